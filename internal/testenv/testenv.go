@@ -1,0 +1,58 @@
+// Package testenv gives tests the real things that they run on: llama.cpp,
+// PostgreSQL, the Hub and the shared data. `make test` provides them all. A test
+// that lacks one skips and says how to get it; in CI it fails instead.
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Root returns the folder that holds go.mod.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// LlamaCpp returns the folder that holds llama-server and llama-quantize.
+func LlamaCpp(t testing.TB) string {
+	t.Helper()
+	return need(t, "GAUNTLET_TEST_LLAMA_CPP", "llama.cpp")
+}
+
+// PostgresURL returns the address of a PostgreSQL server on which tests may create databases.
+func PostgresURL(t testing.TB) string {
+	t.Helper()
+	return need(t, "GAUNTLET_TEST_POSTGRES", "PostgreSQL")
+}
+
+// Shared returns the path of a file in the optional folder of public data beside
+// the checkout. It is the one thing whose absence skips a test in CI too.
+func Shared(t testing.TB, elem ...string) string {
+	t.Helper()
+	path := filepath.Join(append([]string{Root(), "..", "shared"}, elem...)...)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("no shared data: %s is absent", filepath.Join(elem...))
+	}
+	return path
+}
+
+func need(t testing.TB, variable, what string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" {
+		lack(t, "needs "+what+": run `make test`, which sets "+variable)
+	}
+	return value
+}
+
+// lack ends a test that cannot run here. `make test` sets GAUNTLET_TEST_STRICT in CI.
+func lack(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("GAUNTLET_TEST_STRICT") != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
+}
