@@ -1,0 +1,74 @@
+// Package processtest starts real engines for other packages' tests. Importing
+// it stands in for a TestMain that calls [child.Main].
+package processtest
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"gauntlet/internal/child"
+	"gauntlet/internal/fleet"
+	"gauntlet/internal/fleet/process"
+	"gauntlet/internal/testenv"
+)
+
+func init() { child.Main() }
+
+// Start serves a GGUF file with 16 slots and 8,192 tokens until the test ends,
+// and returns the engine's URL once it is healthy. Without llama.cpp the test skips.
+func Start(t testing.TB, ggufPath string) (url string) {
+	t.Helper()
+	runtime := New(t, process.Config{})
+	spec := fleet.Spec{ID: "test", Weights: ggufPath, Slots: 16, ContextTokens: 8192}
+	if err := runtime.Ensure(t.Context(), spec); err != nil {
+		t.Fatal(err)
+	}
+	return Await(t, runtime, spec.ID, fleet.Healthy).URL
+}
+
+// New returns a runtime that is closed when the test ends. Fields left zero
+// become the real llama-server, a temporary folder and one thread.
+func New(t testing.TB, config process.Config) *process.Runtime {
+	t.Helper()
+	if config.Server == nil {
+		server := filepath.Join(testenv.LlamaCpp(t), "llama-server")
+		config.Server = func() (string, error) { return server, nil }
+	}
+	if config.Dir == "" {
+		config.Dir = t.TempDir()
+	}
+	config.Threads = max(config.Threads, 1)
+	runtime, err := process.New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := runtime.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return runtime
+}
+
+// Await returns the instance once it is in the given phase. The test fails if it exits first.
+func Await(t testing.TB, runtime fleet.Runtime, id fleet.DeploymentID, phase fleet.Phase) fleet.Instance {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		list, err := runtime.List(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, in := range list {
+			switch {
+			case in.ID != id:
+			case in.Phase == phase:
+				return in
+			case in.Phase == fleet.Exited:
+				t.Fatalf("engine %s exited: %s", id, in.LastWords)
+			}
+		}
+	}
+	t.Fatalf("engine %s never reached phase %v", id, phase)
+	return fleet.Instance{}
+}
