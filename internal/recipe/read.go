@@ -1,0 +1,124 @@
+package recipe
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"gauntlet/internal/fault"
+)
+
+// MaxSize is the most bytes that [Read] takes: room for a model page with its log.
+const MaxSize = 1 << 20
+
+// Limits on a recipe's structure, far above what a valid one needs.
+const (
+	maxDepth  = 8
+	maxValues = 1000
+)
+
+const codeInvalid fault.Code = "invalid_recipe"
+
+// Read parses a recipe in JSON, in YAML, as a Python dict or as a pasted Chaiverse
+// model page. It reports syntax only; [Draft.Resolve] reports the rest.
+func Read(data []byte) (*Draft, error) {
+	if len(data) > MaxSize {
+		return nil, fault.New(fault.TooLarge, "recipe_too_large", "the recipe is larger than %d MiB", MaxSize>>20).
+			WithHint("check that this is the recipe file, and not a model or a log")
+	}
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	if isPage(text) {
+		return readPage(text)
+	}
+	root, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if root.shape != object {
+		return nil, fault.New(fault.Invalid, codeInvalid, "the recipe has no fields").
+			WithHint("write at least `model_repo: ORG/NAME`")
+	}
+	return &Draft{root: root}, nil
+}
+
+// quotedStart matches an object or list that opens as JSON or Python would write it.
+var quotedStart = regexp.MustCompile(`^\s*[\[{]\s*(["'])`)
+
+// parse tries Python before YAML, which would read '\n' as a backslash and an n.
+func parse(text string) (value, error) {
+	start := quotedStart.FindStringSubmatch(text)
+	if start == nil {
+		return parseYAML(text)
+	}
+	v, jsonErr := parseJSON(text)
+	if jsonErr == nil {
+		return v, nil
+	}
+	v, err := parsePython(text)
+	if err != nil && start[1] == `"` {
+		return v, jsonErr
+	}
+	return v, err
+}
+
+var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// decodeText returns data as UTF-8 with no byte order mark and Unix line ends.
+func decodeText(data []byte) (string, error) {
+	if order, ok := utf16Order(data); ok {
+		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+		if err != nil || bytes.ContainsRune(decoded, utf8.RuneError) {
+			return "", syntaxError(1, "the file is not valid UTF-16; save it as UTF-8")
+		}
+		data = decoded
+	}
+	text := newlines.Replace(strings.TrimLeft(string(data), "\uFEFF"))
+	for i, line := range strings.Split(text, "\n") {
+		if !isText(line) {
+			return "", syntaxError(i+1, "this is not UTF-8 text; save the file as UTF-8")
+		}
+	}
+	return text, nil
+}
+
+// utf16Order knows UTF-16 by its byte order mark, or by a first character in ASCII.
+func utf16Order(data []byte) (unicode.Endianness, bool) {
+	if len(data) < 2 {
+		return unicode.LittleEndian, false
+	}
+	if data[0] == 0xFE && data[1] == 0xFF || data[0] == 0 {
+		return unicode.BigEndian, true
+	}
+	return unicode.LittleEndian, data[0] == 0xFF && data[1] == 0xFE || data[1] == 0
+}
+
+func isText(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsRune(s, 0)
+}
+
+// syntaxError never quotes the line, which may hold a token.
+func syntaxError(line int, cause string) error {
+	return fault.New(fault.Invalid, codeInvalid, "the recipe cannot be read at line %d", line).WithHint("%s", cause)
+}
+
+func lineAt(text string, offset int) int {
+	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
+}
+
+// A budget counts the values that a parser has made, so that no input, YAML
+// aliases included, can make many.
+type budget int
+
+func (b *budget) spend(depth int) error {
+	if *b++; *b > maxValues || depth > maxDepth {
+		return fault.New(fault.Invalid, codeInvalid, "the recipe has over %d values or %d levels", maxValues, maxDepth).
+			WithHint("check that this is the recipe file")
+	}
+	return nil
+}

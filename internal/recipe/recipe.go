@@ -1,0 +1,102 @@
+// Package recipe reads and checks what a developer submits. A [Draft] is a recipe
+// as it was written, in JSON, in YAML, as a pasted Chaiverse model page or as
+// KEY=VALUE assignments. Resolving it gives a [Recipe], with every default filled
+// in, or every problem at once. The package is pure: it asks no hub and no disk.
+package recipe
+
+import (
+	"cmp"
+	"net/url"
+	"path"
+
+	"gauntlet/internal/prompt"
+)
+
+// Recipe is a checked recipe with its defaults filled in. Its JSON is a recipe
+// file that resolves to the same Recipe.
+type Recipe struct {
+	// ModelRepo is a repo on the hub, or an absolute path (see [Recipe.LocalPath]).
+	// Beside an Endpoint it is optional, and only says what the endpoint serves.
+	ModelRepo string `json:"model_repo,omitempty"`
+	// Revision is a branch, tag or commit. It is empty unless the hub is to be asked.
+	Revision string `json:"revision,omitempty"`
+	// ModelName is empty when the submission's id is to stand for it.
+	ModelName        string           `json:"model_name,omitempty"`
+	Quantization     string           `json:"quantization"`
+	RewardModel      string           `json:"reward_model"`
+	Cluster          string           `json:"cluster,omitempty"`
+	Endpoint         *Endpoint        `json:"endpoint,omitempty"`
+	GenerationParams GenerationParams `json:"generation_params"`
+	// Formatter is nil when it is to be picked from the model; see [Recipe.WithPreset].
+	Formatter *prompt.Formatter `json:"formatter,omitempty"`
+	// Preset names the preset that Formatter started from, if any.
+	Preset          string            `json:"preset,omitempty"`
+	RewardFormatter *prompt.Formatter `json:"reward_formatter,omitempty"`
+}
+
+// GenerationParams says how replies are sampled.
+type GenerationParams struct {
+	Temperature      float64 `json:"temperature"`
+	TopP             float64 `json:"top_p"`
+	MinP             float64 `json:"min_p"`
+	TopK             int     `json:"top_k"`
+	PresencePenalty  float64 `json:"presence_penalty"`
+	FrequencyPenalty float64 `json:"frequency_penalty"`
+	// StoppingWords is nil while a preset is yet to bring them, and empty for none.
+	StoppingWords   []string `json:"stopping_words"`
+	MaxInputTokens  int      `json:"max_input_tokens"`
+	BestOf          int      `json:"best_of"`
+	MaxOutputTokens int      `json:"max_output_tokens"`
+}
+
+// Endpoint is a server that someone else runs. Without a URL it has only a Name,
+// which the operator's settings must know.
+type Endpoint struct {
+	Name    string `json:"name,omitempty"`
+	URL     string `json:"url,omitempty"`
+	Model   string `json:"model,omitempty"`
+	Dialect string `json:"dialect,omitempty"`
+}
+
+// Defaults are the defaults that depend on where a recipe will run.
+type Defaults struct {
+	// BestOf suits the engine: 1 on a CPU, 8 on a GPU. Zero means 1.
+	BestOf int
+}
+
+// WithPreset returns r with the preset's formatter, and with its stop words
+// unless the developer gave their own. A recipe that has a formatter is unchanged.
+func (r Recipe) WithPreset(p prompt.Preset) Recipe {
+	if r.Formatter != nil {
+		return r
+	}
+	r.Formatter, r.Preset = &p.Formatter, p.Name
+	if r.GenerationParams.StoppingWords == nil {
+		r.GenerationParams.StoppingWords = append([]string{}, p.StopWords...)
+	}
+	return r
+}
+
+// LocalPath returns the folder or GGUF file that ModelRepo names, if it is a path.
+func (r Recipe) LocalPath() (string, bool) {
+	if !path.IsAbs(r.ModelRepo) {
+		return "", false
+	}
+	return r.ModelRepo, true
+}
+
+// Subject is the name that [SubmissionID] and [ModelGroup] are made from: the repo,
+// a path's last element, or else an endpoint's model, name or host.
+func (r Recipe) Subject() string {
+	if local, ok := r.LocalPath(); ok {
+		return path.Base(local)
+	}
+	if r.ModelRepo != "" || r.Endpoint == nil {
+		return r.ModelRepo
+	}
+	var host string
+	if u, err := url.Parse(r.Endpoint.URL); err == nil {
+		host = u.Hostname()
+	}
+	return cmp.Or(r.Endpoint.Model, r.Endpoint.Name, host)
+}
