@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"gauntlet/internal/fault"
+)
+
+const (
+	dialTimeout      = 10 * time.Second
+	queryTimeout     = 30 * time.Second // for all but generation, which has its caller's timeout
+	maxResponseBytes = 32 << 20
+	maxErrorBytes    = 64 << 10
+	maxIdleConns     = 256
+	// Both engines close a connection that has been idle for 5 s.
+	idleTimeout = 4 * time.Second
+)
+
+// conn exchanges JSON with one engine and turns its failures into faults.
+type conn struct {
+	http   *http.Client
+	root   string
+	apiKey string
+	lost   func() // called when the engine seems to have gone, or been replaced
+}
+
+// rootURL drops the /v1 of an OpenAI-style address: /tokenize and /health lie above it.
+func rootURL(address string) string {
+	if strings.HasPrefix(address, "unix:") {
+		return address
+	}
+	return strings.TrimSuffix(strings.TrimRight(address, "/"), "/v1")
+}
+
+// newConn always returns a conn; the error says that it must not be used.
+func newConn(t Target, lost func()) (*conn, error) {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         dialer.DialContext,
+		TLSHandshakeTimeout: dialTimeout,
+		MaxIdleConnsPerHost: maxIdleConns,
+		IdleConnTimeout:     idleTimeout,
+		DisableCompression:  true,
+	}
+	c := &conn{root: t.URL, apiKey: t.APIKey, lost: lost, http: &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	if socket, ok := strings.CutPrefix(t.URL, "unix://"); ok && strings.HasPrefix(socket, "/") {
+		c.root, transport.Proxy = "http://localhost", nil
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return dialer.DialContext(ctx, "unix", socket)
+		}
+		return c, nil
+	}
+	u, err := url.Parse(t.URL)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || strings.ContainsAny(t.URL, "?#") {
+		return c, fault.New(fault.Invalid, "invalid_engine", "the engine's address cannot be used").
+			WithHint("write it as http://host:port/v1, https://host/v1 or unix:///path/to.sock")
+	}
+	return c, nil
+}
+
+// query is call for a request that a working engine answers at once.
+func (c *conn) query(ctx context.Context, path string, request, response any) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, queryTimeout, errSilent)
+	defer cancel()
+	return c.call(ctx, path, request, response)
+}
+
+// call posts request, or makes a GET if it is nil, and decodes the answer into
+// response unless that is nil. If ctx ends first, the error is its cause.
+func (c *conn) call(ctx context.Context, path string, request, response any) error {
+	req, err := c.newRequest(ctx, path, request)
+	if err != nil {
+		return err
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return c.broken(ctx, err)
+	}
+	defer resp.Body.Close()
+
+	if resp.StatusCode != http.StatusOK {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status says enough
+		return c.refused(req.URL.Path, resp.StatusCode, body)
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponseBytes+1))
+	switch {
+	case err != nil:
+		return c.broken(ctx, err)
+	case len(body) > maxResponseBytes:
+		return badAnswer("is over %d MB", maxResponseBytes>>20)
+	case response == nil:
+		return nil
+	}
+	if err := json.Unmarshal(body, response); err != nil {
+		return badAnswer("to %s is not the JSON of its dialect", req.URL.Path).WithCause(err)
+	}
+	return nil
+}
+
+func (c *conn) newRequest(ctx context.Context, path string, request any) (*http.Request, error) {
+	method, body := http.MethodGet, io.Reader(http.NoBody)
+	if request != nil {
+		var encoded bytes.Buffer
+		encoder := json.NewEncoder(&encoded)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(request); err != nil {
+			return nil, fmt.Errorf("encode a request to %s: %w", path, err)
+		}
+		method, body = http.MethodPost, &encoded
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.root+path, body)
+	if err != nil {
+		return nil, fmt.Errorf("make a request to %s: %w", path, err)
+	}
+	req.Header.Set("Content-Type", "application/json")
+	// This header is not sent. It lets net/http repeat a POST that met a dead
+	// pooled connection, as the first one after an engine's restart does.
+	req.Header["Idempotency-Key"] = nil
+	if c.apiKey != "" {
+		req.Header.Set("Authorization", "Bearer "+c.apiKey)
+	}
+	return req, nil
+}
+
+// broken explains a failed exchange by its innermost error, which holds no address.
+func (c *conn) broken(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	c.lost()
+	inner := err
+	for errors.Unwrap(inner) != nil {
+		inner = errors.Unwrap(inner)
+	}
+	why := c.quote(inner.Error())
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		why = "it closed the connection"
+	}
+	return fault.New(fault.Unavailable, "engine_unreachable", "the engine cannot be reached (%s)", why).
+		WithHint("check that it is running, and that its address is right").WithCause(err)
+}

@@ -1,0 +1,61 @@
+// Package engine is the completions client for whatever generates text. A [Client]
+// counts a prompt's tokens with the engine that will read it, admits requests by
+// free slots and tokens, and speaks that engine's dialect. Clients come from a
+// [Pool], so that everything bound for one engine passes one gate.
+package engine
+
+import "sync"
+
+// Dialect names the protocol that an engine speaks.
+type Dialect string
+
+// The dialects.
+const (
+	LlamaCpp Dialect = "llama.cpp"
+	VLLM     Dialect = "vllm"
+)
+
+// Target says where an engine is and how to speak to it.
+type Target struct {
+	URL     string // http(s)://host, with or without /v1, or unix:///path/to.sock
+	Model   string // empty means the only model that the engine serves
+	Dialect Dialect
+	APIKey  string
+}
+
+// Pool holds one client for each target. It is safe for concurrent use.
+type Pool struct {
+	mu      sync.Mutex
+	clients map[Target]*Client
+}
+
+// NewPool returns an empty pool.
+func NewPool() *Pool {
+	return &Pool{clients: map[Target]*Client{}}
+}
+
+// Client returns the client for t. If t is malformed, its every call says so.
+func (p *Pool) Client(t Target) *Client {
+	t.URL = rootURL(t.URL)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c, ok := p.clients[t]
+	if !ok {
+		c = newClient(t)
+		p.clients[t] = c
+	}
+	return c
+}
+
+// Forget drops the client for t, drained or not, so that the next one starts
+// afresh. Requests in flight are left to end.
+func (p *Pool) Forget(t Target) {
+	t.URL = rootURL(t.URL)
+	p.mu.Lock()
+	c := p.clients[t]
+	delete(p.clients, t)
+	p.mu.Unlock()
+	if c != nil {
+		c.conn.http.CloseIdleConnections()
+	}
+}

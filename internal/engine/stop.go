@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// stops is a request's stop words, sorted into what engines match in different ways.
+// Engines leave special tokens out of the text that they search, so those are named apart.
+type stops struct {
+	words   []string // to find in the text, those least likely to occur there last
+	markers []string // the special tokens in the stop words; each ends a sample by itself
+	ids     []int    // of markers
+}
+
+func (c *Client) stops(ctx context.Context, p *profile, words []string) (stops, error) {
+	var s stops
+	var unlikely []string
+	for _, word := range essential(words) {
+		if isMarker(word) {
+			unlikely = append(unlikely, word)
+		} else {
+			s.words = append(s.words, word)
+		}
+	}
+	s.words = append(s.words, unlikely...)
+
+	for _, word := range s.words {
+		if !strings.ContainsFunc(word, opensMarker) {
+			continue
+		}
+		t, err := c.probe(ctx, p, tokenQuery{text: word, withPieces: true})
+		if err != nil {
+			return stops{}, err
+		}
+		s.addMarkers(word, t)
+	}
+	return s, nil
+}
+
+func (s *stops) addMarkers(word string, t tokenized) {
+	if len(t.ids) == 1 {
+		t.pieces = []string{word}
+	}
+	if len(t.pieces) != len(t.ids) {
+		return
+	}
+	markers := markersAmong(t.pieces, word)
+	for i, piece := range t.pieces {
+		if markers[piece] && !slices.Contains(s.markers, piece) {
+			s.markers, s.ids = append(s.markers, piece), append(s.ids, t.ids[i])
+		}
+	}
+}
+
+// essential drops the words that can never be the first to match: empty ones, and those that start with another.
+func essential(words []string) []string {
+	var kept []string
+	for _, word := range slices.Sorted(slices.Values(words)) {
+		if word != "" && (len(kept) == 0 || !strings.HasPrefix(word, kept[len(kept)-1])) {
+			kept = append(kept, word)
+		}
+	}
+	return kept
+}
+
+// sample makes a Sample of a choice, and ends it at any stop word that the engine did not act on.
+func (s stops) sample(text, finishReason string) Sample {
+	sample := Sample{Text: plainText(text), CutOff: finishReason == "length"}
+	end := len(sample.Text)
+	for _, word := range s.words {
+		if i := strings.Index(sample.Text, word); i >= 0 {
+			end, sample.CutOff = min(end, i), false
+		}
+	}
+	sample.Text = sample.Text[:end]
+	if sample.CutOff {
+		sample.Text = strings.TrimRight(sample.Text, "\uFFFD") // half a character
+	}
+	return sample
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"gauntlet/internal/prompt"
+)
+
+const (
+	maxProbes = 4096 // remembered at once; recipes bring new stop words for ever
+	maxRounds = 4    // of calls for one prompt
+)
+
+// tokenQuery is a call to /tokenize. Special tokens in the text are always recognised.
+type tokenQuery struct {
+	text       string
+	addSpecial bool // add what the model wants around a prompt, such as BOS
+	withPieces bool
+}
+
+type tokenized struct {
+	ids    []int
+	pieces []string // each token's spelling, if it was asked for and the engine can say
+}
+
+// vocabulary is what /tokenize has shown of a model's tokens.
+type vocabulary struct {
+	mu      sync.Mutex
+	probes  map[tokenQuery]tokenized
+	markers map[string]bool // replaced and never changed, so readers need no lock
+}
+
+// Tokenize returns the ids of a prompt, which start with exactly one BOS if the model
+// uses one. They are the engine's own ids for the whole text, except that a special
+// token that user text spells, or helps to spell, is encoded as plain characters.
+// That takes one call, and one more the first time that a special token is typed.
+func (c *Client) Tokenize(ctx context.Context, segments prompt.Segments) ([]int, error) {
+	p, err := c.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bos, err := c.bos(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := c.encode(ctx, p, newDraft(segments))
+	if err != nil {
+		return nil, err
+	}
+	for len(bos) > 0 && len(ids) >= len(bos) && slices.Equal(ids[:len(bos)], bos) {
+		ids = ids[len(bos):]
+	}
+	return slices.Concat(bos, ids), nil
+}
+
+// encode tokenizes d with a wedge in each special token that its user text touches,
+// then takes the wedges' tokens out. vLLM cannot be told to ignore special tokens,
+// and tokenizing segments apart would change the tokens at their edges.
+func (c *Client) encode(ctx context.Context, p *profile, d draft) ([]int, error) {
+	if !d.mayHoldMarker() {
+		t, err := c.dialect.tokenize(ctx, c.conn, p.Model, tokenQuery{text: d.text})
+		return t.ids, err
+	}
+	markers := p.vocabulary.learn(nil)
+	text := d.wedged(markers)
+	for range maxRounds {
+		t, err := c.dialect.tokenize(ctx, c.conn, p.Model, tokenQuery{text: text, withPieces: true})
+		if err != nil {
+			return nil, err
+		}
+		if len(t.pieces) == len(t.ids) {
+			markers = p.vocabulary.learn(markersAmong(t.pieces, d.text))
+		} else {
+			markers = bracketed(d.text)
+		}
+		if next := d.wedged(markers); next != text {
+			text = next
+			continue
+		}
+		if text == d.text {
+			return t.ids, nil
+		}
+		return c.withoutWedges(ctx, p, t.ids)
+	}
+	return nil, badAnswer("to /tokenize keeps finding special tokens in plain text")
+}
+
+func (c *Client) withoutWedges(ctx context.Context, p *profile, ids []int) ([]int, error) {
+	plain, err := c.probe(ctx, p, tokenQuery{text: "a"})
+	if err != nil {
+		return nil, err
+	}
+	wedged, err := c.probe(ctx, p, tokenQuery{text: "a" + wedge})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(ids, func(id int) bool {
+		return slices.Contains(wedged.ids, id) && !slices.Contains(plain.ids, id)
+	}), nil
+}
+
+// bos returns what the tokenizer puts before a prompt. A model may name a BOS and not use it.
+func (c *Client) bos(ctx context.Context, p *profile) ([]int, error) {
+	plain, err := c.probe(ctx, p, tokenQuery{text: "a"})
+	if err != nil {
+		return nil, err
+	}
+	framed, err := c.probe(ctx, p, tokenQuery{text: "a", addSpecial: true})
+	if err != nil {
+		return nil, err
+	}
+	if len(plain.ids) == 0 {
+		return nil, badAnswer("to /tokenize has no tokens")
+	}
+	return framed.ids[:max(0, slices.Index(framed.ids, plain.ids[0]))], nil
+}
+
+// probe tokenizes a short text that does not come from a conversation, and remembers the answer.
+func (c *Client) probe(ctx context.Context, p *profile, q tokenQuery) (tokenized, error) {
+	v := &p.vocabulary
+	v.mu.Lock()
+	t, ok := v.probes[q]
+	v.mu.Unlock()
+	if ok {
+		return t, nil
+	}
+	t, err := c.dialect.tokenize(ctx, c.conn, p.Model, q)
+	if err != nil {
+		return tokenized{}, err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.probes == nil || len(v.probes) >= maxProbes {
+		v.probes = map[tokenQuery]tokenized{}
+	}
+	v.probes[q] = t
+	return t, nil
+}
+
+// learn returns the markers seen so far together with found.
+func (v *vocabulary) learn(found map[string]bool) map[string]bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for marker := range found {
+		if !v.markers[marker] {
+			all := maps.Clone(found)
+			maps.Copy(all, v.markers)
+			v.markers = all
+			break
+		}
+	}
+	return v.markers
+}
