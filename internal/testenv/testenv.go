@@ -54,5 +54,6 @@ func lack(t testing.TB, why string) {
 	if os.Getenv("GAUNTLET_TEST_STRICT") != "" {
 		t.Fatal(why)
 	}
+	announceSkip(why)
 	t.Skip(why)
 }

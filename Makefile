@@ -1,0 +1,58 @@
+# docs/development.md describes these targets. Tools go into .tools/.
+
+GOLANGCI_LINT := 2.12.2
+GOTESTSUM     := v1.13.0
+SQLC          := v1.31.1
+
+# PKG and ARGS narrow a run: make test PKG=./internal/store ARGS='-run Vote'
+PKG  ?= ./...
+ARGS ?=
+
+BIN        := .tools/bin
+GO_INSTALL := CGO_ENABLED=0 GOBIN="$(CURDIR)/$(BIN)" go install
+
+.PHONY: build test quick golden bench lint fmt generate
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o gauntlet ./cmd/gauntlet
+
+test: .tools/gotestsum@$(GOTESTSUM)
+	@scripts/with-real-things scripts/run-tests -count=1 $(PKG) $(ARGS)
+
+quick: .tools/gotestsum@$(GOTESTSUM)
+	@scripts/run-tests $(PKG) $(ARGS)
+
+golden: export GAUNTLET_TEST_UPDATE = 1
+golden: test
+
+bench:
+	@scripts/with-real-things go test -p 1 -run '^$$' -bench . -benchmem $(PKG) $(ARGS)
+
+lint: .tools/golangci-lint@$(GOLANGCI_LINT) $(BIN)/shellcheck
+	go vet $(PKG)
+	$(BIN)/golangci-lint run --allow-parallel-runners $(PKG)
+	$(BIN)/shellcheck --external-sources .ci/run scripts/*
+
+fmt: .tools/golangci-lint@$(GOLANGCI_LINT)
+	$(BIN)/golangci-lint fmt $(PKG)
+
+generate: .tools/sqlc@$(SQLC)
+	$(BIN)/sqlc generate
+	go tool templ generate
+
+# Each of these files records the version of a tool that is in $(BIN).
+
+.tools/gotestsum@$(GOTESTSUM):
+	$(GO_INSTALL) gotest.tools/gotestsum@$(GOTESTSUM)
+	@rm -f .tools/gotestsum@* && touch $@
+
+.tools/sqlc@$(SQLC):
+	$(GO_INSTALL) github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC)
+	@rm -f .tools/sqlc@* && touch $@
+
+.tools/golangci-lint@$(GOLANGCI_LINT):
+	scripts/install-tool golangci-lint $(GOLANGCI_LINT)
+	@rm -f .tools/golangci-lint@* && touch $@
+
+$(BIN)/shellcheck:
+	scripts/install-tool shellcheck
