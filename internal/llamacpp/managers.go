@@ -46,7 +46,7 @@ func condaPlan(program string, c cache, p platform) Plan {
 		cache:       c,
 		fetch: func(ctx context.Context, progress io.Writer) (string, error) {
 			return c.bin(), run(ctx, progress, program,
-				"create", "--yes", "--prefix", string(c), "--override-channels", "--channel", "conda-forge", condaPackage(p))
+				"create", "--yes", "--prefix", string(c), "--quiet", "--override-channels", "--channel", "conda-forge", condaPackage(p))
 		},
 	}
 }

@@ -36,7 +36,7 @@ func planWith(t *testing.T, manager, script string) (Plan, cache) {
 }
 
 func TestEachPackageManagerInstallsWhereFindLooks(t *testing.T) {
-	conda := "create --yes --prefix CACHE --override-channels --channel conda-forge PACKAGE\n"
+	conda := "create --yes --prefix CACHE --quiet --override-channels --channel conda-forge PACKAGE\n"
 	for manager, tt := range map[string]struct{ script, calls string }{
 		"micromamba": {fakeConda, conda},
 		"mamba":      {fakeConda, conda},

@@ -24,7 +24,6 @@ func (in *instance) args(cache cacheType) []string {
 		"--model", in.spec.Weights,
 		"--host", in.socket,
 		"--offline",
-		"--no-ui",
 		// Gauntlet formats prompts itself, and the model's own template could fail the start.
 		"--chat-template", "chatml",
 		"--parallel", strconv.Itoa(in.spec.Slots),
@@ -52,3 +51,6 @@ func refusedQuantizedCache(err error, output []string) bool {
 	exit, ok := errors.AsType[*child.ExitError](err)
 	return ok && (exit.Signal == syscall.SIGSEGV || slices.ContainsFunc(output, cacheRefusal.MatchString))
 }
+
+// noUI turns the web page off under its new name and its old. A build refuses a flag that it does not know, but not a variable.
+var noUI = []string{"LLAMA_ARG_UI=false", "LLAMA_ARG_WEBUI=false"}

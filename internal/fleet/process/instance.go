@@ -49,6 +49,7 @@ func (in *instance) stop() {
 
 func (in *instance) launch(ctx context.Context, cache cacheType) (*child.Cmd, error) {
 	cmd := child.Command(ctx, in.server, in.args(cache)...)
+	cmd.Env = noUI
 	err := cmd.Start()
 	if cause, ok := errors.AsType[*os.PathError](err); ok && cause.Path == in.server {
 		return nil, fault.New(fault.Blocked, "llama_cpp_broken", "llama-server cannot be started: %v", cause.Err).
