@@ -1,0 +1,127 @@
+package rating
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A tolerance is the error that a solution may have, relative to it, in the norm that
+// the system defines. That also bounds the relative error of a standard error from it.
+type tolerance float64
+
+const (
+	exactly tolerance = 1e-7
+	closely tolerance = 0.04
+)
+
+// A core solves a well-connected graph's Laplacian by conjugate gradients, scaled by
+// the degrees. The tangle that defeats elimination makes this converge in a few steps,
+// and for a single model's interval the first of them touch only its neighbours.
+type core struct {
+	neighbours [][]int32
+	weights    [][]float64
+	degrees    []float64
+	volume     float64
+	// gap is the scaled Laplacian's least positive eigenvalue, or 0 until it is needed.
+	gap                        float64
+	residual, direction, image []float64
+}
+
+// newCore takes each place's links to later places, numbered from first.
+func newCore(later [][]int32, weights [][]float64, first int32) *core {
+	n := len(later)
+	c := &core{
+		neighbours: make([][]int32, n), weights: make([][]float64, n), degrees: make([]float64, n),
+		residual: make([]float64, n), direction: make([]float64, n), image: make([]float64, n),
+	}
+	join := func(v, w int32, weight float64) {
+		c.neighbours[v], c.weights[v] = append(c.neighbours[v], w), append(c.weights[v], weight)
+		c.degrees[v] += weight
+		c.volume += weight
+	}
+	for v := range int32(n) {
+		for i, place := range later[v] {
+			join(v, place-first, weights[v][i])
+			join(place-first, v, weights[v][i])
+		}
+	}
+	return c
+}
+
+// solve replaces b with a solution of Lx = b. Whatever b sums to drains away through
+// all models, by their degrees; that share is left implicit, to keep vectors sparse.
+func (c *core) solve(b []float64, within tolerance) {
+	// A residual's size over the gap bounds the squared error. An exact solution
+	// needs no such care, which lets the gap itself be found with exact solutions.
+	enough := float64(within * within)
+	if within != exactly {
+		enough *= c.spectralGap()
+	}
+	x, r, p, lp := b, c.residual, c.direction, c.image
+	copy(r, b)
+	clear(x)
+	clear(p)
+	drained := floats.Sum(r) / c.volume
+	var energy, lastSize float64
+	for step := range 10 * len(b) {
+		var size float64
+		for v, d := range c.degrees {
+			rest := r[v] - drained*d
+			size += rest * rest / d
+		}
+		if size <= enough*energy {
+			return
+		}
+		var keep float64
+		if step > 0 {
+			keep = size / lastSize
+		}
+		for v, d := range c.degrees {
+			p[v] = r[v]/d + keep*p[v]
+		}
+		bend := c.multiply(lp, p)
+		if bend <= 0 {
+			return
+		}
+		floats.AddScaled(x, size/bend, p)
+		floats.AddScaled(r, -size/bend, lp)
+		energy, lastSize = energy+size*size/bend, size
+	}
+}
+
+// multiply sets lx to Lx and returns xᵀLx.
+func (c *core) multiply(lx, x []float64) float64 {
+	floats.MulTo(lx, c.degrees, x)
+	for v, xv := range x {
+		if xv == 0 {
+			continue
+		}
+		weights := c.weights[v]
+		for i, w := range c.neighbours[v] {
+			lx[w] -= weights[i] * xv
+		}
+	}
+	return floats.Dot(x, lx)
+}
+
+// spectralGap estimates the gap by inverse iteration. A bottleneck, which is what
+// would make a small residual hide a large error, stands out within a few rounds.
+func (c *core) spectralGap() float64 {
+	if c.gap > 0 {
+		return c.gap
+	}
+	x := make([]float64, len(c.degrees))
+	for v := range x {
+		x[v] = math.Sin(float64(v * v)) // any start without a pattern
+	}
+	for range 12 {
+		floats.Mul(x, c.degrees)
+		c.solve(x, exactly)
+		floats.AddConst(-floats.Dot(x, c.degrees)/c.volume, x)
+		floats.Scale(1/math.Sqrt(floats.Dot(floats.MulTo(slices.Clone(x), x, x), c.degrees)), x)
+	}
+	c.gap = c.multiply(c.image, x)
+	return c.gap
+}

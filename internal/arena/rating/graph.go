@@ -1,0 +1,99 @@
+package rating
+
+import "slices"
+
+// islands splits f into connected fields. mainland is the index of the largest, or
+// -1 when none is.
+func (f *field) islands() (islands []*field, mainland int) {
+	groups, n := f.groups(func(cell) (bool, bool) { return true, true })
+	if n == 1 {
+		return []*field{f}, 0
+	}
+	islands = make([]*field, n)
+	for i := range islands {
+		islands[i] = &field{}
+	}
+	numbers := make([]int32, len(f.models))
+	for i, model := range f.models {
+		island := islands[groups[i]]
+		numbers[i] = int32(len(island.models))
+		island.models = append(island.models, model)
+	}
+	for _, c := range f.cells {
+		island := islands[groups[c.a]]
+		c.a, c.b = numbers[c.a], numbers[c.b]
+		island.cells = append(island.cells, c)
+	}
+	return islands, f.largest(groups, n)
+}
+
+// circles groups the models that have each taken points from the other, directly
+// or through others. Only within a circle do the votes bound a gap on both sides.
+func (f *field) circles() (circles []int, largest int) {
+	circles, n := f.groups(func(c cell) (bool, bool) { return c.wins+c.ties > 0, c.losses+c.ties > 0 })
+	return circles, f.largest(circles, n)
+}
+
+// groups numbers the strongly connected components of the graph in which arrows
+// says whether a cell leads from a to b, and from b to a (Kosaraju's algorithm).
+func (f *field) groups(arrows func(cell) (ab, ba bool)) (groups []int, n int) {
+	out, in := make([][]int32, len(f.models)), make([][]int32, len(f.models))
+	for _, c := range f.cells {
+		ab, ba := arrows(c)
+		if ab {
+			out[c.a], in[c.b] = append(out[c.a], c.b), append(in[c.b], c.a)
+		}
+		if ba {
+			out[c.b], in[c.a] = append(out[c.b], c.a), append(in[c.a], c.b)
+		}
+	}
+	var finished []int32
+	seen := make([]bool, len(f.models))
+	for i := range f.models {
+		walk(out, int32(i), seen, func(v int32) { finished = append(finished, v) })
+	}
+	clear(seen)
+	groups = make([]int, len(f.models))
+	for _, start := range slices.Backward(finished) {
+		if !seen[start] {
+			walk(in, start, seen, func(v int32) { groups[v] = n })
+			n++
+		}
+	}
+	return groups, n
+}
+
+// walk goes depth first through what is not yet seen, and calls done on the way back.
+func walk(next [][]int32, v int32, seen []bool, done func(int32)) {
+	if seen[v] {
+		return
+	}
+	seen[v] = true
+	for _, w := range next[v] {
+		walk(next, w, seen, done)
+	}
+	done(v)
+}
+
+// largest returns the group with the most models, and then the most votes within
+// it. A draw gives -1, since only a name could break it.
+func (f *field) largest(groups []int, n int) int {
+	sizes := make([][2]float64, n)
+	for _, g := range groups {
+		sizes[g][0]++
+	}
+	for _, c := range f.cells {
+		if groups[c.a] == groups[c.b] {
+			sizes[groups[c.a]][1] += c.votes()
+		}
+	}
+	largest, most := -1, [2]float64{}
+	for g, size := range sizes {
+		if size == most {
+			largest = -1
+		} else if slices.Compare(size[:], most[:]) > 0 {
+			largest, most = g, size
+		}
+	}
+	return largest
+}

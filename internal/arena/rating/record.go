@@ -1,0 +1,68 @@
+package rating
+
+// minVotes is how many votes a model needs before its interval can be trusted.
+const minVotes = 30
+
+// unknownSE is the doubt, in points, about where an island stands against the rest.
+const unknownSE = 350
+
+// The reasons for which a rating is provisional.
+const (
+	whyDisconnected = "no votes link it to the main group of models"
+	whyUndefeated   = "it has won every vote"
+	whyWinless      = "it has lost every vote"
+	whyOneSided     = "the votes that link it to the other models all went one way"
+	whyFewVotes     = "it has fewer than 30 votes"
+)
+
+// A record is how one model has fared.
+type record struct {
+	wins, losses, ties float64
+	circle             int
+	inLargestCircle    bool
+}
+
+func (r record) votes() float64 { return r.wins + r.losses + r.ties }
+
+// doubt says why the record gives only a provisional rating, or returns "".
+func (r record) doubt() string {
+	switch {
+	case r.wins == r.votes():
+		return whyUndefeated
+	case r.losses == r.votes():
+		return whyWinless
+	case r.votes() < minVotes && r.inLargestCircle:
+		return whyFewVotes
+	case !r.inLargestCircle:
+		return whyOneSided
+	default:
+		return ""
+	}
+}
+
+func (f *field) records() []record {
+	circles, largest := f.circles()
+	records := make([]record, len(f.models))
+	for i, circle := range circles {
+		records[i] = record{circle: circle, inLargestCircle: circle == largest}
+	}
+	for _, c := range f.cells {
+		a, b := &records[c.a], &records[c.b]
+		a.wins, a.losses, a.ties = a.wins+c.wins, a.losses+c.losses, a.ties+c.ties
+		b.wins, b.losses, b.ties = b.wins+c.losses, b.losses+c.wins, b.ties+c.ties
+	}
+	return records
+}
+
+// addPrior shares each model's made-up votes among its opponents, as its real votes
+// are shared. A prior that pulled all models to one mean would instead squeeze a long
+// line of champions, and more so with every challenger that joined it.
+func (f *field) addPrior(prior float64, records []record) {
+	for i, c := range f.cells {
+		a, b, each := records[c.a], records[c.b], prior
+		if a.circle != b.circle {
+			each = max(prior, DefaultPrior)
+		}
+		f.cells[i].prior = each * (c.votes()/a.votes() + c.votes()/b.votes())
+	}
+}
