@@ -1,0 +1,97 @@
+package convert
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"slices"
+)
+
+// TokenizerSettings are what a checkpoint's small files say about its tokenizer.
+type TokenizerSettings struct {
+	// ChatTemplate is the model's own template, in Jinja, or empty.
+	ChatTemplate string
+
+	bos, eos       string
+	bosIDs, eosIDs []int
+	addBOS         *bool
+}
+
+// SettingsReader reads a checkpoint's small files. One that is absent gives [fs.ErrNotExist].
+type SettingsReader interface {
+	ReadFile(name string) ([]byte, error)
+	ReadJSON(name string, v any) error
+}
+
+// ReadTokenizerSettings gathers the settings from the five files that they may be spread over.
+func ReadTokenizerSettings(files SettingsReader) (TokenizerSettings, error) {
+	var named struct {
+		BOS          tokenText    `json:"bos_token"`
+		EOS          tokenText    `json:"eos_token"`
+		AddBOS       *bool        `json:"add_bos_token"`
+		ChatTemplate chatTemplate `json:"chat_template"`
+	}
+	var model, generation struct {
+		BOS oneOrMany[int] `json:"bos_token_id"`
+		EOS oneOrMany[int] `json:"eos_token_id"`
+	}
+	for _, file := range []struct {
+		name string
+		into any
+	}{
+		{"config.json", &model},
+		{"generation_config.json", &generation},
+		{"special_tokens_map.json", &named},
+		{"tokenizer_config.json", &named},
+	} {
+		if err := files.ReadJSON(file.name, file.into); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return TokenizerSettings{}, err
+		}
+	}
+	if template, err := files.ReadFile("chat_template.jinja"); err == nil {
+		named.ChatTemplate = chatTemplate(template)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return TokenizerSettings{}, err
+	}
+	return TokenizerSettings{
+		ChatTemplate: string(named.ChatTemplate),
+		bos:          string(named.BOS),
+		eos:          string(named.EOS),
+		bosIDs:       slices.Concat(model.BOS, generation.BOS),
+		eosIDs:       slices.Concat(generation.EOS, model.EOS),
+		addBOS:       named.AddBOS,
+	}, nil
+}
+
+// tokenText is a token that JSON gives as a string, or as an object with the string inside.
+type tokenText string
+
+func (t *tokenText) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	var token addedToken
+	err := json.Unmarshal(data, &token)
+	*t = tokenText(token.Content)
+	return err
+}
+
+// chatTemplate is a template that JSON gives as a string, or as the default in a list of named ones.
+type chatTemplate string
+
+func (c *chatTemplate) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(c))
+	}
+	var templates []struct {
+		Name     string `json:"name"`
+		Template string `json:"template"`
+	}
+	err := json.Unmarshal(data, &templates)
+	for _, t := range templates {
+		if t.Name == "default" {
+			*c = chatTemplate(t.Template)
+		}
+	}
+	return err
+}
