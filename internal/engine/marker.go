@@ -27,7 +27,7 @@ func isMarker(piece string) bool {
 
 func opensMarker(r rune) bool {
 	if r < utf8.RuneSelf {
-		return r == '<' || r == '[' || r == ']' || r == '|'
+		return r == '<' || r == '>' || r == '[' || r == ']' || r == '|'
 	}
 	return unicode.IsSymbol(r) && r != '▁' // SentencePiece's spelling of a space
 }
