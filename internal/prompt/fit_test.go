@@ -64,23 +64,28 @@ func TestTextGivesWayInTheStatedOrder(t *testing.T) {
 		{"the prompt's start", short, true, 34, "M[me]P[ene]U[one]B[two]U[three]R:", prompt.Dropped{PromptChars: 2}},
 		{
 			"part of the oldest message", short, false, 29,
-			"M[me]P[]U[e]B[two]U[three]R:", prompt.Dropped{PromptChars: 5, MessageChars: 2},
+			"M[me]P[]U[e]B[two]U[three]R:",
+			prompt.Dropped{PromptChars: 5, MessageChars: 2},
 		},
 		{
 			"all of the oldest message", short, true, 29,
-			"M[me]P[]B[two]U[three]R:", prompt.Dropped{PromptChars: 5, Messages: 1},
+			"M[me]P[]B[two]U[three]R:",
+			prompt.Dropped{PromptChars: 5, Messages: 1},
 		},
 		{
 			"the newest message's start", short, true, 17,
-			"M[me]P[]U[ree]R:", prompt.Dropped{PromptChars: 5, Messages: 2, MessageChars: 2},
+			"M[me]P[]U[ree]R:",
+			prompt.Dropped{PromptChars: 5, Messages: 2, MessageChars: 2},
 		},
 		{
 			"a long persona, only as far as needed", chat(strings.Repeat("é", 100), "", "hi"), true, 24,
-			"M[éééééééééé]P[]U[hi]R:", prompt.Dropped{MemoryChars: 90},
+			"M[éééééééééé]P[]U[hi]R:",
+			prompt.Dropped{MemoryChars: 90},
 		},
 		{
 			"a long persona, to half beside a long message", chat("abcdefghijklmnopqrstuvwxyz", "", "01234567890123456789"), true, 24,
-			"M[abcdef]P[]U[456789]R:", prompt.Dropped{MemoryChars: 20, MessageChars: 14},
+			"M[abcdef]P[]U[456789]R:",
+			prompt.Dropped{MemoryChars: 20, MessageChars: 14},
 		},
 	}
 	for _, tt := range tests {
@@ -202,9 +207,13 @@ func TestWhatPeopleWriteIsMarkedAndNeverExpanded(t *testing.T) {
 		UserTemplate: "{user_name}: {message}", ResponseTemplate: "{bot_name}",
 	}
 	want := prompt.Segments{
-		{Text: "{"}, {Text: "{{user}} likes You", User: true}, {Text: "}"},
+		{Text: "{"},
+		{Text: "{{user}} likes You", User: true},
+		{Text: "}"},
 		{Text: "{memory}", User: true},
-		{Text: "You", User: true}, {Text: ": "}, {Text: "{bot_name} {x} {{user}}\uFFFD", User: true},
+		{Text: "You", User: true},
+		{Text: ": "},
+		{Text: "{bot_name} {x} {{user}}\uFFFD", User: true},
 		{Text: "{{user}}", User: true},
 	}
 	if diff := cmp.Diff(want, mustFit(t, c, f, 100, byWord).Segments); diff != "" {

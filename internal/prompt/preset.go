@@ -15,8 +15,9 @@ type Preset struct {
 // Presets returns every preset, the default first.
 func Presets() []Preset {
 	return []Preset{
-		pygmalion(), vicuna(), chatML(), chatMLNoThink(), llama3(), mistral(), gemma(),
-		xlReward(), moderator(), {Name: "Empty", StopWords: []string{"\n"}},
+		pygmalion(), vicuna(), chatML(), chatMLNoThink(), llama3(), mistral(), gemma(), gemma4(),
+		xlReward(), moderator(),
+		{Name: "Empty", StopWords: []string{"\n"}},
 	}
 }
 
@@ -50,6 +51,8 @@ func PresetFor(chatTemplate string) (p Preset, why string) {
 		return llama3(), uses + "<|start_header_id|>"
 	case has("<start_of_turn>"):
 		return gemma(), uses + "<start_of_turn>"
+	case has("<|turn>"):
+		return gemma4(), uses + "<|turn>"
 	case has("[INST]"):
 		return mistral(), uses + "[INST]"
 	case has("### Instruction"):
@@ -143,6 +146,18 @@ func gemma() Preset {
 		BotTemplate:       "<start_of_turn>model\n{bot_name}: {message}<end_of_turn>\n",
 		UserTemplate:      "<start_of_turn>user\n{user_name}: {message}<end_of_turn>\n",
 		ResponseTemplate:  "<start_of_turn>model\n{bot_name}:",
+		TruncateByMessage: true,
+	}}
+}
+
+// gemma4 opens the reply with a thought channel that is already closed.
+func gemma4() Preset {
+	return Preset{Name: "Gemma4", StopWords: []string{"<turn|>", "<|turn>", "<|channel>"}, Formatter: Formatter{
+		MemoryTemplate:    "<bos><|turn>system\n{bot_name}'s persona: {memory}\n\n",
+		PromptTemplate:    "{prompt}<turn|>\n",
+		BotTemplate:       "<|turn>model\n{bot_name}: {message}<turn|>\n",
+		UserTemplate:      "<|turn>user\n{user_name}: {message}<turn|>\n",
+		ResponseTemplate:  "<|turn>model\n<|channel>thought\n<channel|>{bot_name}:",
 		TruncateByMessage: true,
 	}}
 }

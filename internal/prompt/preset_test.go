@@ -42,6 +42,7 @@ func TestAChatTemplatePicksAPresetThatKeepsThePersona(t *testing.T) {
 		"<|start_header_id|>{{ m.role }}":     "Llama3",
 		"{{ '[INST] ' + m.content }}":         "Mistral",
 		"{{ '<start_of_turn>' + m.role }}":    "Gemma",
+		"{{ '<|turn>' + m.role }}":            "Gemma4",
 		"### Instruction:\n{{ m.content }}\n": "Vicuna",
 	} {
 		p, why := prompt.PresetFor(template)
