@@ -102,12 +102,12 @@ func (in *inspection) checkWeightFiles() error {
 		return lack("GGUF files and no safetensors").
 			WithHint("submit the repo that they were made from, or give the path of one GGUF file to `gauntlet demo --model`")
 	case in.has("model*.safetensors"):
-		return lack("shards but no "+indexFile).WithHint("upload the index that save_pretrained wrote")
+		return lack("shards but no " + indexFile).WithHint("upload the index that save_pretrained wrote")
 	case in.has("pytorch_model*.bin"):
 		return lack("only pickled weights, which can run code when loaded").
 			WithHint("save the model again as safetensors")
 	default:
-		return lack("neither "+singleFile+" nor "+indexFile).
+		return lack("neither " + singleFile + " nor " + indexFile).
 			WithHint("save the model with save_pretrained, at the top of the repo")
 	}
 }
