@@ -1,0 +1,157 @@
+-- The same text runs on SQLite and PostgreSQL. Times are Unix milliseconds, and
+-- a text column that holds JSON is '' until it has a value.
+
+-- +goose Up
+
+-- Counters stand in for sequences: their numbers have no gaps and follow commit order.
+create table counters (
+    name  text primary key,
+    value bigint not null
+);
+
+create table keys (
+    id         text primary key,
+    hash       text not null unique,
+    owner      text not null,
+    role       text not null,
+    internal   boolean not null,
+    revoked    boolean not null default false,
+    created_at bigint not null
+);
+
+create table submissions (
+    id               text primary key,
+    seq              bigint not null unique,
+    owner            text not null,
+    internal         boolean not null,
+    idempotency_key  text not null,
+    recipe_sent      text not null,
+    recipe           text not null,
+    dialect          text not null,
+    model            text not null default '',
+    artifact_key     text not null default '',
+    deployment_id    text not null default '',
+    status           text not null,
+    status_reason    text not null default '',
+    run              bigint not null default 0,
+    stage            text not null default '',
+    stage_started_at bigint not null default 0,
+    waiting_reason   text not null default '',
+    progress         text not null default '',
+    stress           text not null default '',
+    log_lines        bigint not null default 0,
+    heartbeat_at     bigint not null default 0,
+    created_at       bigint not null,
+    changed_at       bigint not null
+);
+create index submissions_by_status on submissions (status);
+create index submissions_by_owner on submissions (owner, seq);
+create unique index submissions_once on submissions (owner, idempotency_key) where idempotency_key <> '';
+
+-- A submission's Hub token, kept only until its upload ends.
+create table hub_tokens (
+    submission_id text primary key references submissions (id),
+    token         text not null
+);
+
+create table logs (
+    submission_id text not null references submissions (id),
+    line          bigint not null,
+    logged_at     bigint not null,
+    level         text not null,
+    entry         text not null,
+    primary key (submission_id, line)
+);
+
+create table events (
+    id            bigint primary key,
+    happened_at   bigint not null,
+    submission_id text not null references submissions (id),
+    kind          text not null,
+    message       text not null
+);
+
+create table artifacts (
+    key        text primary key,
+    weights    text not null,
+    bytes      bigint not null,
+    created_at bigint not null
+);
+
+create table deployments (
+    id             text primary key,
+    artifact_key   text not null,
+    slots          bigint not null,
+    context_tokens bigint not null,
+    state          text not null,
+    url            text not null default '',
+    last_words     text not null default '',
+    proven         boolean not null default false,
+    deaths         bigint not null default 0,
+    changed_at     bigint not null
+);
+
+create table holds (
+    holder    text not null,
+    kind      text not null,
+    resource  text not null,
+    evictable boolean not null default false,
+    primary key (holder, kind, resource)
+);
+create index holds_by_resource on holds (kind, resource);
+
+-- A battle and, once winner is set, its vote. Side a is shown on the left.
+create table battles (
+    id         text primary key,
+    app        text not null,
+    voter      text not null,
+    a          text not null references submissions (id),
+    b          text not null references submissions (id),
+    a_length   bigint not null,
+    b_length   bigint not null,
+    created_at bigint not null,
+    winner     text not null default '',
+    voted_at   bigint not null default 0
+);
+
+-- Text stands apart, so that it can be deleted while the vote stays.
+create table battle_texts (
+    battle_id    text primary key references battles (id) on delete cascade,
+    conversation text not null,
+    a_text       text not null,
+    b_text       text not null
+);
+
+-- Tallies are the sums that ratings are fitted from. Each vote adds to them, so
+-- no fit reads the votes.
+create table tallies (
+    a             text not null,
+    b             text not null,
+    length_bucket bigint not null,
+    a_wins        bigint not null,
+    b_wins        bigint not null,
+    ties          bigint not null,
+    primary key (a, b, length_bucket)
+);
+
+create table voter_tallies (
+    app    text not null,
+    voter  text not null,
+    a      text not null,
+    b      text not null,
+    a_wins bigint not null,
+    b_wins bigint not null,
+    ties   bigint not null,
+    primary key (app, voter, a, b)
+);
+
+-- Standings stand apart from submissions, so that votes never wait for a pipeline's lock.
+create table standings (
+    submission_id text primary key references submissions (id),
+    battles       bigint not null default 0,
+    wins          bigint not null default 0,
+    ties          bigint not null default 0,
+    failures      bigint not null default 0,
+    celo          double precision,
+    rating        text not null default ''
+);

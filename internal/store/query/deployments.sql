@@ -1,0 +1,33 @@
+-- PutDeployment also locks an existing row, so that it cannot go before the caller's hold is written.
+-- name: PutDeployment :one
+insert into deployments (id, artifact_key, slots, context_tokens, state, changed_at)
+values (@id, @artifact_key, @slots, @context_tokens, @state, @now)
+on conflict (id) do update set slots = deployments.slots
+returning *;
+
+-- name: LockDeployment :exec
+update deployments set slots = slots where id = @id;
+
+-- name: GetDeployment :one
+select * from deployments where id = @id;
+
+-- name: CoveringDeployment :one
+select * from deployments
+where artifact_key = @artifact_key and slots >= @slots and context_tokens >= @context_tokens and state <> 'failed'
+order by id
+limit 1;
+
+-- name: ListDeployments :many
+select sqlc.embed(deployments),
+    (select count(*) from holds where kind = 'deployment' and resource = deployments.id) as holds
+from deployments
+order by id;
+
+-- name: UpdateDeployment :exec
+update deployments
+set state = @state, url = @url, last_words = @last_words, proven = @proven, deaths = @deaths, changed_at = @changed_at
+where id = @id;
+
+-- name: DeleteUnheldDeployment :exec
+delete from deployments
+where id = @id and not exists (select 1 from holds where kind = 'deployment' and resource = @id);

@@ -1,0 +1,12 @@
+-- name: PutHold :exec
+insert into holds (holder, kind, resource) values (@holder, @kind, @resource)
+on conflict (holder, kind, resource) do update set evictable = false;
+
+-- name: SetHoldsEvictable :exec
+update holds set evictable = @evictable where holder = @holder;
+
+-- name: ReleaseHolds :exec
+delete from holds where holder = @holder;
+
+-- name: FirmlyHeld :many
+select distinct resource from holds where kind = @kind and not evictable;

@@ -1,0 +1,16 @@
+-- name: InsertKey :execrows
+insert into keys (id, hash, owner, role, internal, created_at)
+values (@id, @hash, @owner, @role, @internal, @created_at)
+on conflict do nothing;
+
+-- name: ForgetKeyUnlessHash :exec
+delete from keys where id = @id and hash <> @hash;
+
+-- name: KeyByHash :one
+select * from keys where hash = @hash and not revoked;
+
+-- name: ListKeys :many
+select * from keys where id > @after and not revoked order by id limit @row_limit;
+
+-- name: RevokeKey :execrows
+update keys set revoked = true where id = @id;

@@ -1,0 +1,9 @@
+-- name: NextLogLine :one
+update submissions set log_lines = log_lines + 1 where id = @id returning log_lines;
+
+-- name: InsertLog :exec
+insert into logs (submission_id, line, logged_at, level, entry)
+values (@submission_id, @line, @logged_at, @level, @entry);
+
+-- name: ListLogs :many
+select * from logs where submission_id = @submission_id and line > @after order by line limit @row_limit;

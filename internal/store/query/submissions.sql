@@ -1,0 +1,80 @@
+-- name: InsertSubmission :exec
+insert into submissions (id, seq, owner, internal, idempotency_key, recipe_sent, recipe, dialect, status, created_at, changed_at)
+values (@id, @seq, @owner, @internal, @idempotency_key, @recipe_sent, @recipe, @dialect, @status, @now, @now);
+
+-- name: InsertStanding :exec
+insert into standings (submission_id) values (@submission_id);
+
+-- LockSubmission is FOR UPDATE in a form that SQLite accepts too.
+-- name: LockSubmission :exec
+update submissions set run = run where id = @id;
+
+-- name: GetSubmission :one
+select sqlc.embed(submissions), sqlc.embed(standings)
+from submissions join standings on standings.submission_id = submissions.id
+where id = @id;
+
+-- name: SubmissionExists :one
+select exists (select 1 from submissions where id = @id);
+
+-- name: SubmissionByIdempotencyKey :one
+select id from submissions where owner = @owner and idempotency_key = @idempotency_key and idempotency_key <> '';
+
+-- name: ListSubmissions :many
+select sqlc.embed(submissions), sqlc.embed(standings)
+from submissions join standings on standings.submission_id = submissions.id
+where seq < @before
+  and (cast(@owner as text) = '' or owner = @owner)
+  and (cast(@status as text) = '' or status = @status)
+order by seq desc
+limit @row_limit;
+
+-- name: SetStatus :exec
+update submissions
+set status = @status, status_reason = @status_reason, changed_at = @now, run = run + 1, waiting_reason = '', progress = ''
+where id = @id;
+
+-- name: SetStage :exec
+update submissions
+set stage = @stage, stage_started_at = @now, heartbeat_at = @now, waiting_reason = '', progress = ''
+where id = @id;
+
+-- name: SetWaitingReason :exec
+update submissions set waiting_reason = @waiting_reason where id = @id;
+
+-- name: SetProgress :exec
+update submissions set progress = @progress, waiting_reason = '' where id = @id;
+
+-- name: SetHeartbeat :exec
+update submissions set heartbeat_at = @now where id = @id;
+
+-- name: SetStress :exec
+update submissions set stress = @stress where id = @id;
+
+-- name: PinSubmission :exec
+update submissions set recipe = @recipe, model = @model where id = @id;
+
+-- name: SetArtifactKey :exec
+update submissions set artifact_key = @artifact_key where id = @id;
+
+-- name: SetDeploymentID :exec
+update submissions set deployment_id = @deployment_id where id = @id;
+
+-- name: SubmissionsOnFailedDeployments :many
+select submissions.id, deployments.last_words
+from submissions join deployments on deployments.id = submissions.deployment_id
+where submissions.status = 'deployed' and deployments.state = 'failed';
+
+-- name: PutHubToken :exec
+insert into hub_tokens (submission_id, token) values (@submission_id, @token)
+on conflict (submission_id) do update set token = excluded.token;
+
+-- name: GetHubToken :one
+select cast(coalesce(max(token), '') as text) from hub_tokens where submission_id = @submission_id;
+
+-- name: EraseHubToken :exec
+delete from hub_tokens where submission_id = @submission_id;
+
+-- name: InsertEvent :exec
+insert into events (id, happened_at, submission_id, kind, message)
+values (@id, @happened_at, @submission_id, @kind, @message);

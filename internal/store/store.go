@@ -1,0 +1,157 @@
+// Package store opens Gauntlet's database, SQLite or PostgreSQL, brings its
+// schema up to date, and runs transactions on it. It holds no rules: the
+// queries are in package query, and their callers decide what they mean.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"runtime"
+	"strings"
+
+	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver "pgx"
+	_ "modernc.org/sqlite"             // registers the driver "sqlite"
+
+	"gauntlet/internal/fault"
+	"gauntlet/internal/store/query"
+)
+
+// DB is an open database. Its own queries are for reading; writes go through
+// [DB.Write] or [DB.WriteGrouped].
+type DB struct {
+	*query.Queries
+	reader, writer *sql.DB // one pool on PostgreSQL
+	group          group
+}
+
+// Tx is a transaction that may write.
+type Tx struct {
+	*query.Queries
+	SQL *sql.Tx
+}
+
+// Open connects to a postgres:// URL or else opens the SQLite file at that
+// path, and migrates the schema.
+func Open(ctx context.Context, location string) (*DB, error) {
+	open := openSQLite
+	if IsPostgresURL(location) {
+		open = openPostgres
+	}
+	db, err := open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	db.Queries = query.New(db.reader)
+	if err := db.migrate(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// IsPostgresURL reports whether location names a PostgreSQL database.
+func IsPostgresURL(location string) bool {
+	return strings.HasPrefix(location, "postgres://") || strings.HasPrefix(location, "postgresql://")
+}
+
+func openSQLite(ctx context.Context, path string) (*DB, error) {
+	dsn := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_pragma=busy_timeout(10000)"
+
+	// One writing connection queues writers in Go instead of in SQLite's busy loop.
+	// secure_delete overwrites erased tokens and conversations.
+	writer, err := sql.Open("sqlite", dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)"+
+		"&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)")
+	if err != nil {
+		return nil, err
+	}
+	writer.SetMaxOpenConns(1)
+	if err := writer.PingContext(ctx); err != nil {
+		_ = writer.Close()
+		return nil, fault.New(fault.Blocked, "database_unusable", "cannot open the database %s (%v)", path, err).
+			WithHint("check that it is Gauntlet's own file and that you may write to its folder")
+	}
+
+	reader, err := sql.Open("sqlite", dsn+"&_pragma=query_only(1)")
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	sizePool(reader, max(4, runtime.GOMAXPROCS(0)))
+	return &DB{reader: reader, writer: writer}, nil
+}
+
+func openPostgres(ctx context.Context, location string) (*DB, error) {
+	pool, err := sql.Open("pgx", location)
+	if err != nil {
+		return nil, err
+	}
+	sizePool(pool, 16)
+	if err := pool.PingContext(ctx); err != nil {
+		_ = pool.Close()
+		// pgx leaves the password out of its errors.
+		return nil, fault.New(fault.Unavailable, "database_unreachable", "cannot connect to PostgreSQL (%v)", err).
+			WithHint("check database.url and that the server runs")
+	}
+	return &DB{reader: pool, writer: pool}, nil
+}
+
+func sizePool(pool *sql.DB, conns int) {
+	pool.SetMaxOpenConns(conns)
+	pool.SetMaxIdleConns(conns)
+}
+
+// Postgres reports whether the database is PostgreSQL rather than SQLite.
+func (db *DB) Postgres() bool { return db.reader == db.writer }
+
+// Pool returns the connections that may write, for the job queue, which has tables of its own.
+func (db *DB) Pool() *sql.DB { return db.writer }
+
+// Ping reports whether the database answers.
+func (db *DB) Ping(ctx context.Context) error { return db.reader.PingContext(ctx) }
+
+// Close closes every connection.
+func (db *DB) Close() error {
+	return errors.Join(db.reader.Close(), db.writer.Close())
+}
+
+// Write runs fn in a transaction, and commits it unless fn fails. On SQLite all
+// other writers wait meanwhile, so fn must make no network call.
+func (db *DB) Write(ctx context.Context, fn func(Tx) error) error {
+	tx, err := db.writer.BeginTx(ctx, nil)
+	if err != nil {
+		return fmt.Errorf("begin a transaction: %w", err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := fn(Tx{Queries: query.New(tx), SQL: tx}); err != nil {
+		return explain(err)
+	}
+	return explain(tx.Commit())
+}
+
+// Snapshot runs fn on the database as it stands at one moment. It keeps no writer waiting.
+func (db *DB) Snapshot(ctx context.Context, fn func(*query.Queries) error) error {
+	options := &sql.TxOptions{ReadOnly: true}
+	if db.Postgres() {
+		options.Isolation = sql.LevelRepeatableRead
+	}
+	tx, err := db.reader.BeginTx(ctx, options)
+	if err != nil {
+		return fmt.Errorf("begin a transaction: %w", err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	return fn(query.New(tx))
+}
+
+// explain turns SQLite's own word for a full disk into the fault for it.
+func explain(err error) error {
+	const sqliteFull = 13
+	var coded interface{ Code() int }
+	if errors.As(err, &coded) && coded.Code() == sqliteFull {
+		return fault.DiskFull.WithCause(err)
+	}
+	return err
+}
+
+// Absent reports whether err means that a query found no row.
+func Absent(err error) bool { return errors.Is(err, sql.ErrNoRows) }

@@ -1,0 +1,15 @@
+# One set of queries serves both databases. sqlc checks them against PostgreSQL
+# only, so the store's tests run on SQLite and PostgreSQL alike.
+version: "2"
+sql:
+  - engine: postgresql
+    schema: internal/store/migrations
+    queries: internal/store/query
+    gen:
+      go:
+        package: query
+        out: internal/store/query
+        sql_package: database/sql
+        omit_sqlc_version: true
+        query_parameter_limit: 1
+        initialisms: [id, url]
