@@ -1,0 +1,145 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"strings"
+	"time"
+
+	"gauntlet/internal/artifact"
+	"gauntlet/internal/engine"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/recipe"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+)
+
+// HoldKind marks the holds that are on deployments.
+const HoldKind = "deployment"
+
+// State is how far a deployment is.
+type State string
+
+// The states of a deployment.
+const (
+	Starting State = "starting"
+	Ready    State = "ready"
+	Failed   State = "failed" // stays so until it is provided again
+)
+
+// Size is how much an engine works on at once.
+type Size struct {
+	Slots         int
+	ContextTokens int
+}
+
+// SizeFor returns the least that one reply needs: its samples share the prompt's tokens.
+func SizeFor(p recipe.GenerationParams) Size {
+	return Size{Slots: p.BestOf, ContextTokens: p.MaxInputTokens + p.BestOf*p.MaxOutputTokens}
+}
+
+// Deployment is an engine that serves one artifact.
+type Deployment struct {
+	ID       DeploymentID
+	Artifact artifact.Key
+	Size
+	State     State
+	URL       string
+	LastWords string    // of its latest death
+	Proven    bool      // it has been ready, so a death is worth a restart
+	Deaths    int       // in quick succession
+	Since     time.Time // when it entered its state
+}
+
+func (d Deployment) target() engine.Target {
+	return engine.Target{URL: d.URL, Dialect: engine.LlamaCpp}
+}
+
+// Get reads a deployment. One that nothing holds may be gone: see [store.Absent].
+func Get(ctx context.Context, q *query.Queries, id DeploymentID) (Deployment, error) {
+	row, err := q.GetDeployment(ctx, string(id))
+	return fromRow(row), err
+}
+
+func fromRow(row query.Deployment) Deployment {
+	return Deployment{
+		ID: DeploymentID(row.ID), Artifact: artifact.Key(row.ArtifactKey),
+		Size:  Size{Slots: int(row.Slots), ContextTokens: int(row.ContextTokens)},
+		State: State(row.State), URL: row.URL, LastWords: row.LastWords, Proven: row.Proven,
+		Deaths: int(row.Deaths), Since: time.UnixMilli(row.ChangedAt),
+	}
+}
+
+func save(ctx context.Context, tx store.Tx, d Deployment) error {
+	return tx.UpdateDeployment(ctx, query.UpdateDeploymentParams{
+		ID: string(d.ID), State: string(d.State), URL: d.URL, LastWords: d.LastWords,
+		Proven: d.Proven, Deaths: int64(d.Deaths), ChangedAt: d.Since.UnixMilli(),
+	})
+}
+
+var errNoRuntime = fault.New(fault.Invalid, "no_runtime", "this server starts no engines, because runtime.kind is none").
+	WithHint("submit an endpoint, or set runtime.kind to process")
+
+// Fits returns a fault unless this fleet can start an engine for replies with these parameters.
+func (f *Fleet) Fits(p recipe.GenerationParams) error {
+	if f.config.Runtime == nil {
+		return errNoRuntime
+	}
+	need, limit := SizeFor(p), f.config.Size
+	var problems []fault.Problem
+	if need.Slots > limit.Slots {
+		problems = append(problems, fault.Problem{
+			Field:   "generation_params.best_of",
+			Message: fmt.Sprintf("%d is more than the %d samples that an engine makes at once: lower it, or raise runtime.slots", need.Slots, limit.Slots),
+		})
+	}
+	if need.ContextTokens > limit.ContextTokens {
+		problems = append(problems, fault.Problem{
+			Field: "generation_params.max_input_tokens",
+			Message: fmt.Sprintf("with best_of × max_output_tokens it comes to %d tokens, and an engine holds %d: lower one of them, or raise runtime.context_tokens",
+				need.ContextTokens, limit.ContextTokens),
+		})
+	}
+	if problems != nil {
+		return fault.New(fault.Invalid, "recipe_too_large", "the recipe does not fit this server's engines").WithProblems(problems...)
+	}
+	return nil
+}
+
+// Provide returns a deployment of the artifact that covers the parameters: one
+// that exists, or else a new one. The caller must hold it before tx commits.
+func (f *Fleet) Provide(ctx context.Context, tx store.Tx, key artifact.Key, p recipe.GenerationParams) (Deployment, error) {
+	need := SizeFor(p)
+	row, err := tx.CoveringDeployment(ctx, query.CoveringDeploymentParams{
+		ArtifactKey: string(key), Slots: int64(need.Slots), ContextTokens: int64(need.ContextTokens),
+	})
+	d := fromRow(row)
+	if store.Absent(err) {
+		d, err = Deployment{ID: nameFor(key, f.config.Size), Size: f.config.Size}, f.Fits(p)
+	}
+	if err != nil {
+		return Deployment{}, err
+	}
+
+	now := time.Now()
+	row, err = tx.PutDeployment(ctx, query.PutDeploymentParams{
+		ID: string(d.ID), ArtifactKey: string(key), Slots: int64(d.Slots), ContextTokens: int64(d.ContextTokens),
+		State: string(Starting), Now: now.UnixMilli(),
+	})
+	if d = fromRow(row); err == nil && d.State == Failed {
+		d = Deployment{ID: d.ID, Artifact: key, Size: d.Size, State: Starting, Since: now}
+		err = save(ctx, tx, d)
+	}
+	return d, err
+}
+
+var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
+
+// nameFor gives equal deployments equal names, so that two submissions that ask at once share one.
+func nameFor(key artifact.Key, size Size) DeploymentID {
+	slug := notInNames.ReplaceAllString(strings.ToLower(string(key)), "-")
+	slug = strings.Trim(slug[:min(len(slug), 32)], "-")
+	return DeploymentID(fmt.Sprintf("%s-%08x", slug, crc32.ChecksumIEEE(fmt.Append(nil, key, size))))
+}

@@ -1,0 +1,83 @@
+package fleet
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// An engine that has worked is restarted after a death, unless it keeps dying.
+	maxRestarts = 3
+	// Having been ready this long, an engine's earlier deaths are forgotten.
+	stableAfter = 10 * time.Minute
+)
+
+// observed is one deployment, or one instance that has none, at one moment.
+type observed struct {
+	Deployment
+	stored   bool // false when only the instance exists
+	held     bool
+	instance *Instance
+}
+
+// A move is what the fleet does to an instance.
+type move int
+
+const (
+	leave  move = iota
+	start       // start it
+	drain       // let its requests end, then stop it
+	kill        // stop it now
+	forget      // it is gone, so delete the deployment's row
+)
+
+// plan returns the next move for one deployment, and what its row must say first.
+func plan(o observed, now time.Time, startTimeout time.Duration) (move, Deployment) {
+	d, running := o.Deployment, o.instance != nil
+	switch {
+	case !o.stored:
+		return kill, d
+	case !o.held && !running:
+		return forget, d
+	case d.State == Failed && running:
+		return kill, d
+	case d.State == Failed:
+		return leave, d
+	case !o.held:
+		return drain, d.becomes(Starting, now)
+	case !running:
+		return start, d.becomes(Starting, now)
+	}
+
+	switch o.instance.Phase {
+	case Healthy:
+		if d.State != Ready || d.URL != o.instance.URL {
+			d = d.becomes(Ready, now)
+			d.URL, d.Proven = o.instance.URL, true
+		}
+	case Loading:
+		if now.Sub(d.Since) > startTimeout {
+			return kill, d.died(fmt.Sprintf("it was still loading after %s, the limit set by runtime.start_timeout", startTimeout), now)
+		}
+	case Unhealthy, Exited:
+		return kill, d.died(o.instance.LastWords, now)
+	}
+	return leave, d
+}
+
+func (d Deployment) becomes(state State, now time.Time) Deployment {
+	d.State, d.Since, d.URL = state, now, ""
+	return d
+}
+
+func (d Deployment) died(lastWords string, now time.Time) Deployment {
+	if d.State == Ready && now.Sub(d.Since) > stableAfter {
+		d.Deaths = 0
+	}
+	d.Deaths++
+	d.LastWords = lastWords
+	if !d.Proven || d.Deaths > maxRestarts {
+		return d.becomes(Failed, now)
+	}
+	return d.becomes(Starting, now)
+}
