@@ -1,0 +1,40 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+
+	"gauntlet/internal/artifact"
+	"gauntlet/internal/fleet"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
+)
+
+// HoldArtifact makes the artifact the submission's, and keeps it from going.
+func HoldArtifact(ctx context.Context, tx store.Tx, id submission.ID, key artifact.Key) error {
+	return errors.Join(
+		tx.SetArtifactKey(ctx, query.SetArtifactKeyParams{ID: string(id), ArtifactKey: string(key)}),
+		tx.PutHold(ctx, query.PutHoldParams{Holder: string(id), Kind: artifact.HoldKind, Resource: string(key)}),
+	)
+}
+
+// HoldDeployment makes the deployment the submission's, and keeps its engine running.
+func HoldDeployment(ctx context.Context, tx store.Tx, id submission.ID, deployment fleet.DeploymentID) error {
+	return errors.Join(
+		tx.SetDeploymentID(ctx, query.SetDeploymentIDParams{ID: string(id), DeploymentID: string(deployment)}),
+		tx.PutHold(ctx, query.PutHoldParams{Holder: string(id), Kind: fleet.HoldKind, Resource: string(deployment)}),
+	)
+}
+
+// settleHolds leaves a submission with the holds that its new status allows. A
+// pending one starts with none, and its stages take them.
+func settleHolds(ctx context.Context, tx store.Tx, id submission.ID, status submission.Status) error {
+	if status == submission.Deployed || status == submission.Inactive {
+		return tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(id), Evictable: status == submission.Inactive})
+	}
+	return errors.Join(
+		tx.SetDeploymentID(ctx, query.SetDeploymentIDParams{ID: string(id)}),
+		tx.ReleaseHolds(ctx, string(id)),
+	)
+}

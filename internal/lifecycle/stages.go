@@ -1,0 +1,69 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"gauntlet/internal/job"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
+)
+
+// StageJob asks for one stage of one run of a submission's pipeline.
+type StageJob struct {
+	Submission submission.ID    `json:"submission"`
+	Run        int64            `json:"run"`
+	Stage      submission.Stage `json:"stage"`
+}
+
+// Kind names the job in River's table.
+func (StageJob) Kind() string { return "stage" }
+
+// Current reports whether the job is still wanted. A stale one must do nothing.
+func (j StageJob) Current(s submission.Submission) bool {
+	return s.Status == submission.Pending && s.Run == j.Run && s.Stage == j.Stage
+}
+
+// Advance ends the stage of a submission that tx has locked. It starts the next
+// stage, or deploys the submission after the last.
+func (l *Lifecycle) Advance(ctx context.Context, tx store.Tx, s submission.Submission) error {
+	took := time.Since(s.StageStartedAt).Seconds()
+	if err := submission.Log(ctx, tx, s.ID, submission.Info, "Pipeline stage %s completed in %.2fs", s.StageName(), took); err != nil {
+		return err
+	}
+	if s.Stage == submission.Upload {
+		if err := tx.EraseHubToken(ctx, string(s.ID)); err != nil {
+			return err
+		}
+	}
+	if next := s.Stage.Next(); next != submission.NoStage {
+		return l.startStage(ctx, tx, s, next)
+	}
+	if err := setStage(ctx, tx, s.ID, submission.NoStage); err != nil {
+		return err
+	}
+	return l.Change(ctx, tx, s, submission.Deployed, Pipeline.Because("it passed every stage"))
+}
+
+func (l *Lifecycle) startStage(ctx context.Context, tx store.Tx, s submission.Submission, stage submission.Stage) error {
+	s.Stage = stage
+	if err := setStage(ctx, tx, s.ID, stage); err != nil {
+		return err
+	}
+	if err := submission.Log(ctx, tx, s.ID, submission.Info, "Running pipeline stage %s", s.StageName()); err != nil {
+		return err
+	}
+	lane := job.Quick
+	switch {
+	case stage == submission.Upload && s.Recipe.Endpoint == nil:
+		lane = job.Upload
+	case stage == submission.StressCheck:
+		lane = job.Stress
+	}
+	return l.jobs.Enqueue(ctx, tx, lane, StageJob{Submission: s.ID, Run: s.Run, Stage: stage})
+}
+
+func setStage(ctx context.Context, tx store.Tx, id submission.ID, stage submission.Stage) error {
+	return tx.SetStage(ctx, query.SetStageParams{ID: string(id), Stage: string(stage), Now: time.Now().UnixMilli()})
+}

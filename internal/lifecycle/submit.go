@@ -1,0 +1,125 @@
+package lifecycle
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/recipe"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
+)
+
+// Submit accepts a recipe and starts its pipeline. Sent again with the same
+// idempotency key, it returns the first submission and starts nothing.
+func (l *Lifecycle) Submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string) (submission.Submission, error) {
+	return l.submit(ctx, c, draft, idempotencyKey, "submitted by "+c.Owner)
+}
+
+// Resubmit submits a submission's recipe again, as it was sent but for the
+// KEY=VALUE changes. A branch is pinned afresh.
+func (l *Lifecycle) Resubmit(ctx context.Context, c account.Caller, id submission.ID, changes []string, idempotencyKey string) (submission.Submission, error) {
+	original, err := l.Managed(ctx, c, id)
+	if err != nil {
+		return submission.Submission{}, err
+	}
+	draft, err := recipe.Read(original.Sent)
+	if err != nil {
+		return submission.Submission{}, err
+	}
+	for _, change := range changes {
+		if err := draft.Set(change); err != nil {
+			return submission.Submission{}, err
+		}
+	}
+	return l.submit(ctx, c, draft, idempotencyKey, "resubmitted from "+string(id)+" by "+c.Owner)
+}
+
+func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey, why string) (submission.Submission, error) {
+	token := draft.TakeToken()
+	s := submission.Submission{Owner: c.Owner, Internal: c.Internal, Sent: draft.JSON()}
+	accepted, err := l.accept(c, draft)
+	if err != nil {
+		return s, err
+	}
+	s.Recipe, s.Dialect = accepted.Recipe, accepted.Dialect
+
+	err = l.db.Write(ctx, func(tx store.Tx) (err error) {
+		s, err = insertOnce(ctx, tx, s, idempotencyKey)
+		if repeated := s.Run > 0; err != nil || repeated {
+			return err
+		}
+		for _, warning := range accepted.Warnings {
+			err = errors.Join(err, submission.Log(ctx, tx, s.ID, submission.Warning, "%s", warning))
+		}
+		err = errors.Join(err, keepToken(ctx, tx, s.ID, token), l.enter(ctx, tx, s, submission.Pending, agentFor(c).Because("%s", why)))
+		if err == nil {
+			s, err = submission.Get(ctx, tx.Queries, s.ID)
+		}
+		return err
+	})
+	return s, err
+}
+
+// insertOnce gives s its id and rows, or returns the submission that the idempotency key already made.
+func insertOnce(ctx context.Context, tx store.Tx, s submission.Submission, idempotencyKey string) (submission.Submission, error) {
+	// Taking the number first makes concurrent submissions take turns.
+	seq, err := tx.NextNumber(ctx, "submissions")
+	if err != nil {
+		return s, err
+	}
+	earlier, err := tx.SubmissionByIdempotencyKey(ctx, query.SubmissionByIdempotencyKeyParams{Owner: s.Owner, IdempotencyKey: idempotencyKey})
+	if !store.Absent(err) {
+		if err != nil {
+			return s, err
+		}
+		first, err := submission.Get(ctx, tx.Queries, submission.ID(earlier))
+		if err == nil && !bytes.Equal(first.Sent, s.Sent) {
+			err = fault.New(fault.Conflict, "idempotency_key_reused", "this Idempotency-Key made %s from another recipe", first.ID).
+				WithHint("send a new key with a new recipe")
+		}
+		return first, err
+	}
+
+	if s.ID, err = nextID(ctx, tx, s.Recipe.Subject()); err != nil {
+		return s, err
+	}
+	resolved, err := json.Marshal(s.Recipe)
+	if err != nil {
+		return s, err
+	}
+	return s, errors.Join(
+		tx.InsertSubmission(ctx, query.InsertSubmissionParams{
+			ID: string(s.ID), Seq: seq, Owner: s.Owner, Internal: s.Internal, IdempotencyKey: idempotencyKey,
+			RecipeSent: string(s.Sent), Recipe: string(resolved), Dialect: string(s.Dialect),
+			Status: string(submission.Pending), Now: time.Now().UnixMilli(),
+		}),
+		tx.InsertStanding(ctx, string(s.ID)),
+	)
+}
+
+// nextID counts versions per repo, and skips an id that a repo of a like name has taken.
+func nextID(ctx context.Context, tx store.Tx, subject string) (submission.ID, error) {
+	for {
+		version, err := tx.NextNumber(ctx, "version:"+subject)
+		if err != nil {
+			return "", err
+		}
+		id := recipe.SubmissionID(subject, int(version))
+		if taken, err := tx.SubmissionExists(ctx, id); err != nil || !taken {
+			return submission.ID(id), err
+		}
+	}
+}
+
+func keepToken(ctx context.Context, tx store.Tx, id submission.ID, token string) error {
+	if token == "" {
+		return nil
+	}
+	return tx.PutHubToken(ctx, query.PutHubTokenParams{SubmissionID: string(id), Token: token})
+}

@@ -1,0 +1,128 @@
+// Package pipeline takes a submission from pending to deployed or failed. Each
+// stage is one durable job and one file, and is safe to repeat. A stage ends in
+// one of four ways: done, a wait, an error worth another attempt, or a failure.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"gauntlet/internal/artifact"
+	"gauntlet/internal/checkpoint/hub"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/fleet"
+	"gauntlet/internal/lifecycle"
+	"gauntlet/internal/store"
+	"gauntlet/internal/submission"
+)
+
+// Config is what the operator decides about the pipeline.
+type Config struct {
+	Attempts   int           // at a stage whose error may pass
+	RetryDelay time.Duration // before the second attempt or round; it doubles for each later one
+	Heartbeat  time.Duration // between the lines that show that a long stage is alive
+	Stress     StressConfig
+}
+
+// Pipeline works the stage jobs.
+type Pipeline struct {
+	river.WorkerDefaults[lifecycle.StageJob]
+
+	Config        Config
+	DB            *store.DB
+	Lifecycle     *lifecycle.Lifecycle
+	Fleet         *fleet.Fleet
+	Artifacts     *artifact.Store
+	Hub           *hub.Client
+	LlamaQuantize func() (path string, err error)
+	Log           *slog.Logger
+}
+
+var stages = map[submission.Stage]func(*run, context.Context) error{
+	submission.Upload:         (*run).upload,
+	submission.UploadAMD:      (*run).uploadAMD,
+	submission.Template:       (*run).template,
+	submission.Deploy:         (*run).deploy,
+	submission.StressCheck:    (*run).stressCheck,
+	submission.FamilyFriendly: (*run).triggerFamilyFriendly,
+}
+
+// waitError is a stage's way to say that it must be run again shortly, and why.
+type waitError struct{ reason string }
+
+func (w waitError) Error() string { return w.reason }
+
+const waitInterval = 250 * time.Millisecond
+
+// Work runs one stage of one submission.
+func (p *Pipeline) Work(ctx context.Context, job *river.Job[lifecycle.StageJob]) error {
+	s, err := submission.Get(ctx, p.DB.Queries, job.Args.Submission)
+	if err == nil && job.Args.Current(s) {
+		r := &run{Pipeline: p, job: job.Args, sub: s}
+		err = r.conclude(ctx, r.attempt(ctx), job.Attempt)
+	}
+	switch {
+	case errors.Is(err, errStale):
+		return nil
+	case err != nil && ctx.Err() != nil:
+		return river.JobSnooze(0) // the server is stopping, which costs the stage no attempt
+	default:
+		return err
+	}
+}
+
+// NextRetry tells River when to make the next attempt.
+func (p *Pipeline) NextRetry(job *river.Job[lifecycle.StageJob]) time.Time {
+	return time.Now().Add(p.Config.delayAfter(job.Attempt))
+}
+
+func (c Config) delayAfter(attempt int) time.Duration { return c.RetryDelay << min(attempt-1, 5) }
+
+// attempt runs the stage until it ends or its submission stops waiting for it.
+func (r *run) attempt(ctx context.Context) (err error) {
+	ctx, stop := r.watch(ctx)
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+		}
+		if errors.Is(context.Cause(ctx), errStale) {
+			err = errStale
+		}
+		stop()
+	}()
+	return stages[r.job.Stage](r, ctx)
+}
+
+// conclude records how an attempt ended, and returns what River should do with the job.
+func (r *run) conclude(ctx context.Context, result error, attempt int) error {
+	if wait, ok := errors.AsType[waitError](result); ok {
+		if err := r.wait(ctx, wait.reason); err != nil {
+			return err
+		}
+		return river.JobSnooze(waitInterval)
+	}
+	switch {
+	case result == nil:
+		return r.write(ctx, func(tx store.Tx, s submission.Submission) error { return r.Lifecycle.Advance(ctx, tx, s) })
+	case errors.Is(result, errStale) || ctx.Err() != nil:
+		return result
+	}
+
+	cause := fault.From(result)
+	if cause.Kind == fault.Internal {
+		r.Log.Error("a stage met an internal error", "submission", r.sub.ID, "stage", r.job.Stage, "err", result)
+	}
+	if fault.Retryable(cause) && attempt < r.Config.Attempts {
+		r.logf(ctx, submission.Warning, "%s, retrying in %s", cause.Message, r.Config.delayAfter(attempt))
+		return result
+	}
+	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		return r.Lifecycle.Change(ctx, tx, s, submission.Failed, lifecycle.Pipeline.Because("%s failed: %v", s.StageName(), cause))
+	})
+}

@@ -1,0 +1,140 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"gauntlet/internal/engine"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/prompt"
+	"gauntlet/internal/reply"
+	"gauntlet/internal/submission"
+)
+
+const (
+	// hopeless is the run of failures that ends a round early: thirty timeouts would take an hour.
+	hopeless = 10
+
+	tooSlow fault.Code = "p95_over_limit"
+)
+
+// round is the outcome of one pass over the conversations.
+type round struct {
+	submission.Stress
+	trouble error // why it did not pass
+}
+
+// ask sends one conversation down the path that battles take, behind live traffic.
+func (r *run) ask(ctx context.Context, c prompt.Conversation) (reply.Reply, error) {
+	return r.sub.Reply(ctx, r.Fleet, c, engine.Background, r.Config.Stress.Timeouts.For(r.sub))
+}
+
+func (r *run) stressRound(ctx context.Context, number int) round {
+	config := r.Config.Stress
+	progress := submission.Progress{Step: "round " + strconv.Itoa(number), Total: int64(config.Requests)}
+	r.report(progress)
+
+	var seen observations
+	var requests errgroup.Group
+	requests.SetLimit(config.Concurrency)
+	for i := range config.Requests {
+		requests.Go(func() error {
+			if ctx.Err() != nil || seen.hopeless() {
+				return nil
+			}
+			answer, err := r.ask(ctx, stressConversation(i, r.sub.Recipe.GenerationParams.MaxInputTokens))
+			if err != nil {
+				r.logf(ctx, submission.Warning, "Received unhealthy response to inference request! %s", fault.From(err).Message)
+			} else {
+				r.infof(ctx, "Received healthy response to inference request in %.3fs", answer.Latency.Seconds())
+			}
+			now := progress
+			now.Done = int64(seen.add(answer, err))
+			r.report(now)
+			return nil
+		})
+	}
+	_ = requests.Wait() // failures are observations, not errors
+	return seen.judge(number, config)
+}
+
+// observations are the replies of a round so far.
+type observations struct {
+	mu                    sync.Mutex
+	latencies             []float64
+	failed, empty, cutOff int
+	failedInARow          int
+	lastErr               error
+}
+
+func (o *observations) add(answer reply.Reply, err error) (count int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.latencies = append(o.latencies, answer.Latency.Seconds())
+	if err != nil {
+		o.failed, o.failedInARow, o.lastErr = o.failed+1, o.failedInARow+1, err
+		return len(o.latencies)
+	}
+	o.failedInARow = 0
+	if answer.Text == "" {
+		o.empty++
+	} else if answer.CutOff {
+		o.cutOff++
+	}
+	return len(o.latencies)
+}
+
+func (o *observations) hopeless() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.failedInARow >= hopeless
+}
+
+// judge passes a round in which nothing failed and the 95th percentile is within its limit.
+func (o *observations) judge(number int, config StressConfig) round {
+	result := round{Stress: submission.Summarise(o.latencies)}
+	result.Round, result.Failed, result.Empty, result.CutOff = number, o.failed, o.empty, o.cutOff
+	switch p95 := result.Percentile(95); {
+	case o.failed > 0:
+		result.trouble = within(fmt.Sprintf("%d of %d requests failed in round %d", o.failed, result.Requests, number), o.lastErr)
+	case config.P95Limit > 0 && p95 > config.P95Limit.Seconds():
+		result.trouble = fault.New(fault.Unavailable, tooSlow, "the 95th percentile of round %d is %.2fs, over the limit of %s", number, p95, config.P95Limit)
+	default:
+		result.Passed = true
+	}
+	return result
+}
+
+// within returns err's fault with the circumstance put before its message.
+func within(circumstance string, err error) error {
+	cause := *fault.From(err)
+	cause.Message = circumstance + ": " + cause.Message
+	return &cause
+}
+
+// lines is the round's report.
+func (r round) lines() []submission.LogLine {
+	var lines []submission.LogLine
+	add := func(level submission.Level, format string, args ...any) {
+		lines = append(lines, submission.LogLine{Level: level, Entry: fmt.Sprintf(format, args...)})
+	}
+	add(submission.Info, "%d requests", r.Requests)
+	add(submission.Info, "%d failed requests", r.Failed)
+	for _, p := range submission.StressPercentiles {
+		add(submission.Info, "%dth percentile: %.4f", p, r.Percentile(p))
+	}
+	add(submission.Info, "mean time: %.4f", r.Mean)
+
+	answered := r.Requests - r.Failed
+	if r.Empty*5 > answered {
+		add(submission.Warning, "%d of %d replies were empty: check that the formatter suits the model, and that no stop word matches at once", r.Empty, answered)
+	}
+	if r.CutOff*2 > answered {
+		add(submission.Warning, "%d of %d replies were cut off at max_output_tokens: raise it, or add a stop word such as a newline", r.CutOff, answered)
+	}
+	return lines
+}

@@ -1,0 +1,85 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+
+	"gauntlet/internal/fault"
+	"gauntlet/internal/fleet"
+	"gauntlet/internal/lifecycle"
+	"gauntlet/internal/prompt"
+	"gauntlet/internal/recipe"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
+)
+
+// template decides which engine will answer for the submission.
+func (r *run) template(ctx context.Context) error {
+	if r.sub.Recipe.Endpoint != nil {
+		return r.templateEndpoint(ctx)
+	}
+	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		d, err := r.Fleet.Provide(ctx, tx, s.Artifact, s.Recipe.GenerationParams)
+		if err != nil {
+			return err
+		}
+		if err := lifecycle.HoldDeployment(ctx, tx, s.ID, d.ID); err != nil {
+			return err
+		}
+		verb := "Using"
+		if d.State == fleet.Ready {
+			verb = "Sharing the running"
+		}
+		return submission.Log(ctx, tx, s.ID, submission.Info, "%s engine %s, with %d slots and %d tokens", verb, d.ID, d.Slots, d.ContextTokens)
+	})
+}
+
+// templateEndpoint learns from the endpoint what the Uploader would from the repo.
+func (r *run) templateEndpoint(ctx context.Context) error {
+	client, err := r.sub.Engine(ctx, r.Fleet)
+	if err != nil {
+		return err
+	}
+	info, err := client.Describe(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.fitsContext(info.ContextTokens); err != nil {
+		return err
+	}
+	pinned := r.withFormatter(ctx, info.ChatTemplate)
+	return r.write(ctx, func(tx store.Tx, s submission.Submission) error { return pin(ctx, tx, s.ID, pinned, nil) })
+}
+
+// fitsContext refuses a recipe whose prompt and reply are longer than the model reads. Zero is unknown.
+func (r *run) fitsContext(limit int) error {
+	p := r.sub.Recipe.GenerationParams
+	if need := p.MaxInputTokens + p.MaxOutputTokens; limit > 0 && need > limit {
+		return fault.New(fault.Invalid, "context_too_short", "the model reads %d tokens, and max_input_tokens with max_output_tokens come to %d", limit, need).
+			WithHint("lower max_input_tokens to %d", max(limit-p.MaxOutputTokens, limit/2))
+	}
+	return nil
+}
+
+// withFormatter returns the recipe, with the preset that fits the chat template if it has no formatter.
+func (r *run) withFormatter(ctx context.Context, chatTemplate string) recipe.Recipe {
+	if r.sub.Recipe.Formatter != nil {
+		return r.sub.Recipe
+	}
+	preset, why := prompt.PresetFor(chatTemplate)
+	r.infof(ctx, "Using formatter preset %s: %s", preset.Name, why)
+	return r.sub.Recipe.WithPreset(preset)
+}
+
+func pin(ctx context.Context, tx store.Tx, id submission.ID, pinned recipe.Recipe, model *submission.Model) error {
+	encodedRecipe, err := json.Marshal(pinned)
+	if err != nil {
+		return err
+	}
+	encodedModel, err := json.Marshal(model)
+	if err != nil {
+		return err
+	}
+	return tx.PinSubmission(ctx, query.PinSubmissionParams{ID: string(id), Recipe: string(encodedRecipe), Model: string(encodedModel)})
+}

@@ -1,0 +1,33 @@
+package submission
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"strings"
+)
+
+// Field is one line of a record, as Chaiverse's model page prints it.
+type Field struct{ Name, Value string }
+
+// Fields returns the record's fields that have a value, in order and under their JSON names.
+func (r Record) Fields() []Field {
+	if r.Stress != nil {
+		summary := *r.Stress
+		summary.Latencies = nil
+		r.Stress = &summary
+	}
+	var fields []Field
+	for field, value := range reflect.ValueOf(r).Fields() {
+		var encoded bytes.Buffer
+		encoder := json.NewEncoder(&encoded)
+		encoder.SetEscapeHTML(false)
+		if encoder.Encode(value.Interface()) != nil || encoded.String() == "null\n" {
+			continue
+		}
+		text := strings.TrimSpace(encoded.String())
+		_ = json.Unmarshal(encoded.Bytes(), &text) // unquotes a string, and leaves the rest
+		fields = append(fields, Field{Name: field.Tag.Get("json"), Value: text})
+	}
+	return fields
+}

@@ -1,0 +1,123 @@
+package submission
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+	_ "time/tzdata" // us_pacific_date must not depend on the host's zone files
+
+	"gauntlet/internal/prompt"
+	"gauntlet/internal/recipe"
+)
+
+// Record is a submission as the API, the CLI and the console show it: Chaiverse's
+// fields first, then ours. What has not been measured is null.
+type Record struct {
+	DeveloperUID                string                  `json:"developer_uid"`
+	SubmissionID                ID                      `json:"submission_id"`
+	ModelName                   string                  `json:"model_name"`
+	ModelGroup                  string                  `json:"model_group"`
+	Status                      Status                  `json:"status" enum:"pending,deployed,failed,inactive,torndown"`
+	Timestamp                   time.Time               `json:"timestamp" doc:"When the status last changed."`
+	NumBattles                  int64                   `json:"num_battles" doc:"Battles that got a vote."`
+	NumWins                     int64                   `json:"num_wins"`
+	CeloRating                  *float64                `json:"celo_rating"`
+	FamilyFriendlyScore         *float64                `json:"family_friendly_score"`
+	FamilyFriendlyStandardError *float64                `json:"family_friendly_standard_error"`
+	SubmissionType              string                  `json:"submission_type"`
+	ModelRepo                   *string                 `json:"model_repo"`
+	ModelArchitecture           *string                 `json:"model_architecture"`
+	ModelNumParameters          *int64                  `json:"model_num_parameters"`
+	BestOf                      int                     `json:"best_of"`
+	MaxInputTokens              int                     `json:"max_input_tokens"`
+	MaxOutputTokens             int                     `json:"max_output_tokens"`
+	RewardModel                 string                  `json:"reward_model"`
+	DisplayName                 string                  `json:"display_name"`
+	IneligibleReason            *string                 `json:"ineligible_reason"`
+	IsInternalDeveloper         bool                    `json:"is_internal_developer"`
+	LanguageModel               string                  `json:"language_model"`
+	ModelSize                   *string                 `json:"model_size"`
+	RankingGroup                string                  `json:"ranking_group"`
+	USPacificDate               string                  `json:"us_pacific_date" doc:"The day it was submitted, in California."`
+	WinRatio                    *float64                `json:"win_ratio"`
+	GenerationParams            recipe.GenerationParams `json:"generation_params"`
+	Formatter                   *prompt.Formatter       `json:"formatter" doc:"Null until it has been picked from the model."`
+
+	SubmittedAt   time.Time `json:"submitted_at"`
+	StatusReason  string    `json:"status_reason"`
+	Stage         *string   `json:"stage" doc:"Where the pipeline is, or where it stopped; null once it has passed."`
+	WaitingReason *string   `json:"waiting_reason"`
+	Progress      *Progress `json:"progress"`
+	Preset        *string   `json:"preset"`
+	Commit        *string   `json:"commit"`
+	Quantization  *string   `json:"quantization" doc:"The type that the weights are served in."`
+	Deployment    *string   `json:"deployment" doc:"The engine that it holds. Submissions with the same weights share one."`
+	Stress        *Stress   `json:"stress"`
+	NumTies       int64     `json:"num_ties" doc:"Ties and both-bad votes."`
+	NumFailures   int64     `json:"num_failures" doc:"Battles in which it gave no reply."`
+	Rating        *Rating   `json:"rating"`
+}
+
+// The zone is embedded, so loading it cannot fail.
+var pacific, _ = time.LoadLocation("America/Los_Angeles")
+
+// Record returns the submission's public face. It holds no endpoint's address and no token.
+func (s Submission) Record() Record {
+	params := s.Recipe.GenerationParams
+	r := Record{
+		DeveloperUID: s.Owner, IsInternalDeveloper: s.Internal,
+		SubmissionID: s.ID, ModelName: s.Name(), DisplayName: s.Name(),
+		SubmissionType: "basic", RankingGroup: "single",
+		ModelRepo: unlessZero(s.Recipe.ModelRepo), LanguageModel: cmp.Or(s.Recipe.ModelRepo, s.Recipe.Subject()),
+		ModelGroup: recipe.ModelGroup(s.Recipe.Subject()),
+		Status:     s.Status, StatusReason: s.Reason, Timestamp: s.ChangedAt,
+		SubmittedAt: s.CreatedAt, USPacificDate: s.CreatedAt.In(pacific).Format(time.DateOnly),
+		BestOf: params.BestOf, MaxInputTokens: params.MaxInputTokens, MaxOutputTokens: params.MaxOutputTokens,
+		GenerationParams: params, Formatter: s.Recipe.Formatter, Preset: unlessZero(s.Recipe.Preset),
+		RewardModel: s.Recipe.RewardModel,
+		Stage:       unlessZero(s.StageName()), WaitingReason: unlessZero(s.WaitingReason), Progress: s.Progress,
+		Deployment: unlessZero(string(s.Deployment)), Stress: s.Stress,
+		NumBattles: s.Standing.Battles, NumWins: s.Standing.Wins, NumTies: s.Standing.Ties,
+		NumFailures: s.Standing.Failures, Rating: s.Standing.Rating,
+	}
+	if m := s.Model; m != nil {
+		r.ModelArchitecture, r.ModelNumParameters = unlessZero(m.Architecture), unlessZero(m.Parameters)
+		r.ModelSize, r.Commit, r.Quantization = unlessZero(modelSize(m.Parameters)), unlessZero(m.Commit), unlessZero(m.Quantization)
+	}
+	if s.Standing.Battles > 0 {
+		r.WinRatio = new(float64(s.Standing.Wins) / float64(s.Standing.Battles))
+	}
+	if s.Standing.Rating != nil {
+		r.CeloRating = &s.Standing.Rating.Value
+	}
+	return r
+}
+
+// Records returns the record of each submission.
+func Records(subs []Submission) []Record {
+	records := make([]Record, len(subs))
+	for i, s := range subs {
+		records[i] = s.Record()
+	}
+	return records
+}
+
+// modelSize is in whole billions, as Chaiverse gives it, except where that would be "0B".
+func modelSize(parameters int64) string {
+	switch n := float64(parameters); {
+	case n == 0:
+		return ""
+	case n > 0.5e9:
+		return fmt.Sprintf("%.0fB", n/1e9)
+	default:
+		return fmt.Sprintf("%.0fM", max(1, n/1e6))
+	}
+}
+
+func unlessZero[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}

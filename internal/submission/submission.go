@@ -1,0 +1,171 @@
+// Package submission is the record of one recipe's life: its owner, status,
+// stage, log and standing. It reads and describes submissions; only package
+// lifecycle changes their status.
+package submission
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"gauntlet/internal/artifact"
+	"gauntlet/internal/checkpoint"
+	"gauntlet/internal/engine"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/fleet"
+	"gauntlet/internal/recipe"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+)
+
+// ID names a submission, as in org-model_v3.
+type ID string
+
+// Submission is a recipe with an owner, an id and a status.
+type Submission struct {
+	ID       ID
+	Seq      int64 // its place among all submissions
+	Owner    string
+	Internal bool
+	Sent     []byte        // the recipe as it was sent
+	Recipe   recipe.Recipe // with its defaults and, once they are known, its commit and formatter
+	Dialect  engine.Dialect
+
+	Model      *Model // nil until the hub has been asked, and for an endpoint
+	Artifact   artifact.Key
+	Deployment fleet.DeploymentID
+
+	Status    Status
+	Reason    string
+	CreatedAt time.Time
+	ChangedAt time.Time
+
+	Run            int64 // rises with each change of status, so that older jobs know they are stale
+	Stage          Stage // where the pipeline is or stopped; NoStage once it has passed
+	StageStartedAt time.Time
+	HeartbeatAt    time.Time
+	WaitingReason  string
+	Progress       *Progress
+	Stress         *Stress
+
+	Standing Standing
+}
+
+// Model is what the Uploader learned of the weights.
+type Model struct {
+	checkpoint.Facts
+	Quantization string `json:"quantization"`
+}
+
+// Progress is how far the running stage is.
+type Progress struct {
+	Step  string `json:"step"`
+	Done  int64  `json:"done"`
+	Total int64  `json:"total" doc:"0 when it is not known."`
+	Bytes bool   `json:"bytes" doc:"Whether done and total count bytes."`
+}
+
+// Standing is how a submission has done in battles.
+type Standing struct {
+	Battles, Wins, Ties int64 // of the battles that got a vote
+	Failures            int64 // battles in which it gave no reply
+	Rating              *Rating
+}
+
+// Rating is a submission's place in the latest fit of all votes.
+type Rating struct {
+	Value       float64 `json:"value"`
+	Lower       float64 `json:"lower" doc:"The low end of the 95% interval."`
+	Upper       float64 `json:"upper"`
+	Rank int `json:"rank"`
+	BestRank int `json:"best_rank" doc:"With worst_rank, the ranks that the intervals allow."`
+	WorstRank int `json:"worst_rank"`
+	Provisional bool    `json:"provisional"`
+	Why         string  `json:"provisional_reason,omitempty"`
+}
+
+// Name is what people call the submission.
+func (s Submission) Name() string { return cmp.Or(s.Recipe.ModelName, string(s.ID)) }
+
+// Get reads one submission.
+func Get(ctx context.Context, q *query.Queries, id ID) (Submission, error) {
+	row, err := q.GetSubmission(ctx, string(id))
+	if store.Absent(err) {
+		return Submission{}, fault.New(fault.NotFound, "submission_not_found", "there is no submission %.80q", id).
+			WithHint("`gauntlet list` shows the ids")
+	}
+	if err != nil {
+		return Submission{}, err
+	}
+	return FromRows(row.Submission, row.Standing)
+}
+
+// Lock reads a submission that no one else can change until tx ends.
+func Lock(ctx context.Context, tx store.Tx, id ID) (Submission, error) {
+	if err := tx.LockSubmission(ctx, string(id)); err != nil {
+		return Submission{}, err
+	}
+	return Get(ctx, tx.Queries, id)
+}
+
+// Filter chooses submissions. A zero field chooses all.
+type Filter struct {
+	Owner  string
+	Status Status
+	Before int64 // only those with a lower Seq
+	Limit  int
+}
+
+// List reads submissions, newest first.
+func List(ctx context.Context, q *query.Queries, f Filter) ([]Submission, error) {
+	rows, err := q.ListSubmissions(ctx, query.ListSubmissionsParams{
+		Owner: f.Owner, Status: string(f.Status),
+		Before: cmp.Or(f.Before, math.MaxInt64), RowLimit: int32(cmp.Or(f.Limit, math.MaxInt32)),
+	})
+	if err != nil {
+		return nil, err
+	}
+	subs := make([]Submission, len(rows))
+	for i, row := range rows {
+		if subs[i], err = FromRows(row.Submission, row.Standing); err != nil {
+			return nil, err
+		}
+	}
+	return subs, nil
+}
+
+// FromRows puts a submission together from its two rows.
+func FromRows(row query.Submission, standing query.Standing) (Submission, error) {
+	s := Submission{
+		ID: ID(row.ID), Seq: row.Seq, Owner: row.Owner, Internal: row.Internal,
+		Sent: []byte(row.RecipeSent), Dialect: engine.Dialect(row.Dialect),
+		Artifact: artifact.Key(row.ArtifactKey), Deployment: fleet.DeploymentID(row.DeploymentID),
+		Status: Status(row.Status), Reason: row.StatusReason,
+		CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), ChangedAt: time.UnixMilli(row.ChangedAt).UTC(),
+		Run: row.Run, Stage: Stage(row.Stage), WaitingReason: row.WaitingReason,
+		StageStartedAt: time.UnixMilli(row.StageStartedAt).UTC(), HeartbeatAt: time.UnixMilli(row.HeartbeatAt),
+		Standing: Standing{Battles: standing.Battles, Wins: standing.Wins, Ties: standing.Ties, Failures: standing.Failures},
+	}
+	err := errors.Join(
+		decode(row.Recipe, &s.Recipe),
+		decode(row.Model, &s.Model),
+		decode(row.Progress, &s.Progress),
+		decode(row.Stress, &s.Stress),
+		decode(standing.Rating, &s.Standing.Rating),
+	)
+	if err != nil {
+		return Submission{}, fmt.Errorf("read submission %s: %w", row.ID, err)
+	}
+	return s, nil
+}
+
+func decode(column string, into any) error {
+	if column == "" {
+		return nil
+	}
+	return json.Unmarshal([]byte(column), into)
+}
