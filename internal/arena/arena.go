@@ -1,0 +1,55 @@
+// Package arena runs blind battles between deployed submissions, takes the votes
+// on them, and keeps the leaderboard. A vote adds to a few running sums; ratings
+// are fitted from those sums in the background, so neither waits for the other.
+package arena
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+
+	"gauntlet/internal/engine"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/fleet"
+	"gauntlet/internal/prompt"
+	"gauntlet/internal/reply"
+	"gauntlet/internal/store"
+	"gauntlet/internal/submission"
+)
+
+// Config is what the operator decides about the arena.
+type Config struct {
+	Timeouts submission.Timeouts
+}
+
+// Arena is the battles, votes and ratings of one database.
+type Arena struct {
+	db     *store.DB
+	fleet  *fleet.Fleet
+	config Config
+	log    *slog.Logger
+
+	roster atomic.Pointer[roster]
+	refits *refits
+}
+
+// New returns an arena. Its ratings move only while [Arena.KeepRatings] runs.
+func New(db *store.DB, f *fleet.Fleet, config Config, log *slog.Logger) *Arena {
+	return &Arena{db: db, fleet: f, config: config, log: log, refits: newRefits()}
+}
+
+// Chat answers a conversation with one submission, outside any battle.
+func (a *Arena) Chat(ctx context.Context, s submission.Submission, c prompt.Conversation) (reply.Reply, error) {
+	if s.Status == submission.Deployed || (s.Status == submission.Inactive && s.Stage == submission.NoStage) {
+		return a.reply(ctx, s, c)
+	}
+	hint := "redeploy it first"
+	if s.Status == submission.Pending {
+		hint = "wait until it is deployed"
+	}
+	return reply.Reply{}, fault.New(fault.Conflict, "not_deployed", "%s is %s, so it cannot answer", s.ID, s.Status).WithHint("%s", hint)
+}
+
+func (a *Arena) reply(ctx context.Context, s submission.Submission, c prompt.Conversation) (reply.Reply, error) {
+	return s.Reply(ctx, a.fleet, c, engine.Live, a.config.Timeouts.For(s))
+}

@@ -1,0 +1,100 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/prompt"
+	"gauntlet/internal/submission"
+	"gauntlet/internal/web/api"
+)
+
+func of(id submission.ID, action string) string {
+	return "/submissions/" + url.PathEscape(string(id)) + action
+}
+
+// Submit sends a recipe file. The idempotency key may be empty.
+func (c Client) Submit(ctx context.Context, recipe []byte, idempotencyKey string) (submission.Record, error) {
+	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: "/submissions", body: recipe, idempotencyKey: idempotencyKey})
+}
+
+// List reads the key's submissions, newest first. An empty status means any.
+func (c Client) List(ctx context.Context, status submission.Status) ([]submission.Record, error) {
+	return all[submission.Record](ctx, c, "/submissions", url.Values{"status": {string(status)}})
+}
+
+// Get reads a submission's record.
+func (c Client) Get(ctx context.Context, id submission.ID) (submission.Record, error) {
+	return call[submission.Record](ctx, c, request{method: http.MethodGet, path: of(id, "")})
+}
+
+// Logs reads all of a submission's log after the given line.
+func (c Client) Logs(ctx context.Context, id submission.ID, after int64) ([]submission.LogLine, error) {
+	lines := []submission.LogLine{}
+	for cursor := new(strconv.FormatInt(after, 10)); cursor != nil; {
+		page, err := call[api.Logs](ctx, c, request{method: http.MethodGet, path: of(id, "/logs"), query: url.Values{"cursor": {*cursor}}})
+		if err != nil {
+			return nil, err
+		}
+		lines, cursor = append(lines, page.Logs...), page.NextCursor
+	}
+	return lines, nil
+}
+
+// Deactivate takes a submission out of battles.
+func (c Client) Deactivate(ctx context.Context, id submission.ID) (submission.Record, error) {
+	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: of(id, "/deactivate")})
+}
+
+// Teardown frees a submission's engine.
+func (c Client) Teardown(ctx context.Context, id submission.ID) (submission.Record, error) {
+	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: of(id, "/teardown")})
+}
+
+// Redeploy brings a submission back. The Hub token may be empty.
+func (c Client) Redeploy(ctx context.Context, id submission.ID, hubToken string) (submission.Record, error) {
+	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: of(id, "/redeploy"), body: api.Redeployment{HubToken: hubToken}})
+}
+
+// Resubmit submits a submission's recipe again with KEY=VALUE changes.
+func (c Client) Resubmit(ctx context.Context, id submission.ID, changes []string) (submission.Record, error) {
+	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: of(id, "/resubmit"), body: api.Resubmission{Set: changes}})
+}
+
+// Chat gets one submission's reply.
+func (c Client) Chat(ctx context.Context, id submission.ID, conversation prompt.Conversation) (api.Chat, error) {
+	return call[api.Chat](ctx, c, request{method: http.MethodPost, path: of(id, "/chat"), body: conversation})
+}
+
+// Battle gets two blind replies. The idempotency key may be empty.
+func (c Client) Battle(ctx context.Context, battle api.NewBattle, idempotencyKey string) (api.Battle, error) {
+	return call[api.Battle](ctx, c, request{method: http.MethodPost, path: "/battles", body: battle, idempotencyKey: idempotencyKey})
+}
+
+// Vote votes on a battle.
+func (c Client) Vote(ctx context.Context, battleID string, vote api.Vote) (api.Reveal, error) {
+	return call[api.Reveal](ctx, c, request{method: http.MethodPost, path: "/battles/" + url.PathEscape(battleID) + "/vote", body: vote})
+}
+
+// Leaderboard reads the whole leaderboard.
+func (c Client) Leaderboard(ctx context.Context) ([]submission.Record, error) {
+	return all[submission.Record](ctx, c, "/leaderboard", url.Values{})
+}
+
+// CreateKey makes a key.
+func (c Client) CreateKey(ctx context.Context, key account.NewKey) (account.Key, error) {
+	return call[account.Key](ctx, c, request{method: http.MethodPost, path: "/keys", body: key})
+}
+
+// Keys lists the keys that are not revoked.
+func (c Client) Keys(ctx context.Context) ([]account.Key, error) {
+	return all[account.Key](ctx, c, "/keys", url.Values{})
+}
+
+// RevokeKey revokes a key.
+func (c Client) RevokeKey(ctx context.Context, id account.KeyID) (api.Revoked, error) {
+	return call[api.Revoked](ctx, c, request{method: http.MethodDelete, path: "/keys/" + url.PathEscape(string(id))})
+}

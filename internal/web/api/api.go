@@ -1,0 +1,120 @@
+// Package api is Gauntlet's own HTTP protocol, under /api/v1. Each route is
+// declared with the roles that may call it, and the OpenAPI document is made
+// from those declarations.
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/arena"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/lifecycle"
+	"gauntlet/internal/store"
+	"gauntlet/internal/web"
+)
+
+// Prefix starts the path of every route.
+const Prefix = "/api/v1"
+
+// API is what the routes call.
+type API struct {
+	Door      web.Door
+	DB        *store.DB
+	Lifecycle *lifecycle.Lifecycle
+	Arena     *arena.Arena
+	Log       *slog.Logger
+
+	huma huma.API
+}
+
+// Who may call a route, besides an admin.
+var (
+	admins     []account.Role
+	developers = []account.Role{account.Developer}
+	voters     = []account.Role{account.App, account.Visitor}
+	keyHolders = []account.Role{account.Developer, account.App}
+	everyone   = []account.Role{account.Developer, account.App, account.Visitor}
+)
+
+// Mount adds the routes to mux.
+func (a *API) Mount(mux *http.ServeMux) {
+	config := huma.DefaultConfig("Gauntlet", "1")
+	config.OpenAPIPath = Prefix + "/openapi"
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load scripts from elsewhere
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}}
+	a.huma = humago.New(mux, config)
+
+	a.keyRoutes()
+	a.submissionRoutes()
+	a.arenaRoutes()
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) { web.WriteProblem(w, web.ErrNoRoute) })
+}
+
+// route describes one operation.
+type route struct {
+	id      string
+	pattern string // the method, a space, and the path after Prefix
+	roles   []account.Role
+	summary string
+}
+
+type callerKey struct{}
+
+type output[T any] struct{ Body T }
+
+// handle registers a route. The caller is admitted before the body is read.
+func handle[In, Out any](a *API, r route, handler func(context.Context, account.Caller, *In) (Out, error)) {
+	method, path, _ := strings.Cut(r.pattern, " ")
+	operation := huma.Operation{
+		OperationID: r.id, Method: method, Path: Prefix + path, Summary: r.summary, MaxBodyBytes: web.MaxBody,
+		Security:    []map[string][]string{{"key": {}}},
+		Extensions:  map[string]any{"x-roles": append([]account.Role{account.Admin}, r.roles...)},
+		Middlewares: huma.Middlewares{a.admit(r)},
+	}
+	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*output[Out], error) {
+		caller, _ := ctx.Value(callerKey{}).(account.Caller)
+		out, err := handler(ctx, caller, in)
+		if err != nil {
+			return nil, web.Report(a.Log, r.id, err)
+		}
+		return &output[Out]{out}, nil
+	})
+}
+
+func (a *API) admit(r route) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		request, w := humago.Unwrap(ctx)
+		caller, err := a.Door.Admit(ctx.Context(), web.BearerKey(request), r.roles...)
+		if err != nil {
+			web.WriteProblem(w, web.Report(a.Log, r.id, err))
+			return
+		}
+		request.Header.Set("Content-Type", "application/json") // curl -d calls every body a form
+		next(huma.WithValue(ctx, callerKey{}, caller))
+	}
+}
+
+// huma makes its own errors, for a body or parameter that fails its schema, through a global.
+func init() {
+	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
+		f := fault.New(fault.Invalid, "invalid_request", "the request is not valid (%s)", message).
+			WithHint("%s/openapi.json describes each route", Prefix)
+		for _, cause := range causes {
+			// A detail's Value is left out: it is the body, which may hold a token.
+			if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
+				f.Problems = append(f.Problems, fault.Problem{Field: strings.TrimPrefix(detail.Location, "body."), Message: detail.Message})
+			}
+		}
+		p := web.ProblemFor(f)
+		p.Status, p.Title = status, http.StatusText(status)
+		return p
+	}
+}

@@ -1,0 +1,117 @@
+package api
+
+import (
+	"context"
+	"strconv"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/arena"
+	"gauntlet/internal/prompt"
+	"gauntlet/internal/reply"
+	"gauntlet/internal/submission"
+)
+
+func (a *API) arenaRoutes() {
+	handle(a, route{"chat", "POST /submissions/{id}/chat", developers, "Get your submission's reply, with its prompt and every candidate"}, a.chat)
+	handle(a, route{"battle", "POST /battles", voters, "Get two blind replies to a conversation"}, a.battle)
+	handle(a, route{"vote", "POST /battles/{id}/vote", voters, "Vote on a battle, and learn who was in it"}, a.vote)
+	handle(a, route{"leaderboard", "GET /leaderboard", everyone, "List the submissions, best first"}, a.leaderboard)
+}
+
+// Chat is one submission's reply, and how it came about.
+type Chat struct {
+	ModelName    submission.ID     `json:"model_name"`
+	ModelInput   string            `json:"model_input" doc:"The prompt as the model read it."`
+	ModelOutput  string            `json:"model_output"`
+	Candidates   []reply.Candidate `json:"candidates" nullable:"false"`
+	PromptTokens int               `json:"prompt_tokens"`
+	Dropped      prompt.Dropped    `json:"dropped" doc:"What truncation left out."`
+	CutOff       bool              `json:"cut_off" doc:"Whether the reply reached max_output_tokens."`
+	Seconds      float64           `json:"seconds"`
+}
+
+// NewBattle asks for a battle.
+type NewBattle struct {
+	Voter        string              `json:"voter" doc:"Your app's own id for the person who will vote."`
+	Conversation prompt.Conversation `json:"conversation"`
+}
+
+// Battle is two blind replies, or the one that could be had.
+type Battle struct {
+	ID *string    `json:"battle_id" doc:"Null, as is b, when only one contestant answered."`
+	A  BlindSide  `json:"a"`
+	B  *BlindSide `json:"b"`
+}
+
+// BlindSide is a reply with no name on it.
+type BlindSide struct {
+	Text string `json:"text"`
+}
+
+// Vote is a voter's choice.
+type Vote struct {
+	Winner arena.Winner `json:"winner" enum:"a,b,tie,both_bad"`
+}
+
+// Reveal says who was in a battle.
+type Reveal struct {
+	A NamedSide `json:"a"`
+	B NamedSide `json:"b"`
+}
+
+// NamedSide is who wrote a reply.
+type NamedSide struct {
+	SubmissionID submission.ID `json:"submission_id"`
+}
+
+type (
+	chatInput struct {
+		Addressed
+		Body prompt.Conversation
+	}
+	battleInput struct {
+		Idempotent
+		Body NewBattle
+	}
+	voteInput struct {
+		ID   arena.BattleID `path:"id"`
+		Body Vote
+	}
+)
+
+func (a *API) chat(ctx context.Context, c account.Caller, in *chatInput) (Chat, error) {
+	s, err := a.Lifecycle.Managed(ctx, c, in.ID)
+	if err != nil {
+		return Chat{}, err
+	}
+	r, err := a.Arena.Chat(ctx, s, in.Body)
+	return Chat{
+		ModelName: s.ID, ModelInput: r.ModelInput, ModelOutput: r.Text, Candidates: r.Candidates,
+		PromptTokens: r.PromptTokens, Dropped: r.Dropped, CutOff: r.CutOff, Seconds: r.Latency.Seconds(),
+	}, err
+}
+
+func (a *API) battle(ctx context.Context, c account.Caller, in *battleInput) (Battle, error) {
+	b, err := a.Arena.Battle(ctx, c, arena.BattleRequest{
+		Voter: in.Body.Voter, Conversation: in.Body.Conversation, IdempotencyKey: in.IdempotencyKey,
+	})
+	out := Battle{A: BlindSide{b.A}}
+	if b.ID != "" {
+		out.ID, out.B = new(string(b.ID)), &BlindSide{b.B}
+	}
+	return out, err
+}
+
+func (a *API) vote(ctx context.Context, c account.Caller, in *voteInput) (Reveal, error) {
+	result, err := a.Arena.Vote(ctx, c, in.ID, in.Body.Winner)
+	return Reveal{A: NamedSide{result.A}, B: NamedSide{result.B}}, err
+}
+
+func (a *API) leaderboard(ctx context.Context, _ account.Caller, in *Paging) (Page[submission.Record], error) {
+	offset, err := in.position()
+	if err != nil {
+		return Page[submission.Record]{}, err
+	}
+	subs, err := a.Arena.Leaderboard(ctx, int(offset), in.Limit+1)
+	return pageOf(submission.Records(subs), in.Limit, func(int) string { return strconv.Itoa(int(offset) + in.Limit) }), err
+}

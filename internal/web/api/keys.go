@@ -1,0 +1,41 @@
+package api
+
+import (
+	"context"
+
+	"gauntlet/internal/account"
+)
+
+func (a *API) keyRoutes() {
+	handle(a, route{"create-key", "POST /keys", admins, "Make a key, which is shown this once"}, a.createKey)
+	handle(a, route{"list-keys", "GET /keys", admins, "List the keys that are not revoked"}, a.listKeys)
+	handle(a, route{"revoke-key", "DELETE /keys/{id}", admins, "Revoke a key"}, a.revokeKey)
+}
+
+type createKeyInput struct {
+	Idempotent
+	Body account.NewKey
+}
+
+type keyInput struct {
+	ID account.KeyID `path:"id"`
+}
+
+// Revoked answers the revoking of a key.
+type Revoked struct {
+	ID      account.KeyID `json:"id"`
+	Revoked bool          `json:"revoked"`
+}
+
+func (a *API) createKey(ctx context.Context, _ account.Caller, in *createKeyInput) (account.Key, error) {
+	return a.Door.Keys.Create(ctx, in.Body, in.IdempotencyKey)
+}
+
+func (a *API) listKeys(ctx context.Context, _ account.Caller, in *Paging) (Page[account.Key], error) {
+	keys, err := a.Door.Keys.List(ctx, account.KeyID(in.Cursor), in.Limit+1)
+	return pageOf(keys, in.Limit, func(last int) string { return string(keys[last].ID) }), err
+}
+
+func (a *API) revokeKey(ctx context.Context, _ account.Caller, in *keyInput) (Revoked, error) {
+	return Revoked{ID: in.ID, Revoked: true}, a.Door.Keys.Revoke(ctx, in.ID)
+}

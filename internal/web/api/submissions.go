@@ -1,0 +1,140 @@
+package api
+
+import (
+	"context"
+	"reflect"
+	"strconv"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/recipe"
+	"gauntlet/internal/submission"
+)
+
+func (a *API) submissionRoutes() {
+	handle(a, route{"submit", "POST /submissions", developers, "Submit a recipe"}, a.submit)
+	handle(a, route{"list-submissions", "GET /submissions", developers, "List your submissions, newest first; an admin gets everyone's"}, a.list)
+	handle(a, route{"get-submission", "GET /submissions/{id}", keyHolders, "Read a submission's record"}, a.get)
+	handle(a, route{"get-logs", "GET /submissions/{id}/logs", developers, "Read your submission's log"}, a.logs)
+	handle(a, route{"deactivate", "POST /submissions/{id}/deactivate", developers, "Take your submission out of battles"}, a.deactivate)
+	handle(a, route{"redeploy", "POST /submissions/{id}/redeploy", developers, "Bring your submission back"}, a.redeploy)
+	handle(a, route{"teardown", "POST /submissions/{id}/teardown", developers, "Free your submission's engine; its record and votes stay"}, a.teardown)
+	handle(a, route{"resubmit", "POST /submissions/{id}/resubmit", developers, "Submit your submission's recipe again, with changes"}, a.resubmit)
+
+	// The body is read by package recipe, which reports more than a schema can.
+	schema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[recipe.Recipe](), false, "")
+	schema.Required = nil
+	schema.Description = "Every field is optional but model_repo or endpoint. docs/recipes.md has the defaults and the short forms. " +
+		"YAML is accepted too, and hf_token may stand beside the fields."
+	schema.AdditionalProperties = true
+	a.huma.OpenAPI().Paths[Prefix+"/submissions"].Post.RequestBody.Content = map[string]*huma.MediaType{
+		"application/json": {Schema: &huma.Schema{Ref: "#/components/schemas/Recipe"}},
+	}
+}
+
+// Addressed is the path of a route that concerns one submission.
+type Addressed struct {
+	ID submission.ID `path:"id"`
+}
+
+// Logs is a page of a submission's log.
+type Logs struct {
+	Logs       []submission.LogLine `json:"logs" nullable:"false"`
+	NextCursor *string              `json:"next_cursor" doc:"Pass it as cursor to get the next page. Null on the last."`
+}
+
+// Redeployment is what may be sent with a redeploy.
+type Redeployment struct {
+	HubToken string `json:"hf_token,omitempty" pattern:"^[!-~]{0,1024}$" doc:"For a private or gated repo whose weights must be fetched again."`
+}
+
+// Resubmission is what may be sent with a resubmit.
+type Resubmission struct {
+	Set []string `json:"set,omitempty" maxItems:"100" doc:"Changes to the recipe, each KEY=VALUE. hf_token=TOKEN gives a Hub token."`
+}
+
+type (
+	submitInput struct {
+		Idempotent
+		RawBody []byte
+	}
+	listInput struct {
+		Paging
+		Status submission.Status `query:"status" enum:"pending,deployed,failed,inactive,torndown"`
+	}
+	logsInput struct {
+		Addressed
+		After int64 `query:"cursor" minimum:"0" doc:"The number of the last line that you have."`
+		Limit int   `query:"limit" default:"5000" minimum:"1" maximum:"5000"`
+	}
+	redeployInput struct {
+		Addressed
+		Body *Redeployment
+	}
+	resubmitInput struct {
+		Addressed
+		Idempotent
+		Body *Resubmission
+	}
+)
+
+func record(s submission.Submission, err error) (submission.Record, error) { return s.Record(), err }
+
+func (a *API) submit(ctx context.Context, c account.Caller, in *submitInput) (submission.Record, error) {
+	draft, err := recipe.Read(in.RawBody)
+	if err != nil {
+		return submission.Record{}, err
+	}
+	return record(a.Lifecycle.Submit(ctx, c, draft, in.IdempotencyKey))
+}
+
+func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[submission.Record], error) {
+	before, err := in.position()
+	if err != nil {
+		return Page[submission.Record]{}, err
+	}
+	filter := submission.Filter{Status: in.Status, Before: before, Limit: in.Limit + 1}
+	if c.Role != account.Admin {
+		filter.Owner = c.Owner
+	}
+	subs, err := submission.List(ctx, a.DB.Queries, filter)
+	return pageOf(submission.Records(subs), in.Limit, func(last int) string { return strconv.FormatInt(subs[last].Seq, 10) }), err
+}
+
+func (a *API) get(ctx context.Context, _ account.Caller, in *Addressed) (submission.Record, error) {
+	return record(submission.Get(ctx, a.DB.Queries, in.ID))
+}
+
+func (a *API) logs(ctx context.Context, c account.Caller, in *logsInput) (Logs, error) {
+	if _, err := a.Lifecycle.Managed(ctx, c, in.ID); err != nil {
+		return Logs{}, err
+	}
+	lines, err := submission.Logs(ctx, a.DB.Queries, in.ID, in.After, in.Limit+1)
+	page := pageOf(lines, in.Limit, func(last int) string { return strconv.FormatInt(lines[last].Line, 10) })
+	return Logs{Logs: page.Rows, NextCursor: page.NextCursor}, err
+}
+
+func (a *API) deactivate(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
+	return record(a.Lifecycle.Deactivate(ctx, c, in.ID))
+}
+
+func (a *API) teardown(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
+	return record(a.Lifecycle.Teardown(ctx, c, in.ID))
+}
+
+func (a *API) redeploy(ctx context.Context, c account.Caller, in *redeployInput) (submission.Record, error) {
+	return record(a.Lifecycle.Redeploy(ctx, c, in.ID, orZero(in.Body).HubToken))
+}
+
+func (a *API) resubmit(ctx context.Context, c account.Caller, in *resubmitInput) (submission.Record, error) {
+	return record(a.Lifecycle.Resubmit(ctx, c, in.ID, orZero(in.Body).Set, in.IdempotencyKey))
+}
+
+// orZero returns an optional body's value.
+func orZero[T any](body *T) (value T) {
+	if body != nil {
+		value = *body
+	}
+	return value
+}

@@ -1,0 +1,99 @@
+// Package web is what Gauntlet's protocols share: the listener with its limits,
+// the door that tells who is calling, and the mapping from faults to HTTP. Each
+// protocol is a package below it, and holds no rules of its own.
+package web
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+	"unicode/utf8"
+
+	"gauntlet/internal/fault"
+)
+
+// MaxBody is the most bytes that a request may carry.
+const MaxBody = 4 << 20
+
+// shutdownGrace is how long requests in flight get to finish when the server stops.
+const shutdownGrace = 3 * time.Second
+
+// Listen opens the address.
+func Listen(ctx context.Context, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fault.New(fault.Blocked, "address_in_use", "another program is listening on %s", address).
+			WithHint("stop it, or choose another address with --listen")
+	case err != nil:
+		return nil, fault.New(fault.Invalid, "bad_address", "cannot listen on %q (%v)", address, err).
+			WithHint("give --listen a host and a port, as in 127.0.0.1:8420")
+	}
+	return listener, nil
+}
+
+// Serve answers requests until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler:           guard(handler),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second, // there is no write timeout, since replies have their own
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	select {
+	case err := <-served:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+// guard refuses what no route should see: another site's form posts, oversized
+// bodies, and addresses that a database could not store.
+func guard(next http.Handler) http.Handler {
+	crossOrigin := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		switch {
+		case crossOrigin.Check(r) != nil:
+			WriteProblem(w, fault.New(fault.Forbidden, "cross_site", "a page on another site may not send this request").
+				WithHint("call Gauntlet from your app's server"))
+		case r.ContentLength > MaxBody:
+			WriteProblem(w, fault.New(fault.TooLarge, "body_too_large", "the request is over the limit of %d bytes", MaxBody).
+				WithHint("send less"))
+		case !utf8.ValidString(r.URL.Path) || strings.ContainsRune(r.URL.Path, 0):
+			WriteProblem(w, ErrNoRoute)
+		default:
+			r.Body = http.MaxBytesReader(w, r.Body, MaxBody)
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// Health adds /healthz, which answers while the process runs, and /readyz, which answers while ready does.
+func Health(mux *http.ServeMux, ready func(context.Context) error) {
+	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) }
+	mux.HandleFunc("GET /healthz", ok)
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if ready(r.Context()) != nil {
+			WriteProblem(w, fault.New(fault.Unavailable, "not_ready", "the database does not answer").WithHint("check that it runs"))
+			return
+		}
+		ok(w, r)
+	})
+}
