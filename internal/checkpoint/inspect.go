@@ -16,7 +16,7 @@ import (
 
 const (
 	configFile    = "config.json"
-	tokenizerFile = "tokenizer.json"
+	tokenizerFile = "tokenizer.json" //nolint:gosec // Not that kind of token.
 	indexFile     = "model.safetensors.index.json"
 	singleFile    = "model.safetensors"
 

@@ -19,7 +19,7 @@ func BenchmarkConvert(b *testing.B) {
 		name  string
 		model modeltest.Llama
 	}{
-		{"256MB", modeltest.Llama{Hidden: 2048, Heads: 16, KVHeads: 4, Layers: 4}},
+		{"300MB", modeltest.Llama{Hidden: 2048, Heads: 16, KVHeads: 4, Layers: 4}},
 		{"2GB", modeltest.Llama{Hidden: 4096, Heads: 32, KVHeads: 8, Layers: 7}},
 		{"262k-tokens", modeltest.Llama{Vocabulary: 262_144}},
 	} {

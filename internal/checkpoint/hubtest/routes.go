@@ -156,7 +156,7 @@ func (s *Server) serveBlob(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Length", strconv.Itoa(to-from))
 	w.WriteHeader(http.StatusPartialContent)
 	if to <= headerEnd(content) {
-		_, _ = w.Write(content[from:to]) //nolint:gosec // A test's own file.
+		_, _ = w.Write(content[from:to])
 		return
 	}
 
@@ -180,7 +180,7 @@ func (s *Server) sendWeights(w http.ResponseWriter, part []byte) {
 	s.mu.Lock()
 	s.weightBytes += int64(len(part))
 	s.mu.Unlock()
-	_, _ = w.Write(part) //nolint:gosec // A test's own file.
+	_, _ = w.Write(part)
 	_ = http.NewResponseController(w).Flush()
 }
 
