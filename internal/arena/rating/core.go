@@ -2,7 +2,7 @@ package rating
 
 import (
 	"math"
-	"slices"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -13,7 +13,7 @@ type tolerance float64
 
 const (
 	exactly tolerance = 1e-7
-	closely tolerance = 0.04
+	closely tolerance = 0.05
 )
 
 // A core solves a well-connected graph's Laplacian by conjugate gradients, scaled by
@@ -24,10 +24,16 @@ type core struct {
 	weights    [][]float64
 	degrees    []float64
 	volume     float64
-	// gap is the scaled Laplacian's least positive eigenvalue, or 0 until it is needed.
+	// bottlenecks are the modes, between groups that seldom meet, that iteration would
+	// be slow to find. They are solved for directly.
+	bottlenecks []mode
+	// gap is the scaled Laplacian's least eigenvalue beyond those, or 0 until it is needed.
 	gap                        float64
 	residual, direction, image []float64
 }
+
+// A mode is a shape x and its image Lx, scaled so that xᵀLx is 1.
+type mode struct{ shape, image []float64 }
 
 // newCore takes each place's links to later places, numbered from first.
 func newCore(later [][]int32, weights [][]float64, first int32) *core {
@@ -57,12 +63,20 @@ func (c *core) solve(b []float64, within tolerance) {
 	// needs no such care, which lets the gap itself be found with exact solutions.
 	enough := float64(within * within)
 	if within != exactly {
-		enough *= c.spectralGap()
+		if c.gap == 0 {
+			c.findBottlenecks()
+		}
+		enough *= c.gap
 	}
 	x, r, p, lp := b, c.residual, c.direction, c.image
 	copy(r, b)
 	clear(x)
 	clear(p)
+	for _, m := range c.bottlenecks {
+		amount := floats.Dot(m.shape, r)
+		floats.AddScaled(x, amount, m.shape)
+		floats.AddScaled(r, -amount, m.image)
+	}
 	drained := floats.Sum(r) / c.volume
 	var energy, lastSize float64
 	for step := range 10 * len(b) {
@@ -106,22 +120,37 @@ func (c *core) multiply(lx, x []float64) float64 {
 	return floats.Dot(x, lx)
 }
 
-// spectralGap estimates the gap by inverse iteration. A bottleneck, which is what
-// would make a small residual hide a large error, stands out within a few rounds.
-func (c *core) spectralGap() float64 {
-	if c.gap > 0 {
-		return c.gap
+// findBottlenecks takes out the smoothest modes until the rest converge fast, and
+// notes the gap that is left.
+func (c *core) findBottlenecks() {
+	const wideGap, most = 0.05, 32
+	random := rand.New(rand.NewPCG(0, 0)) // any start without a pattern will do
+	for {
+		m, eigenvalue := c.smoothestMode(random)
+		if c.gap = eigenvalue; c.gap >= wideGap || len(c.bottlenecks) == min(most, len(c.degrees)-2) {
+			return
+		}
+		c.bottlenecks = append(c.bottlenecks, m)
 	}
-	x := make([]float64, len(c.degrees))
+}
+
+// smoothestMode finds, by inverse iteration, about the least positive eigenvalue of the
+// scaled Laplacian beyond the known bottlenecks. A small one stands out in a few rounds.
+func (c *core) smoothestMode(random *rand.Rand) (m mode, eigenvalue float64) {
+	x, lx := make([]float64, len(c.degrees)), make([]float64, len(c.degrees))
 	for v := range x {
-		x[v] = math.Sin(float64(v * v)) // any start without a pattern
+		x[v] = random.NormFloat64()
 	}
-	for range 12 {
+	for range 6 {
 		floats.Mul(x, c.degrees)
 		c.solve(x, exactly)
+		for _, known := range c.bottlenecks {
+			floats.AddScaled(x, -floats.Dot(known.image, x), known.shape)
+		}
 		floats.AddConst(-floats.Dot(x, c.degrees)/c.volume, x)
-		floats.Scale(1/math.Sqrt(floats.Dot(floats.MulTo(slices.Clone(x), x, x), c.degrees)), x)
+		norm := math.Sqrt(c.multiply(lx, x))
+		floats.Scale(1/norm, x)
+		floats.Scale(1/norm, lx)
 	}
-	c.gap = c.multiply(c.image, x)
-	return c.gap
+	return mode{x, lx}, 1 / floats.Dot(floats.MulTo(c.image, x, x), c.degrees)
 }

@@ -1,6 +1,10 @@
 package rating
 
-import "slices"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 const (
 	// maxFill is the most links that a full elimination may make: every pair of 1,000
@@ -25,8 +29,8 @@ type laplacian struct {
 }
 
 // newLaplacian plans the elimination for links, which are sorted by pair.
-func newLaplacian(n int, links []link) *laplacian {
-	order, neighbours := eliminate(n, links, n, maxFill)
+func newLaplacian(n int, links []link, maxLinks int) *laplacian {
+	order, neighbours := eliminate(n, links, n, maxLinks)
 	if len(order) < n-1 {
 		order, neighbours = eliminate(n, links, cheapDegree, len(links)+n*cheapDegree*cheapDegree)
 	}
@@ -58,7 +62,7 @@ func newLaplacian(n int, links []link) *laplacian {
 }
 
 // eliminate returns the models that can go, in order, within the limits on a model's
-// neighbours and on all links. A model's neighbours are those it had as it went.
+// neighbours and on all links. A model's neighbours include all that it had as it went.
 func eliminate(n int, links []link, maxDegree, maxLinks int) (order []int32, neighbours [][]int32) {
 	neighbours = make([][]int32, n)
 	for _, l := range links {
@@ -75,6 +79,9 @@ func eliminate(n int, links []link, maxDegree, maxLinks int) (order []int32, nei
 		}
 		if len(neighbours[v]) > maxDegree {
 			break
+		}
+		if len(neighbours[v]) == n-len(order)-1 { // all that are left are linked already
+			return append(order, neighbours[v]...), neighbours
 		}
 		order, gone[v] = append(order, v), true
 		for _, w := range neighbours[v] {
@@ -120,12 +127,13 @@ func (l *laplacian) factor(links []link) {
 	}
 	for p := range l.pivots {
 		later, weights := l.later[p], l.weights[p]
-		l.pivots[p] = 0
-		for _, w := range weights {
-			l.pivots[p] += w
-		}
+		l.pivots[p] = floats.Sum(weights)
 		for i, q := range later {
 			share, theirs, theirWeights, at := weights[i]/l.pivots[p], l.later[q], l.weights[q], 0
+			if len(theirs) == len(later[i+1:]) { // and so they are the same places
+				floats.AddScaled(theirWeights, share, weights[i+1:])
+				continue
+			}
 			for j := i + 1; j < len(later); j++ {
 				for theirs[at] != later[j] {
 					at++
@@ -142,6 +150,7 @@ func (l *laplacian) factor(links []link) {
 
 // solve sets x to a solution of Lx = b. Whatever b sums to drains away at a fixed
 // ground, so the difference of two solutions solves the difference of their b.
+// The last places tend to be linked to all later ones, and then need no index.
 func (l *laplacian) solve(x, b []float64, within tolerance) {
 	y := l.work
 	for v, p := range l.place {
@@ -152,6 +161,10 @@ func (l *laplacian) solve(x, b []float64, within tolerance) {
 			continue
 		}
 		share, weights := y[p]/pivot, l.weights[p]
+		if rest := y[p+1:]; len(weights) == len(rest) {
+			floats.AddScaled(rest, share, weights)
+			continue
+		}
 		for i, q := range l.later[p] {
 			y[q] += share * weights[i]
 		}
@@ -163,8 +176,12 @@ func (l *laplacian) solve(x, b []float64, within tolerance) {
 	}
 	for p, pivot := range slices.Backward(l.pivots) {
 		sum, weights := y[p], l.weights[p]
-		for i, q := range l.later[p] {
-			sum += weights[i] * y[q]
+		if rest := y[p+1:]; len(weights) == len(rest) {
+			sum += floats.Dot(weights, rest)
+		} else {
+			for i, q := range l.later[p] {
+				sum += weights[i] * y[q]
+			}
 		}
 		y[p] = sum / pivot
 	}

@@ -13,9 +13,14 @@ const (
 	effectPrecision = 1
 	// minCurvature keeps a hopeless pairing from vanishing out of the graph.
 	minCurvature = 1e-12
+	// maxReach keeps a step from leaping to odds so long that their curvature says nothing.
+	maxReach = 8
 	// converged is the step, in logits, after which Newton's next would be lost in rounding.
 	converged = 1e-7
-	maxSteps  = 500
+	// negligible is a gain in log likelihood not worth waiting for once it stops
+	// shrinking, as it does where the votes leave a strength all but free.
+	negligible = 1e-6
+	maxSteps   = 500
 )
 
 // A fit is the most likely parameters, and the curvature of the loss around them.
@@ -29,20 +34,22 @@ func (f *field) maximize() (fit, error) {
 	estimate := make([]float64, len(f.models)+numEffects)
 	step := make([]float64, len(estimate))
 	var curvature *solver
+	lastGain := math.Inf(1)
 	for range maxSteps {
-		hessian := f.sum(estimate, func(c cell, p float64) float64 {
-			return (c.votes() + c.prior) * max(p*(1-p), minCurvature)
-		})
+		hessian := f.curvature(estimate)
 		if curvature == nil {
-			curvature = &solver{strengths: newLaplacian(len(f.models), hessian.links)}
+			curvature = &solver{strengths: newLaplacian(len(f.models), hessian.links, maxFill)}
 		}
 		curvature.factor(hessian)
-		curvature.solve(step, f.gradient(estimate), exactly)
+		gradient := f.gradient(estimate)
+		curvature.solve(step, gradient, exactly)
+		gain := floats.Dot(step, gradient)
 		reach := f.shorten(step, estimate)
 		floats.Add(estimate, step)
-		if reach < converged {
+		if reach < converged || gain < negligible && gain > lastGain/2 {
 			return fit{estimate, curvature}, nil
 		}
+		lastGain = gain
 	}
 	return fit{}, errors.New("rating: the fit did not converge")
 }
@@ -62,9 +69,6 @@ func (f *field) shorten(step, from []float64) (reach float64) {
 	}
 	return reach
 }
-
-// maxReach keeps a step from leaping to odds so long that their curvature says nothing.
-const maxReach = 8
 
 func (f *field) loss(parameters []float64) float64 {
 	_, effects := split(parameters)
@@ -107,6 +111,11 @@ func (c cell) surprise(lead float64) float64 {
 // noise sums each vote's squared surprise, when a wins with probability p.
 func (c cell) noise(p float64) float64 {
 	return (c.wins+c.prior/2)*(1-p)*(1-p) + (c.losses+c.prior/2)*p*p + c.ties*(0.5-p)*(0.5-p)
+}
+
+// curvature is the Hessian of the loss.
+func (f *field) curvature(parameters []float64) *form {
+	return f.sum(parameters, func(c cell, p float64) float64 { return (c.votes() + c.prior) * max(p*(1-p), minCurvature) })
 }
 
 // sum returns the form that weighs each cell's squared lead, with the effects' prior.

@@ -58,11 +58,19 @@ func (f *field) records() []record {
 // are shared. A prior that pulled all models to one mean would instead squeeze a long
 // line of champions, and more so with every challenger that joined it.
 func (f *field) addPrior(prior float64, records []record) {
-	for i, c := range f.cells {
-		a, b, each := records[c.a], records[c.b], prior
-		if a.circle != b.circle {
-			each = max(prior, DefaultPrior)
+	outside := make([]float64, len(records)) // by circle: its votes against other circles
+	for _, c := range f.cells {
+		if a, b := records[c.a].circle, records[c.b].circle; a != b {
+			outside[a] += c.votes()
+			outside[b] += c.votes()
 		}
-		f.cells[i].prior = each * (c.votes()/a.votes() + c.votes()/b.votes())
+	}
+	for i := range f.cells {
+		c := &f.cells[i]
+		a, b := records[c.a], records[c.b]
+		c.prior = prior * (c.votes()/a.votes() + c.votes()/b.votes())
+		if a.circle != b.circle { // nothing else bounds this gap, so each circle gets a model's default
+			c.prior = max(c.prior, DefaultPrior*c.votes()/min(outside[a.circle], outside[b.circle]))
+		}
 	}
 }

@@ -19,12 +19,12 @@ type Tally struct {
 }
 
 const (
-	maxBucket   = 5
+	maxBucket   = 10
 	maxCount    = 1 << 40
 	twiceAsLong = 1.0 / 3 // (a-b)/(a+b) when a is twice b
 )
 
-// LengthBucket grades how much longer A's reply is than B's, from -5 to 5. Lengths
+// LengthBucket grades how much longer A's reply is than B's, from -10 to 10. Lengths
 // are in characters. Stored tallies are split by it, so it must never change.
 func LengthBucket(aLength, bLength int) int {
 	a, b := float64(max(aLength, 0)), float64(max(bLength, 0))
@@ -39,7 +39,7 @@ func (t Tally) check() error {
 	case min(t.AWins, t.BWins, t.Ties) < 0 || max(t.AWins, t.BWins, t.Ties) > maxCount:
 		cause = "has a count that is negative or above 2^40"
 	case t.Bucket < -maxBucket || t.Bucket > maxBucket:
-		cause = "has a length bucket outside -5 to 5"
+		cause = "has a length bucket outside -10 to 10"
 	default:
 		return nil
 	}
