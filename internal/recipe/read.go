@@ -33,6 +33,7 @@ func Read(data []byte) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = undoPaste(text)
 	if isPage(text) {
 		return readPage(text)
 	}
@@ -47,13 +48,13 @@ func Read(data []byte) (*Draft, error) {
 	return &Draft{root: root}, nil
 }
 
-// quotedStart matches an object or list that opens as JSON or Python would write it.
-var quotedStart = regexp.MustCompile(`^\s*[\[{]\s*(["'])`)
+// jsonStart matches text that opens as Python or JSON would, even JSON with a comment.
+var jsonStart = regexp.MustCompile(`^\s*(?://|[\[{]\s*["'/])`)
 
 // parse tries Python before YAML, which would read '\n' as a backslash and an n.
 func parse(text string) (value, error) {
-	start := quotedStart.FindStringSubmatch(text)
-	if start == nil {
+	start := jsonStart.FindString(text)
+	if start == "" {
 		return parseYAML(text)
 	}
 	v, jsonErr := parseJSON(text)
@@ -61,7 +62,7 @@ func parse(text string) (value, error) {
 		return v, nil
 	}
 	v, err := parsePython(text)
-	if err != nil && start[1] == `"` {
+	if err != nil && !strings.HasSuffix(start, "'") {
 		return v, jsonErr
 	}
 	return v, err
@@ -85,6 +86,19 @@ func decodeText(data []byte) (string, error) {
 		}
 	}
 	return text, nil
+}
+
+var (
+	fenced    = regexp.MustCompile("(?s)^(\\s*)```\\w* *(\n.*\n)```\\s*$")
+	lineStart = regexp.MustCompile(`(?m)^[ \x{A0}]*(?:\w+:[ \x{A0}]*)?`)
+)
+
+// undoPaste removes what copying from a web page adds: a Markdown fence around the
+// text, and no-break spaces around its keys. Lines keep their numbers.
+func undoPaste(text string) string {
+	return lineStart.ReplaceAllStringFunc(fenced.ReplaceAllString(text, "$1$2"), func(start string) string {
+		return strings.ReplaceAll(start, "\u00A0", " ")
+	})
 }
 
 // utf16Order knows UTF-16 by its byte order mark, or by a first character in ASCII.

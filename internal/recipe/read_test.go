@@ -62,13 +62,15 @@ func TestEverySyntaxAndEncodingGivesTheSameRecipe(t *testing.T) {
 		}
 	}
 	for name, save := range map[string]func(string) string{
-		"as it is":  func(s string) string { return s },
-		"BOM":       func(s string) string { return "\uFEFF" + s },
-		"CRLF":      strings.NewReplacer("\n", "\r\n").Replace,
-		"CR":        strings.NewReplacer("\n", "\r").Replace,
-		"key case":  strings.NewReplacer("model_repo", "Model_Repo", "top_p", "topP", "formatter", "FORMATTER").Replace,
-		"UTF-16 LE": utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 BE": utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"as it is":        func(s string) string { return s },
+		"BOM":             func(s string) string { return "\uFEFF" + s },
+		"fenced":          func(s string) string { return "```yaml\n" + s + "```\n" },
+		"no-break spaces": strings.NewReplacer("\n  ", "\n\u00A0\u00A0", "model_repo: ", "model_repo:\u00A0").Replace,
+		"CRLF":            strings.NewReplacer("\n", "\r\n").Replace,
+		"CR":              strings.NewReplacer("\n", "\r").Replace,
+		"key case":        strings.NewReplacer("model_repo", "Model_Repo", "top_p", "topP", "formatter", "FORMATTER").Replace,
+		"UTF-16 LE":       utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16 BE":       utf16(unicode.BigEndian, unicode.IgnoreBOM),
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, text := range []string{asJSON, asYAML, asPage, asPython, "model_repo: org/model\n" + pageRecipe} {
@@ -96,6 +98,7 @@ func TestEditedPageIsNotSilentlyMisread(t *testing.T) {
 func TestUnreadableFilesSayWhereAndWhy(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                        "no fields",
+		"{\n// why\n\"a\": 1}":    "line 2: it is not valid JSON",
 		"- a/b":                   "no fields",
 		"{\n\"a\": 1\n\"b\": 2}":  "line 3: it is not valid JSON",
 		"{\"a\":\n\"x\ny\"}":      "line 2: it is not valid JSON",

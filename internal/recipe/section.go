@@ -96,7 +96,7 @@ func (s section) text(key string, v value, most int) (text string, ok bool) {
 func (s section) line(key string, most int) string {
 	text, _ := s.text(key, s.fields.get(key), most)
 	text = strings.TrimSpace(text)
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) }) {
 		s.refuse(key, "must be one line of visible characters")
 		return ""
 	}
