@@ -50,7 +50,7 @@ type voterReader struct {
 	estimate []float64
 	links    map[pair]float64
 	shares   []share // of the current voter, by parameter
-	met      []int32 // the models that the current voter has judged
+	touched  []int32 // the parameters with a share
 }
 
 func (f *field) readVoters(opts Options, estimate []float64) (*repeatVoters, error) {
@@ -99,7 +99,7 @@ func (r *voterReader) addVotes(c cell) {
 	c.touches(models, func(i int, x float64) {
 		s := &r.shares[i]
 		if s.votes == 0 && i < models {
-			r.met = append(r.met, int32(i))
+			r.touched = append(r.touched, int32(i))
 		}
 		s.votes, s.surprise, s.noise = s.votes+c.votes(), s.surprise+x*surprise, s.noise+x*x*noise
 	})
@@ -112,17 +112,17 @@ func (r *voterReader) addVotes(c cell) {
 // endVoter puts the current voter's votes back as one, and makes way for the next.
 func (r *voterReader) endVoter() {
 	models := len(r.shares) - numEffects
-	touched := append(r.met, int32(models+sideEffect), int32(models+lengthEffect))
+	r.touched = append(r.touched, int32(models+sideEffect), int32(models+lengthEffect))
 	if r.excess != nil {
-		r.addSquare(touched)
+		r.addSquare(r.touched)
 	}
-	for _, i := range touched {
+	for _, i := range r.touched {
 		s, e := r.shares[i], &r.parameters[i]
 		e.samePairs += s.votes * (s.votes - 1)
 		e.excessNoise += s.surprise*s.surprise - s.noise
 		r.shares[i] = share{}
 	}
-	r.met = touched[:0]
+	r.touched = r.touched[:0]
 }
 
 // addSquare adds the outer product of the current voter's surprises to the excess.
