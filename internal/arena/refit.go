@@ -49,12 +49,12 @@ func (a *Arena) Rated() <-chan struct{} { return a.refits.request() }
 
 // KeepRatings refits after votes until ctx ends. It rests four times as long as
 // each fit took, so fitting never takes more than a fifth of a core.
-func (a *Arena) KeepRatings(ctx context.Context) {
+func (a *Arena) KeepRatings(ctx context.Context) error {
 	a.refits.request() // the last server may have died between a vote and its fit
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-a.refits.wanted:
 		}
 		started, end := time.Now(), a.refits.begin()

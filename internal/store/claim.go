@@ -13,9 +13,9 @@ const serverLock = 0x6761756e746c6574
 
 // Claim makes this the only server on a PostgreSQL database until release is
 // called or the process dies. A SQLite file is guarded by its folder's lock.
-func (db *DB) Claim(ctx context.Context) (release func(), err error) {
+func (db *DB) Claim(ctx context.Context) (release func() error, err error) {
 	if !db.Postgres() {
-		return func() {}, nil
+		return func() error { return nil }, nil
 	}
 	conn, err := db.writer.Conn(ctx)
 	if err != nil {
@@ -31,5 +31,8 @@ func (db *DB) Claim(ctx context.Context) (release func(), err error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	// The lock ends with its connection, which ErrBadConn keeps out of the pool.
-	return func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }, nil
+	return func() error {
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+		return nil
+	}, nil
 }

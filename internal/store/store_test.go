@@ -113,7 +113,7 @@ func TestOnlyOneServerClaimsAPostgresDatabase(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer release()
+	defer func() { _ = release() }()
 	if _, err := storetest.Open(t, location).Claim(t.Context()); !fault.Is(err, "database_in_use") {
 		t.Errorf("got %v, want database_in_use", err)
 	}

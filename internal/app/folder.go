@@ -1,0 +1,91 @@
+package app
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/fault"
+)
+
+// Folder is a server's data folder. Commands on the same machine find the server through it.
+type Folder string
+
+const (
+	databaseFile = "gauntlet.db"
+	lockFile     = "lock"
+	adminKeyFile = "admin.key"
+	urlFile      = "url"
+)
+
+func (f Folder) path(name string) string { return filepath.Join(string(f), name) }
+
+func (f Folder) read(name string) string {
+	content, _ := os.ReadFile(f.path(name)) // an absent file is an empty one
+	return strings.TrimSpace(string(content))
+}
+
+// write replaces a file that only its owner may read, whole or not at all.
+func (f Folder) write(name, line string) error {
+	aside := f.path(name + ".new")
+	if err := os.WriteFile(aside, []byte(line+"\n"), 0o600); err != nil {
+		return errors.Join(err, f.remove(name+".new"))
+	}
+	return os.Rename(aside, f.path(name))
+}
+
+func (f Folder) remove(name string) error {
+	if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// URL returns the address of the server that runs on the folder, or "".
+func (f Folder) URL() string { return f.read(urlFile) }
+
+// AdminKey returns the first admin key if the server made it, or "".
+func (f Folder) AdminKey() string { return f.read(adminKeyFile) }
+
+// AdminKeyPath returns where the server keeps an admin key that it made.
+func (f Folder) AdminKeyPath() string { return f.path(adminKeyFile) }
+
+func (f Folder) rememberURL(url string) error { return f.write(urlFile, url) }
+func (f Folder) forgetURL() error             { return f.remove(urlFile) }
+
+// lock makes the folder this server's alone, until unlock is called or the process dies.
+func (f Folder) lock() (unlock func() error, err error) {
+	lock := flock.New(f.path(lockFile))
+	locked := false
+	if err = os.MkdirAll(string(f), 0o700); err == nil {
+		locked, err = lock.TryLock()
+	}
+	switch {
+	case err != nil:
+		return nil, fault.New(fault.Blocked, "data_folder_unusable", "cannot use %s as the data folder (%v)", f, err).
+			WithHint("choose another with --data")
+	case !locked:
+		return nil, fault.New(fault.Conflict, "data_folder_in_use", "another Gauntlet server is using %s", f).
+			WithHint("use that one (%s), stop it, or choose another folder with --data", f.URL())
+	}
+	return lock.Close, nil
+}
+
+// settleAdminKey returns the given key, and drops the one that it replaces; or
+// else the folder's own, which it makes if need be.
+func (f Folder) settleAdminKey(given string) (string, error) {
+	kept := f.AdminKey()
+	switch {
+	case given != "" && given != kept:
+		return given, f.remove(adminKeyFile)
+	case kept != "":
+		return kept, nil
+	}
+	made := account.NewSecret()
+	return made, f.write(adminKeyFile, made)
+}

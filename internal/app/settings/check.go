@@ -1,0 +1,50 @@
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+
+	"gauntlet/internal/engine"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/store"
+)
+
+func (s *Settings) check() []fault.Problem {
+	var problems []fault.Problem
+	need := func(ok bool, name, format string, args ...any) {
+		if !ok {
+			problems = append(problems, fault.Problem{Field: name, Message: fmt.Sprintf(format, args...)})
+		}
+	}
+	for _, k := range s.keys() {
+		least, _ := strconv.Atoi(k.tag.Get("min"))
+		switch value := k.value.Interface().(type) {
+		case int:
+			need(value >= least, k.name, "must be at least %d", least)
+		case Duration:
+			need(value.Duration >= 0, k.name, "must not be negative")
+			need(value.Duration != 0 || least == 0, k.name, "must not be zero")
+		}
+	}
+	need(s.Runtime.Kind == ProcessRuntime || s.Runtime.Kind == NoRuntime, "runtime.kind", "must be %s or %s", ProcessRuntime, NoRuntime)
+	need(s.Database.URL == "" || store.IsPostgresURL(s.Database.URL), "database.url", "must start with postgres://, or be empty for SQLite")
+
+	for _, name := range slices.Sorted(maps.Keys(s.Endpoints)) {
+		target, field := s.Endpoints[name].Target(), "endpoints."+name
+		address, err := url.Parse(target.URL)
+		need(err == nil && address.Host != "" && address.User == nil && (address.Scheme == "http" || address.Scheme == "https"),
+			field+".url", "must be an http:// or https:// address with no password in it")
+		need(target.Dialect == engine.VLLM || target.Dialect == engine.LlamaCpp, field+".dialect", "must be %s or %s", engine.VLLM, engine.LlamaCpp)
+	}
+	return problems
+}
+
+// Target returns where the endpoint is, with its key from the environment.
+func (e Endpoint) Target() engine.Target {
+	return engine.Target{URL: e.URL, Model: e.Model, Dialect: cmp.Or(engine.Dialect(e.Dialect), engine.VLLM), APIKey: os.Getenv(e.APIKeyEnv)}
+}

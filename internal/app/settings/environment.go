@@ -1,0 +1,84 @@
+package settings
+
+import (
+	"encoding"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"gauntlet/internal/fault"
+)
+
+const endpointPrefix = "GAUNTLET_ENDPOINTS_"
+
+// variable is the environment's name for a setting.
+func variable(name string) string {
+	return "GAUNTLET_" + strings.ToUpper(strings.NewReplacer(".", "_", "-", "_").Replace(name))
+}
+
+func (s *Settings) applyEnvironment(environ []string) []fault.Problem {
+	values := map[string]string{}
+	for _, pair := range environ {
+		if name, value, _ := strings.Cut(pair, "="); value != "" {
+			values[name] = value
+		}
+	}
+	problems := apply(s.keys(), values)
+
+	// A variable GAUNTLET_ENDPOINTS_NAME_URL makes an endpoint, unless the file has it already.
+	names := map[string]string{}
+	for name := range values {
+		if stem, ok := strings.CutSuffix(name, "_URL"); ok && strings.HasPrefix(stem, endpointPrefix) {
+			names[stem] = strings.ToLower(strings.TrimPrefix(stem, endpointPrefix))
+		}
+	}
+	for name := range s.Endpoints {
+		names[variable("endpoints."+name)] = name
+	}
+	endpoints := map[string]Endpoint{}
+	for _, name := range names {
+		e := s.Endpoints[name]
+		problems = append(problems, apply(keysOf("endpoints."+name, reflect.ValueOf(&e).Elem()), values)...)
+		endpoints[name] = e
+	}
+	s.Endpoints = endpoints
+	return problems
+}
+
+func apply(keys []key, values map[string]string) []fault.Problem {
+	var problems []fault.Problem
+	for _, k := range keys {
+		if text, ok := values[variable(k.name)]; ok {
+			if err := parse(text, k.value.Addr().Interface()); err != nil {
+				problems = append(problems, fault.Problem{Field: variable(k.name), Message: err.Error()})
+			}
+		}
+	}
+	return problems
+}
+
+func parse(text string, into any) error {
+	switch into := into.(type) {
+	case encoding.TextUnmarshaler:
+		return into.UnmarshalText([]byte(text))
+	case *string:
+		*into = text
+	case *[]string:
+		*into = strings.Fields(text)
+	case *bool:
+		return parseAs(into, text, strconv.ParseBool, "true or false")
+	case *int:
+		return parseAs(into, text, strconv.Atoi, "a whole number")
+	}
+	return nil
+}
+
+func parseAs[T any](into *T, text string, parse func(string) (T, error), what string) error {
+	value, err := parse(text)
+	if err != nil {
+		return fmt.Errorf("%q is not %s", text, what)
+	}
+	*into = value
+	return nil
+}

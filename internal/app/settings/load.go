@@ -1,0 +1,117 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"gauntlet/internal/fault"
+)
+
+const maxFile = 1 << 20
+
+// Load returns base, overridden by the file (if path is not empty) and then by
+// the environment, given as KEY=VALUE. It reports every problem at once.
+func Load(base Settings, path string, environ []string) (Settings, error) {
+	s := base
+	var problems []fault.Problem
+	if path != "" {
+		text, err := readFile(path)
+		if err != nil {
+			return s, fault.New(fault.Invalid, "invalid_settings", "cannot read the settings (%v)", err).WithHint("check --config")
+		}
+		problems = s.decode(path, text)
+	}
+	problems = append(problems, s.applyEnvironment(environ)...)
+	if problems = append(problems, s.check()...); len(problems) > 0 {
+		return s, fault.New(fault.Invalid, "invalid_settings", "the settings are not valid").
+			WithHint("docs/settings.md lists them all").WithProblems(problems...)
+	}
+	return s, nil
+}
+
+// readFile returns UTF-8 without a byte order mark, whatever Windows saved.
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	if len(text) > maxFile {
+		return nil, fmt.Errorf("%s is over %d bytes", path, maxFile)
+	}
+	return text, err
+}
+
+func (s *Settings) decode(path string, text []byte) []fault.Problem {
+	at := func(e *toml.DecodeError, message string) fault.Problem {
+		line, _ := e.Position()
+		return fault.Problem{Field: strings.Join(e.Key(), "."), Message: fmt.Sprintf("%s (%s, line %d)", message, path, line)}
+	}
+	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(s)
+	var problems []fault.Problem
+	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		for _, e := range strict.Errors {
+			problems = append(problems, at(&e, "is not a setting"+s.suggestion(e.Key())))
+		}
+	} else if e, ok := errors.AsType[*toml.DecodeError](err); ok {
+		problems = append(problems, at(e, strings.TrimPrefix(e.Error(), "toml: ")))
+	} else if err != nil {
+		problems = append(problems, fault.Problem{Message: fmt.Sprintf("%v (%s)", err, path)})
+	}
+	return problems
+}
+
+// suggestion names the setting that is spelt nearly like key, or that has its name in another section.
+func (s *Settings) suggestion(key []string) string {
+	typed, best, bestDistance := strings.Join(key, "."), "", 4
+	for _, k := range s.keys() {
+		distance := min(levenshtein.ComputeDistance(typed, k.name), levenshtein.ComputeDistance(typed, k.section))
+		if strings.HasSuffix(k.name, "."+key[len(key)-1]) {
+			distance = min(distance, 3)
+		}
+		if distance < bestDistance {
+			best, bestDistance = k.name, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return "; did you mean " + best + "?"
+}
+
+// A key is one setting.
+type key struct {
+	section, name string // name includes the section
+	value         reflect.Value
+	tag           reflect.StructTag
+}
+
+// keys lists the settings of the fixed sections.
+func (s *Settings) keys() []key {
+	var keys []key
+	for section, value := range reflect.ValueOf(s).Elem().Fields() {
+		if value.Kind() == reflect.Struct {
+			keys = append(keys, keysOf(section.Tag.Get("toml"), value)...)
+		}
+	}
+	return keys
+}
+
+func keysOf(section string, fields reflect.Value) []key {
+	var keys []key
+	for field, value := range fields.Fields() {
+		keys = append(keys, key{section: section, name: section + "." + field.Tag.Get("toml"), value: value, tag: field.Tag})
+	}
+	return keys
+}

@@ -1,0 +1,119 @@
+// Package settings is everything that an operator can set: one TOML file, and an
+// environment variable for each key. The comment on each field is its manual.
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Settings are the sections of the file.
+type Settings struct {
+	Server    Server              `toml:"server"`
+	Database  Database            `toml:"database"`
+	Runtime   Runtime             `toml:"runtime"`
+	Pipeline  Pipeline            `toml:"pipeline"`
+	Stress    Stress              `toml:"stress"`
+	Arena     Arena               `toml:"arena"`
+	Endpoints map[string]Endpoint `toml:"endpoints,omitempty"`
+}
+
+// Server is where Gauntlet listens and keeps its files.
+type Server struct {
+	Listen   string     `toml:"listen" comment:"Host and port. Gauntlet speaks plain HTTP, so put a TLS proxy in front of any address but loopback."`
+	Data     string     `toml:"data" comment:"The folder for the database, the weights and the first admin key.\nEmpty means $XDG_DATA_HOME/gauntlet, or ~/.local/share/gauntlet."`
+	LogLevel slog.Level `toml:"log_level" comment:"DEBUG, INFO, WARN or ERROR."`
+}
+
+// Database is where records and votes are kept.
+type Database struct {
+	URL string `toml:"url" comment:"A postgres:// URL. Empty means SQLite, in the data folder."`
+}
+
+// The kinds of runtime.
+const (
+	ProcessRuntime = "process"
+	NoRuntime      = "none"
+)
+
+// Runtime is how engines are started.
+type Runtime struct {
+	Kind          string   `toml:"kind" comment:"process starts llama-server on this machine; none accepts endpoints only."`
+	LlamaCpp      string   `toml:"llama_cpp" comment:"The folder that holds llama-server and llama-quantize. Empty means PATH, then Gauntlet's cache."`
+	Slots         int      `toml:"slots" min:"1" comment:"Samples that an engine makes at once, and so the highest best_of. Spare slots cost little."`
+	ContextTokens int      `toml:"context_tokens" min:"256" comment:"Tokens that an engine holds at once. A recipe needs max_input_tokens + best_of × max_output_tokens.\nMore takes memory; less makes requests queue."`
+	Threads       int      `toml:"threads" min:"0" comment:"Each engine's compute threads; 0 follows the processors. More threads than free cores slow an engine down."`
+	ExtraArgs     []string `toml:"extra_args" comment:"Flags for llama-server. They follow Gauntlet's own, and so override them."`
+	StartTimeout  Duration `toml:"start_timeout" min:"1" comment:"How long an engine may take to load. One that exits fails at once, whatever this is."`
+}
+
+// Pipeline is how stages are retried and watched.
+type Pipeline struct {
+	Attempts   int      `toml:"attempts" min:"1" comment:"Tries at a stage whose error may pass, such as a Hub that does not answer."`
+	RetryDelay Duration `toml:"retry_delay" min:"1" comment:"The pause before a second attempt or stress round. It doubles for each later one."`
+	Heartbeat  Duration `toml:"heartbeat" min:"1" comment:"How often a long stage logs that it is alive."`
+}
+
+// Stress is the check that a submission must pass before people see it.
+type Stress struct {
+	Count       int      `toml:"count" min:"1" comment:"Requests in a round. The second of every ten fills max_input_tokens."`
+	Concurrency int      `toml:"concurrency" min:"1" comment:"Requests in flight at once."`
+	Rounds      int      `toml:"rounds" min:"1" comment:"Rounds tried before the submission fails. One failed request fails a round."`
+	WarmUps     int      `toml:"warm_ups" min:"0" comment:"Requests tried before the first round, until one is answered in time. They count in no figure."`
+	Timeout     Duration `toml:"timeout" min:"0" comment:"For one request, counted from its admission to the engine. 0 means 20s, or 120s on llama.cpp."`
+	P95Limit    Duration `toml:"p95_limit" min:"0" comment:"A round fails if its 95th percentile is slower than this. 0 means no limit."`
+}
+
+// Arena is how battles are run.
+type Arena struct {
+	OpenVoting   bool     `toml:"open_voting" comment:"Lets people with no key battle, vote and read the leaderboard. The demo turns it on."`
+	ReplyTimeout Duration `toml:"reply_timeout" min:"0" comment:"For one reply in a battle or chat, from its admission to the engine. 0 means 20s, or 120s on llama.cpp."`
+}
+
+// Endpoint is an engine that someone else runs, which developers may submit by name.
+type Endpoint struct {
+	URL       string `toml:"url"`
+	Model     string `toml:"model"`
+	Dialect   string `toml:"dialect"`
+	APIKeyEnv string `toml:"api_key_env"`
+}
+
+// Default returns the settings of an operator who has set nothing.
+func Default() Settings {
+	return Settings{
+		Server:   Server{Listen: "127.0.0.1:8420"},
+		Runtime:  Runtime{Kind: ProcessRuntime, Slots: 16, ContextTokens: 8192, StartTimeout: Duration{30 * time.Minute}},
+		Pipeline: Pipeline{Attempts: 3, RetryDelay: Duration{2 * time.Second}, Heartbeat: Duration{time.Minute}},
+		Stress:   Stress{Count: 30, Concurrency: 1, Rounds: 3, WarmUps: 6},
+	}
+}
+
+// DataDir returns the data folder as an absolute path.
+func (s Server) DataDir() (string, error) {
+	if s.Data != "" {
+		return filepath.Abs(s.Data)
+	}
+	home, err := os.UserHomeDir()
+	if err != nil && os.Getenv("XDG_DATA_HOME") == "" {
+		return "", fmt.Errorf("%w: name a data folder with --data", err)
+	}
+	return filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "gauntlet"), nil
+}
+
+// Duration is written as in 90s or 1h30m.
+type Duration struct{ time.Duration }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil {
+		return fmt.Errorf(`%q is not a duration: write it with a unit, as in "90s" or "1h30m"`, text)
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/app/settings"
+	"gauntlet/internal/arena"
+	"gauntlet/internal/artifact"
+	"gauntlet/internal/checkpoint/hub"
+	"gauntlet/internal/engine"
+	"gauntlet/internal/fleet"
+	"gauntlet/internal/fleet/process"
+	"gauntlet/internal/job"
+	"gauntlet/internal/lifecycle"
+	"gauntlet/internal/llamacpp"
+	"gauntlet/internal/pipeline"
+	"gauntlet/internal/store"
+	"gauntlet/internal/submission"
+	"gauntlet/internal/web"
+	"gauntlet/internal/web/api"
+	"gauntlet/internal/web/console"
+)
+
+func (a *App) wire(ctx context.Context, s settings.Settings, adminKey string) error {
+	db, err := a.openStorage(ctx, s)
+	if err != nil {
+		return err
+	}
+	if err := a.listen(ctx, s.Server.Listen); err != nil {
+		return err
+	}
+	door := web.Door{Keys: account.NewKeys(db), OpenVoting: s.Arena.OpenVoting}
+	if a.AdminKey, err = a.Folder.settleAdminKey(adminKey); err != nil {
+		return err
+	}
+	if err := door.Keys.SetFirstAdmin(ctx, a.AdminKey); err != nil {
+		return err
+	}
+	if err := a.openFleet(db, s); err != nil {
+		return err
+	}
+	a.lifecycle = lifecycle.New(db, a.jobs, a.fleet)
+	a.arena = arena.New(db, a.fleet, arena.Config{Timeouts: timeouts(s.Arena.ReplyTimeout)}, a.log)
+	job.Register(a.jobs, a.pipeline(db, s))
+
+	mux := http.NewServeMux()
+	web.Health(mux, db.Ping)
+	(&api.API{Door: door, DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Log: a.log}).Mount(mux)
+	(&console.Console{Door: door, DB: db, Arena: a.arena, Log: a.log}).Mount(mux)
+	a.handler = mux
+
+	a.onClose(a.Folder.forgetURL)
+	return a.Folder.rememberURL(a.URL)
+}
+
+func (a *App) openStorage(ctx context.Context, s settings.Settings) (*store.DB, error) {
+	dir, err := s.Server.DataDir()
+	if err != nil {
+		return nil, err
+	}
+	a.Folder = Folder(dir)
+	unlock, err := a.Folder.lock()
+	if err != nil {
+		return nil, err
+	}
+	a.onClose(unlock)
+
+	db, err := store.Open(ctx, cmp.Or(s.Database.URL, a.Folder.path(databaseFile)))
+	if err != nil {
+		return nil, err
+	}
+	a.onClose(db.Close)
+	release, err := db.Claim(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.onClose(release)
+
+	if a.jobs, err = job.Open(ctx, db, a.log); err != nil {
+		return nil, err
+	}
+	a.artifacts, err = artifact.Open(ctx, db, dir)
+	return db, err
+}
+
+func (a *App) listen(ctx context.Context, address string) (err error) {
+	if a.listener, err = web.Listen(ctx, address); err != nil {
+		return err
+	}
+	a.onClose(func() error {
+		_ = a.listener.Close() // serving closes it too
+		return nil
+	})
+	bound, _ := a.listener.Addr().(*net.TCPAddr)
+	host := bound.IP.String()
+	if bound.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	a.URL = "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
+	return nil
+}
+
+func (a *App) openFleet(db *store.DB, s settings.Settings) error {
+	config := fleet.Config{
+		Size:         fleet.Size{Slots: s.Runtime.Slots, ContextTokens: s.Runtime.ContextTokens},
+		StartTimeout: s.Runtime.StartTimeout.Duration,
+		Endpoints:    map[string]engine.Target{},
+	}
+	for name, e := range s.Endpoints {
+		config.Endpoints[name] = e.Target()
+	}
+	if s.Runtime.Kind == settings.ProcessRuntime {
+		runtime, err := process.New(process.Config{
+			Server: func() (string, error) {
+				install, err := llamacpp.Find(s.Runtime.LlamaCpp)
+				return install.Server, err
+			},
+			Dir: string(a.Folder), Threads: s.Runtime.Threads, ExtraArgs: s.Runtime.ExtraArgs,
+		})
+		if err != nil {
+			return err
+		}
+		a.onClose(runtime.Close)
+		config.Runtime = runtime
+	}
+	a.fleet = fleet.New(db, a.artifacts, config, a.log)
+	return nil
+}
+
+func (a *App) pipeline(db *store.DB, s settings.Settings) *pipeline.Pipeline {
+	return &pipeline.Pipeline{
+		Config: pipeline.Config{
+			Attempts: s.Pipeline.Attempts, RetryDelay: s.Pipeline.RetryDelay.Duration, Heartbeat: s.Pipeline.Heartbeat.Duration,
+			Stress: pipeline.StressConfig{
+				Requests: s.Stress.Count, Concurrency: s.Stress.Concurrency, Rounds: s.Stress.Rounds, WarmUps: s.Stress.WarmUps,
+				Timeouts: timeouts(s.Stress.Timeout), P95Limit: s.Stress.P95Limit.Duration,
+			},
+		},
+		DB: db, Lifecycle: a.lifecycle, Fleet: a.fleet, Artifacts: a.artifacts, Hub: hub.New(hub.ConfigFromEnv()), Log: a.log,
+		LlamaQuantize: func() (string, error) {
+			install, err := llamacpp.Find(s.Runtime.LlamaCpp)
+			return install.Quantize, err
+		},
+	}
+}
+
+// timeouts are the operator's, or else Chaiverse's on a GPU and six times that on a CPU.
+func timeouts(set settings.Duration) submission.Timeouts {
+	return submission.Timeouts{GPU: cmp.Or(set.Duration, 20*time.Second), CPU: cmp.Or(set.Duration, 120*time.Second)}
+}

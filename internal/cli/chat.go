@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"gauntlet/internal/character"
+	"gauntlet/internal/client"
+	"gauntlet/internal/prompt"
+	"gauntlet/internal/submission"
+	"gauntlet/internal/web/api"
+)
+
+func (c *cli) chatCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "chat ID [MESSAGE]",
+		Short: "Chat with one submission",
+		Long:  "Send one message, or else each line of standard input as a turn of one conversation. Ctrl-D ends it.",
+		Args:  cobra.RangeArgs(1, 2),
+	}
+	var ids []string
+	for _, known := range character.All() {
+		ids = append(ids, string(known.ID))
+	}
+	who := cmd.Flags().String("character", ids[0], "the `character` that it plays: "+strings.Join(ids, ", "))
+	verbose := cmd.Flags().BoolP("verbose", "v", false, "also show the exact prompt and every candidate")
+	return c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
+		played := character.Find(character.ID(*who))
+		if string(played.ID) != *who {
+			return fmt.Errorf("there is no character %q: use one of %s", *who, strings.Join(ids, ", "))
+		}
+		s := chatSession{cli: c, server: server, id: submission.ID(args[0]), conversation: played.Opening(), verbose: *verbose}
+		if len(args) == 2 {
+			return s.turn(ctx, args[1])
+		}
+		if _, err := server.Get(ctx, s.id); err != nil {
+			return err
+		}
+		return s.converse(ctx, played)
+	})
+}
+
+type chatSession struct {
+	*cli
+	server       client.Client
+	id           submission.ID
+	conversation prompt.Conversation
+	verbose      bool
+}
+
+func (s *chatSession) converse(ctx context.Context, played character.Character) error {
+	cue := io.Discard
+	if isTerminal(s.stdin) {
+		cue = s.stderr
+	}
+	fmt.Fprintf(cue, "%s: %s\n", played.Name, played.Greeting)
+
+	// Reading cannot be cancelled, so it runs aside and Ctrl-C need not wait for it.
+	lines, input := make(chan string), bufio.NewScanner(s.stdin)
+	go func() {
+		defer close(lines)
+		for input.Scan() {
+			lines <- input.Text()
+		}
+	}()
+	for {
+		fmt.Fprint(cue, "You: ")
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case line, more := <-lines:
+			if !more {
+				return input.Err()
+			}
+			if strings.TrimSpace(line) == "" {
+				continue
+			}
+			if err := s.turn(ctx, line); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (s *chatSession) turn(ctx context.Context, message string) error {
+	talk := &s.conversation
+	talk.ChatHistory = append(talk.ChatHistory, prompt.Message{Sender: talk.UserName, Message: message})
+	answer, err := s.server.Chat(ctx, s.id, *talk)
+	if err != nil {
+		return err
+	}
+	talk.ChatHistory = append(talk.ChatHistory, prompt.Message{Sender: talk.BotName, Message: answer.ModelOutput})
+	if s.verbose {
+		explain(s.stderr, answer)
+	}
+	return s.print(answer, func(w io.Writer) { fmt.Fprintf(w, "%s: %s\n", talk.BotName, inert(answer.ModelOutput)) })
+}
+
+func explain(w io.Writer, answer api.Chat) {
+	fmt.Fprintf(w, "--- the prompt, %d tokens ---\n%s\n--- the candidates, in %.2fs ---\n", answer.PromptTokens, inert(answer.ModelInput), answer.Seconds)
+	for _, candidate := range answer.Candidates {
+		fmt.Fprintf(w, "%7s  %q\n", orDash("%.3f", candidate.Reward), candidate.Text)
+	}
+}

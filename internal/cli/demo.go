@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"gauntlet/internal/app/settings"
+	"gauntlet/internal/checkpoint"
+	"gauntlet/internal/checkpoint/hub"
+	"gauntlet/internal/client"
+	"gauntlet/internal/llamacpp"
+	"gauntlet/internal/recipe"
+	"gauntlet/internal/submission"
+)
+
+const demoModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+// The demo's recipes differ in ways that a voter can notice, and are small enough for two cores.
+var (
+	demoShared  = []string{"max_input_tokens=150", "max_output_tokens=32"}
+	demoRecipes = [][]string{
+		{"model_name=demo-steady", "temperature=0.5", "best_of=1"},
+		{"model_name=demo-wild", "temperature=1.5", "best_of=1"},
+		{"model_name=demo-best-of-2", "temperature=0.9", "best_of=2"},
+	}
+)
+
+func (c *cli) demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run the server with three small, real submissions to vote on",
+		Long: "Install llama.cpp if it is missing, run the server, and take three recipes for one small model\n" +
+			"through the pipeline. Voting needs no key. A second start downloads and converts nothing.",
+	}
+	model := cmd.Flags().String("model", demoModel, "a `repo` on the Hub, a folder of safetensors, or a GGUF file")
+	base := settings.Default()
+	base.Arena.OpenVoting, base.Server.LogLevel = true, slog.LevelWarn
+	return c.server(cmd, base, func(ctx context.Context, s settings.Settings) error { return c.demo(ctx, s, modelRepo(*model)) })
+}
+
+func (c *cli) demo(ctx context.Context, s settings.Settings, model string) error {
+	// The model is looked for before anything slow, and only when it is needed, so a second start works offline.
+	findModel := sync.OnceValue(func() error { return findDemoModel(ctx, model) })
+	if _, err := llamacpp.Find(s.Runtime.LlamaCpp); err != nil {
+		if err := findModel(); err != nil {
+			return err
+		}
+		if _, err := c.installEngine(ctx, s.Runtime.LlamaCpp); err != nil {
+			return err
+		}
+	}
+	server, err := c.open(ctx, s)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(c.stderr, "Gauntlet is listening on %s, with its data in %s\n", server.URL, server.Folder)
+
+	parts, running := errgroup.WithContext(ctx)
+	parts.Go(func() error { return server.Run(running) })
+	parts.Go(func() error {
+		admin := client.Client{URL: server.URL, Key: server.AdminKey}
+		ids, err := submitDemo(running, admin, model, findModel)
+		if err == nil {
+			err = c.hostDemo(running, admin, ids)
+		}
+		if ctx.Err() != nil {
+			return nil // Ctrl-C is how the demo ends
+		}
+		return err
+	})
+	return parts.Wait()
+}
+
+func findDemoModel(ctx context.Context, model string) error {
+	var err error
+	if _, statErr := os.Stat(model); statErr == nil {
+		_, err = checkpoint.OpenLocal(model)
+	} else {
+		_, err = checkpoint.OpenRepo(ctx, hub.New(hub.ConfigFromEnv()), model, "main")
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nThe demo can also run on a model that you have: gauntlet demo --model FOLDER_OR_GGUF_FILE", err)
+	}
+	return nil
+}
+
+// submitDemo submits the recipes that an earlier start has not, and brings back those that have stopped.
+func submitDemo(ctx context.Context, admin client.Client, model string, findModel func() error) ([]submission.ID, error) {
+	known, err := admin.List(ctx, "")
+	if err == nil && !slices.ContainsFunc(known, func(r submission.Record) bool { return r.LanguageModel == model && r.Deployment != nil }) {
+		err = findModel()
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	var ids []submission.ID
+	for _, own := range demoRecipes {
+		draft := recipe.NewDraft()
+		if err := setAll(draft, slices.Concat([]string{"model_repo=" + model}, demoShared, own)); err != nil {
+			return nil, err
+		}
+		record, err := admin.Submit(ctx, draft.JSON(), fmt.Sprintf("demo-%x", sha256.Sum256(draft.JSON())))
+		if err == nil && record.Status != submission.Pending && record.Status != submission.Deployed {
+			record, err = admin.Redeploy(ctx, record.SubmissionID, "")
+		}
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, record.SubmissionID)
+	}
+	return ids, nil
+}
+
+// hostDemo shows the pipelines, and invites the user in as soon as two submissions can battle.
+func (c *cli) hostDemo(ctx context.Context, admin client.Client, ids []submission.ID) error {
+	deployed := 0
+	var failures []error
+	f := c.newFollower(ctx, admin, c.stderr)
+	f.brief = true
+	f.onEnd = func(r submission.Record) {
+		if r.Status != submission.Deployed {
+			failures = append(failures, notDeployed(r))
+		} else if deployed++; deployed == 2 {
+			f.say("\nBattles are open. Chat and vote at %s\n", admin.URL)
+		}
+	}
+	if _, err := f.follow(ctx, ids...); err != nil {
+		return err
+	}
+	if deployed < 2 {
+		return fmt.Errorf("the demo needs two deployed submissions, and %w", failures[0])
+	}
+	fmt.Fprintf(c.stderr, "\n%d submissions are deployed. Add your own with `gauntlet submit ORG/MODEL`, and stop with Ctrl-C.\n", deployed)
+	fmt.Fprintln(c.stdout, admin.URL)
+	return nil
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"gauntlet/internal/app/settings"
+	"gauntlet/internal/checkpoint"
+	"gauntlet/internal/checkpoint/hub"
+	"gauntlet/internal/client"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/llamacpp"
+)
+
+// health is how one of the doctor's checks came out.
+type health string
+
+const (
+	healthy health = "ok"
+	wanting health = "warning" // Gauntlet works, but less well
+	broken  health = "problem"
+)
+
+type finding struct {
+	Check  string `json:"check"`
+	Health health `json:"health"`
+	Detail string `json:"detail"`
+}
+
+// lowDisk is about what the demo and llama.cpp take together.
+const lowDisk = 2e9
+
+func (c *cli) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "doctor", Short: "Say what this machine lacks, and how to get it"}
+	return c.local(cmd, func(ctx context.Context, _ []string) error {
+		findings := c.examine(ctx)
+		err := c.print(rows[finding]{findings}, func(w io.Writer) {
+			for _, f := range findings {
+				fmt.Fprintf(w, "%s\t%s\t%s\n", f.Health, f.Check, f.Detail)
+			}
+		})
+		if slices.ContainsFunc(findings, func(f finding) bool { return f.Health == broken }) {
+			return errors.New("this machine is not ready: mend each problem above")
+		}
+		return err
+	})
+}
+
+func (c *cli) examine(ctx context.Context) []finding {
+	s, err := c.settings(settings.Default())
+	if err != nil {
+		return []finding{{"settings", broken, err.Error()}}
+	}
+	findings := []finding{{"settings", healthy, "valid"}, examineFolder(s.Server)}
+	if s.Runtime.Kind == settings.ProcessRuntime {
+		findings = append(append(findings, examineEngine(ctx, s.Runtime.LlamaCpp)...), examineHub(ctx))
+	}
+	return append(findings, c.examineServer(ctx))
+}
+
+func examineFolder(s settings.Server) finding {
+	const check = "data folder"
+	dir, err := s.DataDir()
+	if err != nil {
+		return finding{check, broken, err.Error()}
+	}
+	nearest := dir // the folder is made on the first start, so its nearest parent decides
+	for _, err := os.Stat(nearest); err != nil && nearest != "/"; _, err = os.Stat(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	var disk unix.Statfs_t
+	if err := errors.Join(unix.Access(nearest+"/", unix.W_OK), unix.Statfs(nearest, &disk)); err != nil {
+		return finding{check, broken, fmt.Sprintf("cannot write to %s (%v): choose another with --data", dir, err)}
+	}
+	free := disk.Bavail * uint64(disk.Bsize)
+	if free < lowDisk {
+		return finding{check, wanting, fmt.Sprintf("%s has only %s free: make room, or choose another with --data", dir, humanize.Bytes(free))}
+	}
+	return finding{check, healthy, fmt.Sprintf("%s, with %s free", dir, humanize.Bytes(free))}
+}
+
+func examineEngine(ctx context.Context, configured string) []finding {
+	const check = "llama.cpp"
+	install, err := llamacpp.Find(configured)
+	if err != nil {
+		return []finding{{check, broken, err.Error()}}
+	}
+	report, err := install.Inspect(ctx)
+	if err != nil {
+		return []finding{{check, broken, err.Error()}}
+	}
+	findings := []finding{{check, healthy, fmt.Sprintf("%s, version %s, using %s",
+		install.Server, report.Version, strings.Join(slices.Concat(report.GPUs, report.CPUFeatures), ", "))}}
+	if report.LacksAVX2 {
+		findings = append(findings, finding{check, wanting, "it was built without AVX2, which this processor has, and runs at about half the speed: " +
+			"put a build from " + llamacpp.ReleasesURL + " or Homebrew on PATH"})
+	}
+	return findings
+}
+
+func examineHub(ctx context.Context) finding {
+	config := hub.ConfigFromEnv()
+	if _, err := checkpoint.OpenRepo(ctx, hub.New(config), demoModel, "main"); err != nil {
+		return finding{"hub", wanting, err.Error() + " (folders, GGUF files and endpoints work without it)"}
+	}
+	return finding{"hub", healthy, config.Endpoint + " serves " + demoModel}
+}
+
+func (c *cli) examineServer(ctx context.Context) finding {
+	server, err := c.connect()
+	if err == nil {
+		_, err = server.Leaderboard(ctx)
+	}
+	switch {
+	case err == nil:
+		return finding{"server", healthy, "running at " + server.URL}
+	case fault.Is(err, client.Unreachable) && os.Getenv("GAUNTLET_URL") == "":
+		return finding{"server", healthy, "not running; `gauntlet serve` or `gauntlet demo` starts it"}
+	default:
+		return finding{"server", broken, err.Error()}
+	}
+}

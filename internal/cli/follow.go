@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"time"
+
+	"gauntlet/internal/client"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/submission"
+)
+
+const (
+	pollInterval = 250 * time.Millisecond
+	// outage is how long a follower waits for a server that has gone, since a restart resumes its pipelines.
+	outage = time.Minute
+)
+
+// follower prints the logs and progress of submissions until their pipelines end.
+type follower struct {
+	server client.Client
+	log    io.Writer
+	meter  meter
+
+	brief bool                    // name each line's submission, and leave out the detail of stress rounds
+	onEnd func(submission.Record) // called as each pipeline ends
+	seen  map[submission.ID]int64 // the last line printed
+}
+
+// newFollower returns a follower that writes log lines to log, and progress to standard error.
+func (c *cli) newFollower(ctx context.Context, server client.Client, log io.Writer) *follower {
+	f := &follower{server: server, log: log, meter: &lineMeter{out: c.stderr}, seen: map[submission.ID]int64{}}
+	if isTerminal(c.stderr) && isTerminal(log) {
+		bars := newBarMeter(ctx, c.stderr)
+		f.log, f.meter = bars, bars
+	}
+	return f
+}
+
+func (f *follower) say(format string, args ...any) { fmt.Fprintf(f.log, format+"\n", args...) }
+
+// follow returns the last record to end. A follower follows once.
+func (f *follower) follow(ctx context.Context, ids ...submission.ID) (last submission.Record, err error) {
+	defer f.meter.close()
+	var answered time.Time
+	for open := slices.Clone(ids); ; {
+		for _, id := range slices.Clone(open) {
+			record, err := f.poll(ctx, id)
+			if fault.Is(err, client.Unreachable) && time.Since(answered) < outage {
+				continue
+			}
+			if err != nil {
+				return last, err
+			}
+			if answered = time.Now(); record.Status != submission.Pending {
+				last, open = record, slices.DeleteFunc(open, func(other submission.ID) bool { return other == id })
+				if f.onEnd != nil {
+					f.onEnd(record)
+				}
+			}
+		}
+		if len(open) == 0 {
+			return last, nil
+		}
+		select {
+		case <-ctx.Done():
+			return last, ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+var roundDetail = regexp.MustCompile(`^(Received healthy|\d+ requests$|0 failed requests$|(5|[1-46-9]0|99)th percentile|monitor updated)`)
+
+// poll reads the record before the log, so that the log of a pipeline that has ended is whole.
+func (f *follower) poll(ctx context.Context, id submission.ID) (submission.Record, error) {
+	record, err := f.server.Get(ctx, id)
+	if err != nil {
+		return record, err
+	}
+	if _, begun := f.seen[id]; f.brief && !begun && record.Status == submission.Deployed {
+		f.say("%s is deployed already", record.DisplayName)
+		return record, nil
+	}
+	lines, err := f.server.Logs(ctx, id, f.seen[id])
+	for _, line := range lines {
+		f.seen[id] = line.Line
+		if !f.brief {
+			f.say("%s", formatLine(line))
+		} else if !roundDetail.MatchString(line.Entry) {
+			f.say("%-14s %s", record.DisplayName, formatLine(line))
+		}
+	}
+	f.meter.show(record)
+	return record, err
+}
+
+func formatLine(line submission.LogLine) string {
+	text := line.Timestamp.Local().Format(time.TimeOnly) + " "
+	if line.Level != submission.Info {
+		text += string(line.Level) + " "
+	}
+	return text + line.Entry
+}
+
+// notDeployed is the failure of a command that waited for a deployment in vain.
+func notDeployed(r submission.Record) error {
+	return exitError{fmt.Errorf("%s is %s due to %s", r.SubmissionID, r.Status, r.StatusReason), exitNotDeployed}
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/client"
+)
+
+func (c *cli) keysCommand() *cobra.Command {
+	keys := c.remote(&cobra.Command{Use: "keys", Short: "Make, list and revoke keys"}, c.listKeys)
+	keys.AddCommand(
+		c.createKeyCommand(),
+		c.remote(&cobra.Command{Use: "list", Short: "List the keys that are not revoked"}, c.listKeys),
+		c.remote(&cobra.Command{Use: "revoke ID", Short: "Revoke a key at once"}, c.revokeKey),
+	)
+	return keys
+}
+
+func (c *cli) createKeyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "create OWNER", Short: "Make a key and print it, this once"}
+	role := cmd.Flags().String("role", string(account.Developer), "admin; developer, who submits; or app, which runs battles")
+	internal := cmd.Flags().Bool("internal", false, "mark its submissions is_internal_developer")
+	return c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
+		key, err := server.CreateKey(ctx, account.NewKey{Owner: args[0], Role: account.Role(*role), Internal: *internal})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(c.stderr, "Made %s for %s, with the role %s. Keep it now: it cannot be shown again.\n", key.ID, key.Owner, key.Role)
+		return c.print(key, func(w io.Writer) { fmt.Fprintln(w, key.Secret) })
+	})
+}
+
+func (c *cli) listKeys(ctx context.Context, server client.Client, _ []string) error {
+	keys, err := server.Keys(ctx)
+	if err != nil {
+		return err
+	}
+	return c.print(rows[account.Key]{keys}, func(w io.Writer) {
+		fmt.Fprintln(w, "ID\tOWNER\tROLE\tMADE")
+		for _, key := range keys {
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", key.ID, key.Owner, key.Role, key.CreatedAt.Local().Format(time.DateTime))
+		}
+	})
+}
+
+func (c *cli) revokeKey(ctx context.Context, server client.Client, args []string) error {
+	revoked, err := server.RevokeKey(ctx, account.KeyID(args[0]))
+	if err != nil {
+		return err
+	}
+	return c.print(revoked, func(w io.Writer) { fmt.Fprintf(w, "%s is revoked\n", revoked.ID) })
+}

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gauntlet/internal/client"
+	"gauntlet/internal/submission"
+	"gauntlet/internal/web/api"
+)
+
+func (c *cli) listCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List your submissions, newest first"}
+	status := cmd.Flags().String("status", "", "only those that are pending, deployed, failed, inactive or torndown")
+	return c.remote(cmd, func(ctx context.Context, server client.Client, _ []string) error {
+		records, err := server.List(ctx, submission.Status(*status))
+		if err != nil {
+			return err
+		}
+		return c.print(rows[submission.Record]{records}, func(w io.Writer) {
+			fmt.Fprintln(w, "ID\tNAME\tOWNER\tSTATUS\tSUBMITTED\tBATTLES\tRATING")
+			for _, r := range records {
+				state := string(r.Status)
+				if r.Status == submission.Pending {
+					state += " (" + activity(r) + ")"
+				}
+				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", r.SubmissionID, r.DisplayName, r.DeveloperUID, state,
+					r.SubmittedAt.Local().Format(time.DateTime), r.NumBattles, orDash("%.0f", r.CeloRating))
+			}
+		})
+	})
+}
+
+func (c *cli) showCommand() *cobra.Command {
+	return c.remote(&cobra.Command{Use: "show ID", Short: "Print a submission's record"}, func(ctx context.Context, server client.Client, args []string) error {
+		record, err := server.Get(ctx, submission.ID(args[0]))
+		if err != nil {
+			return err
+		}
+		return c.print(record, func(w io.Writer) {
+			for _, field := range record.Fields() {
+				fmt.Fprintf(w, "%s: %s\n", field.Name, inert(field.Value))
+			}
+		})
+	})
+}
+
+func (c *cli) logsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "logs ID", Short: "Print a submission's log"}
+	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until its pipeline ends")
+	c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
+		id := submission.ID(args[0])
+		if *follow {
+			_, err := c.newFollower(ctx, server, c.stdout).follow(ctx, id)
+			return err
+		}
+		lines, err := server.Logs(ctx, id, 0)
+		if err != nil {
+			return err
+		}
+		return c.print(api.Logs{Logs: lines}, func(w io.Writer) {
+			for _, line := range lines {
+				fmt.Fprintln(w, formatLine(line))
+			}
+		})
+	})
+	cmd.MarkFlagsMutuallyExclusive("follow", "json")
+	return cmd
+}
+
+func (c *cli) leaderboardCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "leaderboard", Short: "Print the submissions by rating, best first"}
+	return c.remote(cmd, func(ctx context.Context, server client.Client, _ []string) error {
+		records, err := server.Leaderboard(ctx)
+		if err != nil {
+			return err
+		}
+		return c.print(rows[submission.Record]{records}, func(w io.Writer) {
+			fmt.Fprintln(w, "RANK\tNAME\tRATING\t95% INTERVAL\tWINS\tBATTLES\tSTATUS\tID")
+			for _, r := range records {
+				rank, interval := "-", "-"
+				if r.Rating != nil {
+					rank, interval = fmt.Sprint(r.Rating.Rank), fmt.Sprintf("%.0f to %.0f", r.Rating.Lower, r.Rating.Upper)
+					if r.Rating.Provisional {
+						interval += ", provisional"
+					}
+				}
+				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\t%s\t%s\n", rank, r.DisplayName, orDash("%.0f", r.CeloRating), interval,
+					r.NumWins, r.NumBattles, r.Status, r.SubmissionID)
+			}
+		})
+	})
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"gauntlet/internal/app/settings"
+	"gauntlet/internal/engine"
+	"gauntlet/internal/lifecycle"
+	"gauntlet/internal/recipe"
+)
+
+func setFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("set", nil, "change a field of the recipe, as in --set best_of=4 (`KEY=VALUE`, repeatable)")
+}
+
+func setAll(draft *recipe.Draft, assignments []string) error {
+	for _, assignment := range assignments {
+		if err := draft.Set(assignment); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// modelRepo makes a path on this machine absolute, and leaves a repo's name as it is.
+func modelRepo(name string) string {
+	if _, err := os.Stat(name); err == nil {
+		name, _ = filepath.Abs(name) // it was found, so the working folder exists
+	}
+	return name
+}
+
+// readDraft reads what `submit` and `check` take: a recipe file, - for standard input, or a model.
+func (c *cli) readDraft(source string, assignments []string) (*recipe.Draft, error) {
+	info, statErr := os.Stat(source)
+	extension := strings.ToLower(filepath.Ext(source))
+	in := c.stdin
+	switch {
+	case source == "-":
+	case statErr == nil && !info.IsDir() && extension != ".gguf",
+		statErr != nil && slices.Contains([]string{".json", ".yaml", ".yml", ".txt", ".gguf"}, extension):
+		file, err := os.Open(source)
+		if err != nil {
+			return nil, fmt.Errorf("%w: give a recipe file that exists, or a repo such as %s", err, demoModel)
+		}
+		defer file.Close()
+		in = file
+	default:
+		draft := recipe.NewDraft()
+		return draft, setAll(draft, append([]string{"model_repo=" + modelRepo(source)}, assignments...))
+	}
+
+	text, err := io.ReadAll(io.LimitReader(in, recipe.MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	draft, err := recipe.Read(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return draft, setAll(draft, assignments)
+}
+
+func (c *cli) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Print a recipe with its defaults filled in, or every problem in it",
+		Long:  "Check a recipe in JSON or YAML, or a pasted Chaiverse model page. No server is needed.\nWhat it prints is JSON, and can be submitted.",
+	}
+	assignments := setFlag(cmd)
+	return c.local(cmd, func(_ context.Context, args []string) error {
+		s, err := c.settings(settings.Default())
+		if err != nil {
+			return err
+		}
+		draft, err := c.readDraft(args[0], *assignments)
+		if err != nil {
+			return err
+		}
+		draft.TakeToken()
+		resolved, err := lifecycle.Resolve(draft, func(e recipe.Endpoint) (engine.Dialect, error) {
+			if e.URL != "" {
+				return engine.Dialect(e.Dialect), nil
+			}
+			return s.Endpoints[e.Name].Target().Dialect, nil
+		})
+		for _, warning := range resolved.Warnings {
+			fmt.Fprintln(c.stderr, "warning:", warning)
+		}
+		if err != nil {
+			return err
+		}
+		return c.printJSON(resolved.Recipe)
+	})
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"gauntlet/internal/app"
+	"gauntlet/internal/app/settings"
+	"gauntlet/internal/llamacpp"
+)
+
+func (c *cli) serveCommand() *cobra.Command {
+	return c.server(&cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long: "Run the API, the console, the pipeline and the engines until Ctrl-C.\n" +
+			"The first admin key is GAUNTLET_ADMIN_KEY, or else one that is made and kept in the data folder.",
+	}, settings.Default(), c.serve)
+}
+
+// server completes a command that runs a server, whose settings start from base.
+func (c *cli) server(cmd *cobra.Command, base settings.Settings, run func(context.Context, settings.Settings) error) *cobra.Command {
+	listen := cmd.Flags().String("listen", "", "the `address` to listen on (default "+base.Server.Listen+")")
+	cmd.Args = argsAsInUse
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		s, err := c.settings(base)
+		if err != nil {
+			return err
+		}
+		s.Server.Listen = cmp.Or(*listen, s.Server.Listen)
+		return run(cmd.Context(), s)
+	}
+	return cmd
+}
+
+func (c *cli) open(ctx context.Context, s settings.Settings) (*app.App, error) {
+	log := slog.New(slog.NewTextHandler(c.stderr, &slog.HandlerOptions{Level: s.Server.LogLevel}))
+	return app.Open(ctx, s, givenAdminKey(), log)
+}
+
+func (c *cli) serve(ctx context.Context, s settings.Settings) error {
+	server, err := c.open(ctx, s)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(c.stderr, "Gauntlet is listening on %s, with its data in %s\n", server.URL, server.Folder)
+	if givenAdminKey() == "" {
+		fmt.Fprintf(c.stderr, "The admin key is in %s\n", server.Folder.AdminKeyPath())
+	}
+	if _, err := llamacpp.Find(s.Runtime.LlamaCpp); err != nil && s.Runtime.Kind == settings.ProcessRuntime {
+		fmt.Fprintf(c.stderr, "Only endpoints can be deployed for now, because %v\n", err)
+	}
+	return server.Run(ctx)
+}
