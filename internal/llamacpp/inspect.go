@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/cpu"
 
+	"gauntlet/internal/child"
 	"gauntlet/internal/fault"
 )
 
@@ -36,12 +39,49 @@ func (i Install) Inspect(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, i.broken(ctx, err)
 	}
-	// Only a start prints the processor's features. This one then fails, as it cannot make its socket.
-	start, _ := i.output(ctx, "--verbose", "--offline", "--model", os.DevNull, "--host", os.DevNull+"/none.sock")
-	if ctx.Err() != nil {
-		return Report{}, context.Cause(ctx)
+	start, err := i.startLog(ctx)
+	if err != nil {
+		return Report{}, err
 	}
 	return parseReport(version+devices+start, cpu.X86.HasAVX2), nil
+}
+
+// startLog returns what llama-server logs before it loads a model, the only place
+// where it names the processor's features. The model is a FIFO, at which it
+// waits to be stopped: had it failed instead, its exit could outrun its log.
+func (i Install) startLog(ctx context.Context) (string, error) {
+	dir, err := os.MkdirTemp("/tmp", "gauntlet-") // $TMPDIR may be too long for a socket
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	model := filepath.Join(dir, "none.gguf")
+	if err := syscall.Mkfifo(model, 0o600); err != nil {
+		return "", err
+	}
+
+	running, stop := context.WithTimeout(ctx, time.Minute)
+	defer stop()
+	log := &logUntil{marker: "loading model", reached: stop}
+	cmd := child.Command(running, i.Server, "--verbose", "--offline", "--model", model, "--host", filepath.Join(dir, "none.sock"))
+	cmd.Output, cmd.Grace = log, 0
+	_ = cmd.Run() // it is meant to be stopped; a build that fails here just names no features
+	return log.text.String(), context.Cause(ctx)
+}
+
+// logUntil collects output, and calls reached once that holds the marker.
+type logUntil struct {
+	marker  string
+	reached func()
+	text    strings.Builder
+}
+
+func (l *logUntil) Write(p []byte) (int, error) {
+	l.text.Write(p)
+	if strings.Contains(l.text.String(), l.marker) {
+		l.reached()
+	}
+	return len(p), nil
 }
 
 // output runs llama-server to its end. The first run on a Mac compiles shaders, which takes a while.

@@ -45,11 +45,16 @@ func defaultThreads() int {
 
 var cacheRefusal = regexp.MustCompile(`(?i)cache type \w+ with block size|cache quantization requires|quantized V cache`)
 
-// refusedQuantizedCache reports whether an engine that died while loading may
-// start with a plain cache. The refusal ends in a crash that can cut its message off.
-func refusedQuantizedCache(err error, output []string) bool {
+// worthAnotherStart reports whether an engine that died while loading refused
+// the quantized cache or failed without saying why: on a busy machine its exit
+// can outrun its log, and the refusal ends in a crash.
+func worthAnotherStart(err error, output []string) bool {
 	exit, ok := errors.AsType[*child.ExitError](err)
-	return ok && (exit.Signal == syscall.SIGSEGV || slices.ContainsFunc(output, cacheRefusal.MatchString))
+	if !ok {
+		return false
+	}
+	unexplained := exit.Code > 0 && len(complaints(output)) == 0
+	return unexplained || exit.Signal == syscall.SIGSEGV || slices.ContainsFunc(output, cacheRefusal.MatchString)
 }
 
 // noUI turns the web page off under its new name and its old. A build refuses a flag that it does not know, but not a variable.

@@ -15,6 +15,9 @@ import (
 	"gauntlet/internal/fleet"
 )
 
+// maxStarts bounds the tries at loading; an engine that was once healthy is never started again.
+const maxStarts = 3
+
 // instance is one llama-server, from its start until it is deleted.
 type instance struct {
 	spec   fleet.Spec
@@ -61,7 +64,7 @@ func (in *instance) launch(ctx context.Context, cache cacheType) (*child.Cmd, er
 // run follows the engine to its end. A model that cannot have a quantized cache gets a plain one.
 func (in *instance) run(ctx context.Context, cmd *child.Cmd) {
 	err := in.follow(ctx, cmd)
-	if in.describe().Phase == fleet.Loading && refusedQuantizedCache(err, cmd.Tail()) {
+	for starts := 1; starts < maxStarts && in.describe().Phase == fleet.Loading && worthAnotherStart(err, cmd.Tail()); starts++ {
 		if cmd, err = in.launch(ctx, plainCache); err != nil {
 			in.report(fleet.Exited, fault.From(err).Message, nil)
 			return

@@ -195,6 +195,15 @@ exit 2`)})
 	}
 }
 
+func TestAStartThatFailsInSilenceIsRepeatedToLearnWhy(t *testing.T) {
+	t.Parallel()
+	runtime := processtest.New(t, process.Config{
+		Server: script(t, `[ -e "$0.ran" ] && echo "error: the reason"; touch "$0.ran"; exit 1`),
+	})
+	must(t, runtime.Ensure(t.Context(), spec("model.gguf")))
+	wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastWords, "the reason")
+}
+
 func TestAKilledEngineStaysExitedUntilItIsDeletedThenReturnsAtTheSameURL(t *testing.T) {
 	t.Parallel()
 	weights := modeltest.TinyGGUF(t)
