@@ -16,6 +16,7 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/arena"
 	"gauntlet/internal/artifact"
+	"gauntlet/internal/checkpoint/hub"
 	"gauntlet/internal/fleet"
 	"gauntlet/internal/job"
 	"gauntlet/internal/lifecycle"
@@ -39,11 +40,17 @@ type App struct {
 	closers   []func() error
 }
 
-// Open claims the data folder, the database and the address. adminKey is the
-// first admin key; if it is empty, the one in the data folder is used or made.
-func Open(ctx context.Context, s settings.Settings, adminKey string, log *slog.Logger) (*App, error) {
-	a := &App{log: log}
-	if err := a.wire(ctx, s, adminKey); err != nil {
+// Environment is what a server takes from its process rather than from its settings.
+type Environment struct {
+	AdminKey string // the first admin key; if empty, the one in the data folder is used or made
+	Hub      hub.Config
+	Log      *slog.Logger
+}
+
+// Open claims the data folder, the database and the address.
+func Open(ctx context.Context, s settings.Settings, env Environment) (*App, error) {
+	a := &App{log: env.Log}
+	if err := a.wire(ctx, s, env); err != nil {
 		return nil, errors.Join(err, a.close())
 	}
 	return a, nil

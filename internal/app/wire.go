@@ -27,7 +27,7 @@ import (
 	"gauntlet/internal/web/console"
 )
 
-func (a *App) wire(ctx context.Context, s settings.Settings, adminKey string) error {
+func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) error {
 	db, err := a.openStorage(ctx, s)
 	if err != nil {
 		return err
@@ -36,7 +36,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, adminKey string) er
 		return err
 	}
 	door := web.Door{Keys: account.NewKeys(db), OpenVoting: s.Arena.OpenVoting}
-	if a.AdminKey, err = a.Folder.settleAdminKey(adminKey); err != nil {
+	if a.AdminKey, err = a.Folder.settleAdminKey(env.AdminKey); err != nil {
 		return err
 	}
 	if err := door.Keys.SetFirstAdmin(ctx, a.AdminKey); err != nil {
@@ -47,7 +47,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, adminKey string) er
 	}
 	a.lifecycle = lifecycle.New(db, a.jobs, a.fleet)
 	a.arena = arena.New(db, a.fleet, arena.Config{Timeouts: timeouts(s.Arena.ReplyTimeout)}, a.log)
-	job.Register(a.jobs, a.pipeline(db, s))
+	job.Register(a.jobs, a.pipeline(db, s, hub.New(env.Hub)))
 
 	mux := http.NewServeMux()
 	web.Health(mux, db.Ping)
@@ -133,7 +133,7 @@ func (a *App) openFleet(db *store.DB, s settings.Settings) error {
 	return nil
 }
 
-func (a *App) pipeline(db *store.DB, s settings.Settings) *pipeline.Pipeline {
+func (a *App) pipeline(db *store.DB, s settings.Settings, hubClient *hub.Client) *pipeline.Pipeline {
 	return &pipeline.Pipeline{
 		Config: pipeline.Config{
 			Attempts: s.Pipeline.Attempts, RetryDelay: s.Pipeline.RetryDelay.Duration, Heartbeat: s.Pipeline.Heartbeat.Duration,
@@ -142,7 +142,7 @@ func (a *App) pipeline(db *store.DB, s settings.Settings) *pipeline.Pipeline {
 				Timeouts: timeouts(s.Stress.Timeout), P95Limit: s.Stress.P95Limit.Duration,
 			},
 		},
-		DB: db, Lifecycle: a.lifecycle, Fleet: a.fleet, Artifacts: a.artifacts, Hub: hub.New(hub.ConfigFromEnv()), Log: a.log,
+		DB: db, Lifecycle: a.lifecycle, Fleet: a.fleet, Artifacts: a.artifacts, Hub: hubClient, Log: a.log,
 		LlamaQuantize: func() (string, error) {
 			install, err := llamacpp.Find(s.Runtime.LlamaCpp)
 			return install.Quantize, err

@@ -119,7 +119,7 @@ func (s *Store) Build(ctx context.Context, key Key, build BuildFunc) (Artifact, 
 
 func (s *Store) publish(ctx context.Context, key Key, dst string, built checkpoint.Built) error {
 	final := filepath.Join(s.ready, string(key))
-	if err := errors.Join(flush(filepath.Join(dst, built.Weights)), flush(dst), os.RemoveAll(final)); err != nil {
+	if err := errors.Join(flush(dst), os.RemoveAll(final)); err != nil {
 		return err
 	}
 	if err := os.Rename(dst, final); err != nil {
@@ -135,7 +135,7 @@ func (s *Store) publish(ctx context.Context, key Key, dst string, built checkpoi
 	})
 }
 
-// flush makes a file or folder durable, so that no row outlives its weights in a power cut.
+// flush makes a folder's entries durable, so that no row outlives its weights in a power cut.
 func flush(path string) error {
 	f, err := os.Open(path)
 	if err != nil {

@@ -42,11 +42,11 @@ func (b *build) runQuantizer(ctx context.Context, from, to string) error {
 }
 
 func (b *build) quantizerFault(exit *child.ExitError, output []string) error {
-	// llama-quantize reports a full disk as a nameless stream error.
-	if d, err := diskOf(b.dst); err == nil && d.free < spareBytes {
+	said := strings.Join(output[max(0, len(output)-lastWords):], " | ")
+	// llama-quantize reports a full disk, or a spent quota, as a nameless stream error.
+	if d, err := diskOf(b.dst); (err == nil && d.free < spareBytes) || strings.Contains(said, "iostream error") {
 		return fault.DiskFull.WithCause(exit)
 	}
-	said := strings.Join(output[max(0, len(output)-lastWords):], " | ")
 	said = strings.ReplaceAll(said, b.dst+"/", "")
 	failed := fault.New(fault.Invalid, "quantize_failed", "%s could not be quantized (%v; its last words: %s)", b.source.name, exit, said)
 	if exit.Signal != 0 {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -71,7 +72,7 @@ func (c *cli) demo(ctx context.Context, s settings.Settings, model string) error
 		if err == nil {
 			err = c.hostDemo(running, admin, ids)
 		}
-		if ctx.Err() != nil {
+		if errors.Is(err, context.Canceled) {
 			return nil // Ctrl-C is how the demo ends
 		}
 		return err

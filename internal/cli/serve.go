@@ -10,6 +10,7 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
+	"gauntlet/internal/checkpoint/hub"
 	"gauntlet/internal/llamacpp"
 )
 
@@ -39,7 +40,7 @@ func (c *cli) server(cmd *cobra.Command, base settings.Settings, run func(contex
 
 func (c *cli) open(ctx context.Context, s settings.Settings) (*app.App, error) {
 	log := slog.New(slog.NewTextHandler(c.stderr, &slog.HandlerOptions{Level: s.Server.LogLevel}))
-	return app.Open(ctx, s, givenAdminKey(), log)
+	return app.Open(ctx, s, app.Environment{AdminKey: givenAdminKey(), Hub: hub.ConfigFromEnv(), Log: log})
 }
 
 func (c *cli) serve(ctx context.Context, s settings.Settings) error {

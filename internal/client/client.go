@@ -1,5 +1,5 @@
 // Package client calls a Gauntlet server's API, for the commands and the
-// end-to-end tests. An answer that is not a success comes back as a [*web.Problem].
+// end-to-end tests. An answer that is not a success comes back as a [*web.ProblemDetails].
 package client
 
 import (
@@ -52,7 +52,7 @@ func call[T any](ctx context.Context, c Client, r request) (out T, err error) {
 	if resp.StatusCode == http.StatusOK && json.Unmarshal(body, &out) == nil {
 		return out, nil
 	}
-	if problem := new(web.Problem); json.Unmarshal(body, problem) == nil && problem.Code != "" {
+	if problem := new(web.ProblemDetails); json.Unmarshal(body, problem) == nil && problem.Code != "" {
 		return out, problem
 	}
 	return out, fault.New(fault.Unavailable, "not_gauntlet", "%s answered %q, and not as Gauntlet would", c.URL, resp.Status).

@@ -90,13 +90,11 @@ func (q *Queue) Run(ctx context.Context) error {
 	if err == nil {
 		err = q.client.Start(ctx)
 	}
-	if err != nil {
-		if ctx.Err() != nil {
-			return nil
-		}
+	if err == nil {
+		<-q.client.Stopped()
+	} else if ctx.Err() == nil {
 		return fmt.Errorf("start the job queue: %w", err)
 	}
-	<-q.client.Stopped()
 	return nil
 }
 

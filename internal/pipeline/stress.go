@@ -24,6 +24,9 @@ type StressConfig struct {
 
 // stressCheck warms the engine up, then passes the submission on its first clean round.
 func (r *run) stressCheck(ctx context.Context) error {
+	if err := r.awaitTurn(ctx); err != nil {
+		return err
+	}
 	if err := r.warmUp(ctx); err != nil {
 		return err
 	}
@@ -38,6 +41,20 @@ func (r *run) stressCheck(ctx context.Context) error {
 		if err := r.pause(ctx, result.trouble, number < r.Config.Stress.Rounds, r.Config.delayAfter(number)); err != nil {
 			return err
 		}
+	}
+}
+
+// awaitTurn queues the checks that share an engine, oldest first. Run at once, each
+// would measure the others' load, and none would end until nearly all had.
+func (r *run) awaitTurn(ctx context.Context) error {
+	ahead, err := r.DB.StressCheckAhead(ctx, query.StressCheckAheadParams{DeploymentID: string(r.sub.Deployment), Seq: r.sub.Seq})
+	switch {
+	case store.Absent(err):
+		return nil
+	case err != nil:
+		return err
+	default:
+		return waitError{"the stress check of " + ahead + ", which shares its engine"}
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"gauntlet/internal/engine"
 	"gauntlet/internal/fault"
 	"gauntlet/internal/prompt"
@@ -39,13 +37,15 @@ func (r *run) stressRound(ctx context.Context, number int) round {
 	r.report(progress)
 
 	var seen observations
-	var requests errgroup.Group
-	requests.SetLimit(config.Concurrency)
+	var requests sync.WaitGroup
+	turns := make(chan struct{}, config.Concurrency)
 	for i := range config.Requests {
-		requests.Go(func() error {
-			if ctx.Err() != nil || seen.hopeless() {
-				return nil
-			}
+		turns <- struct{}{}
+		if ctx.Err() != nil || seen.hopeless() {
+			break
+		}
+		requests.Go(func() {
+			defer func() { <-turns }()
 			answer, err := r.ask(ctx, stressConversation(i, r.sub.Recipe.GenerationParams.MaxInputTokens))
 			if err != nil {
 				r.logf(ctx, submission.Warning, "Received unhealthy response to inference request! %s", fault.From(err).Message)
@@ -55,10 +55,9 @@ func (r *run) stressRound(ctx context.Context, number int) round {
 			now := progress
 			now.Done = int64(seen.add(answer, err))
 			r.report(now)
-			return nil
 		})
 	}
-	_ = requests.Wait() // failures are observations, not errors
+	requests.Wait()
 	return seen.judge(number, config)
 }
 

@@ -83,6 +83,7 @@ func (r *run) pinSource(ctx context.Context, facts checkpoint.Facts, plan checkp
 	if r.sub.Model == nil {
 		r.infof(ctx, "Pinned %s at %s: %s with %s parameters",
 			r.sub.Recipe.ModelRepo, facts.Commit, facts.Architecture, humanize.Comma(facts.Parameters))
+		r.infof(ctx, "%s", plan.Why)
 	}
 	pinned := r.withFormatter(ctx, facts.ChatTemplate)
 	if _, local := pinned.LocalPath(); !local {

@@ -81,9 +81,9 @@ type Rating struct {
 	Value       float64 `json:"value"`
 	Lower       float64 `json:"lower" doc:"The low end of the 95% interval."`
 	Upper       float64 `json:"upper"`
-	Rank int `json:"rank"`
-	BestRank int `json:"best_rank" doc:"With worst_rank, the ranks that the intervals allow."`
-	WorstRank int `json:"worst_rank"`
+	Rank        int     `json:"rank"`
+	BestRank    int     `json:"best_rank" doc:"With worst_rank, the ranks that the intervals allow."`
+	WorstRank   int     `json:"worst_rank"`
 	Provisional bool    `json:"provisional"`
 	Why         string  `json:"provisional_reason,omitempty"`
 }

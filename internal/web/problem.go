@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
 
 	"gauntlet/internal/fault"
 )
 
-// Problem is an error as RFC 9457 describes it.
-type Problem struct {
+// ProblemDetails is an error as RFC 9457 describes it.
+type ProblemDetails struct {
 	Title  string          `json:"title"`
 	Status int             `json:"status"`
 	Code   fault.Code      `json:"code" doc:"Names the failure for programs. It never changes."`
@@ -37,30 +38,30 @@ var statuses = map[fault.Kind]int{
 }
 
 // ProblemFor returns what a client may be told of err.
-func ProblemFor(err error) *Problem {
+func ProblemFor(err error) *ProblemDetails {
 	f := fault.From(err)
 	status := statuses[f.Kind]
-	return &Problem{Title: http.StatusText(status), Status: status, Code: f.Code, Detail: f.Error(), Errors: f.Problems}
+	return &ProblemDetails{Title: http.StatusText(status), Status: status, Code: f.Code, Detail: f.Error(), Errors: f.Problems}
 }
 
 // Report is [ProblemFor], and logs the errors whose text clients are not shown.
-func Report(log *slog.Logger, route string, err error) *Problem {
+func Report(log *slog.Logger, route string, err error) *ProblemDetails {
 	if fault.From(err).Kind == fault.Internal && !errors.Is(err, context.Canceled) {
 		log.Error("a request met an internal error", "route", route, "err", err)
 	}
 	return ProblemFor(err)
 }
 
-func (p *Problem) Error() string { return p.Detail }
+func (p *ProblemDetails) Error() string { return p.Detail }
 
 // GetStatus returns the HTTP status.
-func (p *Problem) GetStatus() int { return p.Status }
+func (p *ProblemDetails) GetStatus() int { return p.Status }
 
 // ContentType returns the media type of a problem, whatever the client asked for.
-func (p *Problem) ContentType(string) string { return "application/problem+json" }
+func (p *ProblemDetails) ContentType(string) string { return "application/problem+json" }
 
 // GetHeaders returns the headers that HTTP expects beside the status.
-func (p *Problem) GetHeaders() http.Header {
+func (p *ProblemDetails) GetHeaders() http.Header {
 	switch p.Status {
 	case http.StatusUnauthorized:
 		return http.Header{"Www-Authenticate": {"Bearer"}}
@@ -72,13 +73,11 @@ func (p *Problem) GetHeaders() http.Header {
 
 // WriteProblem answers with err.
 func WriteProblem(w http.ResponseWriter, err error) {
-	p, ok := errors.AsType[*Problem](err)
+	p, ok := errors.AsType[*ProblemDetails](err)
 	if !ok {
 		p = ProblemFor(err)
 	}
-	for name, values := range p.GetHeaders() {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), p.GetHeaders())
 	w.Header().Set("Content-Type", p.ContentType(""))
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p) // the client may have gone

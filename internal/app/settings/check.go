@@ -27,7 +27,7 @@ func (s *Settings) check() []fault.Problem {
 		case int:
 			need(value >= least, k.name, "must be at least %d", least)
 		case Duration:
-			need(value.Duration >= 0, k.name, "must not be negative")
+			need(value.Duration >= 0, k.name, `must be a length of time with a unit, as in "90s" or "1h30m"`)
 			need(value.Duration != 0 || least == 0, k.name, "must not be zero")
 		}
 	}

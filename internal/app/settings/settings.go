@@ -110,10 +110,12 @@ type Duration struct{ time.Duration }
 // MarshalText implements [encoding.TextMarshaler].
 func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil {
-		return fmt.Errorf(`%q is not a duration: write it with a unit, as in "90s" or "1h30m"`, text)
+// UnmarshalText implements [encoding.TextUnmarshaler]. What it cannot read becomes
+// negative, and is refused later, where the setting's name is known.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if d.Duration = parsed; err != nil {
+		d.Duration = -1
 	}
 	return nil
 }

@@ -388,6 +388,26 @@ func (q *Queries) SetWaitingReason(ctx context.Context, arg SetWaitingReasonPara
 	return err
 }
 
+const stressCheckAhead = `-- name: StressCheckAhead :one
+select id from submissions
+where status = 'pending' and deployment_id = $1 and deployment_id <> ''
+  and stage in ('Deployer', 'StressChecker') and seq < $2
+order by seq desc
+limit 1
+`
+
+type StressCheckAheadParams struct {
+	DeploymentID string
+	Seq          int64
+}
+
+func (q *Queries) StressCheckAhead(ctx context.Context, arg StressCheckAheadParams) (string, error) {
+	row := q.db.QueryRowContext(ctx, stressCheckAhead, arg.DeploymentID, arg.Seq)
+	var id string
+	err := row.Scan(&id)
+	return id, err
+}
+
 const submissionByIdempotencyKey = `-- name: SubmissionByIdempotencyKey :one
 select id from submissions where owner = $1 and idempotency_key = $2 and idempotency_key <> ''
 `

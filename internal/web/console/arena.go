@@ -40,7 +40,7 @@ func (c *Console) chatView(ctx context.Context, caller account.Caller, conversat
 }
 
 func (c *Console) opening(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	if caller.Require(voters...) != nil {
+	if caller.Role == account.Developer {
 		http.Redirect(w, r, "/leaderboard", http.StatusSeeOther)
 		return nil, nil
 	}
@@ -103,7 +103,7 @@ func (c *Console) vote(w http.ResponseWriter, r *http.Request, caller account.Ca
 	case <-c.Arena.Rated():
 	case <-time.After(ratingPatience):
 	}
-	http.Redirect(w, r, "/battles/"+string(id)+"#turn", http.StatusSeeOther)
+	http.Redirect(w, r, "/battles/"+string(id), http.StatusSeeOther) //nolint:gosec // the id is a stored battle's
 	return nil, nil
 }
 

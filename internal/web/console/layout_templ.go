@@ -100,7 +100,7 @@ func layout(title string, caller account.Caller, live bool) templ.Component {
 	})
 }
 
-func problemPage(caller account.Caller, problem *web.Problem) templ.Component {
+func problemPage(caller account.Caller, problem *web.ProblemDetails) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -59,7 +59,9 @@ func anyDeployed(board []submission.Record) bool {
 	return slices.ContainsFunc(board, func(r submission.Record) bool { return r.Status == submission.Deployed })
 }
 
-func modelURL(r submission.Record) templ.SafeURL { return templ.URL("/models/" + string(r.SubmissionID)) }
+func modelURL(r submission.Record) templ.SafeURL {
+	return templ.URL("/models/" + string(r.SubmissionID))
+}
 
 // orDash formats a measure, or shows that there is none.
 func orDash[T any](format string, value *T) string {

@@ -1,0 +1,1309 @@
+components:
+  schemas:
+    Battle:
+      additionalProperties: false
+      properties:
+        a:
+          $ref: "#/components/schemas/BlindSide"
+        b:
+          $ref: "#/components/schemas/BlindSide"
+        battle_id:
+          description: Null, as is b, when only one contestant answered.
+          type:
+            - string
+            - "null"
+      required:
+        - battle_id
+        - a
+        - b
+      type: object
+    BlindSide:
+      additionalProperties: false
+      properties:
+        text:
+          type: string
+      required:
+        - text
+      type: object
+    Candidate:
+      additionalProperties: false
+      properties:
+        reward:
+          format: double
+          type:
+            - number
+            - "null"
+        text:
+          type: string
+      required:
+        - text
+        - reward
+      type: object
+    Chat:
+      additionalProperties: false
+      properties:
+        candidates:
+          items:
+            $ref: "#/components/schemas/Candidate"
+          type: array
+        cut_off:
+          description: Whether the reply reached max_output_tokens.
+          type: boolean
+        dropped:
+          $ref: "#/components/schemas/Dropped"
+          description: What truncation left out.
+        model_input:
+          description: The prompt as the model read it.
+          type: string
+        model_name:
+          type: string
+        model_output:
+          type: string
+        prompt_tokens:
+          format: int64
+          type: integer
+        seconds:
+          format: double
+          type: number
+      required:
+        - model_name
+        - model_input
+        - model_output
+        - candidates
+        - prompt_tokens
+        - dropped
+        - cut_off
+        - seconds
+      type: object
+    Conversation:
+      additionalProperties: false
+      properties:
+        bot_name:
+          type: string
+        chat_history:
+          items:
+            $ref: "#/components/schemas/Message"
+          type:
+            - array
+            - "null"
+        memory:
+          type: string
+        prompt:
+          type: string
+        user_name:
+          type: string
+      required:
+        - bot_name
+      type: object
+    Dropped:
+      additionalProperties: false
+      properties:
+        memory_chars:
+          format: int64
+          type: integer
+        message_chars:
+          format: int64
+          type: integer
+        messages:
+          format: int64
+          type: integer
+        prompt_chars:
+          format: int64
+          type: integer
+      required:
+        - messages
+        - message_chars
+        - prompt_chars
+        - memory_chars
+      type: object
+    Endpoint:
+      additionalProperties: false
+      properties:
+        dialect:
+          type: string
+        model:
+          type: string
+        name:
+          type: string
+        url:
+          type: string
+      type: object
+    Formatter:
+      additionalProperties: false
+      properties:
+        bot_template:
+          type: string
+        memory_template:
+          type: string
+        prompt_template:
+          type: string
+        response_template:
+          type: string
+        truncate_by_message:
+          type: boolean
+        user_template:
+          type: string
+      required:
+        - memory_template
+        - prompt_template
+        - bot_template
+        - user_template
+        - response_template
+        - truncate_by_message
+      type: object
+    GenerationParams:
+      additionalProperties: false
+      properties:
+        best_of:
+          format: int64
+          type: integer
+        frequency_penalty:
+          format: double
+          type: number
+        max_input_tokens:
+          format: int64
+          type: integer
+        max_output_tokens:
+          format: int64
+          type: integer
+        min_p:
+          format: double
+          type: number
+        presence_penalty:
+          format: double
+          type: number
+        stopping_words:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        temperature:
+          format: double
+          type: number
+        top_k:
+          format: int64
+          type: integer
+        top_p:
+          format: double
+          type: number
+      required:
+        - temperature
+        - top_p
+        - min_p
+        - top_k
+        - presence_penalty
+        - frequency_penalty
+        - stopping_words
+        - max_input_tokens
+        - best_of
+        - max_output_tokens
+      type: object
+    Key:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        id:
+          type: string
+        is_internal_developer:
+          type: boolean
+        key:
+          description: Shown once, when the key is made.
+          type: string
+        owner:
+          type: string
+        role:
+          type: string
+      required:
+        - id
+        - owner
+        - role
+        - is_internal_developer
+        - created_at
+      type: object
+    LogLine:
+      additionalProperties: false
+      properties:
+        entry:
+          type: string
+        level:
+          enum:
+            - INFO
+            - WARNING
+            - ERROR
+          type: string
+        line:
+          description: Counts from 1, with no gaps.
+          format: int64
+          type: integer
+        timestamp:
+          format: date-time
+          type: string
+      required:
+        - line
+        - timestamp
+        - level
+        - entry
+      type: object
+    Logs:
+      additionalProperties: false
+      properties:
+        logs:
+          items:
+            $ref: "#/components/schemas/LogLine"
+          type: array
+        next_cursor:
+          description: Pass it as cursor to get the next page. Null on the last.
+          type:
+            - string
+            - "null"
+      required:
+        - logs
+        - next_cursor
+      type: object
+    Message:
+      additionalProperties: false
+      properties:
+        message:
+          type: string
+        sender:
+          type: string
+      required:
+        - sender
+        - message
+      type: object
+    NamedSide:
+      additionalProperties: false
+      properties:
+        submission_id:
+          type: string
+      required:
+        - submission_id
+      type: object
+    NewBattle:
+      additionalProperties: false
+      properties:
+        conversation:
+          $ref: "#/components/schemas/Conversation"
+        voter:
+          description: Your app's own id for the person who will vote.
+          type: string
+      required:
+        - voter
+        - conversation
+      type: object
+    NewKey:
+      additionalProperties: false
+      properties:
+        is_internal_developer:
+          type: boolean
+        owner:
+          description: The developer_uid, or the app's name. Keys of one owner share submissions and voters.
+          type: string
+        role:
+          enum:
+            - admin
+            - developer
+            - app
+          type: string
+      required:
+        - owner
+        - role
+      type: object
+    PageKey:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor to get the next page. Null on the last.
+          type:
+            - string
+            - "null"
+        rows:
+          items:
+            $ref: "#/components/schemas/Key"
+          type: array
+      required:
+        - rows
+        - next_cursor
+      type: object
+    PageRecord:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor to get the next page. Null on the last.
+          type:
+            - string
+            - "null"
+        rows:
+          items:
+            $ref: "#/components/schemas/Record"
+          type: array
+      required:
+        - rows
+        - next_cursor
+      type: object
+    Problem:
+      additionalProperties: false
+      properties:
+        field:
+          type: string
+        message:
+          type: string
+      required:
+        - field
+        - message
+      type: object
+    ProblemDetails:
+      additionalProperties: false
+      properties:
+        code:
+          description: Names the failure for programs. It never changes.
+          type: string
+        detail:
+          description: The cause and the next step, for people.
+          type: string
+        errors:
+          description: Every faulty field.
+          items:
+            $ref: "#/components/schemas/Problem"
+          type:
+            - array
+            - "null"
+        status:
+          format: int64
+          type: integer
+        title:
+          type: string
+      required:
+        - title
+        - status
+        - code
+        - detail
+      type: object
+    Progress:
+      additionalProperties: false
+      properties:
+        bytes:
+          description: Whether done and total count bytes.
+          type: boolean
+        done:
+          format: int64
+          type: integer
+        step:
+          type: string
+        total:
+          description: 0 when it is not known.
+          format: int64
+          type: integer
+      required:
+        - step
+        - done
+        - total
+        - bytes
+      type: object
+    Rating:
+      additionalProperties: false
+      properties:
+        best_rank:
+          description: With worst_rank, the ranks that the intervals allow.
+          format: int64
+          type: integer
+        lower:
+          description: The low end of the 95% interval.
+          format: double
+          type: number
+        provisional:
+          type: boolean
+        provisional_reason:
+          type: string
+        rank:
+          format: int64
+          type: integer
+        upper:
+          format: double
+          type: number
+        value:
+          format: double
+          type: number
+        worst_rank:
+          format: int64
+          type: integer
+      required:
+        - value
+        - lower
+        - upper
+        - rank
+        - best_rank
+        - worst_rank
+        - provisional
+      type: object
+    Recipe:
+      additionalProperties: true
+      description: Every field is optional but model_repo or endpoint. docs/recipes.md has the defaults and the short forms. YAML is accepted too, and hf_token may stand beside the fields.
+      properties:
+        cluster:
+          type: string
+        endpoint:
+          $ref: "#/components/schemas/Endpoint"
+        formatter:
+          $ref: "#/components/schemas/Formatter"
+        generation_params:
+          $ref: "#/components/schemas/GenerationParams"
+        model_name:
+          type: string
+        model_repo:
+          type: string
+        preset:
+          type: string
+        quantization:
+          type: string
+        revision:
+          type: string
+        reward_formatter:
+          $ref: "#/components/schemas/Formatter"
+        reward_model:
+          type: string
+      type: object
+    Record:
+      additionalProperties: false
+      properties:
+        best_of:
+          format: int64
+          type: integer
+        celo_rating:
+          format: double
+          type:
+            - number
+            - "null"
+        commit:
+          type:
+            - string
+            - "null"
+        deployment:
+          description: The engine that it holds. Submissions with the same weights share one.
+          type:
+            - string
+            - "null"
+        developer_uid:
+          type: string
+        display_name:
+          type: string
+        family_friendly_score:
+          format: double
+          type:
+            - number
+            - "null"
+        family_friendly_standard_error:
+          format: double
+          type:
+            - number
+            - "null"
+        formatter:
+          $ref: "#/components/schemas/Formatter"
+          description: Null until it has been picked from the model.
+        generation_params:
+          $ref: "#/components/schemas/GenerationParams"
+        ineligible_reason:
+          type:
+            - string
+            - "null"
+        is_internal_developer:
+          type: boolean
+        language_model:
+          type: string
+        max_input_tokens:
+          format: int64
+          type: integer
+        max_output_tokens:
+          format: int64
+          type: integer
+        model_architecture:
+          type:
+            - string
+            - "null"
+        model_group:
+          type: string
+        model_name:
+          type: string
+        model_num_parameters:
+          format: int64
+          type:
+            - integer
+            - "null"
+        model_repo:
+          type:
+            - string
+            - "null"
+        model_size:
+          type:
+            - string
+            - "null"
+        num_battles:
+          description: Battles that got a vote.
+          format: int64
+          type: integer
+        num_failures:
+          description: Battles in which it gave no reply.
+          format: int64
+          type: integer
+        num_ties:
+          description: Ties and both-bad votes.
+          format: int64
+          type: integer
+        num_wins:
+          format: int64
+          type: integer
+        preset:
+          type:
+            - string
+            - "null"
+        progress:
+          $ref: "#/components/schemas/Progress"
+        quantization:
+          description: The type that the weights are served in.
+          type:
+            - string
+            - "null"
+        ranking_group:
+          type: string
+        rating:
+          $ref: "#/components/schemas/Rating"
+        reward_model:
+          type: string
+        stage:
+          description: Where the pipeline is, or where it stopped; null once it has passed.
+          type:
+            - string
+            - "null"
+        status:
+          enum:
+            - pending
+            - deployed
+            - failed
+            - inactive
+            - torndown
+          type: string
+        status_reason:
+          type: string
+        stress:
+          $ref: "#/components/schemas/Stress"
+        submission_id:
+          type: string
+        submission_type:
+          type: string
+        submitted_at:
+          format: date-time
+          type: string
+        timestamp:
+          description: When the status last changed.
+          format: date-time
+          type: string
+        us_pacific_date:
+          description: The day it was submitted, in California.
+          type: string
+        waiting_reason:
+          type:
+            - string
+            - "null"
+        win_ratio:
+          format: double
+          type:
+            - number
+            - "null"
+      required:
+        - developer_uid
+        - submission_id
+        - model_name
+        - model_group
+        - status
+        - timestamp
+        - num_battles
+        - num_wins
+        - celo_rating
+        - family_friendly_score
+        - family_friendly_standard_error
+        - submission_type
+        - model_repo
+        - model_architecture
+        - model_num_parameters
+        - best_of
+        - max_input_tokens
+        - max_output_tokens
+        - reward_model
+        - display_name
+        - ineligible_reason
+        - is_internal_developer
+        - language_model
+        - model_size
+        - ranking_group
+        - us_pacific_date
+        - win_ratio
+        - generation_params
+        - formatter
+        - submitted_at
+        - status_reason
+        - stage
+        - waiting_reason
+        - progress
+        - preset
+        - commit
+        - quantization
+        - deployment
+        - stress
+        - num_ties
+        - num_failures
+        - rating
+      type: object
+    Redeployment:
+      additionalProperties: false
+      properties:
+        hf_token:
+          description: For a private or gated repo whose weights must be fetched again.
+          maxLength: 1024
+          pattern: ^[!-~]*$
+          type: string
+      type: object
+    Resubmission:
+      additionalProperties: false
+      properties:
+        set:
+          description: Changes to the recipe, each KEY=VALUE. hf_token=TOKEN gives a Hub token.
+          items:
+            type: string
+          maxItems: 100
+          type:
+            - array
+            - "null"
+      type: object
+    Reveal:
+      additionalProperties: false
+      properties:
+        a:
+          $ref: "#/components/schemas/NamedSide"
+        b:
+          $ref: "#/components/schemas/NamedSide"
+      required:
+        - a
+        - b
+      type: object
+    Revoked:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        revoked:
+          type: boolean
+      required:
+        - id
+        - revoked
+      type: object
+    Stress:
+      additionalProperties: false
+      properties:
+        cut_off:
+          description: Replies that reached max_output_tokens.
+          format: int64
+          type: integer
+        empty:
+          description: Replies with no text.
+          format: int64
+          type: integer
+        failed:
+          format: int64
+          type: integer
+        latencies:
+          items:
+            format: double
+            type: number
+          type:
+            - array
+            - "null"
+        mean:
+          format: double
+          type: number
+        passed:
+          type: boolean
+        percentiles:
+          additionalProperties:
+            format: double
+            type: number
+          description: Keyed p5, p10, p20 … p90, p95, p99.
+          type: object
+        requests:
+          format: int64
+          type: integer
+        round:
+          format: int64
+          type: integer
+      required:
+        - round
+        - passed
+        - requests
+        - failed
+        - empty
+        - cut_off
+        - mean
+        - percentiles
+      type: object
+    Vote:
+      additionalProperties: false
+      properties:
+        winner:
+          enum:
+            - a
+            - b
+            - tie
+            - both_bad
+          type: string
+      required:
+        - winner
+      type: object
+  securitySchemes:
+    key:
+      scheme: bearer
+      type: http
+info:
+  title: Gauntlet
+  version: "1"
+openapi: 3.1.0
+paths:
+  /api/v1/battles:
+    post:
+      operationId: battle
+      parameters:
+        - description: Send the same value again to repeat a call without creating twice.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: Send the same value again to repeat a call without creating twice.
+            pattern: ^[ -~]{0,255}$
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewBattle"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Battle"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Get two blind replies to a conversation
+      x-roles:
+        - admin
+        - app
+        - visitor
+  /api/v1/battles/{id}/vote:
+    post:
+      operationId: vote
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Vote"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Reveal"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Vote on a battle, and learn who was in it
+      x-roles:
+        - admin
+        - app
+        - visitor
+  /api/v1/keys:
+    get:
+      operationId: list-keys
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            pattern: ^[\w-]{0,64}$
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageKey"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: List the keys that are not revoked
+      x-roles:
+        - admin
+    post:
+      operationId: create-key
+      parameters:
+        - description: Send the same value again to repeat a call without creating twice.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: Send the same value again to repeat a call without creating twice.
+            pattern: ^[ -~]{0,255}$
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewKey"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Key"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Make a key, which is shown this once
+      x-roles:
+        - admin
+  /api/v1/keys/{id}:
+    delete:
+      operationId: revoke-key
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Revoked"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Revoke a key
+      x-roles:
+        - admin
+  /api/v1/leaderboard:
+    get:
+      operationId: leaderboard
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            pattern: ^[\w-]{0,64}$
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageRecord"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: List the submissions, best first
+      x-roles:
+        - admin
+        - developer
+        - app
+        - visitor
+  /api/v1/submissions:
+    get:
+      operationId: list-submissions
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            pattern: ^[\w-]{0,64}$
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: status
+          schema:
+            enum:
+              - pending
+              - deployed
+              - failed
+              - inactive
+              - torndown
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageRecord"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: List your submissions, newest first; an admin gets everyone's
+      x-roles:
+        - admin
+        - developer
+    post:
+      operationId: submit
+      parameters:
+        - description: Send the same value again to repeat a call without creating twice.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: Send the same value again to repeat a call without creating twice.
+            pattern: ^[ -~]{0,255}$
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Recipe"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Submit a recipe
+      x-roles:
+        - admin
+        - developer
+  /api/v1/submissions/{id}:
+    get:
+      operationId: get-submission
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Read a submission's record
+      x-roles:
+        - admin
+        - developer
+        - app
+  /api/v1/submissions/{id}/chat:
+    post:
+      operationId: chat
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Conversation"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Chat"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Get your submission's reply, with its prompt and every candidate
+      x-roles:
+        - admin
+        - developer
+  /api/v1/submissions/{id}/deactivate:
+    post:
+      operationId: deactivate
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Take your submission out of battles
+      x-roles:
+        - admin
+        - developer
+  /api/v1/submissions/{id}/logs:
+    get:
+      operationId: get-logs
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: The number of the last line that you have.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The number of the last line that you have.
+            format: int64
+            minimum: 0
+            type: integer
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 5000
+            format: int64
+            maximum: 5000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Logs"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Read your submission's log
+      x-roles:
+        - admin
+        - developer
+  /api/v1/submissions/{id}/redeploy:
+    post:
+      operationId: redeploy
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Redeployment"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Bring your submission back
+      x-roles:
+        - admin
+        - developer
+  /api/v1/submissions/{id}/resubmit:
+    post:
+      operationId: resubmit
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Send the same value again to repeat a call without creating twice.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: Send the same value again to repeat a call without creating twice.
+            pattern: ^[ -~]{0,255}$
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Resubmission"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Submit your submission's recipe again, with changes
+      x-roles:
+        - admin
+        - developer
+  /api/v1/submissions/{id}/teardown:
+    post:
+      operationId: teardown
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Free your submission's engine; its record and votes stay
+      x-roles:
+        - admin
+        - developer

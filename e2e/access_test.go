@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/client"
+	"gauntlet/internal/submission"
+	"gauntlet/internal/testenv"
+	"gauntlet/internal/web"
+	"gauntlet/internal/web/api"
+)
+
+func TestTheOpenAPIDocumentIsCurrent(t *testing.T) {
+	t.Parallel()
+	served := call(t, client.Client{URL: start(t).URL}, http.MethodGet, "/api/v1/openapi.yaml", "")
+	testenv.Golden(t, "../docs/openapi.yaml", served.body)
+}
+
+// The routes come from the server's own table, and the golden document pins their roles.
+func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	var document struct {
+		Paths map[string]map[string]struct {
+			Roles []account.Role `json:"x-roles"`
+		}
+	}
+	if err := json.Unmarshal([]byte(call(t, s.Client, http.MethodGet, "/api/v1/openapi.json", "").body), &document); err != nil || len(document.Paths) == 0 {
+		t.Fatalf("got no routes (%v)", err)
+	}
+	keys := map[account.Role]string{
+		account.Admin: s.Key, account.Developer: s.as("dev", account.Developer).Key, account.App: s.as("app", account.App).Key,
+		account.Visitor: "", "forger": "gk_wrong",
+	}
+	for _, open := range []bool{false, true} {
+		if open {
+			s.restart(openVoting)
+		}
+		for path, methods := range document.Paths {
+			for method, operation := range methods {
+				for role, key := range keys {
+					got := call(t, client.Client{URL: s.URL, Key: key}, strings.ToUpper(method), strings.ReplaceAll(path, "{id}", "none"), "")
+					refused := got.StatusCode == http.StatusUnauthorized || got.StatusCode == http.StatusForbidden
+					if allowed := slices.Contains(operation.Roles, role) && (open || role != account.Visitor); refused == allowed || got.StatusCode == http.StatusInternalServerError {
+						t.Errorf("%s %s as %s, open voting %t: got %s", method, path, role, open, got.body)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestOnlyItsOwnerAndAdminsManageASubmission(t *testing.T) {
+	t.Parallel()
+	s, ctx := start(t), t.Context()
+	id, other := s.deploy("Hi.")[0].id, s.as("other", account.Developer)
+	for _, err := range []error{
+		errOf(other.Logs(ctx, id, 0)), errOf(other.Chat(ctx, id, hello)), errOf(other.Deactivate(ctx, id)),
+		errOf(other.Redeploy(ctx, id, "")), errOf(other.Teardown(ctx, id)), errOf(other.Resubmit(ctx, id, nil)),
+	} {
+		wantProblem(t, err, http.StatusForbidden, "not_owner")
+	}
+	if must(other.Get(ctx, id)).Status != submission.Deployed || len(must(other.List(ctx, ""))) != 0 {
+		t.Error("want the record readable and unchanged, and not in another's list")
+	}
+}
+
+func TestKeysAreShownOnceStoredHashedAndRevocable(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *server) {
+		ctx := t.Context()
+		key := must(s.CreateKey(ctx, account.NewKey{Owner: "dev", Role: account.Developer}))
+		dev := client.Client{URL: s.URL, Key: key.Secret}
+		must(dev.List(ctx, ""))
+		wantNone(t, call(t, s.Client, http.MethodGet, "/api/v1/keys", "").body, key.Secret, s.Key)
+		wantNotStored(t, s.data, key.Secret)
+
+		must(s.RevokeKey(ctx, key.ID))
+		wantProblem(t, errOf(dev.List(ctx, "")), http.StatusUnauthorized, "bad_key")
+		wantProblem(t, errOf(s.RevokeKey(ctx, "key-none")), http.StatusNotFound, "key_not_found")
+		wantProblem(t, errOf(s.CreateKey(ctx, account.NewKey{Owner: "two words", Role: account.App})), http.StatusUnprocessableEntity, "invalid_key")
+
+		for _, want := range []string{`"key":"gk_`, `"code":"key_already_made"`} {
+			wantInOrder(t, call(t, s.Client, http.MethodPost, "/api/v1/keys", `{"owner": "app", "role": "app"}`, "Idempotency-Key", "once").body, want)
+		}
+	})
+}
+
+func wantNotStored(t *testing.T, data, secret string) {
+	t.Helper()
+	for _, path := range must(filepath.Glob(filepath.Join(data, "gauntlet.db*"))) {
+		if bytes.Contains(must(os.ReadFile(path)), []byte(secret)) {
+			t.Errorf("%s holds a secret", path)
+		}
+	}
+}
+
+func TestListsArePagedByCursor(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *server) {
+		s.deploy("One.", "Two.", "Three.")
+		s.as("a", account.App)
+		s.as("b", account.App)
+		for _, path := range []string{"/submissions", "/leaderboard", "/keys"} {
+			var sizes []int
+			seen := map[string]bool{}
+			for cursor := new(""); cursor != nil; {
+				var page api.Page[json.RawMessage]
+				if err := json.Unmarshal([]byte(call(t, s.Client, http.MethodGet, api.Prefix+path+"?limit=2&cursor="+*cursor, "").body), &page); err != nil {
+					t.Fatal(err)
+				}
+				for _, row := range page.Rows {
+					seen[string(row)] = true
+				}
+				sizes, cursor = append(sizes, len(page.Rows)), page.NextCursor
+			}
+			if !slices.Equal(sizes, []int{2, 1}) || len(seen) != 3 {
+				t.Errorf("%s came in pages of %v with %d distinct rows, want 2 and 1", path, sizes, len(seen))
+			}
+		}
+	})
+}
+
+func TestBadRequestsGetProblemDocuments(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *server) {
+		for _, tc := range []struct {
+			method, path, body string
+			status             int
+		}{
+			{http.MethodGet, "/nothing", "", http.StatusNotFound},
+			{http.MethodGet, "/submissions/a%00b", "", http.StatusNotFound},
+			{http.MethodGet, "/submissions?cursor=x", "", http.StatusUnprocessableEntity},
+			{http.MethodPost, "/submissions", "", http.StatusBadRequest},
+			{http.MethodPost, "/submissions", `{"model_repo": `, http.StatusUnprocessableEntity},
+			{http.MethodPost, "/submissions/x/redeploy", `{"hf_token": "hf_secret", "extra": 1}`, http.StatusUnprocessableEntity},
+			{http.MethodPost, "/battles", `{"voter": `, http.StatusBadRequest},
+			{http.MethodPost, "/battles", `{"voter": "a\u0000", "conversation": {"bot_name": "Ada"}}`, http.StatusUnprocessableEntity},
+			{http.MethodPost, "/battles", `{"voter": "v", "conversation": {"bot_name": " "}}`, http.StatusUnprocessableEntity},
+			{http.MethodPost, "/battles", `{"voter": "v", "conversation": {"bot_name": "` + strings.Repeat("a", 999) + `"}}`, http.StatusRequestEntityTooLarge},
+		} {
+			got := call(t, s.Client, tc.method, api.Prefix+tc.path, tc.body)
+			var problem web.ProblemDetails
+			err := json.Unmarshal([]byte(got.body), &problem)
+			if err != nil || got.StatusCode != tc.status || problem.Status != tc.status || problem.Code == "" || problem.Detail == "" ||
+				got.Header.Get("Content-Type") != "application/problem+json" {
+				t.Errorf("%s %s: got %d %s %s, want a problem with status %d", tc.method, tc.path, got.StatusCode, got.Header.Get("Content-Type"), got.body, tc.status)
+			}
+			wantNone(t, got.body, "hf_secret")
+		}
+	})
+}

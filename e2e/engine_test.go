@@ -1,0 +1,192 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/app/settings"
+	"gauntlet/internal/checkpoint/modeltest"
+	"gauntlet/internal/submission"
+)
+
+// engines returns the ids of the llama-servers that serve weights from this server's data folder.
+func (r remote) engines() []int {
+	var pids []int
+	for line := range strings.Lines(string(must(exec.Command("ps", "-axww", "-o", "pid=,args=").Output()))) {
+		if fields := strings.Fields(line); len(fields) > 1 && filepath.Base(fields[1]) == "llama-server" && strings.Contains(line, r.data) {
+			pids = append(pids, must(strconv.Atoi(fields[0])))
+		}
+	}
+	return pids
+}
+
+func (r remote) awaitNoEngine() {
+	r.t.Helper()
+	eventually(r.t, "no engine runs", func() bool { return len(r.engines()) == 0 })
+}
+
+func (r remote) awaitChat(id submission.ID) {
+	r.t.Helper()
+	eventually(r.t, string(id)+" answers", func() bool { return errOf(r.Chat(r.t.Context(), id, hello)) == nil })
+}
+
+func (r remote) wantNothingHalfMade() {
+	r.t.Helper()
+	eventually(r.t, "nothing half-made is left", func() bool { return len(r.entries("building"))+len(r.entries("downloads")) == 0 })
+}
+
+func TestRecipesWithTheSameWeightsShareOneDownloadAndOneEngine(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *server) {
+		ctx, hold := t.Context(), s.hub.HoldWeights()
+		first := s.submit(tinyRecipe)
+		<-hold.Reached
+		second := must(s.Resubmit(ctx, first, []string{"best_of=4"})).SubmissionID
+		s.awaitLog(second, "Waiting for another submission")
+		hold.Release()
+
+		a, b := s.await(first, submission.Deployed), s.await(second, submission.Deployed)
+		if *a.Deployment != *b.Deployment || len(s.engines()) != 1 || len(s.entries("artifacts")) != 1 || s.hub.WeightRequests() != 1 {
+			t.Errorf("got engines %v and %d downloads, want one of each", s.engines(), s.hub.WeightRequests())
+		}
+		if *a.ModelArchitecture != "LlamaForCausalLM" || len(*a.Commit) != 40 || *a.Preset != "ChatML" || *a.Quantization != "q8_0" {
+			t.Errorf("the record lacks what the Uploader learned: %+v", a)
+		}
+		wantInOrder(t, s.log(first), "LlamaCppUploader", "Pinned", "Downloaded in", "LlamaCppTemplater", "LlamaCppDeployer", "ready after")
+		if battle := battleFor(t, s.Client, "v"); battle.ID == nil {
+			t.Errorf("got %+v, want a battle", battle)
+		}
+
+		// An inactive submission still holds the engine, and the last teardown frees it.
+		must(s.Teardown(ctx, first))
+		must(s.Deactivate(ctx, second))
+		if status := must(s.Redeploy(ctx, second, "")).Status; status != submission.Deployed {
+			t.Errorf("it was redeployed as %s, want deployed at once", status)
+		}
+		must(s.Chat(ctx, second, hello))
+		must(s.Teardown(ctx, second))
+		s.awaitNoEngine()
+
+		asked := len(s.hub.Requests())
+		must(s.Redeploy(ctx, first, ""))
+		s.await(first, submission.Deployed)
+		s.restart()
+		s.awaitChat(first)
+		if len(s.hub.Requests()) != asked {
+			t.Errorf("a redeploy and a restart asked the Hub for %v", s.hub.Requests()[asked:])
+		}
+	}, realEngine(t))
+}
+
+func TestAnEngineThatDiesIsRestartedUntilItKeepsDying(t *testing.T) {
+	t.Parallel()
+	s := start(t, realEngine(t))
+	id := s.submit(tinyRecipe)
+	s.await(id, submission.Deployed)
+	for deaths := range 4 {
+		s.awaitChat(id)
+		if status := s.record(id).Status; status != submission.Deployed {
+			t.Fatalf("it is %s after %d deaths", status, deaths)
+		}
+		pid := s.engines()[0]
+		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+			t.Fatal(err)
+		}
+		eventually(t, "the engine is gone", func() bool { return syscall.Kill(pid, 0) != nil })
+	}
+	s.awaitLog(id, "status is now inactive due to system request: its engine keeps dying")
+	must(s.Redeploy(t.Context(), id, ""))
+	s.await(id, submission.Deployed)
+}
+
+func TestAnEngineThatCannotStartFailsTheStageWithItsLastWords(t *testing.T) {
+	t.Parallel()
+	s := start(t, realEngine(t), func(s *settings.Settings) { s.Runtime.ExtraArgs = []string{"--no-such-flag"} })
+	wantInOrder(t, s.await(s.submit(tinyRecipe), submission.Failed).StatusReason, "LlamaCppDeployer failed", "--no-such-flag", "redeploy")
+	s.awaitNoEngine()
+}
+
+func TestAnUnusableRepoFailsBeforeAnyWeightIsFetched(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.hub.AddRepo("test/gated", modeltest.Tiny(t))
+	s.hub.Gate("test/gated", "hf_right")
+	mute, short := modeltest.Tiny(t), modeltest.Tiny(t)
+	if err := os.Remove(filepath.Join(mute, "tokenizer.json")); err != nil {
+		t.Fatal(err)
+	}
+	modeltest.SetJSON(t, short, "config.json", "max_position_embeddings", "512")
+	s.hub.AddRepo("test/mute", mute)
+	s.hub.AddRepo("test/short", short)
+
+	for repo, want := range map[string]string{
+		"test/missing": "private", "test/gated": "--hf-token", "test/mute": "tokenizer", "test/short": "lower max_input_tokens to 448",
+	} {
+		id := s.submit("model_repo: " + repo)
+		wantInOrder(t, s.await(id, submission.Failed).StatusReason, "LlamaCppUploader failed", want)
+		wantNone(t, s.log(id), "retrying")
+	}
+	if s.wantNothingHalfMade(); s.hub.WeightBytes() > 0 || len(s.entries("artifacts")) > 0 {
+		t.Error("weights were fetched")
+	}
+}
+
+func TestPrivateWeightsAreReusedOnlyWithATokenWhichIsThenErased(t *testing.T) {
+	t.Parallel()
+	const token = "hf_onlyforthisrepo"
+	s := start(t, realEngine(t))
+	s.hub.MakePrivate(tinyRepo, token)
+	id := s.submit(`{hf_token: ` + token + `, ` + tinyRecipe[1:])
+	s.await(id, submission.Deployed)
+	s.await(must(s.as("other", account.Developer).Submit(t.Context(), []byte(tinyRecipe), "")).SubmissionID, submission.Failed)
+
+	wantNone(t, s.log(id)+call(t, s.Client, http.MethodGet, "/api/v1/submissions", "").body, token)
+	s.stop()
+	wantNotStored(t, s.data, token)
+}
+
+func TestTearingDownDuringADownloadLeavesNothing(t *testing.T) {
+	t.Parallel()
+	s := start(t, realEngine(t))
+	hold := s.hub.HoldWeights()
+	defer hold.Release()
+	id := s.submit(tinyRecipe)
+	<-hold.Reached
+	must(s.Teardown(t.Context(), id))
+	if s.wantNothingHalfMade(); len(s.entries("artifacts")) > 0 {
+		t.Error("an artifact was stored")
+	}
+}
+
+func TestAFullDiskFailsTheUploadAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("needs /dev/full, which this system lacks")
+	}
+	s := start(t, realEngine(t))
+	// Once the build has begun, its output is pointed at a device on which every write finds no room.
+	fill := sync.OnceFunc(func() {
+		if err := os.Symlink("/dev/full", filepath.Join(s.data, "building", s.entries("building")[0].Name(), "model.gguf")); err != nil {
+			t.Error(err)
+		}
+	})
+	s.hub.Intercept(func(http.ResponseWriter, *http.Request) bool {
+		if len(s.entries("building")) > 0 {
+			fill()
+		}
+		return false
+	})
+	id := s.submit(tinyRecipe)
+	wantInOrder(t, s.await(id, submission.Failed).StatusReason, "disk is full", "free some space")
+	s.wantNothingHalfMade()
+
+	must(s.Redeploy(t.Context(), id, ""))
+	s.await(id, submission.Deployed)
+}

@@ -1,0 +1,74 @@
+package settings_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+
+	"gauntlet/internal/app/settings"
+	"gauntlet/internal/testenv"
+)
+
+func load(t *testing.T, file string, environ ...string) (settings.Settings, error) {
+	path := filepath.Join(t.TempDir(), "gauntlet.toml")
+	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return settings.Load(settings.Default(), path, environ)
+}
+
+func TestTheEnvironmentOverridesTheFileHoweverItWasSaved(t *testing.T) {
+	const file = "[stress]\ncount = 5\ntimeout = \"45s\"\n\n[endpoints.my-prod]\nurl = \"http://127.0.0.1:1\"\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := settings.Default()
+	want.Stress.Count, want.Stress.Timeout.Duration, want.Arena.OpenVoting = 7, 45*time.Second, true
+	want.Runtime.ExtraArgs = []string{"-ngl", "99"}
+	want.Endpoints = map[string]settings.Endpoint{"my-prod": {URL: "http://127.0.0.1:1", Model: "m"}, "new": {URL: "http://127.0.0.1:2"}}
+
+	for name, saved := range map[string]string{"plain": file, "Notepad": "\uFEFF" + strings.ReplaceAll(file, "\n", "\r\n"), "UTF-16": utf16} {
+		got, err := load(t, saved, "GAUNTLET_STRESS_COUNT=7", "GAUNTLET_ARENA_OPEN_VOTING=true", "GAUNTLET_RUNTIME_EXTRA_ARGS=-ngl 99",
+			"GAUNTLET_ENDPOINTS_MY_PROD_MODEL=m", "GAUNTLET_ENDPOINTS_NEW_URL=http://127.0.0.1:2")
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestEveryProblemIsReportedAtOnce(t *testing.T) {
+	_, err := load(t, "listen = 'x'\n[runtime]\nkind = 'docker'\nslots = 0\n[database]\nurl = 'mysql://u:hunter2@h'\n[endpoints.a]\nurl = 'h:80'",
+		"GAUNTLET_STRESS_TIMEOUT=20", "GAUNTLET_STRESS_COUNT=many")
+	for _, want := range []string{
+		"did you mean server.listen?", "runtime.kind: must be process or none", "runtime.slots: must be at least 1", "database.url: must",
+		"endpoints.a.url: must", "stress.timeout: must be a length of time", `GAUNTLET_STRESS_COUNT: "many" is not a whole number`,
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("want %q and no password in: %v", want, err)
+		}
+	}
+}
+
+func TestADurationWithNoUnitIsRefused(t *testing.T) {
+	if _, err := load(t, "[stress]\ntimeout = 20"); err == nil || !strings.Contains(err.Error(), "stress.timeout: must") {
+		t.Errorf("got %v, want the setting named", err)
+	}
+}
+
+func TestTheDocumentedDefaultsAreCurrentAndLoad(t *testing.T) {
+	text, err := toml.Marshal(settings.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	testenv.Golden(t, filepath.Join(testenv.Root(), "docs", "settings.toml"), "# Every setting, at its default. See settings.md.\n\n"+string(text))
+	if _, err := load(t, string(text)); err != nil {
+		t.Error(err)
+	}
+}
