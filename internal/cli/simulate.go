@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"gauntlet/internal/arena/simulation"
+	"gauntlet/internal/trial"
+)
+
+func (c *cli) simulateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "simulate",
+		Short: "See what a trial rule costs in votes and days, and how often it errs",
+		Long: "Simulate runs the server's pairing and verdict code on made-up challengers and voters.\n" +
+			"It needs no server and reads no settings. The same flags always give the same figures.",
+		Example: "  gauntlet simulate --margin 0.03 --votes-per-day 200\n" +
+			"  gauntlet simulate --rule personal --win-rates 0.3,0.4,0.6,0.7 --votes-per-day 50",
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	preset := flags.String("rule", "default", "the trial rule: default, personal or fixed")
+	margin := flags.Float64("margin", 0, "the distance from a win rate of 0.5 at which the error rate holds (default: the rule's)")
+	errorRate := flags.Float64("error-rate", 0, "the chance of a wrong verdict at the margin (default: the rule's)")
+	budget := flags.Int64("budget", trial.ChaiverseBudget, "the votes that the fixed rule spends on a trial")
+
+	s := simulation.Default(trial.Rule{})
+	flags.Float64SliceVar(&s.WinRates, "win-rates", s.WinRates, "the challengers' true win `rates` against the first champion")
+	flags.Lookup("win-rates").DefValue = fmt.Sprint(s.WinRates)
+	flags.BoolVar(&s.Together, "together", false, "try all challengers at once, promote the better, and restart the other trials")
+	flags.IntVar(&s.Idle, "idle", s.Idle, "further contestants, who have no trial")
+	flags.Float64Var(&s.Ties, "ties", s.Ties, "the share of votes that are ties")
+	flags.IntVar(&s.VotesPerVoter, "votes-per-voter", s.VotesPerVoter, "the votes that a voter casts before leaving")
+	flags.Float64Var(&s.Taste, "taste", s.Taste, "the share of a vote that is the voter's lasting preference: 0.07 is mild, 0.23 strong")
+	flags.IntVar(&s.InFlight, "in-flight", s.InFlight, "battles that are drawn and not yet voted")
+	flags.IntVar(&s.VotesPerDay, "votes-per-day", s.VotesPerDay, "the votes that the whole arena gets in a day")
+	flags.IntVar(&s.Runs, "runs", s.Runs, "how often to try each challenger")
+	flags.Uint64Var(&s.Seed, "seed", s.Seed, "the seed of all randomness")
+
+	return c.local(cmd, func(ctx context.Context, _ []string) (err error) {
+		if s.Rule, err = trial.Preset(*preset); err != nil {
+			return err
+		}
+		if flags.Changed("margin") {
+			s.Rule.Margin = *margin
+		}
+		if flags.Changed("error-rate") {
+			s.Rule.ErrorRate = *errorRate
+		}
+		s.Rule.Budget = *budget
+		return c.simulate(ctx, s, !flags.Changed("win-rates") && !s.Together)
+	})
+}
+
+// simulated is the output of simulate.
+type simulated struct {
+	Scenario simulation.Scenario `json:"scenario"`
+	simulation.Report
+	Hardest []simulation.Row `json:"hardest,omitempty"`
+}
+
+func (c *cli) simulate(ctx context.Context, s simulation.Scenario, withHardest bool) error {
+	report, err := simulation.Run(ctx, s)
+	if err != nil {
+		return err
+	}
+	result := simulated{Scenario: s, Report: report}
+	if withHardest {
+		hardest, err := simulation.Run(ctx, s.Hardest())
+		if err != nil {
+			return err
+		}
+		result.Hardest = hardest.Rows
+	}
+	return c.print(result, result.write)
+}
+
+func (r simulated) write(w io.Writer) {
+	line := func(label string, s simulation.Summary, note string) {
+		fmt.Fprintf(w, "%s\t%.1f%%\t%.1f%%\t%.1f%%\t%.1f%%\t%.0f\t%d\t%.1f\t%.1fx%s\n",
+			label, 100*s.Better, 100*s.Even, 100*s.Worse, 100*s.Wrong, s.Votes, s.VotesP90, s.Days, s.Saving, note)
+	}
+	fmt.Fprintf(w, "Rule: %s.\n\n", r.Scenario.Rule)
+	fmt.Fprintln(w, "WIN RATE\tBETTER\tEVEN\tWORSE\tWRONG\tVOTES\tP90\tDAYS\tSAVING")
+	for _, row := range r.Rows {
+		line(fmt.Sprintf("%.3f", row.WinRate), row.Summary, "")
+	}
+	line("overall", r.Overall, "")
+	for _, row := range r.Hardest {
+		line(fmt.Sprintf("%.3f", row.WinRate), row.Summary, "\t(hard case)")
+	}
+	fmt.Fprintf(w, "\nVotes and days are means of %d runs, at %d votes a day. The saving is against a fixed %d votes.\n",
+		r.Scenario.Runs, r.Scenario.VotesPerDay, trial.ChaiverseBudget)
+}
