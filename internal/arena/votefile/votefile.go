@@ -1,0 +1,65 @@
+// Package votefile reads votes from CSV, JSON and JSON Lines, as LMArena, evalica,
+// pandas and spreadsheets write them. It tells formats apart by content, streams in
+// flat memory, and refuses what it would have to guess at.
+package votefile
+
+import (
+	"io"
+	"strings"
+	"time"
+)
+
+// The limits on a file. docs/votes.md lists them.
+const (
+	maxFileSize = 64 << 30 // once unpacked
+	maxRowSize  = 16 << 20
+	maxRows     = 50_000_000
+	maxModels   = 20_000
+	maxNameSize = 256
+	maxNumber   = 1_000_000_000
+)
+
+// Winner is the outcome of a vote.
+type Winner string
+
+// The outcomes.
+const (
+	A       Winner = "a"
+	B       Winner = "b"
+	Tie     Winner = "tie"
+	BothBad Winner = "both_bad"
+)
+
+// Vote is one row of a file.
+type Vote struct {
+	A, B             string // the models shown on the left and on the right; they may be the same
+	Winner           Winner
+	Voter            string    // "" if not given
+	Count            int64     // how many such votes the row stands for, at least 1
+	ALength, BLength int       // of the replies; 0 if not given
+	Time             time.Time // zero if not given
+	Line             int       // where the row starts
+}
+
+// Read calls each with every vote, in order, and returns each's first error as it is.
+// Bad rows give one fault that lists the first few. Votes before the first bad row have
+// been delivered by then, so a caller that stores votes reads twice or rolls back.
+func Read(r io.Reader, each func(Vote) error) error {
+	return read(r, &rowReader{each: func(r *row) error {
+		r.Voter = strings.Clone(r.Voter) // or it would keep a block of the file alive
+		return each(r.Vote)
+	}})
+}
+
+func read(r io.Reader, rows *rowReader) error {
+	text, err := decode(r)
+	if err != nil {
+		return err
+	}
+	if looksLikeJSON(text) {
+		err = readJSON(text, rows)
+	} else {
+		err = readCSV(text, rows)
+	}
+	return rows.finish(err)
+}
