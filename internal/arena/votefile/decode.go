@@ -88,8 +88,9 @@ func utf16Order(head []byte) (unicode.Endianness, bool) {
 	return unicode.LittleEndian, string(head[:2]) == "\xff\xfe" || head[1] == 0
 }
 
-// jsonStart does not match a sheet's title in brackets.
-var jsonStart = regexp.MustCompile(`^\s*(\{|\[\s*([{\["\]]|$))`)
+// jsonStart does not match a sheet's title in brackets. It looks past comments and a
+// Markdown fence, so that they are refused for what they are.
+var jsonStart = regexp.MustCompile(`^\s*((//|#|\x60{3}).*\n\s*)*(\{|\[\s*([{\["\]]|$))`)
 
 func looksLikeJSON(text *bufio.Reader) bool {
 	head, _ := text.Peek(text.Buffered()) // what is buffered cannot fail

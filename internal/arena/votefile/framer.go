@@ -46,7 +46,7 @@ func (f *framer) skipToObject(data []byte) (int, error) {
 			f.inList = !f.inList
 		case strings.IndexByte(" \t\r,\x1a"+byteOrderMark, c) < 0:
 			text, _, _ := bytes.Cut(data[i:], []byte("\n"))
-			return i, fmt.Errorf("%s is not an object: %s", quote(string(text)), asList)
+			return i, fmt.Errorf("%s is not an object: remove it, or %s", quote(string(text)), asList)
 		}
 	}
 	return len(data), nil

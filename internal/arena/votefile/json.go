@@ -57,12 +57,14 @@ func (o objectReader) read(object string, line int) error {
 	return o.rows.deliver(line)
 }
 
-// checkSyntax lets pass the NaN that Python writes for a missing number.
+var pythonNumbers = strings.NewReplacer("NaN", "0", "Infinity", "0")
+
+// checkSyntax lets pass the NaN and Infinity that Python writes.
 func checkSyntax(object string) error {
 	if gjson.Valid(object) {
 		return nil
 	}
-	if err := json.Unmarshal([]byte(strings.ReplaceAll(object, "NaN", "null")), &struct{}{}); err != nil {
+	if err := json.Unmarshal([]byte(pythonNumbers.Replace(object)), &struct{}{}); err != nil {
 		return fmt.Errorf("%s is not JSON (%w): mend it", quote(object), err)
 	}
 	return nil

@@ -15,6 +15,8 @@ import (
 type models struct {
 	names   []string
 	numbers map[string]int32 // by name, and by other spellings of it while there is room
+	// likeOutcome is set once a model has a name such as "A" or "left".
+	likeOutcome bool
 }
 
 func (m *models) number(cell string) (int32, error) {
@@ -35,6 +37,7 @@ func (m *models) number(cell string) (int32, error) {
 		}
 		n, name = int32(len(m.names)), strings.Clone(name)
 		m.names, m.numbers[name] = append(m.names, name), n
+		m.likeOutcome = m.likeOutcome || winnerByWord[fold(name)] != ""
 	}
 	if cell != name && len(cell) <= maxNameSize && len(m.numbers) < maxModels {
 		m.numbers[strings.Clone(cell)] = n

@@ -74,12 +74,12 @@ func split(cells []string, line string, separator byte, more func() (string, boo
 	room := maxRowSize - len(line)
 	for {
 		var cell string
-		if quoted := strings.TrimLeft(line, " "); strings.HasPrefix(quoted, `"`) {
+		if quoted := skipSpaces(line); quoted != "" && quoted[0] == '"' {
 			var err error
 			if cell, line, err = unquote(quoted[1:], more, &room); err != nil {
 				return cells, err
 			}
-			if line = strings.TrimLeft(line, " "); line != "" && line[0] != separator {
+			if line = skipSpaces(line); line != "" && line[0] != separator {
 				return cells, errAfterQuote
 			}
 		} else if i := strings.IndexByte(line, separator); i >= 0 {
@@ -92,6 +92,14 @@ func split(cells []string, line string, separator byte, more func() (string, boo
 		}
 		line = line[1:]
 	}
+}
+
+// skipSpaces is inlined for every cell, as [strings.TrimLeft] is not.
+func skipSpaces(text string) string {
+	for text != "" && text[0] == ' ' {
+		text = text[1:]
+	}
+	return text
 }
 
 // unquote reads a cell up to its closing quote. Further lines are taken out of room.

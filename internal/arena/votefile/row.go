@@ -109,18 +109,24 @@ func (r *rowReader) parse() (err error) {
 	if v.Winner, err = r.winner(v.A, v.B); err != nil {
 		return err
 	}
-	if v.Voter, err = parseName(r.cells[fieldVoter]); err != nil {
-		return r.bad(fieldVoter, err)
+	if r.columns[fieldVoter] != "" {
+		if v.Voter, err = parseName(r.cells[fieldVoter]); err != nil {
+			return r.bad(fieldVoter, err)
+		}
 	}
 	if v.Count = 1; r.columns[fieldCount] != "" {
 		if v.Count, err = parseWhole(r.cells[fieldCount], r.decimalComma); err != nil {
 			return r.bad(fieldCount, err)
 		}
 	}
-	if v.Time, err = parseTime(r.cells[fieldTime]); err != nil {
-		return r.bad(fieldTime, err)
+	if r.columns[fieldTime] != "" {
+		if v.Time, err = parseTime(r.cells[fieldTime]); err != nil {
+			return r.bad(fieldTime, err)
+		}
 	}
-	v.ALength, v.BLength, err = r.lengths()
+	if r.columns[fieldALength] != "" || r.columns[fieldAReply] != "" {
+		v.ALength, v.BLength, err = r.lengths()
+	}
 	return err
 }
 

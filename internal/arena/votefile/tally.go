@@ -26,54 +26,80 @@ func Tally(r io.Reader, byLength bool) (Tallies, error) {
 	if err := read(r, &rowReader{each: sum.add, unused: unused}); err != nil {
 		return Tallies{}, err
 	}
-	if len(sum.voters) == 0 {
-		return Tallies{All: sum.tallies}, nil
+	all := make([]rating.Tally, len(sum.meetings))
+	for i, m := range sum.meetings {
+		all[i] = m.tally(sum.counts[i])
 	}
-	return Tallies{sum.tallies, sum.byVoter}, nil
+	if len(sum.voters) == 0 {
+		return Tallies{All: all}, nil
+	}
+	return Tallies{all, sum.byVoter}, nil
 }
 
+// A tallier is bound by cache misses, so what each row touches is kept small.
 type tallier struct {
-	tallies []rating.Tally
-	places  map[uint64]int32 // in tallies, by both models and the bucket
+	meetings []meeting
+	counts   []counts         // by meeting
+	places   map[uint64]int32 // of meetings, by both models and the bucket
+	// shortcuts has the places, plus 1, for the first models at equal lengths: most files have no others.
+	shortcuts [256][256]int32
 
 	voters  map[string]int32 // numbers them
 	latest  []int32          // by voter: their last ballot
 	ballots []ballot
 }
 
+type meeting struct {
+	a, b   string
+	bucket int
+}
+
+// counts has A's wins, B's wins and the ties.
+type counts [3]int64
+
+func (m meeting) tally(c counts) rating.Tally {
+	return rating.Tally{A: m.a, B: m.b, Bucket: m.bucket, AWins: c[0], BWins: c[1], Ties: c[2]}
+}
+
 // A ballot is a row that names its voter. It holds no pointer, so millions cost the collector nothing.
 type ballot struct {
-	previous           int32 // the same voter's, or -1
-	place              int32
-	aWins, bWins, ties int32
+	previous              int32 // the same voter's, or -1
+	place, outcome, count int32
 }
 
 func (t *tallier) add(r *row) error {
-	bucket := rating.LengthBucket(r.ALength, r.BLength)
-	key := uint64(r.a)<<32 | uint64(r.b)<<8 | uint64(uint8(bucket))
-	place, ok := t.places[key]
-	if !ok {
-		place = int32(len(t.tallies))
-		t.tallies, t.places[key] = append(t.tallies, rating.Tally{A: r.A, B: r.B, Bucket: bucket}), place
-	}
-	b := ballot{place: place}
+	b := ballot{place: t.place(r), outcome: 2, count: int32(r.Count)}
 	switch r.Winner {
 	case A:
-		b.aWins = int32(r.Count)
+		b.outcome = 0
 	case B:
-		b.bWins = int32(r.Count)
+		b.outcome = 1
 	case Tie, BothBad:
-		b.ties = int32(r.Count)
 	}
-	b.addTo(&t.tallies[place])
+	t.counts[b.place][b.outcome] += r.Count
 	if r.Voter != "" {
 		t.keep(b, r.Voter)
 	}
 	return nil
 }
 
-func (b ballot) addTo(t *rating.Tally) {
-	t.AWins, t.BWins, t.Ties = t.AWins+int64(b.aWins), t.BWins+int64(b.bWins), t.Ties+int64(b.ties)
+func (t *tallier) place(r *row) int32 {
+	hasShortcut := r.ALength == r.BLength && int(max(r.a, r.b)) < len(t.shortcuts)
+	if hasShortcut && t.shortcuts[r.a][r.b] > 0 {
+		return t.shortcuts[r.a][r.b] - 1
+	}
+	bucket := rating.LengthBucket(r.ALength, r.BLength)
+	key := uint64(r.a)<<32 | uint64(r.b)<<8 | uint64(uint8(bucket))
+	place, ok := t.places[key]
+	if !ok {
+		place = int32(len(t.meetings))
+		t.meetings, t.counts = append(t.meetings, meeting{r.A, r.B, bucket}), append(t.counts, counts{})
+		t.places[key] = place
+	}
+	if hasShortcut {
+		t.shortcuts[r.a][r.b] = place + 1
+	}
+	return place
 }
 
 func (t *tallier) keep(b ballot, voter string) {
@@ -90,9 +116,10 @@ func (t *tallier) byVoter(yield func([]rating.Tally) bool) {
 	var own []rating.Tally
 	for _, i := range t.latest {
 		for own = own[:0]; i >= 0; i = t.ballots[i].previous {
-			all := &t.tallies[t.ballots[i].place]
-			own = append(own, rating.Tally{A: all.A, B: all.B, Bucket: all.Bucket})
-			t.ballots[i].addTo(&own[len(own)-1])
+			b := t.ballots[i]
+			var c counts
+			c[b.outcome] = int64(b.count)
+			own = append(own, t.meetings[b.place].tally(c))
 		}
 		if !yield(own) {
 			return

@@ -33,6 +33,17 @@ func TestTalliesKeepSidesLengthsAndVotersApart(t *testing.T) {
 	}
 }
 
+func TestTalliesOfManyModelsAreSummed(t *testing.T) {
+	var rows strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&rows, "m%d,m%d,a\n", i, i+1)
+	}
+	got, err := votefile.Tally(strings.NewReader(header+rows.String()+rows.String()), false)
+	if err != nil || len(got.All) != 300 || slices.ContainsFunc(got.All, func(t rating.Tally) bool { return t.AWins != 2 }) {
+		t.Errorf("got %+v and %v", got.All, err)
+	}
+}
+
 func TestColumnsThatARatingDoesNotUseCannotStopIt(t *testing.T) {
 	got, err := votefile.Tally(strings.NewReader("left,right,winner,date,time,len_a,len_b\nx,y,a,01/02/2024,noon,long,short\n"), false)
 	if err != nil || len(got.All) != 1 || got.Voters != nil {

@@ -19,6 +19,9 @@ func (r *rowReader) winner(a, b string) (Winner, error) {
 	if r.columns[fieldWinner] == "" {
 		return r.markedWinner()
 	}
+	if winner := commonWinner(r.cells[fieldWinner]); winner != "" && !r.models.likeOutcome {
+		return winner, nil
+	}
 	winner, err := parseWinner(r.cells[fieldWinner], a, b)
 	if err != nil {
 		return "", r.bad(fieldWinner, err)
@@ -28,12 +31,8 @@ func (r *rowReader) winner(a, b string) (Winner, error) {
 
 // parseWinner reads a word for an outcome, or the name of a or b.
 func parseWinner(cell, a, b string) (Winner, error) {
-	byWord := commonWinner(cell)
-	if byWord == "" {
-		cell = clean(cell)
-		byWord = winnerByWord[fold(cell)]
-	}
-	byName := namedWinner(cell, a, b)
+	cell = clean(cell)
+	byWord, byName := winnerByWord[fold(cell)], namedWinner(cell, a, b)
 	switch {
 	case byWord == "" && byName == "":
 		return "", fmt.Errorf("is not an outcome: write model_a, model_b, tie, both_bad, %s or %s", quote(a), quote(b))
@@ -45,7 +44,7 @@ func parseWinner(cell, a, b string) (Winner, error) {
 	return byWord, nil
 }
 
-// commonWinner spares nearly every row the cost of folding.
+// commonWinner spares nearly every row the cost of [parseWinner].
 func commonWinner(cell string) Winner {
 	switch cell {
 	case "model_a", "left":
