@@ -10,8 +10,11 @@ ARGS ?=
 
 BIN        := .tools/bin
 GO_INSTALL := CGO_ENABLED=0 GOBIN="$(CURDIR)/$(BIN)" go install
+PYTHON     := .tools/python
+PY_FILES    = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.py'))
+RUFF       := $(PYTHON)/lint/bin/ruff --config bench/pyproject.toml
 
-.PHONY: build test quick golden bench lint fmt generate
+.PHONY: build test quick golden bench bench-rating lint fmt generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o gauntlet ./cmd/gauntlet
@@ -28,13 +31,20 @@ golden: test
 bench:
 	@scripts/with-real-things go test -p 1 -run '^$$' -bench . -benchmem $(PKG) $(ARGS)
 
-lint: .tools/golangci-lint@$(GOLANGCI_LINT) $(BIN)/shellcheck
+bench-rating: build $(PYTHON)/rating/installed
+	@$(PYTHON)/rating/bin/python bench/rating/compare.py --gauntlet ./gauntlet $(ARGS)
+
+lint: .tools/golangci-lint@$(GOLANGCI_LINT) $(BIN)/shellcheck $(PYTHON)/lint/installed
 	go vet $(PKG)
 	$(BIN)/golangci-lint run --allow-parallel-runners $(PKG)
 	$(BIN)/shellcheck --external-sources .ci/run scripts/*
+	$(RUFF) check --no-cache $(PY_FILES)
+	$(RUFF) format --no-cache --diff $(PY_FILES)
+	$(PYTHON)/lint/bin/mypy --config-file bench/pyproject.toml $(PY_FILES)
 
-fmt: .tools/golangci-lint@$(GOLANGCI_LINT)
+fmt: .tools/golangci-lint@$(GOLANGCI_LINT) $(PYTHON)/lint/installed
 	$(BIN)/golangci-lint fmt $(PKG)
+	$(RUFF) format --no-cache $(PY_FILES)
 
 generate: .tools/sqlc@$(SQLC)
 	$(BIN)/sqlc generate
@@ -56,3 +66,8 @@ generate: .tools/sqlc@$(SQLC)
 
 $(BIN)/shellcheck:
 	scripts/install-tool shellcheck
+
+# Each file in bench/requirements/ gives a Python environment of its name.
+$(PYTHON)/%/installed: bench/requirements/%.txt
+	scripts/python-env $(@D) $<
+	@touch $@
