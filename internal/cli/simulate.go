@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -94,4 +95,7 @@ func (r simulated) write(w io.Writer) {
 	}
 	fmt.Fprintf(w, "\nVotes and days are means of %d runs, at %d votes a day. The saving is against a fixed %d votes.\n",
 		r.Scenario.Runs, r.Scenario.VotesPerDay, trial.ChaiverseBudget)
+	rate := r.Scenario.Rule.ErrorRate
+	fmt.Fprintf(w, "With that many runs, a share near %.1f%% is uncertain by ±%.1f points.\n",
+		100*rate, 100*1.96*math.Sqrt(rate*(1-rate)/float64(r.Scenario.Runs)))
 }

@@ -88,7 +88,7 @@ func (r Rule) Check() error {
 
 // String states the rule, its margin and its error rate in words.
 func (r Rule) String() string {
-	terms, errs := "", ""
+	var terms, errs string
 	if r.Kind == Fixed {
 		sigmas := r.Margin * math.Sqrt(float64(r.Budget)/(0.25-r.Margin*r.Margin))
 		terms = fmt.Sprintf("a fixed budget of %d votes", r.Budget)

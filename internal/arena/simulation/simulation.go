@@ -48,7 +48,7 @@ func Default(rule trial.Rule) Scenario {
 		VotesPerVoter: 1,
 		InFlight:      1,
 		VotesPerDay:   1000,
-		Runs:          1000,
+		Runs:          500,
 		Seed:          1,
 	}
 }
