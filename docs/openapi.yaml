@@ -1,5 +1,37 @@
 components:
   schemas:
+    Affected:
+      additionalProperties: false
+      properties:
+        count:
+          format: int64
+          type: integer
+      required:
+        - count
+      type: object
+    Batch:
+      additionalProperties: false
+      properties:
+        offset:
+          description: How many of the source's votes come before these.
+          format: int64
+          minimum: 0
+          type: integer
+        source:
+          description: Names the file, as a digest of it does.
+          pattern: ^[\w.-]{1,64}$
+          type: string
+        votes:
+          items:
+            $ref: "#/components/schemas/ImportedVote"
+          maxItems: 2000
+          type:
+            - array
+            - "null"
+      required:
+        - source
+        - votes
+      type: object
     Battle:
       additionalProperties: false
       properties:
@@ -116,6 +148,30 @@ components:
         - prompt_chars
         - memory_chars
       type: object
+    Effect:
+      additionalProperties: false
+      properties:
+        points:
+          format: double
+          type: number
+        se:
+          format: double
+          type: number
+      required:
+        - points
+        - se
+      type: object
+    Effects:
+      additionalProperties: false
+      properties:
+        length:
+          $ref: "#/components/schemas/Effect"
+        side:
+          $ref: "#/components/schemas/Effect"
+      required:
+        - side
+        - length
+      type: object
     Endpoint:
       additionalProperties: false
       properties:
@@ -199,6 +255,70 @@ components:
         - best_of
         - max_output_tokens
       type: object
+    Imported:
+      additionalProperties: false
+      properties:
+        added:
+          format: int64
+          type: integer
+        repeated:
+          description: Imported before, and not counted again.
+          format: int64
+          type: integer
+        skipped:
+          description: A model against itself.
+          format: int64
+          type: integer
+      required:
+        - added
+        - repeated
+        - skipped
+      type: object
+    ImportedVote:
+      additionalProperties: false
+      properties:
+        a_length:
+          description: Of the reply, in characters.
+          format: int64
+          minimum: 0
+          type: integer
+        b_length:
+          format: int64
+          minimum: 0
+          type: integer
+        count:
+          description: How many such votes there were; 1 if left out.
+          format: int64
+          maximum: 1000000000
+          minimum: 1
+          type: integer
+        model_a:
+          description: A submission's id or name, or a new name.
+          maxLength: 256
+          minLength: 1
+          type: string
+        model_b:
+          maxLength: 256
+          minLength: 1
+          type: string
+        time:
+          format: date-time
+          type: string
+        voter:
+          maxLength: 256
+          type: string
+        winner:
+          enum:
+            - a
+            - b
+            - tie
+            - both_bad
+          type: string
+      required:
+        - model_a
+        - model_b
+        - winner
+      type: object
     Key:
       additionalProperties: false
       properties:
@@ -222,6 +342,26 @@ components:
         - role
         - is_internal_developer
         - created_at
+      type: object
+    Leaderboard:
+      additionalProperties: false
+      properties:
+        effects:
+          $ref: "#/components/schemas/Effects"
+          description: What length and side are worth, in rating points.
+        next_cursor:
+          description: Pass it as cursor to get the next page. Null on the last.
+          type:
+            - string
+            - "null"
+        rows:
+          items:
+            $ref: "#/components/schemas/Record"
+          type: array
+      required:
+        - effects
+        - rows
+        - next_cursor
       type: object
     LogLine:
       additionalProperties: false
@@ -344,6 +484,22 @@ components:
         - rows
         - next_cursor
       type: object
+    PageVoterCount:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor to get the next page. Null on the last.
+          type:
+            - string
+            - "null"
+        rows:
+          items:
+            $ref: "#/components/schemas/VoterCount"
+          type: array
+      required:
+        - rows
+        - next_cursor
+      type: object
     Problem:
       additionalProperties: false
       properties:
@@ -403,13 +559,22 @@ components:
         - total
         - bytes
       type: object
+    Promotion:
+      additionalProperties: false
+      properties:
+        force:
+          description: Lets an admin promote a challenger that failed over 1% of its battles.
+          type: boolean
+      type: object
     Rating:
       additionalProperties: false
       properties:
         best_rank:
           description: With worst_rank, the ranks that the intervals allow.
           format: int64
-          type: integer
+          type:
+            - integer
+            - "null"
         lower:
           description: The low end of the 95% interval.
           format: double
@@ -419,8 +584,11 @@ components:
         provisional_reason:
           type: string
         rank:
+          description: Among the eligible submissions; null for the others.
           format: int64
-          type: integer
+          type:
+            - integer
+            - "null"
         upper:
           format: double
           type: number
@@ -429,7 +597,9 @@ components:
           type: number
         worst_rank:
           format: int64
-          type: integer
+          type:
+            - integer
+            - "null"
       required:
         - value
         - lower
@@ -481,6 +651,9 @@ components:
           type:
             - string
             - "null"
+        controlled_rating:
+          $ref: "#/components/schemas/Rating"
+          description: As if all replies had the same length and side.
         deployment:
           description: The engine that it holds. Submissions with the same weights share one.
           type:
@@ -509,6 +682,8 @@ components:
           type:
             - string
             - "null"
+        is_champion:
+          type: boolean
         is_internal_developer:
           type: boolean
         language_model:
@@ -572,6 +747,9 @@ components:
           $ref: "#/components/schemas/Rating"
         reward_model:
           type: string
+        roll_up:
+          $ref: "#/components/schemas/RollUp"
+          description: Only on a leaderboard that is rolled up.
         stage:
           description: Where the pipeline is, or where it stopped; null once it has passed.
           type:
@@ -592,6 +770,7 @@ components:
         submission_id:
           type: string
         submission_type:
+          description: basic, or imported for a name that a file of votes brought.
           type: string
         submitted_at:
           format: date-time
@@ -600,6 +779,9 @@ components:
           description: When the status last changed.
           format: date-time
           type: string
+        trial:
+          $ref: "#/components/schemas/TrialRecord"
+          description: Its latest trial as the challenger.
         us_pacific_date:
           description: The day it was submitted, in California.
           type: string
@@ -655,6 +837,9 @@ components:
         - num_ties
         - num_failures
         - rating
+        - controlled_rating
+        - is_champion
+        - trial
       type: object
     Redeployment:
       additionalProperties: false
@@ -698,6 +883,54 @@ components:
       required:
         - id
         - revoked
+      type: object
+    RollUp:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        num_battles:
+          format: int64
+          type: integer
+        num_wins:
+          format: int64
+          type: integer
+        submissions:
+          format: int64
+          type: integer
+      required:
+        - name
+        - submissions
+        - num_battles
+        - num_wins
+      type: object
+    Rule:
+      additionalProperties: false
+      properties:
+        budget:
+          format: int64
+          type: integer
+        error_rate:
+          format: double
+          type: number
+        kind:
+          type: string
+        margin:
+          format: double
+          type: number
+        tie_allowance:
+          format: double
+          type: number
+        votes_per_voter:
+          format: int64
+          type: integer
+      required:
+        - kind
+        - margin
+        - error_rate
+        - budget
+        - votes_per_voter
+        - tie_allowance
       type: object
     Stress:
       additionalProperties: false
@@ -747,6 +980,97 @@ components:
         - mean
         - percentiles
       type: object
+    TrialRecord:
+      additionalProperties: false
+      properties:
+        battles:
+          description: Drawn for the trial, whether or not they got a vote.
+          format: int64
+          type: integer
+        champion:
+          type: string
+        closed_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        days_left:
+          description: At the pace so far; null before the first vote.
+          format: double
+          type:
+            - number
+            - "null"
+        failures:
+          description: Of those battles, the ones in which the challenger gave no reply.
+          format: int64
+          type: integer
+        losses:
+          format: int64
+          type: integer
+        opened_at:
+          format: date-time
+          type: string
+        progress:
+          description: From 0 to 1. It falls when a lead melts.
+          format: double
+          type: number
+        rule:
+          $ref: "#/components/schemas/Rule"
+        stalled:
+          description: Every voter so far has used up their counted votes.
+          type: boolean
+        state:
+          enum:
+            - open
+            - closed
+            - abandoned
+          type: string
+        ties:
+          format: int64
+          type: integer
+        verdict:
+          description: better, worse or even; null until there is one.
+          type:
+            - string
+            - "null"
+        voters:
+          format: int64
+          type: integer
+        voters_needed:
+          description: The fewest new voters who could cast votes_left.
+          format: int64
+          type:
+            - integer
+            - "null"
+        votes_left:
+          description: About how many more votes an open trial needs.
+          format: int64
+          type:
+            - integer
+            - "null"
+        wins:
+          description: Of the votes that count in the trial, as are losses and ties.
+          format: int64
+          type: integer
+      required:
+        - champion
+        - state
+        - verdict
+        - rule
+        - wins
+        - losses
+        - ties
+        - voters
+        - battles
+        - failures
+        - progress
+        - votes_left
+        - days_left
+        - voters_needed
+        - stalled
+        - opened_at
+        - closed_at
+      type: object
     Vote:
       additionalProperties: false
       properties:
@@ -759,6 +1083,38 @@ components:
           type: string
       required:
         - winner
+      type: object
+    Voter:
+      additionalProperties: false
+      properties:
+        app:
+          description: The owner of the app's key, or (visitors) or (import).
+          pattern: ^[^\x00]+$
+          type: string
+        voter:
+          pattern: ^[^\x00]*$
+          type: string
+      required:
+        - app
+        - voter
+      type: object
+    VoterCount:
+      additionalProperties: false
+      properties:
+        app:
+          description: The owner of the app's key, or (visitors) or (import).
+          pattern: ^[^\x00]+$
+          type: string
+        voter:
+          pattern: ^[^\x00]*$
+          type: string
+        votes:
+          format: int64
+          type: integer
+      required:
+        - votes
+        - app
+        - voter
       type: object
   securitySchemes:
     key:
@@ -962,12 +1318,68 @@ paths:
             maximum: 1000
             minimum: 1
             type: integer
+        - description: Separated by commas.
+          explode: false
+          in: query
+          name: status
+          schema:
+            description: Separated by commas.
+            items:
+              enum:
+                - pending
+                - deployed
+                - failed
+                - inactive
+                - torndown
+              type: string
+            type:
+              - array
+              - "null"
+        - description: Submitted on or after this day in UTC, or this RFC 3339 time.
+          explode: false
+          in: query
+          name: start_date
+          schema:
+            description: Submitted on or after this day in UTC, or this RFC 3339 time.
+            type: string
+        - description: Submitted on or before this day in UTC, or before this RFC 3339 time.
+          explode: false
+          in: query
+          name: end_date
+          schema:
+            description: Submitted on or before this day in UTC, or before this RFC 3339 time.
+            type: string
+        - explode: false
+          in: query
+          name: ranking_group
+          schema:
+            enum:
+              - single
+              - blended
+            type: string
+        - description: Shows each group as its best-rated submission.
+          explode: false
+          in: query
+          name: roll_up
+          schema:
+            description: Shows each group as its best-rated submission.
+            enum:
+              - model_group
+              - developer
+            type: string
+        - description: Orders by controlled_rating.
+          explode: false
+          in: query
+          name: controlled
+          schema:
+            description: Orders by controlled_rating.
+            type: boolean
       responses:
         "200":
           content:
             application/json:
               schema:
-                $ref: "#/components/schemas/PageRecord"
+                $ref: "#/components/schemas/Leaderboard"
           description: OK
         default:
           content:
@@ -1206,6 +1618,39 @@ paths:
       x-roles:
         - admin
         - developer
+  /api/v1/submissions/{id}/promote:
+    post:
+      operationId: promote
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Promotion"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Make your submission the champion, once its verdict is better; an admin may at any time
+      x-roles:
+        - admin
+        - developer
   /api/v1/submissions/{id}/redeploy:
     post:
       operationId: redeploy
@@ -1307,3 +1752,129 @@ paths:
       x-roles:
         - admin
         - developer
+  /api/v1/voters:
+    get:
+      operationId: list-voters
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            pattern: ^[\w-]{0,64}$
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: app
+          schema:
+            pattern: ^[^\x00]*$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageVoterCount"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: List the voters, the busiest first
+      x-roles:
+        - admin
+  /api/v1/voters/forget:
+    post:
+      operationId: forget-voter
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Voter"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Affected"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Delete a voter's conversations; their votes stay
+      x-roles:
+        - admin
+  /api/v1/voters/void:
+    post:
+      operationId: void-voter
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Voter"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Affected"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Take a voter's votes out of the ratings and the open trials
+      x-roles:
+        - admin
+  /api/v1/votes:
+    post:
+      operationId: import-votes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Batch"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Imported"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Add votes that were cast elsewhere to the ratings
+      x-roles:
+        - admin

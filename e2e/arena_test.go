@@ -51,11 +51,11 @@ func TestVotesMoveTheLeaderboardAndSurviveARestart(t *testing.T) {
 
 		var board []submission.Record
 		eventually(t, "the favourite leads", func() bool {
-			board = must(s.Leaderboard(t.Context()))
+			board = must(s.Leaderboard(t.Context(), nil))
 			return board[0].SubmissionID == all[1].id && board[2].CeloRating != nil
 		})
 		top := board[0]
-		if *top.WinRatio != 1 || top.Rating.Rank != 1 || top.Rating.Lower >= *top.CeloRating || *top.CeloRating <= *board[1].CeloRating {
+		if *top.WinRatio != 1 || *top.Rating.Rank != 1 || top.Rating.Lower >= *top.CeloRating || *top.CeloRating <= *board[1].CeloRating {
 			t.Errorf("the favourite has %+v and a win ratio of %v", top.Rating, *top.WinRatio)
 		}
 		if sides := top.NumBattles + board[1].NumBattles + board[2].NumBattles; sides != 120 {
@@ -113,13 +113,16 @@ func TestWithOneReplyThereIsNoBattleAndOnlyTheFailerIsBlamed(t *testing.T) {
 
 		failing := s.deploy("Two.")[0]
 		failing.fail()
-		wantAlone()
+		for range 10 {
+			wantAlone()
+		}
 		wantInOrder(t, s.log(failing.id), "Failed to answer a battle", "CUDA out of memory")
-		if s.record(failing.id).NumFailures != 1 || s.record(sound.id).NumFailures != 0 {
-			t.Error("want one failure, on the submission that failed")
+		if r := s.record(failing.id); r.NumFailures != 3 || r.Trial.Failures != 3 || r.NumBattles != 0 || s.record(sound.id).NumFailures != 0 {
+			t.Errorf("got %d failures, want 3 before it is benched, and none on the other", r.NumFailures)
 		}
 
 		failing.behave()
+		eventually(t, "it is drawn again", func() bool { return battleFor(t, s.Client, "v").ID != nil })
 		must(s.Deactivate(t.Context(), failing.id))
 		wantAlone()
 	})

@@ -162,7 +162,7 @@ func voteInTheDemo(t *testing.T, p *process) {
 	wantInOrder(t, b.submit("message", "Hello! Who are you?"), "A is better", "B is better")
 	wantInOrder(t, b.submit("winner", "a"), "your pick")
 	eventually(t, "the winner leads", func() bool {
-		top := must(client.Client{URL: p.URL}.Leaderboard(t.Context()))[0]
+		top := must(client.Client{URL: p.URL}.Leaderboard(t.Context(), nil))[0]
 		return top.CeloRating != nil && top.NumWins == 1
 	})
 }
@@ -205,4 +205,15 @@ func TestWithNoHubTheDemoOffersAModelOfYourOwn(t *testing.T) {
 	p.args = append(p.args, "--model", modeltest.TinyGGUF(t))
 	p.run()
 	voteInTheDemo(t, p)
+
+	// A wide margin and a short grace period let simulated voters settle it quickly.
+	p.signal(syscall.SIGINT)
+	p.args = append(p.args, "--autovote")
+	p.env = append(p.env, "GAUNTLET_TRIAL_MARGIN=0.25", "GAUNTLET_LIFECYCLE_GRACE_PERIOD=1s")
+	p.run()
+	p.awaitOutput("status is now torndown")
+	wantInOrder(t, p.output(), "Simulated voters", "ended with the verdict", "status is now inactive due to auto deactivation")
+	if voters := must(p.Voters(t.Context(), "simulated-voters")); len(voters) == 0 {
+		t.Error("the simulated voters are not labelled as such")
+	}
 }

@@ -26,6 +26,20 @@ type Caller struct {
 	Internal bool
 }
 
+// The apps that are no key's owner. An owner's name cannot start with a bracket.
+const (
+	VisitorsApp = "(visitors)"
+	ImportApp   = "(import)"
+)
+
+// App is the scope of the caller's voters and battles.
+func (c Caller) App() string {
+	if c.Role == Visitor {
+		return VisitorsApp
+	}
+	return c.Owner
+}
+
 // Manages reports whether c may read the log of, and change, what belongs to owner.
 func (c Caller) Manages(owner string) bool {
 	return c.Role == Admin || (c.Role == Developer && c.Owner == owner)

@@ -72,6 +72,8 @@ func (a *App) Run(ctx context.Context) (err error) {
 	parts.Go(a.every(ctx, 200*time.Millisecond, "reconcile the fleet", a.fleet.Reconcile))
 	parts.Go(a.every(ctx, 500*time.Millisecond, "tend the submissions", a.lifecycle.Tend))
 	parts.Go(a.every(ctx, 2*time.Second, "sweep the data folder", a.artifacts.Sweep))
+	parts.Go(a.every(ctx, 2*time.Second, "check the contestants' health", a.arena.CheckHealth))
+	parts.Go(a.every(ctx, 2*time.Second, "expire the battles", a.arena.ExpireBattles))
 	defer a.fleet.Wait()
 	return parts.Wait()
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -48,6 +49,18 @@ func (f Folder) remove(name string) error {
 
 // URL returns the address of the server that runs on the folder, or "".
 func (f Folder) URL() string { return f.read(urlFile) }
+
+// Demo returns the folder that the demo uses in place of f, so that its loose rules never meet a real arena.
+func (f Folder) Demo() Folder { return f + "-demo" }
+
+// StartedAt returns when the server that runs on the folder started, or the zero time.
+func (f Folder) StartedAt() time.Time {
+	info, err := os.Stat(f.path(urlFile))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
 
 // AdminKey returns the first admin key if the server made it, or "".
 func (f Folder) AdminKey() string { return f.read(adminKeyFile) }

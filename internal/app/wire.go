@@ -45,14 +45,25 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	if err := a.openFleet(db, s); err != nil {
 		return err
 	}
-	a.lifecycle = lifecycle.New(db, a.jobs, a.fleet)
-	a.arena = arena.New(db, a.fleet, arena.Config{Timeouts: timeouts(s.Arena.ReplyTimeout)}, a.log)
+	rule, err := s.Trial.Rule()
+	if err != nil {
+		return err
+	}
+	eligibility := submission.Eligibility{MaxOutputTokens: s.Eligibility.MaxOutputTokens, MinBattles: int64(s.Eligibility.MinBattles)}
+	a.lifecycle = lifecycle.New(db, a.jobs, a.fleet, lifecycle.Config{
+		Rule: rule, AutoPromote: s.Trial.Promotion == settings.AutoPromotion, DryRun: s.Trial.DryRun, Eligibility: eligibility,
+		GracePeriod: s.Lifecycle.GracePeriod.Duration, MaxEngines: s.Lifecycle.MaxEngines, MaxDeployed: s.Lifecycle.MaxDeployed,
+	})
+	a.arena = arena.New(db, a.fleet, a.lifecycle, arena.Config{
+		Timeouts: timeouts(s.Arena.ReplyTimeout), BattleLife: s.Arena.BattleLife.Duration, Eligibility: eligibility,
+		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, VisitorsDecide: s.Trial.VisitorsDecide,
+	}, a.log)
 	job.Register(a.jobs, a.pipeline(db, s, hub.New(env.Hub)))
 
 	mux := http.NewServeMux()
 	web.Health(mux, db.Ping)
-	(&api.API{Door: door, DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Log: a.log}).Mount(mux)
-	(&console.Console{Door: door, DB: db, Arena: a.arena, Log: a.log}).Mount(mux)
+	(&api.API{Door: door, DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Eligibility: eligibility, Log: a.log}).Mount(mux)
+	(&console.Console{Door: door, DB: db, Arena: a.arena, Eligibility: eligibility, Log: a.log}).Mount(mux)
 	a.handler = mux
 
 	a.onClose(a.Folder.forgetURL)

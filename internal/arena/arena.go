@@ -1,16 +1,18 @@
 // Package arena runs blind battles between deployed submissions, takes the votes
-// on them, and keeps the leaderboard. A vote adds to a few running sums; ratings
-// are fitted from those sums in the background, so neither waits for the other.
+// on them, and keeps the leaderboard. A vote adds to its trial and to a few running
+// sums; ratings are fitted from those sums in the background, so neither waits for the other.
 package arena
 
 import (
 	"context"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"gauntlet/internal/engine"
 	"gauntlet/internal/fault"
 	"gauntlet/internal/fleet"
+	"gauntlet/internal/lifecycle"
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/reply"
 	"gauntlet/internal/store"
@@ -19,23 +21,29 @@ import (
 
 // Config is what the operator decides about the arena.
 type Config struct {
-	Timeouts submission.Timeouts
+	Timeouts       submission.Timeouts
+	BattleLife     time.Duration // after which a battle with no vote is deleted
+	UnhealthyLimit time.Duration // after which a submission that cannot answer is deactivated
+	VisitorsDecide bool          // votes sent with no key count in trials
+	Eligibility    submission.Eligibility
 }
 
 // Arena is the battles, votes and ratings of one database.
 type Arena struct {
-	db     *store.DB
-	fleet  *fleet.Fleet
-	config Config
-	log    *slog.Logger
+	db        *store.DB
+	fleet     *fleet.Fleet
+	lifecycle *lifecycle.Lifecycle
+	config    Config
+	log       *slog.Logger
 
 	roster atomic.Pointer[roster]
+	ward   ward
 	refits *refits
 }
 
 // New returns an arena. Its ratings move only while [Arena.KeepRatings] runs.
-func New(db *store.DB, f *fleet.Fleet, config Config, log *slog.Logger) *Arena {
-	return &Arena{db: db, fleet: f, config: config, log: log, refits: newRefits()}
+func New(db *store.DB, f *fleet.Fleet, l *lifecycle.Lifecycle, config Config, log *slog.Logger) *Arena {
+	return &Arena{db: db, fleet: f, lifecycle: l, config: config, log: log, ward: ward{charts: map[stay]*chart{}}, refits: newRefits()}
 }
 
 // Chat answers a conversation with one submission, outside any battle.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math/bits"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -18,7 +16,6 @@ import (
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/store"
 	"gauntlet/internal/store/query"
-	"gauntlet/internal/submission"
 )
 
 // BattleID names a battle. It says nothing of the contestants.
@@ -41,14 +38,6 @@ type BattleRequest struct {
 
 const maxVoterBytes = 200
 
-var (
-	errNoContestants = fault.New(fault.Unavailable, "no_contestants", "no submission is ready to answer").
-				WithHint("wait for one to be deployed, or submit one")
-	// A battle's errors name no engine, since that could tell a voter who is in it.
-	errNoReply = fault.New(fault.Unavailable, "no_reply", "no contestant could answer").WithHint("try again shortly")
-	errBusy    = fault.New(fault.Busy, "arena_busy", "the engines are full").WithHint("try again shortly")
-)
-
 // Battle draws two contestants and returns their replies, blind.
 func (a *Arena) Battle(ctx context.Context, c account.Caller, request BattleRequest) (Battle, error) {
 	if err := request.check(); err != nil {
@@ -61,11 +50,11 @@ func (a *Arena) Battle(ctx context.Context, c account.Caller, request BattleRequ
 		}
 	}
 
-	contestants, err := a.draw(ctx)
+	m, err := a.draw(ctx)
 	if err != nil {
 		return Battle{}, err
 	}
-	texts, err := a.answer(ctx, contestants, request.Conversation)
+	texts, err := a.answer(ctx, m, request.Conversation)
 	if err != nil {
 		return Battle{}, err
 	}
@@ -74,9 +63,14 @@ func (a *Arena) Battle(ctx context.Context, c account.Caller, request BattleRequ
 	}
 
 	battle := Battle{ID: id, Conversation: request.Conversation, A: texts[0], B: texts[1]}
-	first, err := a.save(ctx, battle, query.InsertBattleParams{
-		App: c.Owner, Voter: request.Voter, A: string(contestants[0].ID), B: string(contestants[1].ID),
-	})
+	row := query.InsertBattleParams{App: c.App(), Voter: request.Voter, A: string(m[0].ID), B: string(m[1].ID), Votes: 1}
+	if t := m.trial(); t != nil {
+		row.TrialID = int64(t.ID)
+	}
+	if c.Role == account.Visitor && !a.config.VisitorsDecide {
+		row.Uncounted = byVisitor
+	}
+	first, err := a.save(ctx, battle, row)
 	if err == nil && !first {
 		return a.replay(ctx, c, id, request)
 	}
@@ -84,17 +78,21 @@ func (a *Arena) Battle(ctx context.Context, c account.Caller, request BattleRequ
 }
 
 func (r BattleRequest) check() error {
-	if r.Voter == "" || len(r.Voter) > maxVoterBytes || !utf8.ValidString(r.Voter) || strings.ContainsFunc(r.Voter, unicode.IsControl) {
+	if r.Voter == "" || len(r.Voter) > maxVoterBytes || !plainText(r.Voter) {
 		return fault.New(fault.Invalid, "invalid_voter", "voter must be 1 to %d bytes of plain text", maxVoterBytes).
 			WithHint("send your app's own id for the person who will vote")
 	}
 	return r.Conversation.Check()
 }
 
+func plainText(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+}
+
 // battleID is the same for a repeated request. Otherwise it rises with time, which keeps inserts cheap.
 func (r BattleRequest) battleID(c account.Caller) BattleID {
 	if r.IdempotencyKey != "" {
-		return BattleID(uuid.NewSHA1(uuid.Nil, []byte(c.Owner+"\n"+r.Voter+"\n"+r.IdempotencyKey)).String())
+		return BattleID(uuid.NewSHA1(uuid.Nil, []byte(c.App()+"\n"+r.Voter+"\n"+r.IdempotencyKey)).String())
 	}
 	return BattleID(uuid.Must(uuid.NewV7()).String())
 }
@@ -108,57 +106,6 @@ func (a *Arena) replay(ctx context.Context, c account.Caller, id BattleID, reque
 	return earlier, err
 }
 
-// answer asks all contestants at once, and returns the replies of those that gave one.
-func (a *Arena) answer(ctx context.Context, contestants []submission.Submission, c prompt.Conversation) ([]string, error) {
-	if len(contestants) == 0 {
-		return nil, errNoContestants
-	}
-	replies, errs := make([]string, len(contestants)), make([]error, len(contestants))
-	var asked sync.WaitGroup
-	for i, s := range contestants {
-		asked.Go(func() {
-			r, err := a.reply(ctx, s, c)
-			replies[i], errs[i] = r.Text, err
-		})
-	}
-	asked.Wait()
-	if err := ctx.Err(); err != nil {
-		return nil, err // the voter left, which is no contestant's failure
-	}
-
-	var texts []string
-	whyNone := errNoReply
-	for i, err := range errs {
-		switch {
-		case err == nil:
-			texts = append(texts, replies[i])
-		case fault.From(err).Kind == fault.Busy:
-			whyNone = errBusy
-		default:
-			a.recordFailure(ctx, contestants[i].ID, err)
-		}
-	}
-	if texts == nil {
-		return nil, whyNone
-	}
-	return texts, nil
-}
-
-// recordFailure counts a failure against the submission that failed. Its log gets
-// the first ten and then ever fewer, so that a dead engine cannot flood it.
-func (a *Arena) recordFailure(ctx context.Context, id submission.ID, cause error) {
-	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
-		count, err := tx.AddFailure(ctx, string(id))
-		if err != nil || (count > 10 && bits.OnesCount64(uint64(count)) != 1) {
-			return err
-		}
-		return submission.Log(ctx, tx, id, submission.Warning, "Failed to answer a battle (failure %d): %s", count, fault.From(cause).Message)
-	})
-	if err != nil && ctx.Err() == nil {
-		a.log.Error("cannot record a failed battle", "submission", id, "err", err)
-	}
-}
-
 // save stores a battle, and reports whether it is the first with its id.
 func (a *Arena) save(ctx context.Context, b Battle, row query.InsertBattleParams) (bool, error) {
 	row.ID, row.CreatedAt = string(b.ID), time.Now().UnixMilli()
@@ -170,17 +117,20 @@ func (a *Arena) save(ctx context.Context, b Battle, row query.InsertBattleParams
 		if added, err = tx.InsertBattle(ctx, row); err != nil || added == 0 {
 			return err
 		}
-		return tx.InsertBattleText(ctx, text)
+		if row.TrialID != 0 {
+			err = tx.AddTrialBattle(ctx, query.AddTrialBattleParams{ID: row.TrialID})
+		}
+		return errors.Join(err, tx.InsertBattleText(ctx, text))
 	})
 	return err == nil && added > 0, err
 }
 
 var errNoBattle = fault.New(fault.NotFound, "battle_not_found", "there is no such battle").
-	WithHint("use the battle_id that this app was given")
+	WithHint("use the battle_id that this app was given; one that gets no vote expires")
 
 // Get reads a battle that the caller's app started.
 func (a *Arena) Get(ctx context.Context, c account.Caller, id BattleID) (Battle, error) {
-	row, rowErr := a.db.GetBattle(ctx, query.GetBattleParams{ID: string(id), App: c.Owner})
+	row, rowErr := a.db.GetBattle(ctx, query.GetBattleParams{ID: string(id), App: c.App()})
 	text, textErr := a.db.GetBattleText(ctx, string(id))
 	if err := errors.Join(rowErr, textErr); store.Absent(err) {
 		return Battle{}, errNoBattle
@@ -193,6 +143,18 @@ func (a *Arena) Get(ctx context.Context, c account.Caller, id BattleID) (Battle,
 	}
 	err := json.Unmarshal([]byte(text.Conversation), &b.Conversation)
 	return b, err
+}
+
+// ExpireBattles deletes the battles that have waited too long for a vote, with their text.
+func (a *Arena) ExpireBattles(ctx context.Context) (err error) {
+	old := query.ExpireBattlesParams{Before: time.Now().Add(-a.config.BattleLife).UnixMilli(), RowLimit: chunk}
+	for deleted := int64(chunk); err == nil && deleted == chunk; {
+		err = a.db.Write(ctx, func(tx store.Tx) (err error) {
+			deleted, err = tx.ExpireBattles(ctx, old)
+			return err
+		})
+	}
+	return err
 }
 
 func encode(c prompt.Conversation) string {

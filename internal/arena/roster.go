@@ -3,49 +3,79 @@ package arena
 import (
 	"context"
 	"math/rand/v2"
+	"time"
 
+	"gauntlet/internal/arena/pairing"
 	"gauntlet/internal/lifecycle"
 	"gauntlet/internal/submission"
 )
 
+// rosterLife bounds how stale the counts of battles that pairing sees can be.
+const rosterLife = 10 * time.Second
+
 // roster is the deployed submissions as of one event.
 type roster struct {
 	event    int64
+	read     time.Time
 	deployed []submission.Submission
 }
 
-// currentRoster costs one small read unless a status has changed.
+// currentRoster costs one small read unless a status, a trial or the champion has changed.
 func (a *Arena) currentRoster(ctx context.Context) (*roster, error) {
 	event, err := a.db.LastNumber(ctx, lifecycle.Events)
 	if err != nil {
 		return nil, err
 	}
-	if r := a.roster.Load(); r != nil && r.event == event {
-		return r, nil
+	old := a.roster.Load()
+	if old != nil && old.event == event && time.Since(old.read) < rosterLife {
+		return old, nil
 	}
 	deployed, err := submission.List(ctx, a.db.Queries, submission.Filter{Status: submission.Deployed})
 	if err != nil {
 		return nil, err
 	}
-	r := &roster{event: event, deployed: deployed}
+	if old != nil && old.event != event {
+		a.refits.request() // who is ranked may depend on a status
+	}
+	r := &roster{event: event, read: time.Now(), deployed: deployed}
 	a.roster.Store(r)
 	return r, nil
 }
 
-// draw picks up to two contestants whose engines run, in random order.
-func (a *Arena) draw(ctx context.Context) ([]submission.Submission, error) {
+// match is the contestants of one battle, left first. There may be only one.
+type match []submission.Submission
+
+// draw picks a match from the deployed submissions that are healthy.
+func (a *Arena) draw(ctx context.Context) (match, error) {
 	r, err := a.currentRoster(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var drawn []submission.Submission
-	for _, i := range rand.Perm(len(r.deployed)) {
-		if _, err := r.deployed[i].Engine(ctx, a.fleet); err == nil {
-			drawn = append(drawn, r.deployed[i])
-		}
-		if len(drawn) == 2 {
-			break
+	var healthy []*submission.Submission
+	var field []pairing.Contestant
+	for i := range r.deployed {
+		s := &r.deployed[i]
+		if _, err := s.Engine(ctx, a.fleet); err == nil && a.ward.well(*s) {
+			healthy = append(healthy, s)
+			field = append(field, pairing.Contestant{Champion: s.Champion, OnTrial: s.Trial.IsOpen(), Battles: s.Standing.Battles})
 		}
 	}
-	return drawn, nil
+	switch len(healthy) {
+	case 0:
+		return nil, errNoContestants
+	case 1:
+		return match{*healthy[0]}, nil
+	}
+	left, right := pairing.Draw(rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), field)
+	return match{*healthy[left], *healthy[right]}, nil
+}
+
+// trial returns the open trial that the match belongs to, or nil.
+func (m match) trial() *submission.Trial {
+	for i, s := range m {
+		if len(m) == 2 && s.Trial.IsOpen() && s.Trial.Champion == m[1-i].ID {
+			return s.Trial
+		}
+	}
+	return nil
 }

@@ -2,11 +2,9 @@ package arena
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"gauntlet/internal/account"
-	"gauntlet/internal/arena/rating"
 	"gauntlet/internal/fault"
 	"gauntlet/internal/store"
 	"gauntlet/internal/store/query"
@@ -41,17 +39,9 @@ func (a *Arena) Vote(ctx context.Context, c account.Caller, id BattleID, winner 
 		return Result{}, fault.New(fault.Invalid, "invalid_vote", "%.20q is not a winner", winner).WithHint("send a, b, tie or both_bad")
 	}
 	var row query.Battle
+	var decided bool
 	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
-		row, err = tx.CastVote(ctx, query.CastVoteParams{ID: string(id), App: c.Owner, Winner: string(winner), VotedAt: time.Now().UnixMilli()})
-		if err == nil {
-			return count(ctx, tx, row)
-		}
-		if store.Absent(err) {
-			row, err = tx.GetBattle(ctx, query.GetBattleParams{ID: string(id), App: c.Owner})
-		}
-		if store.Absent(err) {
-			return nil // an unknown battle must not cost the group its commit
-		}
+		row, decided, err = cast(ctx, tx, query.CastVoteParams{ID: string(id), App: c.App(), Winner: string(winner), VotedAt: time.Now().UnixMilli()})
 		return err
 	})
 	a.refits.request()
@@ -64,29 +54,28 @@ func (a *Arena) Vote(ctx context.Context, c account.Caller, id BattleID, winner 
 		return Result{}, fault.New(fault.Conflict, "already_voted", "this battle already has a different vote").
 			WithHint("a vote cannot be changed, so start a new battle")
 	}
+	if decided {
+		// Acting now spends no more battles on a closed trial. If it fails, the lifecycle's own rounds will act.
+		_ = a.lifecycle.ApplyVerdicts(ctx)
+	}
 	return resultOf(row), nil
 }
 
-// count adds a vote to the sums that standings and ratings are read from.
-func count(ctx context.Context, tx store.Tx, vote query.Battle) error {
-	var aWins, bWins, ties int64
-	switch Winner(vote.Winner) {
-	case WinnerA:
-		aWins = 1
-	case WinnerB:
-		bWins = 1
-	case Tie, BothBad:
-		ties = 1
+// cast returns the battle as it stands after the vote, or a zero one if there is none:
+// an unknown battle must not cost the other votes in its group their commit.
+func cast(ctx context.Context, tx store.Tx, vote query.CastVoteParams) (row query.Battle, decided bool, err error) {
+	row, err = tx.CastVote(ctx, vote)
+	if store.Absent(err) {
+		if row, err = tx.GetBattle(ctx, query.GetBattleParams{ID: vote.ID, App: vote.App}); store.Absent(err) {
+			err = nil
+		}
+		return row, false, err
 	}
-	return errors.Join(
-		tx.AddToTally(ctx, query.AddToTallyParams{
-			A: vote.A, B: vote.B, LengthBucket: int64(rating.LengthBucket(int(vote.ALength), int(vote.BLength))),
-			AWins: aWins, BWins: bWins, Ties: ties,
-		}),
-		tx.AddToVoterTally(ctx, query.AddToVoterTallyParams{
-			App: vote.App, Voter: vote.Voter, A: vote.A, B: vote.B, AWins: aWins, BWins: bWins, Ties: ties,
-		}),
-		tx.AddToStanding(ctx, query.AddToStandingParams{SubmissionID: vote.A, Battles: 1, Wins: aWins, Ties: ties}),
-		tx.AddToStanding(ctx, query.AddToStandingParams{SubmissionID: vote.B, Battles: 1, Wins: bWins, Ties: ties}),
-	)
+	if err == nil && row.Uncounted != voided {
+		err = tally(ctx, tx, row, 1)
+	}
+	if err == nil && row.Uncounted == "" && row.TrialID != 0 {
+		decided, err = weigh(ctx, tx, row)
+	}
+	return row, decided, err
 }

@@ -19,6 +19,16 @@ func (c *cli) teardownCommand() *cobra.Command {
 	return c.changing("teardown ID", "Free a submission's engine; its record and votes stay", client.Client.Teardown)
 }
 
+func (c *cli) promoteCommand() *cobra.Command {
+	var force bool
+	cmd := c.changing("promote ID", "Make a submission the champion; the former one stays warm, so promoting it back is instant",
+		func(server client.Client, ctx context.Context, id submission.ID) (submission.Record, error) {
+			return server.Promote(ctx, id, force)
+		})
+	cmd.Flags().BoolVar(&force, "force", false, "as an admin, promote even one that failed over 1% of its battles")
+	return cmd
+}
+
 // changing returns a command that asks for one change to a submission.
 func (c *cli) changing(use, short string, change func(client.Client, context.Context, submission.ID) (submission.Record, error)) *cobra.Command {
 	return c.remote(&cobra.Command{Use: use, Short: short}, func(ctx context.Context, server client.Client, args []string) error {
@@ -26,6 +36,10 @@ func (c *cli) changing(use, short string, change func(client.Client, context.Con
 		if err != nil {
 			return err
 		}
-		return c.print(r, func(w io.Writer) { fmt.Fprintf(w, "%s is %s\n", r.SubmissionID, r.Status) })
+		state := string(r.Status)
+		if r.IsChampion {
+			state += ", and the champion"
+		}
+		return c.print(r, func(w io.Writer) { fmt.Fprintf(w, "%s is %s\n", r.SubmissionID, state) })
 	})
 }

@@ -91,7 +91,8 @@ func (c *cli) root() *cobra.Command {
 	group("Run a server", c.demoCommand(), c.serveCommand())
 	group("Submit and read", c.checkCommand(), c.submitCommand(), c.listCommand(), c.showCommand(), c.logsCommand(),
 		c.waitCommand(), c.chatCommand(), c.leaderboardCommand())
-	group("Change a submission", c.deactivateCommand(), c.redeployCommand(), c.teardownCommand(), c.resubmitCommand())
+	group("Change a submission", c.deactivateCommand(), c.redeployCommand(), c.teardownCommand(), c.resubmitCommand(), c.promoteCommand())
+	group("Votes", c.rateCommand(), c.importCommand(), c.votersCommand(), c.simulateCommand())
 	group("Operate", c.keysCommand(), c.engineCommand(), c.doctorCommand())
 	return root
 }
@@ -127,6 +128,9 @@ func (c *cli) connect() (client.Client, error) {
 	}
 	dir, _ := s.Server.DataDir() // with no folder there is no local server
 	folder := app.Folder(dir)
+	if s.Server.Data == "" && folder.Demo().StartedAt().After(folder.StartedAt()) {
+		folder = folder.Demo()
+	}
 	server := client.Client{
 		URL: strings.TrimRight(cmp.Or(os.Getenv("GAUNTLET_URL"), folder.URL(), "http://"+s.Server.Listen), "/"),
 		Key: strings.TrimSpace(os.Getenv("GAUNTLET_KEY")),

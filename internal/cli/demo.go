@@ -9,10 +9,12 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/checkpoint"
 	"gauntlet/internal/checkpoint/hub"
@@ -39,15 +41,36 @@ func (c *cli) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Run the server with three small, real submissions to vote on",
 		Long: "Install llama.cpp if it is missing, run the server, and take three recipes for one small model\n" +
-			"through the pipeline. Voting needs no key. A second start downloads and converts nothing.",
+			"through the pipeline. Voting needs no key, trials use the personal preset, and winners are promoted.\n" +
+			"A second start downloads and converts nothing, and brings back the recipes that were retired.\n" +
+			"Unless --data is given, it keeps its data apart from that of `gauntlet serve`.",
 	}
 	model := cmd.Flags().String("model", demoModel, "a `repo` on the Hub, a folder of safetensors, or a GGUF file")
-	base := settings.Default()
-	base.Arena.OpenVoting, base.Server.LogLevel = true, slog.LevelWarn
-	return c.server(cmd, base, func(ctx context.Context, s settings.Settings) error { return c.demo(ctx, s, modelRepo(*model)) })
+	autovote := cmd.Flags().Bool("autovote", false, "add simulated voters, to watch trials reach their verdicts")
+	return c.server(cmd, demoSettings(), func(ctx context.Context, s settings.Settings) error {
+		return c.demo(ctx, s, modelRepo(*model), *autovote)
+	})
 }
 
-func (c *cli) demo(ctx context.Context, s settings.Settings, model string) error {
+// demoSettings let one person, with no key, see a submission's whole life in minutes.
+func demoSettings() settings.Settings {
+	s := settings.Default()
+	s.Server.LogLevel = slog.LevelWarn
+	s.Arena.OpenVoting = true
+	s.Trial = settings.Trial{Preset: "personal", Promotion: settings.AutoPromotion, VisitorsDecide: true}
+	s.Lifecycle.GracePeriod.Duration = time.Minute
+	s.Eligibility = settings.Eligibility{MaxOutputTokens: 64, MinBattles: 5000}
+	return s
+}
+
+func (c *cli) demo(ctx context.Context, s settings.Settings, model string, autovote bool) error {
+	if s.Server.Data == "" {
+		dir, err := s.Server.DataDir()
+		if err != nil {
+			return err
+		}
+		s.Server.Data = string(app.Folder(dir).Demo())
+	}
 	// The model is looked for before anything slow, and only when it is needed, so a second start works offline.
 	findModel := sync.OnceValue(func() error { return findDemoModel(ctx, model) })
 	if _, err := llamacpp.Find(s.Runtime.LlamaCpp); err != nil {
@@ -71,6 +94,9 @@ func (c *cli) demo(ctx context.Context, s settings.Settings, model string) error
 		ids, err := submitDemo(running, admin, model, findModel)
 		if err == nil {
 			err = c.hostDemo(running, admin, ids)
+		}
+		if err == nil {
+			err = c.narrateDemo(running, admin, ids, autovote)
 		}
 		if errors.Is(err, context.Canceled) {
 			return nil // Ctrl-C is how the demo ends

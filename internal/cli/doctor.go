@@ -119,7 +119,7 @@ func examineHub(ctx context.Context) finding {
 func (c *cli) examineServer(ctx context.Context) finding {
 	server, err := c.connect()
 	if err == nil {
-		_, err = server.Leaderboard(ctx)
+		_, err = server.Leaderboard(ctx, nil)
 	}
 	switch {
 	case err == nil:

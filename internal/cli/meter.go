@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -25,7 +26,7 @@ func activity(r submission.Record) string {
 	stage := orDash("%s", r.Stage)
 	switch p := r.Progress; {
 	case r.WaitingReason != nil:
-		return stage + ": waiting"
+		return fmt.Sprintf("%s: waiting for %.70s", stage, strings.Join(strings.Fields(*r.WaitingReason), " "))
 	case p == nil:
 		return stage
 	case p.Total == 0:

@@ -22,14 +22,14 @@ func (c *cli) listCommand() *cobra.Command {
 			return err
 		}
 		return c.print(rows[submission.Record]{records}, func(w io.Writer) {
-			fmt.Fprintln(w, "ID\tNAME\tOWNER\tSTATUS\tSUBMITTED\tBATTLES\tRATING")
+			fmt.Fprintln(w, "ID\tNAME\tOWNER\tSTATUS\tSUBMITTED\tBATTLES\tRATING\tTRIAL")
 			for _, r := range records {
 				state := string(r.Status)
 				if r.Status == submission.Pending {
 					state += " (" + activity(r) + ")"
 				}
-				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%d\t%s\n", r.SubmissionID, r.DisplayName, r.DeveloperUID, state,
-					r.SubmittedAt.Local().Format(time.DateTime), r.NumBattles, orDash("%.0f", r.CeloRating))
+				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%d\t%s\t%s\n", r.SubmissionID, r.DisplayName, r.DeveloperUID, state,
+					r.SubmittedAt.Local().Format(time.DateTime), r.NumBattles, orDash("%.0f", r.CeloRating), r.TrialSummary())
 			}
 		})
 	})
@@ -70,28 +70,4 @@ func (c *cli) logsCommand() *cobra.Command {
 	})
 	cmd.MarkFlagsMutuallyExclusive("follow", "json")
 	return cmd
-}
-
-func (c *cli) leaderboardCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "leaderboard", Short: "Print the submissions by rating, best first"}
-	return c.remote(cmd, func(ctx context.Context, server client.Client, _ []string) error {
-		records, err := server.Leaderboard(ctx)
-		if err != nil {
-			return err
-		}
-		return c.print(rows[submission.Record]{records}, func(w io.Writer) {
-			fmt.Fprintln(w, "RANK\tNAME\tRATING\t95% INTERVAL\tWINS\tBATTLES\tSTATUS\tID")
-			for _, r := range records {
-				rank, interval := "-", "-"
-				if r.Rating != nil {
-					rank, interval = fmt.Sprint(r.Rating.Rank), fmt.Sprintf("%.0f to %.0f", r.Rating.Lower, r.Rating.Upper)
-					if r.Rating.Provisional {
-						interval += ", provisional"
-					}
-				}
-				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\t%s\t%s\n", rank, r.DisplayName, orDash("%.0f", r.CeloRating), interval,
-					r.NumWins, r.NumBattles, r.Status, r.SubmissionID)
-			}
-		})
-	})
 }

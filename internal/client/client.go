@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -95,9 +96,9 @@ func (c Client) unreachable(ctx context.Context, err error) error {
 }
 
 // all reads every page of a list.
-func all[T any](ctx context.Context, c Client, path string, query url.Values) ([]T, error) {
-	rows := []T{}
-	query.Set("limit", "1000")
+func all[T any](ctx context.Context, c Client, path string, filters url.Values) ([]T, error) {
+	rows, query := []T{}, url.Values{"limit": {"1000"}}
+	maps.Copy(query, filters)
 	for {
 		page, err := call[api.Page[T]](ctx, c, request{method: http.MethodGet, path: path, query: query})
 		if rows = append(rows, page.Rows...); err != nil || page.NextCursor == nil {

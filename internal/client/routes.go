@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"gauntlet/internal/account"
+	"gauntlet/internal/arena"
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/submission"
 	"gauntlet/internal/web/api"
@@ -79,9 +80,34 @@ func (c Client) Vote(ctx context.Context, battleID string, vote api.Vote) (api.R
 	return call[api.Reveal](ctx, c, request{method: http.MethodPost, path: "/battles/" + url.PathEscape(battleID) + "/vote", body: vote})
 }
 
-// Leaderboard reads the whole leaderboard.
-func (c Client) Leaderboard(ctx context.Context) ([]submission.Record, error) {
-	return all[submission.Record](ctx, c, "/leaderboard", url.Values{})
+// Promote makes a submission the champion.
+func (c Client) Promote(ctx context.Context, id submission.ID, force bool) (submission.Record, error) {
+	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: of(id, "/promote"), body: api.Promotion{Force: force}})
+}
+
+// Leaderboard reads the whole leaderboard. The query, which may be nil, has the route's filters.
+func (c Client) Leaderboard(ctx context.Context, query url.Values) ([]submission.Record, error) {
+	return all[submission.Record](ctx, c, "/leaderboard", query)
+}
+
+// Import sends a batch of votes that were cast elsewhere.
+func (c Client) Import(ctx context.Context, batch arena.Batch) (arena.Imported, error) {
+	return call[arena.Imported](ctx, c, request{method: http.MethodPost, path: "/votes", body: batch})
+}
+
+// Voters lists the voters of one app, or of all.
+func (c Client) Voters(ctx context.Context, app string) ([]arena.VoterCount, error) {
+	return all[arena.VoterCount](ctx, c, "/voters", url.Values{"app": {app}})
+}
+
+// Void takes a voter's votes out of the ratings and the open trials.
+func (c Client) Void(ctx context.Context, voter arena.Voter) (api.Affected, error) {
+	return call[api.Affected](ctx, c, request{method: http.MethodPost, path: "/voters/void", body: voter})
+}
+
+// Forget deletes a voter's conversations.
+func (c Client) Forget(ctx context.Context, voter arena.Voter) (api.Affected, error) {
+	return call[api.Affected](ctx, c, request{method: http.MethodPost, path: "/voters/forget", body: voter})
 }
 
 // CreateKey makes a key.

@@ -108,28 +108,28 @@ func (f *Fleet) Fits(p recipe.GenerationParams) error {
 	return nil
 }
 
-// Provide returns a deployment of the artifact that covers the parameters: one
-// that exists, or else a new one. The caller must hold it before tx commits.
-func (f *Fleet) Provide(ctx context.Context, tx store.Tx, key artifact.Key, p recipe.GenerationParams) (Deployment, error) {
+// Choose returns a deployment of the artifact that covers the parameters, and whether it exists already.
+func (f *Fleet) Choose(ctx context.Context, tx store.Tx, key artifact.Key, p recipe.GenerationParams) (d Deployment, exists bool, err error) {
 	need := SizeFor(p)
 	row, err := tx.CoveringDeployment(ctx, query.CoveringDeploymentParams{
 		ArtifactKey: string(key), Slots: int64(need.Slots), ContextTokens: int64(need.ContextTokens),
 	})
-	d := fromRow(row)
 	if store.Absent(err) {
-		d, err = Deployment{ID: nameFor(key, f.config.Size), Size: f.config.Size}, f.Fits(p)
+		return Deployment{ID: nameFor(key, f.config.Size), Artifact: key, Size: f.config.Size}, false, f.Fits(p)
 	}
-	if err != nil {
-		return Deployment{}, err
-	}
+	return fromRow(row), true, err
+}
 
+// Provide makes a chosen deployment exist, and gives one that had failed a fresh
+// start. The caller must hold it before tx commits.
+func Provide(ctx context.Context, tx store.Tx, d Deployment) (Deployment, error) {
 	now := time.Now()
-	row, err = tx.PutDeployment(ctx, query.PutDeploymentParams{
-		ID: string(d.ID), ArtifactKey: string(key), Slots: int64(d.Slots), ContextTokens: int64(d.ContextTokens),
+	row, err := tx.PutDeployment(ctx, query.PutDeploymentParams{
+		ID: string(d.ID), ArtifactKey: string(d.Artifact), Slots: int64(d.Slots), ContextTokens: int64(d.ContextTokens),
 		State: string(Starting), Now: now.UnixMilli(),
 	})
 	if d = fromRow(row); err == nil && d.State == Failed {
-		d = Deployment{ID: d.ID, Artifact: key, Size: d.Size, State: Starting, Since: now}
+		d = Deployment{ID: d.ID, Artifact: d.Artifact, Size: d.Size, State: Starting, Since: now}
 		err = save(ctx, tx, d)
 	}
 	return d, err

@@ -19,8 +19,8 @@ func HoldArtifact(ctx context.Context, tx store.Tx, id submission.ID, key artifa
 	)
 }
 
-// HoldDeployment makes the deployment the submission's, and keeps its engine running.
-func HoldDeployment(ctx context.Context, tx store.Tx, id submission.ID, deployment fleet.DeploymentID) error {
+// holdDeployment makes the deployment the submission's, and keeps its engine running.
+func holdDeployment(ctx context.Context, tx store.Tx, id submission.ID, deployment fleet.DeploymentID) error {
 	return errors.Join(
 		tx.SetDeploymentID(ctx, query.SetDeploymentIDParams{ID: string(id), DeploymentID: string(deployment)}),
 		tx.PutHold(ctx, query.PutHoldParams{Holder: string(id), Kind: fleet.HoldKind, Resource: string(deployment)}),
@@ -29,12 +29,12 @@ func HoldDeployment(ctx context.Context, tx store.Tx, id submission.ID, deployme
 
 // settleHolds leaves a submission with the holds that its new status allows. A
 // pending one starts with none, and its stages take them.
-func settleHolds(ctx context.Context, tx store.Tx, id submission.ID, status submission.Status) error {
-	if status == submission.Deployed || status == submission.Inactive {
-		return tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(id), Evictable: status == submission.Inactive})
+func settleHolds(ctx context.Context, tx store.Tx, s submission.Submission) error {
+	if s.Status == submission.Deployed || s.Status == submission.Inactive {
+		return tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(s.ID), Evictable: s.Status == submission.Inactive})
 	}
 	return errors.Join(
-		tx.SetDeploymentID(ctx, query.SetDeploymentIDParams{ID: string(id)}),
-		tx.ReleaseHolds(ctx, string(id)),
+		tx.SetDeploymentID(ctx, query.SetDeploymentIDParams{ID: string(s.ID)}),
+		tx.ReleaseHolds(ctx, string(s.ID)),
 	)
 }

@@ -5,7 +5,6 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -15,21 +14,34 @@ import (
 	"gauntlet/internal/store"
 	"gauntlet/internal/store/query"
 	"gauntlet/internal/submission"
+	"gauntlet/internal/trial"
 )
 
-// Events names the counter of events. It rises whenever any status changes.
+// Events names the counter of events. It rises whenever a status, a trial or the champion changes.
 const Events = "events"
 
-// Lifecycle submits, deactivates, redeploys and tears down.
+// Config is what the operator decides about who stays and who goes.
+type Config struct {
+	Rule        trial.Rule // for trials that open from now on
+	AutoPromote bool       // a verdict of better makes a champion
+	DryRun      bool       // verdicts are logged, and change nothing
+	GracePeriod time.Duration
+	MaxEngines  int // zero for no limit
+	MaxDeployed int // likewise
+	Eligibility submission.Eligibility
+}
+
+// Lifecycle submits, deactivates, redeploys, tears down and promotes.
 type Lifecycle struct {
-	db    *store.DB
-	jobs  *job.Queue
-	fleet *fleet.Fleet
+	db     *store.DB
+	jobs   *job.Queue
+	fleet  *fleet.Fleet
+	config Config
 }
 
 // New returns the lifecycle of the submissions in db.
-func New(db *store.DB, jobs *job.Queue, f *fleet.Fleet) *Lifecycle {
-	return &Lifecycle{db: db, jobs: jobs, fleet: f}
+func New(db *store.DB, jobs *job.Queue, f *fleet.Fleet, config Config) *Lifecycle {
+	return &Lifecycle{db: db, jobs: jobs, fleet: f, config: config}
 }
 
 // An Agent is who or what changed a status. Every reason starts with one.
@@ -37,7 +49,8 @@ type Agent string
 
 // The agents.
 const (
-	Pipeline  Agent = "DeploymentManager action"
+	Manager   Agent = "DeploymentManager action"
+	Verdict   Agent = "auto deactivation"
 	Developer Agent = "developer request"
 	Admin     Agent = "admin request"
 	System    Agent = "system request"
@@ -61,27 +74,34 @@ func (l *Lifecycle) enter(ctx context.Context, tx store.Tx, s submission.Submiss
 	if err != nil {
 		return err
 	}
-	s.Run++
-
-	level := submission.Info
-	if to == submission.Failed {
-		level = submission.Error
-	}
-	line := fmt.Sprintf("%s status is now %s due to %s", s.ID, to, reason)
-	if err := errors.Join(submission.Log(ctx, tx, s.ID, level, "%s", line), settleHolds(ctx, tx, s.ID, to)); err != nil {
+	s.Run, s.Status = s.Run+1, to
+	if err := announce(ctx, tx, s.ID, string(to), fmt.Sprintf("%s status is now %s due to %s", s.ID, to, reason)); err != nil {
 		return err
 	}
-	if err := announce(ctx, tx, s.ID, string(to), line); err != nil {
+	if err := settleHolds(ctx, tx, s); err != nil {
 		return err
 	}
 	if to == submission.Pending {
 		return l.startStage(ctx, tx, s, submission.Upload)
 	}
-	return tx.EraseHubToken(ctx, string(s.ID))
+	if err := tx.EraseHubToken(ctx, string(s.ID)); err != nil {
+		return err
+	}
+	if to == submission.Deployed {
+		return l.joinField(ctx, tx, s)
+	}
+	return l.leaveField(ctx, tx, s, reason)
 }
 
-// announce adds an event.
+// announce adds a line to a submission's log, and an event.
 func announce(ctx context.Context, tx store.Tx, id submission.ID, kind, message string) error {
+	level := submission.Info
+	if kind == string(submission.Failed) {
+		level = submission.Error
+	}
+	if err := submission.Log(ctx, tx, id, level, "%s", message); err != nil {
+		return err
+	}
 	number, err := tx.NextNumber(ctx, Events)
 	if err != nil {
 		return err

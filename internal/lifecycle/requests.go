@@ -21,6 +21,15 @@ func (l *Lifecycle) Managed(ctx context.Context, c account.Caller, id submission
 	return s, err
 }
 
+// deployable is [Lifecycle.Managed] for a submission that has a recipe to run.
+func (l *Lifecycle) deployable(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
+	s, err := l.Managed(ctx, c, id)
+	if err == nil && s.Kind == submission.Imported {
+		err = fault.New(fault.Conflict, "no_recipe", "%s is only a name from a file of votes", id).WithHint("submit a recipe for it")
+	}
+	return s, err
+}
+
 // Deactivate takes a submission out of battles. Its engine stays, so a redeploy is instant.
 func (l *Lifecycle) Deactivate(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
@@ -48,17 +57,20 @@ func (l *Lifecycle) Teardown(ctx context.Context, c account.Caller, id submissio
 // Redeploy brings a submission back: at once if it passed its pipeline and its
 // engine still runs, and otherwise through the pipeline. The Hub token may be empty.
 func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submission.ID, hubToken string) (submission.Submission, error) {
-	before, err := l.Managed(ctx, c, id)
+	before, err := l.deployable(ctx, c, id)
 	if err != nil {
 		return before, err
 	}
 	warm := l.warm(ctx, before)
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
+		room, err := l.roomForOneMore(ctx, tx, 0)
 		switch {
+		case err != nil:
+			return err
 		case s.Status == submission.Pending || s.Status == submission.Deployed:
 			return fault.New(fault.Conflict, "wrong_status", "%s is %s already", id, s.Status).
 				WithHint("only an inactive, failed or torndown submission can be redeployed")
-		case warm && s.Run == before.Run:
+		case warm && s.Run == before.Run && room:
 			return l.Change(ctx, tx, s, submission.Deployed, agentFor(c).Because("redeployed by %s on its running engine", c.Owner))
 		}
 		if err := keepToken(ctx, tx, id, hubToken); err != nil {

@@ -43,7 +43,7 @@ func (l *Lifecycle) Advance(ctx context.Context, tx store.Tx, s submission.Submi
 	if err := setStage(ctx, tx, s.ID, submission.NoStage); err != nil {
 		return err
 	}
-	return l.Change(ctx, tx, s, submission.Deployed, Pipeline.Because("it passed every stage"))
+	return l.Change(ctx, tx, s, submission.Deployed, Manager.Because("it passed every stage"))
 }
 
 func (l *Lifecycle) startStage(ctx context.Context, tx store.Tx, s submission.Submission, stage submission.Stage) error {

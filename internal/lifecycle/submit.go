@@ -24,7 +24,7 @@ func (l *Lifecycle) Submit(ctx context.Context, c account.Caller, draft *recipe.
 // Resubmit submits a submission's recipe again, as it was sent but for the
 // KEY=VALUE changes. A branch is pinned afresh.
 func (l *Lifecycle) Resubmit(ctx context.Context, c account.Caller, id submission.ID, changes []string, idempotencyKey string) (submission.Submission, error) {
-	original, err := l.Managed(ctx, c, id)
+	original, err := l.deployable(ctx, c, id)
 	if err != nil {
 		return submission.Submission{}, err
 	}
@@ -42,19 +42,25 @@ func (l *Lifecycle) Resubmit(ctx context.Context, c account.Caller, id submissio
 
 func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey, why string) (submission.Submission, error) {
 	token := draft.TakeToken()
-	s := submission.Submission{Owner: c.Owner, Internal: c.Internal, Sent: draft.JSON()}
+	s := submission.Submission{Kind: submission.Basic, Status: submission.Pending, Owner: c.Owner, Internal: c.Internal, Sent: draft.JSON()}
 	accepted, err := l.accept(c, draft)
 	if err != nil {
 		return s, err
 	}
 	s.Recipe, s.Dialect = accepted.Recipe, accepted.Dialect
 
+	warnings := accepted.Warnings
+	if reason := l.config.Eligibility.Reason(s); reason != "" {
+		warnings = append(warnings, fault.Problem{Field: "ineligible_reason", Message: reason + ", so it will battle and be rated, but not ranked"})
+	}
+
+	wanted := s
 	err = l.db.Write(ctx, func(tx store.Tx) (err error) {
-		s, err = insertOnce(ctx, tx, s, idempotencyKey)
+		s, err = insertOnce(ctx, tx, wanted, idempotencyKey)
 		if repeated := s.Run > 0; err != nil || repeated {
 			return err
 		}
-		for _, warning := range accepted.Warnings {
+		for _, warning := range warnings {
 			err = errors.Join(err, submission.Log(ctx, tx, s.ID, submission.Warning, "%s", warning))
 		}
 		err = errors.Join(err, keepToken(ctx, tx, s.ID, token), l.enter(ctx, tx, s, submission.Pending, agentFor(c).Because("%s", why)))
@@ -68,7 +74,7 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 
 // insertOnce gives s its id and rows, or returns the submission that the idempotency key already made.
 func insertOnce(ctx context.Context, tx store.Tx, s submission.Submission, idempotencyKey string) (submission.Submission, error) {
-	// Taking the number first makes concurrent submissions take turns.
+	// Taking the number first is also submission.LockAll.
 	seq, err := tx.NextNumber(ctx, "submissions")
 	if err != nil {
 		return s, err
@@ -95,9 +101,9 @@ func insertOnce(ctx context.Context, tx store.Tx, s submission.Submission, idemp
 	}
 	return s, errors.Join(
 		tx.InsertSubmission(ctx, query.InsertSubmissionParams{
-			ID: string(s.ID), Seq: seq, Owner: s.Owner, Internal: s.Internal, IdempotencyKey: idempotencyKey,
+			ID: string(s.ID), Seq: seq, Kind: string(s.Kind), ModelGroup: recipe.ModelGroup(s.Recipe.Subject()), Owner: s.Owner, Internal: s.Internal, IdempotencyKey: idempotencyKey,
 			RecipeSent: string(s.Sent), Recipe: string(resolved), Dialect: string(s.Dialect),
-			Status: string(submission.Pending), Now: time.Now().UnixMilli(),
+			Status: string(s.Status), Now: time.Now().UnixMilli(),
 		}),
 		tx.InsertStanding(ctx, string(s.ID)),
 	)

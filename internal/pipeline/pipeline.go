@@ -58,7 +58,11 @@ type waitError struct{ reason string }
 
 func (w waitError) Error() string { return w.reason }
 
-const waitInterval = 250 * time.Millisecond
+// A wait is looked at often while it is young, and less often as it ages, so that a long queue costs little.
+const (
+	waitInterval = 250 * time.Millisecond
+	longestWait  = 2 * time.Second
+)
 
 // Work runs one stage of one submission.
 func (p *Pipeline) Work(ctx context.Context, job *river.Job[lifecycle.StageJob]) error {
@@ -105,7 +109,7 @@ func (r *run) conclude(ctx context.Context, result error, attempt int) error {
 		if err := r.wait(ctx, wait.reason); err != nil {
 			return err
 		}
-		return river.JobSnooze(waitInterval)
+		return river.JobSnooze(min(max(waitInterval, time.Since(r.sub.StageStartedAt)/20), longestWait))
 	}
 	switch {
 	case result == nil:
@@ -123,6 +127,6 @@ func (r *run) conclude(ctx context.Context, result error, attempt int) error {
 		return result
 	}
 	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
-		return r.Lifecycle.Change(ctx, tx, s, submission.Failed, lifecycle.Pipeline.Because("%s failed: %v", s.StageName(), cause))
+		return r.Lifecycle.Change(ctx, tx, s, submission.Failed, lifecycle.Manager.Because("%s failed: %v", s.StageName(), cause))
 	})
 }

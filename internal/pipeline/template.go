@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 
 	"gauntlet/internal/fault"
-	"gauntlet/internal/fleet"
-	"gauntlet/internal/lifecycle"
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/recipe"
 	"gauntlet/internal/store"
@@ -14,25 +12,22 @@ import (
 	"gauntlet/internal/submission"
 )
 
-// template decides which engine will answer for the submission.
+// template decides which engine will answer for the submission, and queues until there is room for it.
 func (r *run) template(ctx context.Context) error {
-	if r.sub.Recipe.Endpoint != nil {
-		return r.templateEndpoint(ctx)
+	if r.sub.Recipe.Endpoint != nil && r.sub.WaitingReason == "" {
+		if err := r.templateEndpoint(ctx); err != nil {
+			return err
+		}
 	}
-	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
-		d, err := r.Fleet.Provide(ctx, tx, s.Artifact, s.Recipe.GenerationParams)
-		if err != nil {
-			return err
-		}
-		if err := lifecycle.HoldDeployment(ctx, tx, s.ID, d.ID); err != nil {
-			return err
-		}
-		verb := "Using"
-		if d.State == fleet.Ready {
-			verb = "Sharing the running"
-		}
-		return submission.Log(ctx, tx, s.ID, submission.Info, "%s engine %s, with %d slots and %d tokens", verb, d.ID, d.Slots, d.ContextTokens)
+	var queued string
+	err := r.write(ctx, func(tx store.Tx, s submission.Submission) (err error) {
+		queued, err = r.Lifecycle.Admit(ctx, tx, s)
+		return err
 	})
+	if err == nil && queued != "" {
+		return waitError{queued}
+	}
+	return err
 }
 
 // templateEndpoint learns from the endpoint what the Uploader would from the repo.

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver "pgx"
 	_ "modernc.org/sqlite"             // registers the driver "sqlite"
 
@@ -116,8 +117,19 @@ func (db *DB) Close() error {
 }
 
 // Write runs fn in a transaction, and commits it unless fn fails. On SQLite all
-// other writers wait meanwhile, so fn must make no network call.
+// other writers wait meanwhile, so fn must make no network call. If PostgreSQL
+// ends the transaction to break a deadlock, fn is run again.
 func (db *DB) Write(ctx context.Context, fn func(Tx) error) error {
+	const deadlockDetected, tries = "40P01", 3
+	for try := 1; ; try++ {
+		err := db.writeOnce(ctx, fn)
+		if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != deadlockDetected || try == tries {
+			return err
+		}
+	}
+}
+
+func (db *DB) writeOnce(ctx context.Context, fn func(Tx) error) error {
 	tx, err := db.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return fmt.Errorf("begin a transaction: %w", err)
@@ -141,6 +153,15 @@ func (db *DB) Snapshot(ctx context.Context, fn func(*query.Queries) error) error
 	}
 	defer func() { _ = tx.Rollback() }()
 	return fn(query.New(tx))
+}
+
+// Scrub empties SQLite's write-ahead log, which still holds the text of rows that have been deleted.
+func (db *DB) Scrub(ctx context.Context) error {
+	if db.Postgres() {
+		return nil
+	}
+	_, err := db.writer.ExecContext(ctx, "pragma wal_checkpoint(truncate)")
+	return err
 }
 
 // explain turns SQLite's own word for a full disk into the fault for it.

@@ -3,7 +3,9 @@ package submission
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 )
 
@@ -30,4 +32,16 @@ func (r Record) Fields() []Field {
 		fields = append(fields, Field{Name: field.Tag.Get("json"), Value: text})
 	}
 	return fields
+}
+
+// RankSummary is the rank with its spread, as in "2 (1-4)", or a dash if there is none.
+func (r Record) RankSummary() string {
+	switch rating := r.Rating; {
+	case rating == nil || rating.Rank == nil:
+		return "-"
+	case *rating.BestRank == *rating.WorstRank:
+		return strconv.Itoa(*rating.Rank)
+	default:
+		return fmt.Sprintf("%d (%d-%d)", *rating.Rank, *rating.BestRank, *rating.WorstRank)
+	}
 }

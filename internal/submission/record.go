@@ -24,7 +24,7 @@ type Record struct {
 	CeloRating                  *float64                `json:"celo_rating"`
 	FamilyFriendlyScore         *float64                `json:"family_friendly_score"`
 	FamilyFriendlyStandardError *float64                `json:"family_friendly_standard_error"`
-	SubmissionType              string                  `json:"submission_type"`
+	SubmissionType              string                  `json:"submission_type" doc:"basic, or imported for a name that a file of votes brought."`
 	ModelRepo                   *string                 `json:"model_repo"`
 	ModelArchitecture           *string                 `json:"model_architecture"`
 	ModelNumParameters          *int64                  `json:"model_num_parameters"`
@@ -43,31 +43,47 @@ type Record struct {
 	GenerationParams            recipe.GenerationParams `json:"generation_params"`
 	Formatter                   *prompt.Formatter       `json:"formatter" doc:"Null until it has been picked from the model."`
 
-	SubmittedAt   time.Time `json:"submitted_at"`
-	StatusReason  string    `json:"status_reason"`
-	Stage         *string   `json:"stage" doc:"Where the pipeline is, or where it stopped; null once it has passed."`
-	WaitingReason *string   `json:"waiting_reason"`
-	Progress      *Progress `json:"progress"`
-	Preset        *string   `json:"preset"`
-	Commit        *string   `json:"commit"`
-	Quantization  *string   `json:"quantization" doc:"The type that the weights are served in."`
-	Deployment    *string   `json:"deployment" doc:"The engine that it holds. Submissions with the same weights share one."`
-	Stress        *Stress   `json:"stress"`
-	NumTies       int64     `json:"num_ties" doc:"Ties and both-bad votes."`
-	NumFailures   int64     `json:"num_failures" doc:"Battles in which it gave no reply."`
-	Rating        *Rating   `json:"rating"`
+	SubmittedAt      time.Time    `json:"submitted_at"`
+	StatusReason     string       `json:"status_reason"`
+	Stage            *string      `json:"stage" doc:"Where the pipeline is, or where it stopped; null once it has passed."`
+	WaitingReason    *string      `json:"waiting_reason"`
+	Progress         *Progress    `json:"progress"`
+	Preset           *string      `json:"preset"`
+	Commit           *string      `json:"commit"`
+	Quantization     *string      `json:"quantization" doc:"The type that the weights are served in."`
+	Deployment       *string      `json:"deployment" doc:"The engine that it holds. Submissions with the same weights share one."`
+	Stress           *Stress      `json:"stress"`
+	NumTies          int64        `json:"num_ties" doc:"Ties and both-bad votes."`
+	NumFailures      int64        `json:"num_failures" doc:"Battles in which it gave no reply."`
+	Rating           *Rating      `json:"rating"`
+	ControlledRating *Rating      `json:"controlled_rating" doc:"As if all replies had the same length and side."`
+	IsChampion       bool         `json:"is_champion"`
+	Trial            *TrialRecord `json:"trial" doc:"Its latest trial as the challenger."`
+	RollUp           *RollUp      `json:"roll_up,omitempty" doc:"Only on a leaderboard that is rolled up."`
 }
+
+// RollUp is the group of submissions that a leaderboard's row stands for, as their best.
+type RollUp struct {
+	Name        string `json:"name"`
+	Submissions int    `json:"submissions"`
+	NumBattles  int64  `json:"num_battles"`
+	NumWins     int64  `json:"num_wins"`
+}
+
+// SingleGroup is the ranking group of a submission that is one model.
+const SingleGroup = "single"
 
 // The zone is embedded, so loading it cannot fail.
 var pacific, _ = time.LoadLocation("America/Los_Angeles")
 
 // Record returns the submission's public face. It holds no endpoint's address and no token.
-func (s Submission) Record() Record {
+func (s Submission) Record(rules Eligibility) Record {
 	params := s.Recipe.GenerationParams
 	r := Record{
 		DeveloperUID: s.Owner, IsInternalDeveloper: s.Internal,
 		SubmissionID: s.ID, ModelName: s.Name(), DisplayName: s.Name(),
-		SubmissionType: "basic", RankingGroup: "single",
+		SubmissionType: string(s.Kind), RankingGroup: SingleGroup, IsChampion: s.Champion,
+		IneligibleReason: unlessZero(rules.Reason(s)), ControlledRating: s.Standing.Controlled,
 		ModelRepo: unlessZero(s.Recipe.ModelRepo), LanguageModel: cmp.Or(s.Recipe.ModelRepo, s.Recipe.Subject()),
 		ModelGroup: recipe.ModelGroup(s.Recipe.Subject()),
 		Status:     s.Status, StatusReason: s.Reason, Timestamp: s.ChangedAt,
@@ -87,6 +103,9 @@ func (s Submission) Record() Record {
 	if s.Standing.Battles > 0 {
 		r.WinRatio = new(float64(s.Standing.Wins) / float64(s.Standing.Battles))
 	}
+	if s.Trial != nil {
+		r.Trial = new(s.Trial.Record(time.Now()))
+	}
 	if s.Standing.Rating != nil {
 		r.CeloRating = &s.Standing.Rating.Value
 	}
@@ -94,10 +113,10 @@ func (s Submission) Record() Record {
 }
 
 // Records returns the record of each submission.
-func Records(subs []Submission) []Record {
+func Records(subs []Submission, rules Eligibility) []Record {
 	records := make([]Record, len(subs))
 	for i, s := range subs {
-		records[i] = s.Record()
+		records[i] = s.Record(rules)
 	}
 	return records
 }

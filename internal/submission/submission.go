@@ -29,6 +29,7 @@ type ID string
 type Submission struct {
 	ID       ID
 	Seq      int64 // its place among all submissions
+	Kind     Kind
 	Owner    string
 	Internal bool
 	Sent     []byte        // the recipe as it was sent
@@ -52,8 +53,19 @@ type Submission struct {
 	Progress       *Progress
 	Stress         *Stress
 
+	Champion bool
+	Trial    *Trial // its latest, as the challenger
 	Standing Standing
 }
+
+// Kind is Chaiverse's submission_type.
+type Kind string
+
+// The kinds. An imported submission is only a name that a file of votes brought; it cannot be deployed.
+const (
+	Basic    Kind = "basic"
+	Imported Kind = "imported"
+)
 
 // Model is what the Uploader learned of the weights.
 type Model struct {
@@ -74,6 +86,7 @@ type Standing struct {
 	Battles, Wins, Ties int64 // of the battles that got a vote
 	Failures            int64 // battles in which it gave no reply
 	Rating              *Rating
+	Controlled          *Rating // as if all replies had the same length and side
 }
 
 // Rating is a submission's place in the latest fit of all votes.
@@ -81,9 +94,9 @@ type Rating struct {
 	Value       float64 `json:"value"`
 	Lower       float64 `json:"lower" doc:"The low end of the 95% interval."`
 	Upper       float64 `json:"upper"`
-	Rank        int     `json:"rank"`
-	BestRank    int     `json:"best_rank" doc:"With worst_rank, the ranks that the intervals allow."`
-	WorstRank   int     `json:"worst_rank"`
+	Rank        *int    `json:"rank" doc:"Among the eligible submissions; null for the others."`
+	BestRank    *int    `json:"best_rank" doc:"With worst_rank, the ranks that the intervals allow."`
+	WorstRank   *int    `json:"worst_rank"`
 	Provisional bool    `json:"provisional"`
 	Why         string  `json:"provisional_reason,omitempty"`
 }
@@ -101,12 +114,17 @@ func Get(ctx context.Context, q *query.Queries, id ID) (Submission, error) {
 	if err != nil {
 		return Submission{}, err
 	}
-	return FromRows(row.Submission, row.Standing)
+	return assemble(ctx, q, row.Submission, row.Standing)
 }
 
-// Lock reads a submission that no one else can change until tx ends.
+// LockAll keeps everyone else from changing any submission until tx ends. One lock
+// serves for all, because a change of champion or an eviction reaches other
+// submissions, and such writes are few. Votes do not take it.
+func LockAll(ctx context.Context, tx store.Tx) error { return tx.LockCounter(ctx, "submissions") }
+
+// Lock is [LockAll], and then [Get].
 func Lock(ctx context.Context, tx store.Tx, id ID) (Submission, error) {
-	if err := tx.LockSubmission(ctx, string(id)); err != nil {
+	if err := LockAll(ctx, tx); err != nil {
 		return Submission{}, err
 	}
 	return Get(ctx, tx.Queries, id)
@@ -131,17 +149,16 @@ func List(ctx context.Context, q *query.Queries, f Filter) ([]Submission, error)
 	}
 	subs := make([]Submission, len(rows))
 	for i, row := range rows {
-		if subs[i], err = FromRows(row.Submission, row.Standing); err != nil {
+		if subs[i], err = assemble(ctx, q, row.Submission, row.Standing); err != nil {
 			return nil, err
 		}
 	}
 	return subs, nil
 }
 
-// FromRows puts a submission together from its two rows.
-func FromRows(row query.Submission, standing query.Standing) (Submission, error) {
+func assemble(ctx context.Context, q *query.Queries, row query.Submission, standing query.Standing) (Submission, error) {
 	s := Submission{
-		ID: ID(row.ID), Seq: row.Seq, Owner: row.Owner, Internal: row.Internal,
+		ID: ID(row.ID), Seq: row.Seq, Kind: Kind(row.Kind), Champion: row.Champion, Owner: row.Owner, Internal: row.Internal,
 		Sent: []byte(row.RecipeSent), Dialect: engine.Dialect(row.Dialect),
 		Artifact: artifact.Key(row.ArtifactKey), Deployment: fleet.DeploymentID(row.DeploymentID),
 		Status: Status(row.Status), Reason: row.StatusReason,
@@ -156,7 +173,11 @@ func FromRows(row query.Submission, standing query.Standing) (Submission, error)
 		decode(row.Progress, &s.Progress),
 		decode(row.Stress, &s.Stress),
 		decode(standing.Rating, &s.Standing.Rating),
+		decode(standing.Controlled, &s.Standing.Controlled),
 	)
+	if err == nil && row.TrialID != 0 {
+		s.Trial, err = GetTrial(ctx, q, TrialID(row.TrialID))
+	}
 	if err != nil {
 		return Submission{}, fmt.Errorf("read submission %s: %w", row.ID, err)
 	}

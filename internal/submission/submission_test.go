@@ -78,6 +78,7 @@ func TestARecordDerivesChaiversesFields(t *testing.T) {
 			t.Fatal(err)
 		}
 		s := submission.Submission{
+			Kind:     submission.Basic,
 			Model:    &submission.Model{Facts: checkpoint.Facts{Parameters: int64(numbers(t, `model_num_parameters: (\d+)`, page)[0])}},
 			Standing: submission.Standing{Battles: int64(numbers(t, `num_battles: (\d+)`, page)[0]), Wins: int64(numbers(t, `num_wins: (\d+)`, page)[0])},
 		}
@@ -85,11 +86,11 @@ func TestARecordDerivesChaiversesFields(t *testing.T) {
 			t.Fatal(err)
 		}
 		ours := map[string]string{}
-		for _, field := range s.Record().Fields() {
+		for _, field := range s.Record(submission.Eligibility{MaxOutputTokens: 64}).Fields() {
 			ours[field.Name] = field.Value
 		}
 		for name := range strings.FieldsSeq(`model_group submission_type model_repo best_of max_input_tokens
-			max_output_tokens reward_model language_model model_size ranking_group win_ratio`) {
+			max_output_tokens reward_model language_model model_size ranking_group win_ratio ineligible_reason`) {
 			if line := "\n" + name + ": " + ours[name] + "\n"; !strings.Contains(page, line) {
 				t.Errorf("the record does not have the line %q", line)
 			}
@@ -101,7 +102,7 @@ func TestARecordsDateIsCalifornianAndSmallModelsHaveASize(t *testing.T) {
 	r := submission.Submission{
 		CreatedAt: time.Date(2026, 3, 28, 6, 30, 0, 0, time.UTC),
 		Model:     &submission.Model{Facts: checkpoint.Facts{Parameters: 134_515_008}},
-	}.Record()
+	}.Record(submission.Eligibility{MaxOutputTokens: 64})
 	if r.USPacificDate != "2026-03-27" || *r.ModelSize != "135M" || r.WinRatio != nil {
 		t.Errorf("got %s, %s and %v; want 2026-03-27, 135M and no win ratio", r.USPacificDate, *r.ModelSize, r.WinRatio)
 	}

@@ -33,6 +33,14 @@ func (s *Settings) check() []fault.Problem {
 	}
 	need(s.Runtime.Kind == ProcessRuntime || s.Runtime.Kind == NoRuntime, "runtime.kind", "must be %s or %s", ProcessRuntime, NoRuntime)
 	need(s.Database.URL == "" || store.IsPostgresURL(s.Database.URL), "database.url", "must start with postgres://, or be empty for SQLite")
+	need(s.Trial.Promotion == ManualPromotion || s.Trial.Promotion == AutoPromotion, "trial.promotion", "must be %s or %s", ManualPromotion, AutoPromotion)
+	if _, err := s.Trial.Rule(); err != nil {
+		refusal := fault.From(err)
+		need(len(refusal.Problems) > 0, "trial", "%s", refusal.Summary())
+		for _, p := range refusal.Problems {
+			need(false, "trial."+p.Field, "%s", p.Message)
+		}
+	}
 
 	for _, name := range slices.Sorted(maps.Keys(s.Endpoints)) {
 		target, field := s.Endpoints[name].Target(), "endpoints."+name

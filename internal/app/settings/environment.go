@@ -68,6 +68,8 @@ func parse(text string, into any) error {
 		*into = strings.Fields(text)
 	case *bool:
 		return parseAs(into, text, strconv.ParseBool, "true or false")
+	case *float64:
+		return parseAs(into, text, func(s string) (float64, error) { return strconv.ParseFloat(s, 64) }, "a number")
 	case *int:
 		return parseAs(into, text, strconv.Atoi, "a whole number")
 	}

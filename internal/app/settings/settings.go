@@ -9,17 +9,22 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"gauntlet/internal/trial"
 )
 
 // Settings are the sections of the file.
 type Settings struct {
-	Server    Server              `toml:"server"`
-	Database  Database            `toml:"database"`
-	Runtime   Runtime             `toml:"runtime"`
-	Pipeline  Pipeline            `toml:"pipeline"`
-	Stress    Stress              `toml:"stress"`
-	Arena     Arena               `toml:"arena"`
-	Endpoints map[string]Endpoint `toml:"endpoints,omitempty"`
+	Server      Server              `toml:"server"`
+	Database    Database            `toml:"database"`
+	Runtime     Runtime             `toml:"runtime"`
+	Pipeline    Pipeline            `toml:"pipeline"`
+	Stress      Stress              `toml:"stress"`
+	Arena       Arena               `toml:"arena"`
+	Trial       Trial               `toml:"trial"`
+	Lifecycle   Lifecycle           `toml:"lifecycle"`
+	Eligibility Eligibility         `toml:"eligibility"`
+	Endpoints   map[string]Endpoint `toml:"endpoints,omitempty"`
 }
 
 // Server is where Gauntlet listens and keeps its files.
@@ -72,6 +77,48 @@ type Stress struct {
 type Arena struct {
 	OpenVoting   bool     `toml:"open_voting" comment:"Lets people with no key battle, vote and read the leaderboard. The demo turns it on."`
 	ReplyTimeout Duration `toml:"reply_timeout" min:"0" comment:"For one reply in a battle or chat, from its admission to the engine. 0 means 20s, or 120s on llama.cpp."`
+	BattleLife   Duration `toml:"battle_life" min:"1" comment:"How long a battle waits for its vote. Then it is deleted, with its text."`
+}
+
+// The ways that a challenger becomes the champion.
+const (
+	ManualPromotion = "manual"
+	AutoPromotion   = "auto"
+)
+
+// Trial is how challengers are judged. A trial keeps the rule that it opened with.
+type Trial struct {
+	Preset         string  `toml:"preset" comment:"default; personal, for one voter; or fixed, Chaiverse's budget. trials.md compares them."`
+	Margin         float64 `toml:"margin" comment:"The distance from a win rate of 0.5 at which error_rate holds; 0 means the preset's.\nA narrower one takes many more votes: try it with gauntlet simulate."`
+	ErrorRate      float64 `toml:"error_rate" comment:"The chance of a wrong verdict at that margin; 0 means the preset's."`
+	Budget         int     `toml:"budget" min:"0" comment:"The votes in a fixed trial; 0 means 10,000."`
+	Promotion      string  `toml:"promotion" comment:"manual leaves a verdict of better for gauntlet promote; auto makes the champion at once."`
+	DryRun         bool    `toml:"dry_run" comment:"Logs verdicts, and neither deactivates nor promotes."`
+	VisitorsDecide bool    `toml:"visitors_decide" comment:"Counts votes sent with no key in trials. Anyone can pose as many visitors, so leave it off on a public server."`
+}
+
+// Rule returns the preset with the operator's changes.
+func (t Trial) Rule() (trial.Rule, error) {
+	rule, err := trial.Preset(t.Preset)
+	if err != nil {
+		return rule, err
+	}
+	rule.Margin, rule.ErrorRate, rule.Budget = cmp.Or(t.Margin, rule.Margin), cmp.Or(t.ErrorRate, rule.ErrorRate), cmp.Or(int64(t.Budget), rule.Budget)
+	return rule, rule.Check()
+}
+
+// Lifecycle is how much may be deployed, and for how long.
+type Lifecycle struct {
+	MaxEngines     int      `toml:"max_engines" min:"0" comment:"Engines that run at once; 0 means no limit. Others queue. Below 2, only recipes for the champion's weights can be tried."`
+	MaxDeployed    int      `toml:"max_deployed" min:"0" comment:"Submissions in battles at once, endpoints included; 0 means no limit. Fewer get their verdicts sooner."`
+	GracePeriod    Duration `toml:"grace_period" min:"0" comment:"How long an inactive submission keeps its engine for an instant redeploy, unless its room is needed."`
+	UnhealthyLimit Duration `toml:"unhealthy_limit" min:"1" comment:"How long a deployed submission may be unable to answer before it is deactivated."`
+}
+
+// Eligibility is who is ranked. The others still battle and are rated.
+type Eligibility struct {
+	MaxOutputTokens int `toml:"max_output_tokens" min:"0" comment:"The only max_output_tokens that is ranked; 0 means any. Chaiverse's is 64."`
+	MinBattles      int `toml:"min_battles" min:"0" comment:"The battles that a retired submission needs to keep its rank. Chaiverse's is 5000."`
 }
 
 // Endpoint is an engine that someone else runs, which developers may submit by name.
@@ -85,10 +132,13 @@ type Endpoint struct {
 // Default returns the settings of an operator who has set nothing.
 func Default() Settings {
 	return Settings{
-		Server:   Server{Listen: "127.0.0.1:8420"},
-		Runtime:  Runtime{Kind: ProcessRuntime, Slots: 16, ContextTokens: 8192, StartTimeout: Duration{30 * time.Minute}},
-		Pipeline: Pipeline{Attempts: 3, RetryDelay: Duration{2 * time.Second}, Heartbeat: Duration{time.Minute}},
-		Stress:   Stress{Count: 30, Concurrency: 1, Rounds: 3, WarmUps: 6},
+		Server:    Server{Listen: "127.0.0.1:8420"},
+		Runtime:   Runtime{Kind: ProcessRuntime, Slots: 16, ContextTokens: 8192, StartTimeout: Duration{30 * time.Minute}},
+		Pipeline:  Pipeline{Attempts: 3, RetryDelay: Duration{2 * time.Second}, Heartbeat: Duration{time.Minute}},
+		Stress:    Stress{Count: 30, Concurrency: 1, Rounds: 3, WarmUps: 6},
+		Arena:     Arena{BattleLife: Duration{24 * time.Hour}},
+		Trial:     Trial{Preset: "default", Promotion: ManualPromotion},
+		Lifecycle: Lifecycle{MaxEngines: 4, GracePeriod: Duration{24 * time.Hour}, UnhealthyLimit: Duration{10 * time.Minute}},
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 // sameRating is the gap, in points, below which two ratings differ only by rounding.
 const sameRating = 1e-6
 
-// rank sorts ratings and fills in their ranks. Disconnected models come last, since
-// their ratings cannot be set against the others'.
-func rank(ratings []Rating) {
+// Rank sorts ratings, which may be any part of a table, and ranks them among themselves.
+// Disconnected models come last, since their ratings cannot be set against the others'.
+func Rank(ratings []Rating) {
 	tier := func(r Rating) int {
 		if r.Why == whyDisconnected {
 			return 1

@@ -101,7 +101,7 @@ func Fit(tallies []Tally, opts Options) (Table, error) {
 			table.Effects = &effects
 		}
 	}
-	rank(table.Ratings)
+	Rank(table.Ratings)
 	return table, nil
 }
 

@@ -22,6 +22,8 @@ create table keys (
 create table submissions (
     id               text primary key,
     seq              bigint not null unique,
+    kind             text not null,
+    model_group      text not null,
     owner            text not null,
     internal         boolean not null,
     idempotency_key  text not null,
@@ -39,12 +41,15 @@ create table submissions (
     waiting_reason   text not null default '',
     progress         text not null default '',
     stress           text not null default '',
+    champion         boolean not null default false,
+    trial_id         bigint not null default 0,
     log_lines        bigint not null default 0,
     heartbeat_at     bigint not null default 0,
     created_at       bigint not null,
     changed_at       bigint not null
 );
 create index submissions_by_status on submissions (status);
+create unique index submissions_one_champion on submissions (champion) where champion;
 create index submissions_by_owner on submissions (owner, seq);
 create unique index submissions_once on submissions (owner, idempotency_key) where idempotency_key <> '';
 
@@ -100,7 +105,36 @@ create table holds (
 );
 create index holds_by_resource on holds (kind, resource);
 
--- A battle and, once winner is set, its vote. Side a is shown on the left.
+-- A challenger's test against one champion, under the rule that it began with.
+create table trials (
+    id         bigint primary key,
+    challenger text not null references submissions (id),
+    champion   text not null references submissions (id),
+    rule       text not null,
+    score      text not null default '',
+    state      text not null,
+    verdict    text not null default '',
+    battles    bigint not null default 0,
+    failures   bigint not null default 0,
+    opened_at  bigint not null,
+    closed_at  bigint not null default 0
+);
+create index trials_by_state on trials (state);
+
+-- Each voter's counted votes in a trial that is open, from the challenger's side.
+create table trial_voters (
+    trial_id bigint not null references trials (id),
+    app      text not null,
+    voter    text not null,
+    wins     bigint not null,
+    losses   bigint not null,
+    ties     bigint not null,
+    primary key (trial_id, app, voter)
+);
+
+-- A battle and, once winner is set, its vote. Side a is shown on the left. An
+-- imported row may stand for several votes. uncounted says why a vote is left out
+-- of its trial or, if it is 'voided', of everything.
 create table battles (
     id         text primary key,
     app        text not null,
@@ -111,8 +145,13 @@ create table battles (
     b_length   bigint not null,
     created_at bigint not null,
     winner     text not null default '',
-    voted_at   bigint not null default 0
+    voted_at   bigint not null default 0,
+    votes      bigint not null default 1,
+    trial_id   bigint not null default 0,
+    uncounted  text not null default ''
 );
+create index battles_by_voter on battles (app, voter, id);
+create index battles_unvoted on battles (created_at) where winner = '';
 
 -- Text stands apart, so that it can be deleted while the vote stays.
 create table battle_texts (
@@ -135,23 +174,33 @@ create table tallies (
 );
 
 create table voter_tallies (
-    app    text not null,
-    voter  text not null,
-    a      text not null,
-    b      text not null,
-    a_wins bigint not null,
-    b_wins bigint not null,
-    ties   bigint not null,
-    primary key (app, voter, a, b)
+    app           text not null,
+    voter         text not null,
+    a             text not null,
+    b             text not null,
+    length_bucket bigint not null,
+    a_wins        bigint not null,
+    b_wins        bigint not null,
+    ties          bigint not null,
+    primary key (app, voter, a, b, length_bucket)
 );
 
 -- Standings stand apart from submissions, so that votes never wait for a pipeline's lock.
 create table standings (
-    submission_id text primary key references submissions (id),
-    battles       bigint not null default 0,
-    wins          bigint not null default 0,
-    ties          bigint not null default 0,
-    failures      bigint not null default 0,
-    celo          double precision,
-    rating        text not null default ''
+    submission_id    text primary key references submissions (id),
+    battles          bigint not null default 0,
+    wins             bigint not null default 0,
+    ties             bigint not null default 0,
+    failures         bigint not null default 0,
+    rating           text not null default '',
+    controlled       text not null default '',
+    -- The place of each of those ratings on the leaderboard, the unranked included.
+    place            bigint not null default 0,
+    controlled_place bigint not null default 0
+);
+
+-- The one row of what the latest fit says of the votes as a whole.
+create table fits (
+    id      bigint primary key,
+    effects text not null
 );

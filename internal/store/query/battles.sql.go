@@ -10,7 +10,7 @@ import (
 const castVote = `-- name: CastVote :one
 update battles set winner = $1, voted_at = $2
 where id = $3 and app = $4 and winner = ''
-returning id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at
+returning id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted
 `
 
 type CastVoteParams struct {
@@ -39,12 +39,45 @@ func (q *Queries) CastVote(ctx context.Context, arg CastVoteParams) (Battle, err
 		&i.CreatedAt,
 		&i.Winner,
 		&i.VotedAt,
+		&i.Votes,
+		&i.TrialID,
+		&i.Uncounted,
 	)
 	return i, err
 }
 
+const deleteBattleText = `-- name: DeleteBattleText :execrows
+delete from battle_texts where battle_id = $1
+`
+
+func (q *Queries) DeleteBattleText(ctx context.Context, battleID string) (int64, error) {
+	result, err := q.db.ExecContext(ctx, deleteBattleText, battleID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+const expireBattles = `-- name: ExpireBattles :execrows
+delete from battles
+where winner = '' and id in (select id from battles as old where old.winner = '' and old.created_at < $1 limit $2)
+`
+
+type ExpireBattlesParams struct {
+	Before   int64
+	RowLimit int32
+}
+
+func (q *Queries) ExpireBattles(ctx context.Context, arg ExpireBattlesParams) (int64, error) {
+	result, err := q.db.ExecContext(ctx, expireBattles, arg.Before, arg.RowLimit)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 const getBattle = `-- name: GetBattle :one
-select id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at from battles where id = $1 and app = $2
+select id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted from battles where id = $1 and app = $2
 `
 
 type GetBattleParams struct {
@@ -66,6 +99,9 @@ func (q *Queries) GetBattle(ctx context.Context, arg GetBattleParams) (Battle, e
 		&i.CreatedAt,
 		&i.Winner,
 		&i.VotedAt,
+		&i.Votes,
+		&i.TrialID,
+		&i.Uncounted,
 	)
 	return i, err
 }
@@ -87,8 +123,8 @@ func (q *Queries) GetBattleText(ctx context.Context, battleID string) (BattleTex
 }
 
 const insertBattle = `-- name: InsertBattle :execrows
-insert into battles (id, app, voter, a, b, a_length, b_length, created_at)
-values ($1, $2, $3, $4, $5, $6, $7, $8)
+insert into battles (id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 on conflict (id) do nothing
 `
 
@@ -101,6 +137,11 @@ type InsertBattleParams struct {
 	ALength   int64
 	BLength   int64
 	CreatedAt int64
+	Winner    string
+	VotedAt   int64
+	Votes     int64
+	TrialID   int64
+	Uncounted string
 }
 
 func (q *Queries) InsertBattle(ctx context.Context, arg InsertBattleParams) (int64, error) {
@@ -113,6 +154,11 @@ func (q *Queries) InsertBattle(ctx context.Context, arg InsertBattleParams) (int
 		arg.ALength,
 		arg.BLength,
 		arg.CreatedAt,
+		arg.Winner,
+		arg.VotedAt,
+		arg.Votes,
+		arg.TrialID,
+		arg.Uncounted,
 	)
 	if err != nil {
 		return 0, err
@@ -139,4 +185,82 @@ func (q *Queries) InsertBattleText(ctx context.Context, arg InsertBattleTextPara
 		arg.BText,
 	)
 	return err
+}
+
+const setUncounted = `-- name: SetUncounted :exec
+update battles set uncounted = $1 where id = $2
+`
+
+type SetUncountedParams struct {
+	Uncounted string
+	ID        string
+}
+
+func (q *Queries) SetUncounted(ctx context.Context, arg SetUncountedParams) error {
+	_, err := q.db.ExecContext(ctx, setUncounted, arg.Uncounted, arg.ID)
+	return err
+}
+
+const voidBattle = `-- name: VoidBattle :one
+update battles set uncounted = 'voided' where id = $1 and uncounted <> 'voided' returning id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted
+`
+
+func (q *Queries) VoidBattle(ctx context.Context, id string) (Battle, error) {
+	row := q.db.QueryRowContext(ctx, voidBattle, id)
+	var i Battle
+	err := row.Scan(
+		&i.ID,
+		&i.App,
+		&i.Voter,
+		&i.A,
+		&i.B,
+		&i.ALength,
+		&i.BLength,
+		&i.CreatedAt,
+		&i.Winner,
+		&i.VotedAt,
+		&i.Votes,
+		&i.TrialID,
+		&i.Uncounted,
+	)
+	return i, err
+}
+
+const votersBattles = `-- name: VotersBattles :many
+select id from battles where app = $1 and voter = $2 and id > $3 order by id limit $4
+`
+
+type VotersBattlesParams struct {
+	App      string
+	Voter    string
+	After    string
+	RowLimit int32
+}
+
+func (q *Queries) VotersBattles(ctx context.Context, arg VotersBattlesParams) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, votersBattles,
+		arg.App,
+		arg.Voter,
+		arg.After,
+		arg.RowLimit,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -5,3 +5,7 @@ returning value;
 
 -- name: LastNumber :one
 select cast(coalesce(max(value), 0) as bigint) from counters where name = @name;
+
+-- LockCounter is FOR UPDATE in a form that SQLite accepts too.
+-- name: LockCounter :exec
+insert into counters (name, value) values (@name, 0) on conflict (name) do update set value = counters.value;

@@ -18,6 +18,16 @@ func (q *Queries) LastNumber(ctx context.Context, name string) (int64, error) {
 	return column_1, err
 }
 
+const lockCounter = `-- name: LockCounter :exec
+insert into counters (name, value) values ($1, 0) on conflict (name) do update set value = counters.value
+`
+
+// LockCounter is FOR UPDATE in a form that SQLite accepts too.
+func (q *Queries) LockCounter(ctx context.Context, name string) error {
+	_, err := q.db.ExecContext(ctx, lockCounter, name)
+	return err
+}
+
 const nextNumber = `-- name: NextNumber :one
 insert into counters (name, value) values ($1, 1)
 on conflict (name) do update set value = counters.value + 1

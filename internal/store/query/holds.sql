@@ -10,3 +10,9 @@ delete from holds where holder = @holder;
 
 -- name: FirmlyHeld :many
 select distinct resource from holds where kind = @kind and not evictable;
+
+-- name: EngineHolds :many
+select holds.resource, holds.holder, holds.evictable
+from holds join submissions on submissions.id = holds.holder join deployments on deployments.id = holds.resource
+where holds.kind = 'deployment' and deployments.state <> 'failed'
+order by submissions.changed_at, submissions.seq;

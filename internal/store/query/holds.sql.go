@@ -7,6 +7,42 @@ import (
 	"context"
 )
 
+const engineHolds = `-- name: EngineHolds :many
+select holds.resource, holds.holder, holds.evictable
+from holds join submissions on submissions.id = holds.holder join deployments on deployments.id = holds.resource
+where holds.kind = 'deployment' and deployments.state <> 'failed'
+order by submissions.changed_at, submissions.seq
+`
+
+type EngineHoldsRow struct {
+	Resource  string
+	Holder    string
+	Evictable bool
+}
+
+func (q *Queries) EngineHolds(ctx context.Context) ([]EngineHoldsRow, error) {
+	rows, err := q.db.QueryContext(ctx, engineHolds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EngineHoldsRow
+	for rows.Next() {
+		var i EngineHoldsRow
+		if err := rows.Scan(&i.Resource, &i.Holder, &i.Evictable); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const firmlyHeld = `-- name: FirmlyHeld :many
 select distinct resource from holds where kind = $1 and not evictable
 `

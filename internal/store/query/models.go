@@ -2,10 +2,6 @@
 
 package query
 
-import (
-	"database/sql"
-)
-
 type Artifact struct {
 	Key       string
 	Weights   string
@@ -24,6 +20,9 @@ type Battle struct {
 	CreatedAt int64
 	Winner    string
 	VotedAt   int64
+	Votes     int64
+	TrialID   int64
+	Uncounted string
 }
 
 type BattleText struct {
@@ -59,6 +58,11 @@ type Event struct {
 	Message      string
 }
 
+type Fit struct {
+	ID      int64
+	Effects string
+}
+
 type Hold struct {
 	Holder    string
 	Kind      string
@@ -90,18 +94,22 @@ type Log struct {
 }
 
 type Standing struct {
-	SubmissionID string
-	Battles      int64
-	Wins         int64
-	Ties         int64
-	Failures     int64
-	Celo         sql.NullFloat64
-	Rating       string
+	SubmissionID    string
+	Battles         int64
+	Wins            int64
+	Ties            int64
+	Failures        int64
+	Rating          string
+	Controlled      string
+	Place           int64
+	ControlledPlace int64
 }
 
 type Submission struct {
 	ID             string
 	Seq            int64
+	Kind           string
+	ModelGroup     string
 	Owner          string
 	Internal       bool
 	IdempotencyKey string
@@ -119,6 +127,8 @@ type Submission struct {
 	WaitingReason  string
 	Progress       string
 	Stress         string
+	Champion       bool
+	TrialID        int64
 	LogLines       int64
 	HeartbeatAt    int64
 	CreatedAt      int64
@@ -134,12 +144,36 @@ type Tally struct {
 	Ties         int64
 }
 
+type Trial struct {
+	ID         int64
+	Challenger string
+	Champion   string
+	Rule       string
+	Score      string
+	State      string
+	Verdict    string
+	Battles    int64
+	Failures   int64
+	OpenedAt   int64
+	ClosedAt   int64
+}
+
+type TrialVoter struct {
+	TrialID int64
+	App     string
+	Voter   string
+	Wins    int64
+	Losses  int64
+	Ties    int64
+}
+
 type VoterTally struct {
-	App   string
-	Voter string
-	A     string
-	B     string
-	AWins int64
-	BWins int64
-	Ties  int64
+	App          string
+	Voter        string
+	A            string
+	B            string
+	LengthBucket int64
+	AWins        int64
+	BWins        int64
+	Ties         int64
 }

@@ -4,8 +4,9 @@ on conflict (a, b, length_bucket) do update
 set a_wins = tallies.a_wins + excluded.a_wins, b_wins = tallies.b_wins + excluded.b_wins, ties = tallies.ties + excluded.ties;
 
 -- name: AddToVoterTally :exec
-insert into voter_tallies (app, voter, a, b, a_wins, b_wins, ties) values (@app, @voter, @a, @b, @a_wins, @b_wins, @ties)
-on conflict (app, voter, a, b) do update
+insert into voter_tallies (app, voter, a, b, length_bucket, a_wins, b_wins, ties)
+values (@app, @voter, @a, @b, @length_bucket, @a_wins, @b_wins, @ties)
+on conflict (app, voter, a, b, length_bucket) do update
 set a_wins = voter_tallies.a_wins + excluded.a_wins, b_wins = voter_tallies.b_wins + excluded.b_wins,
     ties = voter_tallies.ties + excluded.ties;
 
@@ -21,21 +22,37 @@ select * from tallies;
 
 -- name: ListVoterTallies :many
 select * from voter_tallies
-where (app, voter, a, b) > (cast(@app as text), cast(@voter as text), cast(@a as text), cast(@b as text))
-order by app, voter, a, b
+where (app, voter, a, b, length_bucket) >
+    (cast(@app as text), cast(@voter as text), cast(@a as text), cast(@b as text), cast(@length_bucket as bigint))
+order by app, voter, a, b, length_bucket
 limit @row_limit;
 
--- name: ListRatings :many
-select submission_id, rating from standings join submissions on submissions.id = standings.submission_id
+-- name: ListVoters :many
+select app, voter, cast(sum(a_wins + b_wins + ties) as bigint) as votes from voter_tallies
+where cast(@app as text) = '' or app = @app
+group by app, voter
+having sum(a_wins + b_wins + ties) > 0
+order by votes desc, app, voter
+limit @row_limit offset @row_offset;
+
+-- name: RatedSubmissions :many
+select sqlc.embed(standings), submissions.status, submissions.recipe, submissions.kind
+from standings join submissions on submissions.id = standings.submission_id
 where battles > 0 or rating <> ''
 order by seq;
 
--- name: SetRating :exec
-update standings set celo = @celo, rating = @rating where submission_id = @submission_id;
+-- name: SetRatings :exec
+update standings set rating = @rating, controlled = @controlled, place = @place, controlled_place = @controlled_place
+where submission_id = @submission_id;
 
--- name: Leaderboard :many
-select sqlc.embed(submissions), sqlc.embed(standings)
+-- name: SetEffects :exec
+insert into fits (id, effects) values (1, @effects) on conflict (id) do update set effects = excluded.effects;
+
+-- name: GetEffects :one
+select cast(coalesce(max(effects), 'null') as text) from fits;
+
+-- name: LeaderboardIndex :many
+select id, owner, model_group, status, created_at, battles, wins, place, controlled_place
 from submissions join standings on standings.submission_id = submissions.id
 where battles > 0 or status = 'deployed'
-order by celo desc nulls last, seq
-limit @row_limit offset @row_offset;
+order by seq;

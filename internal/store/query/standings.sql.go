@@ -5,7 +5,6 @@ package query
 
 import (
 	"context"
-	"database/sql"
 )
 
 const addFailure = `-- name: AddFailure :one
@@ -69,20 +68,22 @@ func (q *Queries) AddToTally(ctx context.Context, arg AddToTallyParams) error {
 }
 
 const addToVoterTally = `-- name: AddToVoterTally :exec
-insert into voter_tallies (app, voter, a, b, a_wins, b_wins, ties) values ($1, $2, $3, $4, $5, $6, $7)
-on conflict (app, voter, a, b) do update
+insert into voter_tallies (app, voter, a, b, length_bucket, a_wins, b_wins, ties)
+values ($1, $2, $3, $4, $5, $6, $7, $8)
+on conflict (app, voter, a, b, length_bucket) do update
 set a_wins = voter_tallies.a_wins + excluded.a_wins, b_wins = voter_tallies.b_wins + excluded.b_wins,
     ties = voter_tallies.ties + excluded.ties
 `
 
 type AddToVoterTallyParams struct {
-	App   string
-	Voter string
-	A     string
-	B     string
-	AWins int64
-	BWins int64
-	Ties  int64
+	App          string
+	Voter        string
+	A            string
+	B            string
+	LengthBucket int64
+	AWins        int64
+	BWins        int64
+	Ties         int64
 }
 
 func (q *Queries) AddToVoterTally(ctx context.Context, arg AddToVoterTallyParams) error {
@@ -91,6 +92,7 @@ func (q *Queries) AddToVoterTally(ctx context.Context, arg AddToVoterTallyParams
 		arg.Voter,
 		arg.A,
 		arg.B,
+		arg.LengthBucket,
 		arg.AWins,
 		arg.BWins,
 		arg.Ties,
@@ -98,99 +100,56 @@ func (q *Queries) AddToVoterTally(ctx context.Context, arg AddToVoterTallyParams
 	return err
 }
 
-const leaderboard = `-- name: Leaderboard :many
-select submissions.id, submissions.seq, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.progress, submissions.stress, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.celo, standings.rating
-from submissions join standings on standings.submission_id = submissions.id
-where battles > 0 or status = 'deployed'
-order by celo desc nulls last, seq
-limit $2 offset $1
+const getEffects = `-- name: GetEffects :one
+select cast(coalesce(max(effects), 'null') as text) from fits
 `
 
-type LeaderboardParams struct {
-	RowOffset int32
-	RowLimit  int32
+func (q *Queries) GetEffects(ctx context.Context) (string, error) {
+	row := q.db.QueryRowContext(ctx, getEffects)
+	var column_1 string
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
-type LeaderboardRow struct {
-	Submission Submission
-	Standing   Standing
-}
-
-func (q *Queries) Leaderboard(ctx context.Context, arg LeaderboardParams) ([]LeaderboardRow, error) {
-	rows, err := q.db.QueryContext(ctx, leaderboard, arg.RowOffset, arg.RowLimit)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []LeaderboardRow
-	for rows.Next() {
-		var i LeaderboardRow
-		if err := rows.Scan(
-			&i.Submission.ID,
-			&i.Submission.Seq,
-			&i.Submission.Owner,
-			&i.Submission.Internal,
-			&i.Submission.IdempotencyKey,
-			&i.Submission.RecipeSent,
-			&i.Submission.Recipe,
-			&i.Submission.Dialect,
-			&i.Submission.Model,
-			&i.Submission.ArtifactKey,
-			&i.Submission.DeploymentID,
-			&i.Submission.Status,
-			&i.Submission.StatusReason,
-			&i.Submission.Run,
-			&i.Submission.Stage,
-			&i.Submission.StageStartedAt,
-			&i.Submission.WaitingReason,
-			&i.Submission.Progress,
-			&i.Submission.Stress,
-			&i.Submission.LogLines,
-			&i.Submission.HeartbeatAt,
-			&i.Submission.CreatedAt,
-			&i.Submission.ChangedAt,
-			&i.Standing.SubmissionID,
-			&i.Standing.Battles,
-			&i.Standing.Wins,
-			&i.Standing.Ties,
-			&i.Standing.Failures,
-			&i.Standing.Celo,
-			&i.Standing.Rating,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Close(); err != nil {
-		return nil, err
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listRatings = `-- name: ListRatings :many
-select submission_id, rating from standings join submissions on submissions.id = standings.submission_id
-where battles > 0 or rating <> ''
+const leaderboardIndex = `-- name: LeaderboardIndex :many
+select id, owner, model_group, status, created_at, battles, wins, place, controlled_place
+from submissions join standings on standings.submission_id = submissions.id
+where battles > 0 or status = 'deployed'
 order by seq
 `
 
-type ListRatingsRow struct {
-	SubmissionID string
-	Rating       string
+type LeaderboardIndexRow struct {
+	ID              string
+	Owner           string
+	ModelGroup      string
+	Status          string
+	CreatedAt       int64
+	Battles         int64
+	Wins            int64
+	Place           int64
+	ControlledPlace int64
 }
 
-func (q *Queries) ListRatings(ctx context.Context) ([]ListRatingsRow, error) {
-	rows, err := q.db.QueryContext(ctx, listRatings)
+func (q *Queries) LeaderboardIndex(ctx context.Context) ([]LeaderboardIndexRow, error) {
+	rows, err := q.db.QueryContext(ctx, leaderboardIndex)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListRatingsRow
+	var items []LeaderboardIndexRow
 	for rows.Next() {
-		var i ListRatingsRow
-		if err := rows.Scan(&i.SubmissionID, &i.Rating); err != nil {
+		var i LeaderboardIndexRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Owner,
+			&i.ModelGroup,
+			&i.Status,
+			&i.CreatedAt,
+			&i.Battles,
+			&i.Wins,
+			&i.Place,
+			&i.ControlledPlace,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -239,18 +198,20 @@ func (q *Queries) ListTallies(ctx context.Context) ([]Tally, error) {
 }
 
 const listVoterTallies = `-- name: ListVoterTallies :many
-select app, voter, a, b, a_wins, b_wins, ties from voter_tallies
-where (app, voter, a, b) > (cast($1 as text), cast($2 as text), cast($3 as text), cast($4 as text))
-order by app, voter, a, b
-limit $5
+select app, voter, a, b, length_bucket, a_wins, b_wins, ties from voter_tallies
+where (app, voter, a, b, length_bucket) >
+    (cast($1 as text), cast($2 as text), cast($3 as text), cast($4 as text), cast($5 as bigint))
+order by app, voter, a, b, length_bucket
+limit $6
 `
 
 type ListVoterTalliesParams struct {
-	App      string
-	Voter    string
-	A        string
-	B        string
-	RowLimit int32
+	App          string
+	Voter        string
+	A            string
+	B            string
+	LengthBucket int64
+	RowLimit     int32
 }
 
 func (q *Queries) ListVoterTallies(ctx context.Context, arg ListVoterTalliesParams) ([]VoterTally, error) {
@@ -259,6 +220,7 @@ func (q *Queries) ListVoterTallies(ctx context.Context, arg ListVoterTalliesPara
 		arg.Voter,
 		arg.A,
 		arg.B,
+		arg.LengthBucket,
 		arg.RowLimit,
 	)
 	if err != nil {
@@ -273,6 +235,7 @@ func (q *Queries) ListVoterTallies(ctx context.Context, arg ListVoterTalliesPara
 			&i.Voter,
 			&i.A,
 			&i.B,
+			&i.LengthBucket,
 			&i.AWins,
 			&i.BWins,
 			&i.Ties,
@@ -290,17 +253,129 @@ func (q *Queries) ListVoterTallies(ctx context.Context, arg ListVoterTalliesPara
 	return items, nil
 }
 
-const setRating = `-- name: SetRating :exec
-update standings set celo = $1, rating = $2 where submission_id = $3
+const listVoters = `-- name: ListVoters :many
+select app, voter, cast(sum(a_wins + b_wins + ties) as bigint) as votes from voter_tallies
+where cast($1 as text) = '' or app = $1
+group by app, voter
+having sum(a_wins + b_wins + ties) > 0
+order by votes desc, app, voter
+limit $3 offset $2
 `
 
-type SetRatingParams struct {
-	Celo         sql.NullFloat64
-	Rating       string
-	SubmissionID string
+type ListVotersParams struct {
+	App       string
+	RowOffset int32
+	RowLimit  int32
 }
 
-func (q *Queries) SetRating(ctx context.Context, arg SetRatingParams) error {
-	_, err := q.db.ExecContext(ctx, setRating, arg.Celo, arg.Rating, arg.SubmissionID)
+type ListVotersRow struct {
+	App   string
+	Voter string
+	Votes int64
+}
+
+func (q *Queries) ListVoters(ctx context.Context, arg ListVotersParams) ([]ListVotersRow, error) {
+	rows, err := q.db.QueryContext(ctx, listVoters, arg.App, arg.RowOffset, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListVotersRow
+	for rows.Next() {
+		var i ListVotersRow
+		if err := rows.Scan(&i.App, &i.Voter, &i.Votes); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const ratedSubmissions = `-- name: RatedSubmissions :many
+select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, submissions.status, submissions.recipe, submissions.kind
+from standings join submissions on submissions.id = standings.submission_id
+where battles > 0 or rating <> ''
+order by seq
+`
+
+type RatedSubmissionsRow struct {
+	Standing Standing
+	Status   string
+	Recipe   string
+	Kind     string
+}
+
+func (q *Queries) RatedSubmissions(ctx context.Context) ([]RatedSubmissionsRow, error) {
+	rows, err := q.db.QueryContext(ctx, ratedSubmissions)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RatedSubmissionsRow
+	for rows.Next() {
+		var i RatedSubmissionsRow
+		if err := rows.Scan(
+			&i.Standing.SubmissionID,
+			&i.Standing.Battles,
+			&i.Standing.Wins,
+			&i.Standing.Ties,
+			&i.Standing.Failures,
+			&i.Standing.Rating,
+			&i.Standing.Controlled,
+			&i.Standing.Place,
+			&i.Standing.ControlledPlace,
+			&i.Status,
+			&i.Recipe,
+			&i.Kind,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const setEffects = `-- name: SetEffects :exec
+insert into fits (id, effects) values (1, $1) on conflict (id) do update set effects = excluded.effects
+`
+
+func (q *Queries) SetEffects(ctx context.Context, effects string) error {
+	_, err := q.db.ExecContext(ctx, setEffects, effects)
+	return err
+}
+
+const setRatings = `-- name: SetRatings :exec
+update standings set rating = $1, controlled = $2, place = $3, controlled_place = $4
+where submission_id = $5
+`
+
+type SetRatingsParams struct {
+	Rating          string
+	Controlled      string
+	Place           int64
+	ControlledPlace int64
+	SubmissionID    string
+}
+
+func (q *Queries) SetRatings(ctx context.Context, arg SetRatingsParams) error {
+	_, err := q.db.ExecContext(ctx, setRatings,
+		arg.Rating,
+		arg.Controlled,
+		arg.Place,
+		arg.ControlledPlace,
+		arg.SubmissionID,
+	)
 	return err
 }

@@ -1,13 +1,9 @@
 -- name: InsertSubmission :exec
-insert into submissions (id, seq, owner, internal, idempotency_key, recipe_sent, recipe, dialect, status, created_at, changed_at)
-values (@id, @seq, @owner, @internal, @idempotency_key, @recipe_sent, @recipe, @dialect, @status, @now, @now);
+insert into submissions (id, seq, kind, model_group, owner, internal, idempotency_key, recipe_sent, recipe, dialect, status, created_at, changed_at)
+values (@id, @seq, @kind, @model_group, @owner, @internal, @idempotency_key, @recipe_sent, @recipe, @dialect, @status, @now, @now);
 
 -- name: InsertStanding :exec
 insert into standings (submission_id) values (@submission_id);
-
--- LockSubmission is FOR UPDATE in a form that SQLite accepts too.
--- name: LockSubmission :exec
-update submissions set run = run where id = @id;
 
 -- name: GetSubmission :one
 select sqlc.embed(submissions), sqlc.embed(standings)
@@ -85,3 +81,24 @@ where status = 'pending' and deployment_id = @deployment_id and deployment_id <>
   and stage in ('Deployer', 'StressChecker') and seq < @seq
 order by seq desc
 limit 1;
+
+-- name: SetChampion :exec
+update submissions set champion = @champion where id = @id;
+
+-- name: ChampionID :one
+select id from submissions where champion;
+
+-- name: InactiveSince :many
+select id from submissions where status = 'inactive' and not champion and changed_at <= @before order by changed_at;
+
+-- name: SubmissionNames :many
+select id, recipe from submissions order by seq;
+
+-- Occupants are the submissions that are deployed, or past the queue and on their way.
+-- name: CountOccupants :one
+select count(*) from submissions
+where status = 'deployed' or (status = 'pending' and stage not in ('Uploader', 'UploaderAMD', 'Templater'))
+   or (status = 'pending' and stage = 'Templater' and deployment_id <> '');
+
+-- name: CountQueuedAhead :one
+select count(*) from submissions where status = 'pending' and stage = 'Templater' and deployment_id = '' and seq < @seq;

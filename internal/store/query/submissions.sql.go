@@ -7,6 +7,42 @@ import (
 	"context"
 )
 
+const championID = `-- name: ChampionID :one
+select id from submissions where champion
+`
+
+func (q *Queries) ChampionID(ctx context.Context) (string, error) {
+	row := q.db.QueryRowContext(ctx, championID)
+	var id string
+	err := row.Scan(&id)
+	return id, err
+}
+
+const countOccupants = `-- name: CountOccupants :one
+select count(*) from submissions
+where status = 'deployed' or (status = 'pending' and stage not in ('Uploader', 'UploaderAMD', 'Templater'))
+   or (status = 'pending' and stage = 'Templater' and deployment_id <> '')
+`
+
+// Occupants are the submissions that are deployed, or past the queue and on their way.
+func (q *Queries) CountOccupants(ctx context.Context) (int64, error) {
+	row := q.db.QueryRowContext(ctx, countOccupants)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
+const countQueuedAhead = `-- name: CountQueuedAhead :one
+select count(*) from submissions where status = 'pending' and stage = 'Templater' and deployment_id = '' and seq < $1
+`
+
+func (q *Queries) CountQueuedAhead(ctx context.Context, seq int64) (int64, error) {
+	row := q.db.QueryRowContext(ctx, countQueuedAhead, seq)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const eraseHubToken = `-- name: EraseHubToken :exec
 delete from hub_tokens where submission_id = $1
 `
@@ -28,7 +64,7 @@ func (q *Queries) GetHubToken(ctx context.Context, submissionID string) (string,
 }
 
 const getSubmission = `-- name: GetSubmission :one
-select submissions.id, submissions.seq, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.progress, submissions.stress, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.celo, standings.rating
+select submissions.id, submissions.seq, submissions.kind, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.progress, submissions.stress, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place
 from submissions join standings on standings.submission_id = submissions.id
 where id = $1
 `
@@ -44,6 +80,8 @@ func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRo
 	err := row.Scan(
 		&i.Submission.ID,
 		&i.Submission.Seq,
+		&i.Submission.Kind,
+		&i.Submission.ModelGroup,
 		&i.Submission.Owner,
 		&i.Submission.Internal,
 		&i.Submission.IdempotencyKey,
@@ -61,6 +99,8 @@ func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRo
 		&i.Submission.WaitingReason,
 		&i.Submission.Progress,
 		&i.Submission.Stress,
+		&i.Submission.Champion,
+		&i.Submission.TrialID,
 		&i.Submission.LogLines,
 		&i.Submission.HeartbeatAt,
 		&i.Submission.CreatedAt,
@@ -70,10 +110,39 @@ func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRo
 		&i.Standing.Wins,
 		&i.Standing.Ties,
 		&i.Standing.Failures,
-		&i.Standing.Celo,
 		&i.Standing.Rating,
+		&i.Standing.Controlled,
+		&i.Standing.Place,
+		&i.Standing.ControlledPlace,
 	)
 	return i, err
+}
+
+const inactiveSince = `-- name: InactiveSince :many
+select id from submissions where status = 'inactive' and not champion and changed_at <= $1 order by changed_at
+`
+
+func (q *Queries) InactiveSince(ctx context.Context, before int64) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, inactiveSince, before)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const insertEvent = `-- name: InsertEvent :exec
@@ -110,13 +179,15 @@ func (q *Queries) InsertStanding(ctx context.Context, submissionID string) error
 }
 
 const insertSubmission = `-- name: InsertSubmission :exec
-insert into submissions (id, seq, owner, internal, idempotency_key, recipe_sent, recipe, dialect, status, created_at, changed_at)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10)
+insert into submissions (id, seq, kind, model_group, owner, internal, idempotency_key, recipe_sent, recipe, dialect, status, created_at, changed_at)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12)
 `
 
 type InsertSubmissionParams struct {
 	ID             string
 	Seq            int64
+	Kind           string
+	ModelGroup     string
 	Owner          string
 	Internal       bool
 	IdempotencyKey string
@@ -131,6 +202,8 @@ func (q *Queries) InsertSubmission(ctx context.Context, arg InsertSubmissionPara
 	_, err := q.db.ExecContext(ctx, insertSubmission,
 		arg.ID,
 		arg.Seq,
+		arg.Kind,
+		arg.ModelGroup,
 		arg.Owner,
 		arg.Internal,
 		arg.IdempotencyKey,
@@ -144,7 +217,7 @@ func (q *Queries) InsertSubmission(ctx context.Context, arg InsertSubmissionPara
 }
 
 const listSubmissions = `-- name: ListSubmissions :many
-select submissions.id, submissions.seq, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.progress, submissions.stress, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.celo, standings.rating
+select submissions.id, submissions.seq, submissions.kind, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.progress, submissions.stress, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place
 from submissions join standings on standings.submission_id = submissions.id
 where seq < $1
   and (cast($2 as text) = '' or owner = $2)
@@ -182,6 +255,8 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 		if err := rows.Scan(
 			&i.Submission.ID,
 			&i.Submission.Seq,
+			&i.Submission.Kind,
+			&i.Submission.ModelGroup,
 			&i.Submission.Owner,
 			&i.Submission.Internal,
 			&i.Submission.IdempotencyKey,
@@ -199,6 +274,8 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 			&i.Submission.WaitingReason,
 			&i.Submission.Progress,
 			&i.Submission.Stress,
+			&i.Submission.Champion,
+			&i.Submission.TrialID,
 			&i.Submission.LogLines,
 			&i.Submission.HeartbeatAt,
 			&i.Submission.CreatedAt,
@@ -208,8 +285,10 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 			&i.Standing.Wins,
 			&i.Standing.Ties,
 			&i.Standing.Failures,
-			&i.Standing.Celo,
 			&i.Standing.Rating,
+			&i.Standing.Controlled,
+			&i.Standing.Place,
+			&i.Standing.ControlledPlace,
 		); err != nil {
 			return nil, err
 		}
@@ -222,16 +301,6 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 		return nil, err
 	}
 	return items, nil
-}
-
-const lockSubmission = `-- name: LockSubmission :exec
-update submissions set run = run where id = $1
-`
-
-// LockSubmission is FOR UPDATE in a form that SQLite accepts too.
-func (q *Queries) LockSubmission(ctx context.Context, id string) error {
-	_, err := q.db.ExecContext(ctx, lockSubmission, id)
-	return err
 }
 
 const pinSubmission = `-- name: PinSubmission :exec
@@ -275,6 +344,20 @@ type SetArtifactKeyParams struct {
 
 func (q *Queries) SetArtifactKey(ctx context.Context, arg SetArtifactKeyParams) error {
 	_, err := q.db.ExecContext(ctx, setArtifactKey, arg.ArtifactKey, arg.ID)
+	return err
+}
+
+const setChampion = `-- name: SetChampion :exec
+update submissions set champion = $1 where id = $2
+`
+
+type SetChampionParams struct {
+	Champion bool
+	ID       string
+}
+
+func (q *Queries) SetChampion(ctx context.Context, arg SetChampionParams) error {
+	_, err := q.db.ExecContext(ctx, setChampion, arg.Champion, arg.ID)
 	return err
 }
 
@@ -433,6 +516,38 @@ func (q *Queries) SubmissionExists(ctx context.Context, id string) (bool, error)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
+}
+
+const submissionNames = `-- name: SubmissionNames :many
+select id, recipe from submissions order by seq
+`
+
+type SubmissionNamesRow struct {
+	ID     string
+	Recipe string
+}
+
+func (q *Queries) SubmissionNames(ctx context.Context) ([]SubmissionNamesRow, error) {
+	rows, err := q.db.QueryContext(ctx, submissionNames)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SubmissionNamesRow
+	for rows.Next() {
+		var i SubmissionNamesRow
+		if err := rows.Scan(&i.ID, &i.Recipe); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const submissionsOnFailedDeployments = `-- name: SubmissionsOnFailedDeployments :many

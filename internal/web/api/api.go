@@ -18,6 +18,7 @@ import (
 	"gauntlet/internal/fault"
 	"gauntlet/internal/lifecycle"
 	"gauntlet/internal/store"
+	"gauntlet/internal/submission"
 	"gauntlet/internal/web"
 )
 
@@ -26,11 +27,12 @@ const Prefix = "/api/v1"
 
 // API is what the routes call.
 type API struct {
-	Door      web.Door
-	DB        *store.DB
-	Lifecycle *lifecycle.Lifecycle
-	Arena     *arena.Arena
-	Log       *slog.Logger
+	Door        web.Door
+	DB          *store.DB
+	Lifecycle   *lifecycle.Lifecycle
+	Arena       *arena.Arena
+	Eligibility submission.Eligibility
+	Log         *slog.Logger
 
 	huma huma.API
 }
@@ -55,6 +57,8 @@ func (a *API) Mount(mux *http.ServeMux) {
 	a.keyRoutes()
 	a.submissionRoutes()
 	a.arenaRoutes()
+	a.leaderboardRoutes()
+	a.voteRoutes()
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) { web.WriteProblem(w, web.ErrNoRoute) })
 }
 

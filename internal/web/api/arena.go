@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"strconv"
 
 	"gauntlet/internal/account"
 	"gauntlet/internal/arena"
@@ -15,7 +14,6 @@ func (a *API) arenaRoutes() {
 	handle(a, route{"chat", "POST /submissions/{id}/chat", developers, "Get your submission's reply, with its prompt and every candidate"}, a.chat)
 	handle(a, route{"battle", "POST /battles", voters, "Get two blind replies to a conversation"}, a.battle)
 	handle(a, route{"vote", "POST /battles/{id}/vote", voters, "Vote on a battle, and learn who was in it"}, a.vote)
-	handle(a, route{"leaderboard", "GET /leaderboard", everyone, "List the submissions, best first"}, a.leaderboard)
 }
 
 // Chat is one submission's reply, and how it came about.
@@ -105,13 +103,4 @@ func (a *API) battle(ctx context.Context, c account.Caller, in *battleInput) (Ba
 func (a *API) vote(ctx context.Context, c account.Caller, in *voteInput) (Reveal, error) {
 	result, err := a.Arena.Vote(ctx, c, in.ID, in.Body.Winner)
 	return Reveal{A: NamedSide{result.A}, B: NamedSide{result.B}}, err
-}
-
-func (a *API) leaderboard(ctx context.Context, _ account.Caller, in *Paging) (Page[submission.Record], error) {
-	offset, err := in.position()
-	if err != nil {
-		return Page[submission.Record]{}, err
-	}
-	subs, err := a.Arena.Leaderboard(ctx, int(offset), in.Limit+1)
-	return pageOf(submission.Records(subs), in.Limit, func(int) string { return strconv.Itoa(int(offset) + in.Limit) }), err
 }

@@ -21,6 +21,7 @@ func (a *API) submissionRoutes() {
 	handle(a, route{"redeploy", "POST /submissions/{id}/redeploy", developers, "Bring your submission back"}, a.redeploy)
 	handle(a, route{"teardown", "POST /submissions/{id}/teardown", developers, "Free your submission's engine; its record and votes stay"}, a.teardown)
 	handle(a, route{"resubmit", "POST /submissions/{id}/resubmit", developers, "Submit your submission's recipe again, with changes"}, a.resubmit)
+	handle(a, route{"promote", "POST /submissions/{id}/promote", developers, "Make your submission the champion, once its verdict is better; an admin may at any time"}, a.promote)
 
 	// The body is read by package recipe, which reports more than a schema can.
 	schema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[recipe.Recipe](), false, "")
@@ -54,7 +55,16 @@ type Resubmission struct {
 	Set []string `json:"set,omitempty" maxItems:"100" doc:"Changes to the recipe, each KEY=VALUE. hf_token=TOKEN gives a Hub token."`
 }
 
+// Promotion is what may be sent with a promote.
+type Promotion struct {
+	Force bool `json:"force,omitempty" doc:"Lets an admin promote a challenger that failed over 1% of its battles."`
+}
+
 type (
+	promoteInput struct {
+		Addressed
+		Body *Promotion
+	}
 	submitInput struct {
 		Idempotent
 		RawBody []byte
@@ -79,14 +89,16 @@ type (
 	}
 )
 
-func record(s submission.Submission, err error) (submission.Record, error) { return s.Record(), err }
+func (a *API) record(s submission.Submission, err error) (submission.Record, error) {
+	return s.Record(a.Eligibility), err
+}
 
 func (a *API) submit(ctx context.Context, c account.Caller, in *submitInput) (submission.Record, error) {
 	draft, err := recipe.Read(in.RawBody)
 	if err != nil {
 		return submission.Record{}, err
 	}
-	return record(a.Lifecycle.Submit(ctx, c, draft, in.IdempotencyKey))
+	return a.record(a.Lifecycle.Submit(ctx, c, draft, in.IdempotencyKey))
 }
 
 func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[submission.Record], error) {
@@ -99,11 +111,11 @@ func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[s
 		filter.Owner = c.Owner
 	}
 	subs, err := submission.List(ctx, a.DB.Queries, filter)
-	return pageOf(submission.Records(subs), in.Limit, func(last int) string { return strconv.FormatInt(subs[last].Seq, 10) }), err
+	return pageOf(submission.Records(subs, a.Eligibility), in.Limit, func(last int) string { return strconv.FormatInt(subs[last].Seq, 10) }), err
 }
 
 func (a *API) get(ctx context.Context, _ account.Caller, in *Addressed) (submission.Record, error) {
-	return record(submission.Get(ctx, a.DB.Queries, in.ID))
+	return a.record(submission.Get(ctx, a.DB.Queries, in.ID))
 }
 
 func (a *API) logs(ctx context.Context, c account.Caller, in *logsInput) (Logs, error) {
@@ -116,19 +128,23 @@ func (a *API) logs(ctx context.Context, c account.Caller, in *logsInput) (Logs, 
 }
 
 func (a *API) deactivate(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
-	return record(a.Lifecycle.Deactivate(ctx, c, in.ID))
+	return a.record(a.Lifecycle.Deactivate(ctx, c, in.ID))
 }
 
 func (a *API) teardown(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
-	return record(a.Lifecycle.Teardown(ctx, c, in.ID))
+	return a.record(a.Lifecycle.Teardown(ctx, c, in.ID))
 }
 
 func (a *API) redeploy(ctx context.Context, c account.Caller, in *redeployInput) (submission.Record, error) {
-	return record(a.Lifecycle.Redeploy(ctx, c, in.ID, orZero(in.Body).HubToken))
+	return a.record(a.Lifecycle.Redeploy(ctx, c, in.ID, orZero(in.Body).HubToken))
 }
 
 func (a *API) resubmit(ctx context.Context, c account.Caller, in *resubmitInput) (submission.Record, error) {
-	return record(a.Lifecycle.Resubmit(ctx, c, in.ID, orZero(in.Body).Set, in.IdempotencyKey))
+	return a.record(a.Lifecycle.Resubmit(ctx, c, in.ID, orZero(in.Body).Set, in.IdempotencyKey))
+}
+
+func (a *API) promote(ctx context.Context, c account.Caller, in *promoteInput) (submission.Record, error) {
+	return a.record(a.Lifecycle.Promote(ctx, c, in.ID, orZero(in.Body).Force))
 }
 
 // orZero returns an optional body's value.

@@ -35,8 +35,8 @@ type chatView struct {
 }
 
 func (c *Console) chatView(ctx context.Context, caller account.Caller, conversation prompt.Conversation) (chatView, error) {
-	board, err := c.Arena.Leaderboard(ctx, 0, sideBoardRows)
-	return chatView{Caller: caller, Conversation: conversation, Board: submission.Records(board)}, err
+	board, err := c.Arena.Leaderboard(ctx, arena.View{Statuses: []submission.Status{submission.Deployed, submission.Inactive}, Limit: sideBoardRows})
+	return chatView{Caller: caller, Conversation: conversation, Board: board}, err
 }
 
 func (c *Console) opening(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
@@ -91,7 +91,7 @@ func (c *Console) battle(_ http.ResponseWriter, r *http.Request, caller account.
 	if battle.Result.Winner == arena.WinnerB {
 		kept = battle.B
 	}
-	return chatPage(view, reveal(battle, a.Record(), b.Record(), extended(battle.Conversation, battle.Conversation.BotName, kept))), err
+	return chatPage(view, reveal(battle, a.Record(c.Eligibility), b.Record(c.Eligibility), extended(battle.Conversation, battle.Conversation.BotName, kept))), err
 }
 
 func (c *Console) vote(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {

@@ -13,6 +13,7 @@ import (
 	"gauntlet/internal/arena"
 	"gauntlet/internal/fault"
 	"gauntlet/internal/store"
+	"gauntlet/internal/submission"
 	"gauntlet/internal/web"
 )
 
@@ -21,10 +22,11 @@ var static embed.FS
 
 // Console is what the pages call.
 type Console struct {
-	Door  web.Door
-	DB    *store.DB
-	Arena *arena.Arena
-	Log   *slog.Logger
+	Door        web.Door
+	DB          *store.DB
+	Arena       *arena.Arena
+	Eligibility submission.Eligibility
+	Log         *slog.Logger
 }
 
 // Who may see a page, besides an admin.

@@ -9,6 +9,7 @@ import (
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/account"
+	"gauntlet/internal/arena"
 	"gauntlet/internal/submission"
 )
 
@@ -18,12 +19,12 @@ const (
 )
 
 func (c *Console) leaderboard(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	board, err := c.Arena.Leaderboard(r.Context(), 0, boardRows)
+	board, err := c.Arena.Leaderboard(r.Context(), arena.View{Limit: boardRows})
 	if err != nil {
 		return nil, err
 	}
 	pending, err := submission.List(r.Context(), c.DB.Queries, submission.Filter{Status: submission.Pending, Limit: boardRows})
-	return leaderboardPage(caller, submission.Records(board), submission.Records(pending)), err
+	return leaderboardPage(caller, board, submission.Records(pending, c.Eligibility)), err
 }
 
 func (c *Console) model(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
@@ -35,7 +36,7 @@ func (c *Console) model(_ http.ResponseWriter, r *http.Request, caller account.C
 	if caller.Manages(s.Owner) {
 		log, err = submission.Logs(r.Context(), c.DB.Queries, s.ID, 0, logLines)
 	}
-	return modelPage(caller, s.Record(), log), err
+	return modelPage(caller, s.Record(c.Eligibility), log), err
 }
 
 // scale maps ratings to percentages of a plot that holds every interval on the board.

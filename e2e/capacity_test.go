@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"gauntlet/internal/app/settings"
+	"gauntlet/internal/checkpoint/modeltest"
+	"gauntlet/internal/submission"
+)
+
+func TestSubmissionsQueueInOrderForAPlaceAmongTheDeployed(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *server) {
+		ctx, leaver := t.Context(), s.deploy("One.", "Two.")[1]
+		first, second := s.submit(newContestant(t, "Three.").recipe()), s.submit(newContestant(t, "Four.").recipe())
+		s.awaitLog(first, "Waiting for room, as number 1 in the queue: lifecycle.max_deployed is 2")
+		s.awaitLog(second, "number 2 in the queue")
+
+		must(s.Deactivate(ctx, leaver.id))
+		s.await(first, submission.Deployed)
+		s.awaitLog(second, "number 1 in the queue")
+		if r := must(s.Redeploy(ctx, leaver.id, "")); r.Status != submission.Pending || s.record(second).WaitingReason == nil {
+			t.Errorf("a redeploy with no room is %s, want it to queue too", r.Status)
+		}
+	}, func(s *settings.Settings) { s.Lifecycle.MaxDeployed = 2 })
+}
+
+func TestAnInactiveSubmissionGivesUpItsEngineButAFormerChampionDoesNot(t *testing.T) {
+	t.Parallel()
+	s, ctx := start(t, realEngine(t), func(s *settings.Settings) { s.Lifecycle.MaxEngines = 2 }), t.Context()
+	submit := func(seed uint64) submission.ID {
+		repo := fmt.Sprint("test/seed", seed)
+		s.hub.AddRepo(repo, modeltest.Llama{Seed: seed}.Write(t))
+		return s.submit(`{model_repo: ` + repo + `, generation_params: {max_input_tokens: 128, max_output_tokens: 4}}`)
+	}
+	champion := s.await(submit(1), submission.Deployed).SubmissionID
+	loser := s.await(submit(2), submission.Deployed).SubmissionID
+	heir := submit(3)
+	s.awaitLog(heir, "number 1 in the queue: lifecycle.max_engines is 2")
+
+	// A recipe for weights that run already needs no room, and passes the queue.
+	sharer := s.await(must(s.Resubmit(ctx, champion, []string{"temperature=0.5"})).SubmissionID, submission.Deployed).SubmissionID
+	must(s.Teardown(ctx, sharer))
+
+	must(s.Deactivate(ctx, loser))
+	s.await(heir, submission.Deployed)
+	wantInOrder(t, s.await(loser, submission.Torndown).StatusReason, string(heir)+" needs its room")
+	if engines := s.engines(); len(engines) != 2 {
+		t.Errorf("got engines %v, want 2", engines)
+	}
+
+	must(s.Promote(ctx, heir, false))
+	s.awaitLog(submit(4), "number 1 in the queue")
+	s.await(champion, submission.Inactive)
+	must(s.Chat(ctx, champion, hello))
+}

@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"gauntlet/internal/arena"
+	"gauntlet/internal/engine/enginetest"
+	"gauntlet/internal/submission"
+	"gauntlet/internal/trial"
+	"gauntlet/internal/web/api"
+)
+
+// recordedWinRates are those of five real Chaiverse submissions.
+var recordedWinRates = []float64{0.406, 0.473, 0.516, 0.524, 0.548}
+
+// BenchmarkTrial runs whole trials of the default rule through a server, with 32
+// battles in flight and a new voter for each. It counts every vote that the
+// challenger was in, those after its verdict too. Use -benchtime 100x.
+func BenchmarkTrial(b *testing.B) {
+	http.DefaultClient.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
+	s := start(b)
+	s.deploy("Champion.")
+	challenger := newContestant(b, "Challenger.")
+	var votes, wrong int64
+	for i := 0; b.Loop(); i++ {
+		rate := recordedWinRates[i%len(recordedWinRates)]
+		id := s.submit(fmt.Sprintf(`{endpoint: {url: %q, model: %q}, formatter: ChatML, generation_params: {best_of: 1}}`, challenger.URL, enginetest.Model))
+		s.await(id, submission.Deployed)
+		s.voteUntilDecided(id, rate)
+		r := s.record(id)
+		if votes += r.NumBattles; (*r.Trial.Verdict == trial.Better) != (rate > 0.5) {
+			wrong++
+		}
+		must(s.Teardown(b.Context(), id))
+	}
+	b.ReportMetric(float64(votes)/float64(b.N), "votes/trial")
+	b.ReportMetric(trial.ChaiverseBudget*float64(b.N)/float64(votes), "times-fewer")
+	b.ReportMetric(float64(wrong), "wrong-verdicts")
+	b.ReportMetric(float64(votes)/b.Elapsed().Seconds(), "votes/s")
+}
+
+func (r remote) voteUntilDecided(challenger submission.ID, winRate float64) {
+	choose := func(b api.Battle) api.Vote {
+		if (rand.Float64() < winRate) == (b.A.Text == "Challenger.") {
+			return api.Vote{Winner: arena.WinnerA}
+		}
+		return api.Vote{Winner: arena.WinnerB}
+	}
+	var decided atomic.Bool
+	var voters sync.WaitGroup
+	for range 32 {
+		voters.Go(func() {
+			for !decided.Load() {
+				voteOnce(r.t, r.Client, choose)
+			}
+		})
+	}
+	eventually(r.t, "there is a verdict", func() bool { return r.record(challenger).Trial.Verdict != nil })
+	decided.Store(true)
+	voters.Wait()
+}

@@ -1,0 +1,78 @@
+package arena
+
+import (
+	"context"
+	"math/bits"
+	"sync"
+
+	"gauntlet/internal/fault"
+	"gauntlet/internal/prompt"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
+)
+
+// A battle's errors name no engine, since that could tell a voter who is in it.
+var (
+	errNoContestants = fault.New(fault.Unavailable, "no_contestants", "no submission is ready to answer").WithHint("wait for one to be deployed, or submit one")
+	errNoReply       = fault.New(fault.Unavailable, "no_reply", "no contestant could answer").WithHint("try again shortly")
+	errBusy          = fault.New(fault.Busy, "arena_busy", "the engines are full").WithHint("try again shortly")
+	errUnfit         = fault.New(fault.Invalid, "conversation_unfit", "the conversation cannot be made into a prompt").WithHint("shorten its names, or give it a message")
+)
+
+// answer asks the contestants at once, and returns the replies of those that gave one.
+func (a *Arena) answer(ctx context.Context, m match, c prompt.Conversation) ([]string, error) {
+	replies, errs := make([]string, len(m)), make([]error, len(m))
+	var asked sync.WaitGroup
+	for i, s := range m {
+		asked.Go(func() {
+			r, err := a.reply(ctx, s, c)
+			replies[i], errs[i] = r.Text, err
+		})
+	}
+	asked.Wait()
+	if err := ctx.Err(); err != nil {
+		return nil, err // the voter left, which is no contestant's failure
+	}
+
+	var texts []string
+	whyNone := errNoReply
+	for i, err := range errs {
+		switch {
+		case err == nil:
+			texts = append(texts, replies[i])
+			a.ward.answered(m[i])
+		case fault.From(err).Kind == fault.Busy:
+			whyNone = errBusy
+		case fault.Is(err, "prompt_too_long") || fault.Is(err, "empty_prompt"):
+			whyNone = errUnfit // or a voter could make a contestant fail at will
+		default:
+			a.recordFailure(ctx, m[i], m.trial(), err)
+		}
+	}
+	if texts == nil {
+		return nil, whyNone
+	}
+	return texts, nil
+}
+
+// recordFailure counts a failure against the submission that failed, and no other. Its
+// log gets the first ten and then ever fewer, so that a dead engine cannot flood it.
+func (a *Arena) recordFailure(ctx context.Context, s submission.Submission, t *submission.Trial, cause error) {
+	a.ward.failed(s, 1)
+	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
+		if t != nil && t.Challenger == s.ID {
+			if err := tx.AddTrialBattle(ctx, query.AddTrialBattleParams{ID: int64(t.ID), Failures: 1}); err != nil {
+				return err
+			}
+		}
+		count, err := tx.AddFailure(ctx, string(s.ID))
+		if err != nil || (count > 10 && bits.OnesCount64(uint64(count)) != 1) {
+			return err
+		}
+		return submission.Log(ctx, tx, s.ID, submission.Warning, "Failed to answer a battle (failure %d): %s", count, fault.From(cause).Message)
+	})
+	if err != nil && ctx.Err() == nil {
+		a.log.Error("cannot record a failed battle", "submission", s.ID, "err", err)
+	}
+}

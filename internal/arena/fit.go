@@ -1,0 +1,149 @@
+package arena
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"math"
+	"slices"
+
+	"gauntlet/internal/arena/rating"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
+)
+
+// refit rates every submission from one snapshot of the tallies, plainly and controlled.
+func (a *Arena) refit(ctx context.Context) error {
+	var rated []query.RatedSubmissionsRow
+	var plain, controlled rating.Table
+	err := a.db.Snapshot(ctx, func(q *query.Queries) (err error) {
+		if rated, err = q.RatedSubmissions(ctx); err != nil || len(rated) == 0 {
+			return err
+		}
+		tallies, err := readTallies(ctx, q)
+		if err != nil {
+			return err
+		}
+		var readErr error
+		options := rating.Options{Prior: rating.DefaultPrior, Anchor: anchor(rated), Voters: voters(ctx, q, &readErr)}
+		if plain, err = rating.Fit(tallies, options); err != nil || readErr != nil {
+			return errors.Join(err, readErr)
+		}
+		options.Controlled = true
+		controlled, err = rating.Fit(tallies, options)
+		return errors.Join(err, readErr)
+	})
+	if err != nil || len(rated) == 0 {
+		return err
+	}
+	return a.publish(ctx, rated, plain, controlled)
+}
+
+// anchor is the oldest submission with a vote. It is rated 1000, so the scale holds still as others come and go.
+func anchor(oldestFirst []query.RatedSubmissionsRow) string {
+	i := slices.IndexFunc(oldestFirst, func(row query.RatedSubmissionsRow) bool { return row.Standing.Battles > 0 })
+	return oldestFirst[max(i, 0)].Standing.SubmissionID
+}
+
+func readTallies(ctx context.Context, q *query.Queries) ([]rating.Tally, error) {
+	rows, err := q.ListTallies(ctx)
+	tallies := make([]rating.Tally, len(rows))
+	for i, t := range rows {
+		tallies[i] = rating.Tally{A: t.A, B: t.B, AWins: t.AWins, BWins: t.BWins, Ties: t.Ties, Bucket: int(t.LengthBucket)}
+	}
+	return tallies, err
+}
+
+// voters yields each voter's tallies, a page of rows at a time.
+func voters(ctx context.Context, q *query.Queries, failed *error) iter.Seq[[]rating.Tally] {
+	return func(yield func([]rating.Tally) bool) {
+		var current []rating.Tally
+		last := query.ListVoterTalliesParams{RowLimit: 5000}
+		for {
+			rows, err := q.ListVoterTallies(ctx, last)
+			if *failed = err; len(rows) == 0 {
+				yield(current)
+				return
+			}
+			for _, t := range rows {
+				if (t.App != last.App || t.Voter != last.Voter) && len(current) > 0 {
+					if !yield(current) {
+						return
+					}
+					current = current[:0]
+				}
+				current = append(current, rating.Tally{A: t.A, B: t.B, AWins: t.AWins, BWins: t.BWins, Ties: t.Ties, Bucket: int(t.LengthBucket)})
+				last.App, last.Voter, last.A, last.B, last.LengthBucket = t.App, t.Voter, t.A, t.B, t.LengthBucket
+			}
+		}
+	}
+}
+
+// publish stores the ratings that have changed.
+func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, plain, controlled rating.Table) error {
+	ineligible := map[string]bool{}
+	for _, row := range rated {
+		s := submission.Submission{Kind: submission.Kind(row.Kind), Status: submission.Status(row.Status), Standing: submission.Standing{Battles: row.Standing.Battles}}
+		if err := json.Unmarshal([]byte(row.Recipe), &s.Recipe); err != nil {
+			return err
+		}
+		ineligible[row.Standing.SubmissionID] = a.config.Eligibility.Reason(s) != ""
+	}
+	plainly, plainErr := placings(plain, ineligible)
+	underControl, controlledErr := placings(controlled, ineligible)
+	effects, effectsErr := json.Marshal(controlled.Effects)
+	if err := errors.Join(plainErr, controlledErr, effectsErr); err != nil {
+		return err
+	}
+
+	return a.db.Write(ctx, func(tx store.Tx) error {
+		for _, row := range rated {
+			old := row.Standing
+			p, c := plainly[old.SubmissionID], underControl[old.SubmissionID]
+			if p == (placing{old.Rating, old.Place}) && c == (placing{old.Controlled, old.ControlledPlace}) {
+				continue
+			}
+			err := tx.SetRatings(ctx, query.SetRatingsParams{
+				SubmissionID: old.SubmissionID, Rating: p.rating, Place: p.place, Controlled: c.rating, ControlledPlace: c.place,
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return tx.SetEffects(ctx, string(effects))
+	})
+}
+
+// placing is a rating as it is stored, with its place on the leaderboard.
+type placing struct {
+	rating string
+	place  int64
+}
+
+// placings places every model, and ranks the eligible among themselves.
+func placings(table rating.Table, ineligible map[string]bool) (map[string]placing, error) {
+	eligible := slices.DeleteFunc(slices.Clone(table.Ratings), func(r rating.Rating) bool { return ineligible[r.Model] })
+	rating.Rank(eligible)
+	ranked := map[string]*rating.Rating{}
+	for i := range eligible {
+		ranked[eligible[i].Model] = &eligible[i]
+	}
+
+	all := map[string]placing{}
+	for i, row := range table.Ratings {
+		r := submission.Rating{Value: cents(row.Rating), Lower: cents(row.Lower), Upper: cents(row.Upper), Provisional: row.Provisional, Why: row.Why}
+		if among := ranked[row.Model]; among != nil {
+			r.Rank, r.BestRank, r.WorstRank = &among.Rank, &among.BestRank, &among.WorstRank
+		}
+		encoded, err := json.Marshal(r)
+		if err != nil {
+			return nil, err
+		}
+		all[row.Model] = placing{string(encoded), int64(i + 1)}
+	}
+	return all, nil
+}
+
+func cents(points float64) float64 { return math.Round(points*100) / 100 }

@@ -1,0 +1,92 @@
+package arena
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+)
+
+// ImportedVote is a vote that was cast elsewhere.
+type ImportedVote struct {
+	A       string     `json:"model_a" minLength:"1" maxLength:"256" doc:"A submission's id or name, or a new name."`
+	B       string     `json:"model_b" minLength:"1" maxLength:"256"`
+	Winner  Winner     `json:"winner" enum:"a,b,tie,both_bad"`
+	Voter   string     `json:"voter,omitempty" maxLength:"256"`
+	Count   int64      `json:"count,omitempty" minimum:"1" maximum:"1000000000" doc:"How many such votes there were; 1 if left out."`
+	ALength int64      `json:"a_length,omitempty" minimum:"0" doc:"Of the reply, in characters."`
+	BLength int64      `json:"b_length,omitempty" minimum:"0"`
+	Time    *time.Time `json:"time,omitempty"`
+}
+
+// Batch is a run of votes from one source. Each is stored once, however often it is sent.
+type Batch struct {
+	Source string         `json:"source" pattern:"^[\\w.-]{1,64}$" doc:"Names the file, as a digest of it does."`
+	Offset int64          `json:"offset,omitempty" minimum:"0" doc:"How many of the source's votes come before these."`
+	Votes  []ImportedVote `json:"votes" maxItems:"2000"`
+}
+
+// Imported counts what became of a batch's votes.
+type Imported struct {
+	Added    int64 `json:"added"`
+	Repeated int64 `json:"repeated" doc:"Imported before, and not counted again."`
+	Skipped  int64 `json:"skipped" doc:"A model against itself."`
+}
+
+// Import adds votes to the ratings. They have no part in any trial.
+func (a *Arena) Import(ctx context.Context, c account.Caller, batch Batch) (result Imported, err error) {
+	names := map[string]bool{}
+	for i, v := range batch.Votes {
+		if !plainText(v.A + v.B + v.Voter) {
+			return result, fault.New(fault.Invalid, "invalid_vote", "vote %d has a control character in a name", batch.Offset+int64(i)+1).WithHint("remove it")
+		}
+		names[v.A], names[v.B] = true, true
+	}
+	ids, err := a.lifecycle.Identify(ctx, c, slices.Sorted(maps.Keys(names)))
+	if err != nil {
+		return result, err
+	}
+
+	defer a.refits.request()
+	now := time.Now()
+	err = a.db.Write(ctx, func(tx store.Tx) error {
+		result = Imported{}
+		sums := map[query.Battle]int64{}
+		for i, v := range batch.Votes {
+			vote := query.Battle{
+				App: account.ImportApp, Voter: v.Voter, A: string(ids[v.A]), B: string(ids[v.B]),
+				ALength: v.ALength, BLength: v.BLength, Winner: string(v.Winner),
+			}
+			count, at := cmp.Or(v.Count, 1), cmp.Or(v.Time, &now).UnixMilli()
+			if vote.A == vote.B {
+				result.Skipped += count
+				continue
+			}
+			row := vote
+			row.ID, row.Votes, row.CreatedAt, row.VotedAt = fmt.Sprintf("%s/%09d", batch.Source, batch.Offset+int64(i)), count, at, at
+			added, err := tx.InsertBattle(ctx, query.InsertBattleParams(row))
+			if err != nil {
+				return err
+			}
+			result.Added, result.Repeated = result.Added+added*count, result.Repeated+(1-added)*count
+			sums[vote] += added * count
+		}
+		for vote, times := range sums {
+			if times == 0 {
+				continue
+			}
+			if err := tally(ctx, tx, vote, times); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return result, err
+}

@@ -1,0 +1,114 @@
+package arena
+
+import (
+	"context"
+
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
+	"gauntlet/internal/trial"
+)
+
+// chunk is how many battles one transaction of a long job handles, so that votes are never kept waiting long.
+const chunk = 500
+
+// Voter is one person, as one app names them.
+type Voter struct {
+	App  string `json:"app" pattern:"^[^\\x00]+$" doc:"The owner of the app's key, or (visitors) or (import)."`
+	Name string `json:"voter" pattern:"^[^\\x00]*$"`
+}
+
+// VoterCount is a voter, and how many of their votes count.
+type VoterCount struct {
+	Voter
+	Votes int64 `json:"votes"`
+}
+
+// Voters lists the voters of one app, or of all, the busiest first.
+func (a *Arena) Voters(ctx context.Context, app string, offset, limit int) ([]VoterCount, error) {
+	rows, err := a.db.ListVoters(ctx, query.ListVotersParams{App: app, RowOffset: int32(offset), RowLimit: int32(limit)})
+	voters := make([]VoterCount, len(rows))
+	for i, row := range rows {
+		voters[i] = VoterCount{Voter{App: row.App, Name: row.Voter}, row.Votes}
+	}
+	return voters, err
+}
+
+// Void takes a voter's votes out of the ratings and the open trials, and keeps their
+// open battles from counting. It returns how many votes it took out. Verdicts that
+// have been reached stand. If it is interrupted, calling it again finishes it.
+func (a *Arena) Void(ctx context.Context, v Voter) (int64, error) {
+	defer a.refits.request()
+	votes, err := a.eachBattleOf(ctx, v, func(tx store.Tx, id string) (int64, error) {
+		battle, err := tx.VoidBattle(ctx, id)
+		if store.Absent(err) || (err == nil && battle.Winner == "") {
+			return 0, nil
+		}
+		if err != nil {
+			return 0, err
+		}
+		return battle.Votes, tally(ctx, tx, battle, -battle.Votes)
+	})
+	if err != nil {
+		return votes, err
+	}
+	return votes, a.db.Write(ctx, func(tx store.Tx) error {
+		open, err := tx.TrialsInState(ctx, string(submission.TrialOpen))
+		for _, row := range open {
+			if err == nil {
+				err = strike(ctx, tx, row.ID, v)
+			}
+		}
+		return err
+	})
+}
+
+// strike takes a voter out of a trial, if it is still open and they have voted in it.
+func strike(ctx context.Context, tx store.Tx, trialID int64, v Voter) error {
+	t, err := lockOpenTrial(ctx, tx, trialID)
+	if err == nil {
+		var votes query.DeleteTrialVoterRow
+		if votes, err = tx.DeleteTrialVoter(ctx, query.DeleteTrialVoterParams{TrialID: trialID, App: v.App, Voter: v.Name}); err == nil {
+			return saveScore(ctx, tx, t.ID, t.Rule.Remove(t.Score, trial.Votes(votes)))
+		}
+	}
+	if store.Absent(err) {
+		return nil
+	}
+	return err
+}
+
+// Forget deletes the text of a voter's conversations, and returns how many there were. Their votes stay.
+func (a *Arena) Forget(ctx context.Context, v Voter) (int64, error) {
+	deleted, err := a.eachBattleOf(ctx, v, func(tx store.Tx, id string) (int64, error) { return tx.DeleteBattleText(ctx, id) })
+	if err != nil {
+		return deleted, err
+	}
+	return deleted, a.db.Scrub(ctx)
+}
+
+// eachBattleOf sums what change returns for each of a voter's battles.
+func (a *Arena) eachBattleOf(ctx context.Context, v Voter, change func(tx store.Tx, id string) (int64, error)) (total int64, err error) {
+	page := query.VotersBattlesParams{App: v.App, Voter: v.Name, RowLimit: chunk}
+	for {
+		ids, err := a.db.VotersBattles(ctx, page)
+		if err != nil || len(ids) == 0 {
+			return total, err
+		}
+		var sum int64
+		err = a.db.Write(ctx, func(tx store.Tx) error {
+			sum = 0
+			for _, id := range ids {
+				n, err := change(tx, id)
+				if sum += n; err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return total, err
+		}
+		total, page.After = total+sum, ids[len(ids)-1]
+	}
+}

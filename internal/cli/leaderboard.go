@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"gauntlet/internal/client"
+	"gauntlet/internal/submission"
+)
+
+func (c *cli) leaderboardCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "leaderboard", Short: "Print the submissions by rating, best first"}
+	flags := cmd.Flags()
+	filters := map[string]*string{
+		"status":        flags.String("status", "", "only these `statuses`, separated by commas"),
+		"start_date":    flags.String("since", "", "only those submitted on or after this `day`, as in 2026-03-28"),
+		"end_date":      flags.String("until", "", "only those submitted on or before this `day`"),
+		"ranking_group": flags.String("ranking-group", "", "only this ranking `group`: single or blended"),
+		"roll_up":       flags.String("by", "", "show the best of each `group`: model_group or developer"),
+	}
+	controlled := flags.Bool("controlled", false, "rate as if all replies had the same length and side")
+	return c.remote(cmd, func(ctx context.Context, server client.Client, _ []string) error {
+		query := url.Values{"controlled": {strconv.FormatBool(*controlled)}}
+		for name, value := range filters {
+			query.Set(name, *value)
+		}
+		records, err := server.Leaderboard(ctx, query)
+		if err != nil {
+			return err
+		}
+		return c.print(rows[submission.Record]{records}, func(w io.Writer) {
+			fmt.Fprintln(w, "RANK\tNAME\tRATING\t95% INTERVAL\tWINS\tBATTLES\tSTATUS\tTRIAL\tID")
+			for _, r := range records {
+				if *controlled {
+					r.Rating = r.ControlledRating
+				}
+				printStanding(w, r)
+			}
+		})
+	})
+}
+
+func printStanding(w io.Writer, r submission.Record) {
+	name, wins, battles := r.DisplayName, r.NumWins, r.NumBattles
+	if group := r.RollUp; group != nil {
+		name, wins, battles = fmt.Sprintf("%s (best of %d)", group.Name, group.Submissions), group.NumWins, group.NumBattles
+	}
+	value, interval := "-", "-"
+	if r.Rating != nil {
+		value, interval = fmt.Sprintf("%.0f", r.Rating.Value), fmt.Sprintf("%.0f to %.0f", r.Rating.Lower, r.Rating.Upper)
+		if r.Rating.Provisional {
+			interval += ", provisional"
+		}
+	}
+	rank := r.RankSummary()
+	if r.IneligibleReason != nil {
+		rank = "- (" + *r.IneligibleReason + ")"
+	}
+	fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\n", rank, name, value, interval, wins, battles, r.Status, r.TrialSummary(), r.SubmissionID)
+}

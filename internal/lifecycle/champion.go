@@ -1,0 +1,166 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
+	"gauntlet/internal/trial"
+)
+
+// Promote makes a submission the champion. Its owner may once its verdict against
+// the champion is better. An admin may at any time, and may so bring back a former
+// champion that is still warm; with force, even one that fails too many battles.
+func (l *Lifecycle) Promote(ctx context.Context, c account.Caller, id submission.ID, force bool) (submission.Submission, error) {
+	before, err := l.Managed(ctx, c, id)
+	if err != nil {
+		return before, err
+	}
+	warm := l.warm(ctx, before)
+	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
+		champion, err := currentChampion(ctx, tx)
+		if err != nil || (s.Champion && s.Status == submission.Deployed) {
+			return err
+		}
+		if err := mayPromote(c, s, champion, force); err != nil {
+			return err
+		}
+		if s.Status != submission.Deployed && (!warm || s.Run != before.Run) {
+			return fault.New(fault.Conflict, "wrong_status", "%s is %s, so it cannot be the champion", id, s.Status).
+				WithHint("promote it once it is deployed")
+		}
+		if err := l.crown(ctx, tx, s, agentFor(c).Because("promoted by %s", c.Owner)); err != nil || s.Status == submission.Deployed {
+			return err
+		}
+		s.Champion = true
+		return l.Change(ctx, tx, s, submission.Deployed, agentFor(c).Because("promoted by %s on its running engine", c.Owner))
+	})
+}
+
+func mayPromote(c account.Caller, s submission.Submission, champion *submission.Submission, force bool) error {
+	t := s.Trial
+	won := t != nil && t.Verdict == trial.Better && champion != nil && t.Champion == champion.ID && s.Status == submission.Deployed
+	switch {
+	case c.Role != account.Admin && (!won || force):
+		return fault.New(fault.Forbidden, "not_proven", "a developer may promote only a submission whose verdict against the champion is better").
+			WithHint("wait for the verdict, or ask an admin")
+	case t != nil && !trial.Reliable(t.Battles, t.Failures) && !force:
+		return fault.New(fault.Conflict, "unreliable", "%s %s", s.ID, unreliability(t)).
+			WithHint("mend it, then deactivate and redeploy it for a new trial; or an admin may promote it with --force")
+	}
+	return nil
+}
+
+func unreliability(t *submission.Trial) string {
+	return fmt.Sprintf("failed %d of the %d battles of its trial, which is over 1%%", t.Failures, t.Battles)
+}
+
+// currentChampion returns nil while there is none.
+func currentChampion(ctx context.Context, tx store.Tx) (*submission.Submission, error) {
+	id, err := tx.ChampionID(ctx)
+	if store.Absent(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	champion, err := submission.Get(ctx, tx.Queries, submission.ID(id))
+	return &champion, err
+}
+
+// crown gives s the title, retires the champion that it replaces, and starts every
+// other trial again from zero: votes against one champion say nothing of the next.
+func (l *Lifecycle) crown(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
+	former, err := currentChampion(ctx, tx)
+	if err != nil || s.Champion {
+		return err
+	}
+	if former != nil {
+		if err := l.dethrone(ctx, tx, *former, s.ID); err != nil {
+			return err
+		}
+	}
+	err = errors.Join(
+		tx.SetChampion(ctx, query.SetChampionParams{ID: string(s.ID), Champion: true}),
+		abandonTrial(ctx, tx, s),
+		announce(ctx, tx, s.ID, "champion", fmt.Sprintf("%s is now the champion due to %s", s.ID, reason)),
+	)
+	if err != nil {
+		return err
+	}
+
+	deployed, err := submission.List(ctx, tx.Queries, submission.Filter{Status: submission.Deployed})
+	for _, challenger := range slices.Backward(deployed) {
+		if err == nil && challenger.ID != s.ID {
+			err = l.openTrial(ctx, tx, challenger, s)
+		}
+	}
+	return err
+}
+
+// dethrone takes the title away. The former champion stays warm for the grace period, so that a promotion can be undone at once.
+func (l *Lifecycle) dethrone(ctx context.Context, tx store.Tx, former submission.Submission, successor submission.ID) error {
+	if err := tx.SetChampion(ctx, query.SetChampionParams{ID: string(former.ID)}); err != nil || former.Status != submission.Deployed {
+		return err
+	}
+	former.Champion = false
+	err := l.Change(ctx, tx, former, submission.Inactive,
+		Verdict.Because("%s replaced it as the champion; it stays warm for %s", successor, l.config.GracePeriod))
+	if err != nil {
+		return err
+	}
+	return tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(former.ID), Evictable: false})
+}
+
+// joinField gives a submission that has just been deployed the vacant title, or else a trial.
+func (l *Lifecycle) joinField(ctx context.Context, tx store.Tx, s submission.Submission) error {
+	champion, err := currentChampion(ctx, tx)
+	switch {
+	case err != nil || s.Champion:
+		return err
+	case champion == nil:
+		return l.crown(ctx, tx, s, Manager.Because("there was no champion"))
+	default:
+		return l.openTrial(ctx, tx, s, *champion)
+	}
+}
+
+// leaveField ends the trial of a submission that has left the battles. A champion
+// that is only unwell keeps its title, and trials wait for it; one that is taken
+// out on purpose passes the title to the best-rated submission that is deployed.
+func (l *Lifecycle) leaveField(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
+	if err := abandonTrial(ctx, tx, s); err != nil || !s.Champion {
+		return err
+	}
+	if strings.HasPrefix(reason, string(System)) {
+		return submission.Log(ctx, tx, s.ID, submission.Warning, "It is still the champion, and trials wait until it is redeployed or another is promoted")
+	}
+	if err := tx.SetChampion(ctx, query.SetChampionParams{ID: string(s.ID)}); err != nil {
+		return err
+	}
+	deployed, err := submission.List(ctx, tx.Queries, submission.Filter{Status: submission.Deployed})
+	if err != nil || len(deployed) == 0 {
+		return err
+	}
+	heir := slices.MaxFunc(deployed, func(a, b submission.Submission) int {
+		return cmp.Or(cmp.Compare(assuredRating(a), assuredRating(b)), cmp.Compare(b.Seq, a.Seq))
+	})
+	return l.crown(ctx, tx, heir, Manager.Because("%s left, and this was the best-rated submission deployed", s.ID))
+}
+
+// assuredRating is the low end of a rating's interval, so that a few lucky votes win no title.
+func assuredRating(s submission.Submission) float64 {
+	if s.Standing.Rating == nil {
+		return math.Inf(-1)
+	}
+	return s.Standing.Rating.Lower
+}

@@ -1,0 +1,36 @@
+-- name: InsertTrial :exec
+insert into trials (id, challenger, champion, rule, state, opened_at) values (@id, @challenger, @champion, @rule, 'open', @opened_at);
+
+-- name: SetTrialID :exec
+update submissions set trial_id = @trial_id where id = @id;
+
+-- name: GetTrial :one
+select * from trials where id = @id;
+
+-- name: LockOpenTrial :one
+update trials set state = state where id = @id and state = 'open' returning *;
+
+-- name: SetTrialScore :exec
+update trials set score = @score where id = @id;
+
+-- name: CloseTrial :execrows
+update trials set state = @state, verdict = @verdict, closed_at = @closed_at where id = @id and state = @from_state;
+
+-- name: TrialsInState :many
+select * from trials where state = @state order by closed_at, id;
+
+-- name: AddTrialBattle :exec
+update trials set battles = battles + 1, failures = failures + @failures where id = @id;
+
+-- name: GetTrialVoter :one
+select wins, losses, ties from trial_voters where trial_id = @trial_id and app = @app and voter = @voter;
+
+-- name: PutTrialVoter :exec
+insert into trial_voters (trial_id, app, voter, wins, losses, ties) values (@trial_id, @app, @voter, @wins, @losses, @ties)
+on conflict (trial_id, app, voter) do update set wins = excluded.wins, losses = excluded.losses, ties = excluded.ties;
+
+-- name: DeleteTrialVoter :one
+delete from trial_voters where trial_id = @trial_id and app = @app and voter = @voter returning wins, losses, ties;
+
+-- name: DeleteTrialVoters :exec
+delete from trial_voters where trial_id = @trial_id;

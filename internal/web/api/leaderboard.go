@@ -1,0 +1,69 @@
+package api
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/arena"
+	"gauntlet/internal/arena/rating"
+	"gauntlet/internal/fault"
+	"gauntlet/internal/submission"
+)
+
+func (a *API) leaderboardRoutes() {
+	handle(a, route{"leaderboard", "GET /leaderboard", everyone, "List the submissions, best first"}, a.leaderboard)
+}
+
+// Leaderboard is a page of records, and what sways voters apart from the model.
+type Leaderboard struct {
+	Page[submission.Record]
+	Effects *rating.Effects `json:"effects" doc:"What length and side are worth, in rating points."`
+}
+
+type leaderboardInput struct {
+	Paging
+	Statuses     []submission.Status `query:"status" enum:"pending,deployed,failed,inactive,torndown" doc:"Separated by commas."`
+	StartDate    string              `query:"start_date" doc:"Submitted on or after this day in UTC, or this RFC 3339 time."`
+	EndDate      string              `query:"end_date" doc:"Submitted on or before this day in UTC, or before this RFC 3339 time."`
+	RankingGroup string              `query:"ranking_group" enum:"single,blended"`
+	RollUp       arena.RollUp        `query:"roll_up" enum:"model_group,developer" doc:"Shows each group as its best-rated submission."`
+	Controlled   bool                `query:"controlled" doc:"Orders by controlled_rating."`
+}
+
+func (a *API) leaderboard(ctx context.Context, _ account.Caller, in *leaderboardInput) (board Leaderboard, err error) {
+	offset, err := in.position()
+	if err != nil {
+		return board, err
+	}
+	view := arena.View{
+		Statuses: in.Statuses, RankingGroup: in.RankingGroup, RollUp: in.RollUp, Controlled: in.Controlled,
+		Offset: int(offset), Limit: in.Limit + 1,
+	}
+	if view.From, err = moment("start_date", in.StartDate, 0); err != nil {
+		return board, err
+	}
+	if view.Until, err = moment("end_date", in.EndDate, 1); err != nil {
+		return board, err
+	}
+	records, err := a.Arena.Leaderboard(ctx, view)
+	if err != nil {
+		return board, err
+	}
+	board.Page = pageOf(records, in.Limit, func(int) string { return strconv.Itoa(view.Offset + in.Limit) })
+	board.Effects, err = a.Arena.Effects(ctx)
+	return board, err
+}
+
+// moment reads a time, or a day, which stands for its start plus so many days.
+func moment(name, text string, days int) (time.Time, error) {
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return day.AddDate(0, 0, days), nil
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil && text != "" {
+		return t, fault.New(fault.Invalid, "invalid_date", "%s is %.40q, which is not a date", name, text).WithHint("write it as in 2026-03-28")
+	}
+	return t, nil
+}

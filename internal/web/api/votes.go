@@ -1,0 +1,53 @@
+package api
+
+import (
+	"context"
+	"strconv"
+
+	"gauntlet/internal/account"
+	"gauntlet/internal/arena"
+)
+
+func (a *API) voteRoutes() {
+	handle(a, route{"import-votes", "POST /votes", admins, "Add votes that were cast elsewhere to the ratings"}, a.importVotes)
+	handle(a, route{"list-voters", "GET /voters", admins, "List the voters, the busiest first"}, a.listVoters)
+	handle(a, route{"void-voter", "POST /voters/void", admins, "Take a voter's votes out of the ratings and the open trials"}, a.voidVoter)
+	handle(a, route{"forget-voter", "POST /voters/forget", admins, "Delete a voter's conversations; their votes stay"}, a.forgetVoter)
+}
+
+// Affected says how many votes were voided, or conversations deleted.
+type Affected struct {
+	Count int64 `json:"count"`
+}
+
+type (
+	importInput struct{ Body arena.Batch }
+	voterInput  struct{ Body arena.Voter }
+	votersInput struct {
+		Paging
+		App string `query:"app" pattern:"^[^\\x00]*$"`
+	}
+)
+
+func (a *API) importVotes(ctx context.Context, c account.Caller, in *importInput) (arena.Imported, error) {
+	return a.Arena.Import(ctx, c, in.Body)
+}
+
+func (a *API) listVoters(ctx context.Context, _ account.Caller, in *votersInput) (Page[arena.VoterCount], error) {
+	offset, err := in.position()
+	if err != nil {
+		return Page[arena.VoterCount]{}, err
+	}
+	voters, err := a.Arena.Voters(ctx, in.App, int(offset), in.Limit+1)
+	return pageOf(voters, in.Limit, func(int) string { return strconv.Itoa(int(offset) + in.Limit) }), err
+}
+
+func (a *API) voidVoter(ctx context.Context, _ account.Caller, in *voterInput) (Affected, error) {
+	count, err := a.Arena.Void(ctx, in.Body)
+	return Affected{count}, err
+}
+
+func (a *API) forgetVoter(ctx context.Context, _ account.Caller, in *voterInput) (Affected, error) {
+	count, err := a.Arena.Forget(ctx, in.Body)
+	return Affected{count}, err
+}
