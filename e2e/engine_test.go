@@ -5,16 +5,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/checkpoint/modeltest"
 	"gauntlet/internal/submission"
+	"gauntlet/internal/web/api"
 )
 
 // engines returns the ids of the llama-servers that serve weights from this server's data folder.
@@ -104,6 +107,22 @@ func TestAnEngineThatDiesIsRestartedUntilItKeepsDying(t *testing.T) {
 	s.awaitLog(id, "status is now inactive due to system request: its engine keeps dying")
 	must(s.Redeploy(t.Context(), id, ""))
 	s.await(id, submission.Deployed)
+}
+
+func TestAnEngineThatLooksHealthyButAnswersNothingIsRestarted(t *testing.T) {
+	t.Parallel()
+	s := start(t, realEngine(t))
+	id := s.await(s.submit(tinyRecipe), submission.Deployed).SubmissionID
+	s.restart(func(s *settings.Settings) { s.Arena.ReplyTimeout.Duration = time.Nanosecond })
+	eventually(t, "it has failed three battles", func() bool {
+		_, err := s.Battle(t.Context(), api.NewBattle{Voter: "v", Conversation: hello}, "")
+		return err != nil && s.record(id).NumFailures >= 3
+	})
+	before := s.engines()
+	eventually(t, "another engine runs", func() bool {
+		now := s.engines()
+		return len(now) == 1 && !slices.Equal(now, before)
+	})
 }
 
 func TestAnEngineThatCannotStartFailsTheStageWithItsLastWords(t *testing.T) {

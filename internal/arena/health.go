@@ -102,6 +102,8 @@ func (a *Arena) check(ctx context.Context, s submission.Submission) error {
 		a.ward.answered(s)
 	case time.Since(since) > a.config.UnhealthyLimit:
 		return a.lifecycle.DeactivateUnhealthy(ctx, s.ID, "it has not answered for "+a.config.UnhealthyLimit.String(), fault.From(err).Message)
+	case s.Recipe.Endpoint == nil && fault.Is(err, "engine_timeout"):
+		a.fleet.ReportStuck(s.Deployment, fault.From(err).Message)
 	}
 	return nil
 }

@@ -34,6 +34,7 @@ type Fleet struct {
 
 	ready    sync.Map // DeploymentID to *engine.Client, so that a reply reads no row
 	stopping sync.Map // the DeploymentIDs whose instances are being stopped
+	stuck    sync.Map // DeploymentID to why its engine must be restarted, though it passes health checks
 	stops    sync.WaitGroup
 }
 
@@ -45,6 +46,9 @@ func New(db *store.DB, artifacts *artifact.Store, config Config, log *slog.Logge
 // Wait returns once no engine is being stopped. Ending the context given to
 // [Fleet.Reconcile] cuts their draining short.
 func (f *Fleet) Wait() { f.stops.Wait() }
+
+// ReportStuck has an engine that answers health checks, but no request, treated as unhealthy.
+func (f *Fleet) ReportStuck(id DeploymentID, cause string) { f.stuck.Store(id, cause) }
 
 // Client returns the client of a deployment that is ready.
 func (f *Fleet) Client(ctx context.Context, id DeploymentID) (*engine.Client, error) {

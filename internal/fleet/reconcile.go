@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"gauntlet/internal/artifact"
@@ -38,7 +39,11 @@ func (f *Fleet) observe(ctx context.Context) ([]observed, error) {
 			return nil, err
 		}
 		for i := range listed {
-			instances[listed[i].ID] = &listed[i]
+			instance := &listed[i]
+			if cause, stuck := f.stuck.LoadAndDelete(instance.ID); stuck && instance.Phase == Healthy {
+				instance.Phase, instance.LastWords = Unhealthy, fmt.Sprint(cause)
+			}
+			instances[instance.ID] = instance
 		}
 	}
 	rows, err := f.db.ListDeployments(ctx)

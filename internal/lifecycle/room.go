@@ -25,7 +25,7 @@ func (l *Lifecycle) Admit(ctx context.Context, tx store.Tx, s submission.Submiss
 	}
 	queued := func(why string) string { return fmt.Sprintf("room, as number %d in the queue: %s", ahead+1, why) }
 	if room, err := l.roomForOneMore(ctx, tx, ahead); err != nil || !room {
-		return queued(fmt.Sprintf("lifecycle.max_deployed is %d", l.config.MaxDeployed)), err
+		return queued(fmt.Sprintf("lifecycle.max_deployed is %d, and a verdict or `gauntlet deactivate` frees a place", l.config.MaxDeployed)), err
 	}
 	if s.Recipe.Endpoint != nil {
 		return "", nil
@@ -37,7 +37,7 @@ func (l *Lifecycle) Admit(ctx context.Context, tx store.Tx, s submission.Submiss
 	}
 	if !exists {
 		if room, err := l.makeRoomForEngine(ctx, tx, s.ID, ahead); err != nil || !room {
-			return queued(fmt.Sprintf("lifecycle.max_engines is %d", l.config.MaxEngines)), err
+			return queued(fmt.Sprintf("lifecycle.max_engines is %d, and a verdict or `gauntlet teardown` frees one", l.config.MaxEngines)), err
 		}
 	}
 	return "", takeEngine(ctx, tx, s.ID, d)
