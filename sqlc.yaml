@@ -10,6 +10,7 @@ sql:
         package: query
         out: internal/store/query
         sql_package: database/sql
+        emit_prepared_queries: true
         omit_sqlc_version: true
         query_parameter_limit: 1
         initialisms: [id, url]

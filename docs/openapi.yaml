@@ -18,7 +18,7 @@ components:
           minimum: 0
           type: integer
         source:
-          description: Names the file, as a digest of it does.
+          description: Names the file, as a digest of it does. A vote is known by its source and its place in it.
           pattern: ^[\w.-]{1,64}$
           type: string
         votes:

@@ -80,7 +80,9 @@ func TestKeysAreShownOnceStoredHashedAndRevocable(t *testing.T) {
 		dev := client.Client{URL: s.URL, Key: key.Secret}
 		must(dev.List(ctx, ""))
 		wantNone(t, call(t, s.Client, http.MethodGet, "/api/v1/keys", "").body, key.Secret, s.Key)
-		wantNotStored(t, s.data, key.Secret)
+		if stored(s.data, key.Secret) {
+			t.Error("the database holds the key itself")
+		}
 
 		must(s.RevokeKey(ctx, key.ID))
 		wantProblem(t, errOf(dev.List(ctx, "")), http.StatusUnauthorized, "bad_key")
@@ -93,13 +95,11 @@ func TestKeysAreShownOnceStoredHashedAndRevocable(t *testing.T) {
 	})
 }
 
-func wantNotStored(t *testing.T, data, secret string) {
-	t.Helper()
-	for _, path := range must(filepath.Glob(filepath.Join(data, "gauntlet.db*"))) {
-		if bytes.Contains(must(os.ReadFile(path)), []byte(secret)) {
-			t.Errorf("%s holds a secret", path)
-		}
-	}
+// stored reports whether any of SQLite's files holds the text.
+func stored(data, text string) bool {
+	return slices.ContainsFunc(must(filepath.Glob(filepath.Join(data, "gauntlet.db*"))), func(path string) bool {
+		return bytes.Contains(must(os.ReadFile(path)), []byte(text))
+	})
 }
 
 func TestListsArePagedByCursor(t *testing.T) {

@@ -27,7 +27,7 @@ func TestSubmissionsQueueInOrderForAPlaceAmongTheDeployed(t *testing.T) {
 
 func TestAnInactiveSubmissionGivesUpItsEngineButAFormerChampionDoesNot(t *testing.T) {
 	t.Parallel()
-	s, ctx := start(t, realEngine(t), func(s *settings.Settings) { s.Lifecycle.MaxEngines = 2 }), t.Context()
+	s, ctx := start(t, realEngine(t), func(s *settings.Settings) { s.Lifecycle.MaxEngines, s.Lifecycle.MaxDeployed = 2, 3 }), t.Context()
 	submit := func(seed uint64) submission.ID {
 		repo := fmt.Sprint("test/seed", seed)
 		s.hub.AddRepo(repo, modeltest.Llama{Seed: seed}.Write(t))

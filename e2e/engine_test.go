@@ -167,8 +167,7 @@ func TestPrivateWeightsAreReusedOnlyWithATokenWhichIsThenErased(t *testing.T) {
 	s.await(must(s.as("other", account.Developer).Submit(t.Context(), []byte(tinyRecipe), "")).SubmissionID, submission.Failed)
 
 	wantNone(t, s.log(id)+call(t, s.Client, http.MethodGet, "/api/v1/submissions", "").body, token)
-	s.stop()
-	wantNotStored(t, s.data, token)
+	eventually(t, "the token is off the disk", func() bool { return !stored(s.data, token) })
 }
 
 func TestTearingDownDuringADownloadLeavesNothing(t *testing.T) {

@@ -226,6 +226,12 @@ func TestAChampionKeepsItsTitleWhenUnwellAndPassesItWhenTakenOut(t *testing.T) {
 		t.Errorf("got %s (%s) and champion %t", r.Status, r.StatusReason, r.IsChampion)
 	}
 
+	must(s.Redeploy(t.Context(), all[0].id, ""))
+	eventually(t, "it is out again", func() bool {
+		battleFor(t, s.Client, "v")
+		return strings.Count(s.log(all[0].id), "It is still the champion") == 2
+	})
+
 	must(s.Teardown(t.Context(), all[0].id))
 	if r := s.record(all[1].id); !r.IsChampion || r.Trial.State != submission.TrialAbandoned {
 		t.Errorf("got champion %t with %+v, want the title passed on", r.IsChampion, r.Trial)

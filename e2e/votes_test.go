@@ -58,7 +58,9 @@ func TestForgettingAVoterDeletesTheirWordsAndKeepsTheirVotes(t *testing.T) {
 		if deleted := must(s.Forget(ctx, arena.Voter{App: "admin", Name: "shy"})).Count; deleted != 1 || s.record(all[0].id).NumWins != 1 {
 			t.Errorf("deleted %d conversations, want 1 and its vote kept", deleted)
 		}
-		wantNotStored(t, s.data, private.Memory)
+		if stored(s.data, private.Memory) {
+			t.Error("the words are still on disk")
+		}
 	})
 }
 
@@ -134,6 +136,23 @@ func TestTheLeaderboardFiltersRollsUpAndControlsForLength(t *testing.T) {
 		wantProblem(t, errOf(s.Leaderboard(t.Context(), url.Values{"end_date": {"1/2/2026"}})), http.StatusUnprocessableEntity, "invalid_date")
 		wantProblem(t, errOf(s.Redeploy(t.Context(), "terse_v1", "")), http.StatusConflict, "no_recipe")
 	})
+}
+
+func TestTheScaleHoldsStillWhenAnOlderSubmissionGetsItsFirstVote(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	oldest := s.deploy("One.")[0].id
+	for _, batch := range []arena.Batch{
+		{Source: "first", Votes: []arena.ImportedVote{{A: "x", B: "y", Winner: arena.Tie, Count: 500}}},
+		{Source: "later", Votes: []arena.ImportedVote{{A: string(oldest), B: "y", Winner: arena.WinnerA}}},
+	} {
+		must(s.Import(t.Context(), batch))
+		rated := map[string]submission.ID{"first": "x_v1", "later": oldest}[batch.Source]
+		eventually(t, "the votes are rated", func() bool { return s.record(rated).CeloRating != nil })
+		if got := *s.record("x_v1").CeloRating; got != 1000 {
+			t.Errorf("after the %s votes x is rated %v, want 1000", batch.Source, got)
+		}
+	}
 }
 
 func TestAnIneligibleSubmissionIsToldAndRatedButNotRanked(t *testing.T) {

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,7 @@ import (
 func (a *Arena) refit(ctx context.Context) error {
 	var rated []query.RatedSubmissionsRow
 	var plain, controlled rating.Table
+	var anchor string
 	err := a.db.Snapshot(ctx, func(q *query.Queries) (err error) {
 		if rated, err = q.RatedSubmissions(ctx); err != nil || len(rated) == 0 {
 			return err
@@ -26,8 +28,13 @@ func (a *Arena) refit(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		last, err := q.GetFit(ctx)
+		if err != nil {
+			return err
+		}
+		anchor = chooseAnchor(rated, last.Anchor)
 		var readErr error
-		options := rating.Options{Prior: rating.DefaultPrior, Anchor: anchor(rated), Voters: voters(ctx, q, &readErr)}
+		options := rating.Options{Prior: rating.DefaultPrior, Anchor: anchor, Voters: voters(ctx, q, &readErr)}
 		if plain, err = rating.Fit(tallies, options); err != nil || readErr != nil {
 			return errors.Join(err, readErr)
 		}
@@ -38,13 +45,20 @@ func (a *Arena) refit(ctx context.Context) error {
 	if err != nil || len(rated) == 0 {
 		return err
 	}
-	return a.publish(ctx, rated, plain, controlled)
+	return a.publish(ctx, rated, anchor, plain, controlled)
 }
 
-// anchor is the oldest submission with a vote. It is rated 1000, so the scale holds still as others come and go.
-func anchor(oldestFirst []query.RatedSubmissionsRow) string {
-	i := slices.IndexFunc(oldestFirst, func(row query.RatedSubmissionsRow) bool { return row.Standing.Battles > 0 })
-	return oldestFirst[max(i, 0)].Standing.SubmissionID
+// chooseAnchor returns the submission that is rated 1000, which holds the scale still as others
+// come and go. It is the most voted at the first fit, and changes only if all its votes are voided.
+func chooseAnchor(oldestFirst []query.RatedSubmissionsRow, current string) string {
+	if slices.ContainsFunc(oldestFirst, func(row query.RatedSubmissionsRow) bool {
+		return row.Standing.SubmissionID == current && row.Standing.Battles > 0
+	}) {
+		return current
+	}
+	return slices.MaxFunc(oldestFirst, func(a, b query.RatedSubmissionsRow) int {
+		return cmp.Compare(a.Standing.Battles, b.Standing.Battles)
+	}).Standing.SubmissionID
 }
 
 func readTallies(ctx context.Context, q *query.Queries) ([]rating.Tally, error) {
@@ -82,7 +96,7 @@ func voters(ctx context.Context, q *query.Queries, failed *error) iter.Seq[[]rat
 }
 
 // publish stores the ratings that have changed.
-func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, plain, controlled rating.Table) error {
+func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, anchor string, plain, controlled rating.Table) error {
 	ineligible := map[string]bool{}
 	for _, row := range rated {
 		s := submission.Submission{Kind: submission.Kind(row.Kind), Status: submission.Status(row.Status), Standing: submission.Standing{Battles: row.Standing.Battles}}
@@ -98,7 +112,7 @@ func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, 
 		return err
 	}
 
-	return a.db.Write(ctx, func(tx store.Tx) error {
+	return a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
 		for _, row := range rated {
 			old := row.Standing
 			p, c := plainly[old.SubmissionID], underControl[old.SubmissionID]
@@ -112,7 +126,7 @@ func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, 
 				return err
 			}
 		}
-		return tx.SetEffects(ctx, string(effects))
+		return tx.SetFit(ctx, query.SetFitParams{Anchor: anchor, Effects: string(effects)})
 	})
 }
 

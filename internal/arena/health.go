@@ -100,8 +100,9 @@ func (a *Arena) check(ctx context.Context, s submission.Submission) error {
 	switch {
 	case err == nil:
 		a.ward.answered(s)
+	case fault.From(err).Kind == fault.Busy:
 	case time.Since(since) > a.config.UnhealthyLimit:
-		return a.lifecycle.DeactivateUnhealthy(ctx, s.ID, "it has not answered for "+a.config.UnhealthyLimit.String(), fault.From(err).Message)
+		return a.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, "it has not answered for "+a.config.UnhealthyLimit.String(), fault.From(err).Message)
 	case s.Recipe.Endpoint == nil && fault.Is(err, "engine_timeout"):
 		a.fleet.ReportStuck(s.Deployment, fault.From(err).Message)
 	}

@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/fault"
 	"gauntlet/internal/store"
 	"gauntlet/internal/store/query"
+	"gauntlet/internal/submission"
 )
 
 // ImportedVote is a vote that was cast elsewhere.
@@ -28,7 +29,7 @@ type ImportedVote struct {
 
 // Batch is a run of votes from one source. Each is stored once, however often it is sent.
 type Batch struct {
-	Source string         `json:"source" pattern:"^[\\w.-]{1,64}$" doc:"Names the file, as a digest of it does."`
+	Source string         `json:"source" pattern:"^[\\w.-]{1,64}$" doc:"Names the file, as a digest of it does. A vote is known by its source and its place in it."`
 	Offset int64          `json:"offset,omitempty" minimum:"0" doc:"How many of the source's votes come before these."`
 	Votes  []ImportedVote `json:"votes" maxItems:"2000"`
 }
@@ -41,52 +42,56 @@ type Imported struct {
 }
 
 // Import adds votes to the ratings. They have no part in any trial.
-func (a *Arena) Import(ctx context.Context, c account.Caller, batch Batch) (result Imported, err error) {
+func (a *Arena) Import(ctx context.Context, c account.Caller, batch Batch) (Imported, error) {
 	names := map[string]bool{}
 	for i, v := range batch.Votes {
 		if !plainText(v.A + v.B + v.Voter) {
-			return result, fault.New(fault.Invalid, "invalid_vote", "vote %d has a control character in a name", batch.Offset+int64(i)+1).WithHint("remove it")
+			return Imported{}, fault.New(fault.Invalid, "invalid_vote", "vote %d has a control character in a name", batch.Offset+int64(i)+1).WithHint("remove it")
 		}
 		names[v.A], names[v.B] = true, true
 	}
 	ids, err := a.lifecycle.Identify(ctx, c, slices.Sorted(maps.Keys(names)))
 	if err != nil {
-		return result, err
+		return Imported{}, err
 	}
 
 	defer a.refits.request()
-	now := time.Now()
-	err = a.db.Write(ctx, func(tx store.Tx) error {
-		result = Imported{}
-		sums := map[query.Battle]int64{}
-		for i, v := range batch.Votes {
-			vote := query.Battle{
-				App: account.ImportApp, Voter: v.Voter, A: string(ids[v.A]), B: string(ids[v.B]),
-				ALength: v.ALength, BLength: v.BLength, Winner: string(v.Winner),
-			}
-			count, at := cmp.Or(v.Count, 1), cmp.Or(v.Time, &now).UnixMilli()
-			if vote.A == vote.B {
-				result.Skipped += count
-				continue
-			}
-			row := vote
-			row.ID, row.Votes, row.CreatedAt, row.VotedAt = fmt.Sprintf("%s/%09d", batch.Source, batch.Offset+int64(i)), count, at, at
-			added, err := tx.InsertBattle(ctx, query.InsertBattleParams(row))
-			if err != nil {
-				return err
-			}
-			result.Added, result.Repeated = result.Added+added*count, result.Repeated+(1-added)*count
-			sums[vote] += added * count
-		}
-		for vote, times := range sums {
-			if times == 0 {
-				continue
-			}
-			if err := tally(ctx, tx, vote, times); err != nil {
-				return err
-			}
-		}
-		return nil
+	var result Imported
+	err = a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+		result, err = batch.store(ctx, tx, ids)
+		return err
 	})
-	return result, err
+	if err != nil {
+		return Imported{}, err
+	}
+	return result, nil
+}
+
+func (b Batch) store(ctx context.Context, tx store.Tx, ids map[string]submission.ID) (result Imported, err error) {
+	now, sums := time.Now(), map[query.Battle]int64{}
+	for i, v := range b.Votes {
+		vote := query.Battle{
+			App: account.ImportApp, Voter: v.Voter, A: string(ids[v.A]), B: string(ids[v.B]),
+			ALength: v.ALength, BLength: v.BLength, Winner: string(v.Winner),
+		}
+		count, at := cmp.Or(v.Count, 1), cmp.Or(v.Time, &now).UnixMilli()
+		row := vote
+		row.ID, row.Votes, row.CreatedAt, row.VotedAt = fmt.Sprintf("%s/%09d", b.Source, b.Offset+int64(i)), count, at, at
+		if vote.A == vote.B {
+			result.Skipped += count
+		} else if added, err := tx.InsertBattle(ctx, query.InsertBattleParams(row)); err != nil {
+			return result, err
+		} else if added == 0 {
+			result.Repeated += count
+		} else {
+			result.Added += count
+			sums[vote] += count
+		}
+	}
+	for vote, times := range sums {
+		if err := tally(ctx, tx, vote, times); err != nil {
+			return result, err
+		}
+	}
+	return result, nil
 }

@@ -95,9 +95,9 @@ func (v View) rollUp(sorted []query.LeaderboardIndexRow) (best []query.Leaderboa
 
 // Effects returns what length and side are worth in the latest fit, or nil if that is not known.
 func (a *Arena) Effects(ctx context.Context) (effects *rating.Effects, err error) {
-	encoded, err := a.db.GetEffects(ctx)
+	fit, err := a.db.GetFit(ctx)
 	if err == nil {
-		err = json.Unmarshal([]byte(encoded), &effects)
+		err = json.Unmarshal([]byte(fit.Effects), &effects)
 	}
 	return effects, err
 }

@@ -39,7 +39,7 @@ func (a *Arena) Voters(ctx context.Context, app string, offset, limit int) ([]Vo
 // have been reached stand. If it is interrupted, calling it again finishes it.
 func (a *Arena) Void(ctx context.Context, v Voter) (int64, error) {
 	defer a.refits.request()
-	votes, err := a.eachBattleOf(ctx, v, func(tx store.Tx, id string) (int64, error) {
+	votes, err := a.eachBattleOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
 		battle, err := tx.VoidBattle(ctx, id)
 		if store.Absent(err) || (err == nil && battle.Winner == "") {
 			return 0, nil
@@ -52,7 +52,7 @@ func (a *Arena) Void(ctx context.Context, v Voter) (int64, error) {
 	if err != nil {
 		return votes, err
 	}
-	return votes, a.db.Write(ctx, func(tx store.Tx) error {
+	return votes, a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
 		open, err := tx.TrialsInState(ctx, string(submission.TrialOpen))
 		for _, row := range open {
 			if err == nil {
@@ -80,7 +80,7 @@ func strike(ctx context.Context, tx store.Tx, trialID int64, v Voter) error {
 
 // Forget deletes the text of a voter's conversations, and returns how many there were. Their votes stay.
 func (a *Arena) Forget(ctx context.Context, v Voter) (int64, error) {
-	deleted, err := a.eachBattleOf(ctx, v, func(tx store.Tx, id string) (int64, error) { return tx.DeleteBattleText(ctx, id) })
+	deleted, err := a.eachBattleOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) { return tx.DeleteBattleText(ctx, id) })
 	if err != nil {
 		return deleted, err
 	}
@@ -88,7 +88,7 @@ func (a *Arena) Forget(ctx context.Context, v Voter) (int64, error) {
 }
 
 // eachBattleOf sums what change returns for each of a voter's battles.
-func (a *Arena) eachBattleOf(ctx context.Context, v Voter, change func(tx store.Tx, id string) (int64, error)) (total int64, err error) {
+func (a *Arena) eachBattleOf(ctx context.Context, v Voter, change func(ctx context.Context, tx store.Tx, id string) (int64, error)) (total int64, err error) {
 	page := query.VotersBattlesParams{App: v.App, Voter: v.Name, RowLimit: chunk}
 	for {
 		ids, err := a.db.VotersBattles(ctx, page)
@@ -96,10 +96,10 @@ func (a *Arena) eachBattleOf(ctx context.Context, v Voter, change func(tx store.
 			return total, err
 		}
 		var sum int64
-		err = a.db.Write(ctx, func(tx store.Tx) error {
+		err = a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
 			sum = 0
 			for _, id := range ids {
-				n, err := change(tx, id)
+				n, err := change(ctx, tx, id)
 				if sum += n; err != nil {
 					return err
 				}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -22,14 +23,15 @@ func (c *cli) importCommand() *cobra.Command {
 		Use:   "import FILE",
 		Short: "Add a file of votes to the server's ratings",
 		Long: "Read the formats that `gauntlet rate` reads. A model is a submission's id or name; any other name gets a\n" +
-			"record of its own. A bad row stops it before anything is sent, and the same votes are never counted twice.",
+			"record of its own. A bad row stops it before anything is sent, and the same file is never counted twice.",
 	}
+	name := cmd.Flags().String("source", "", "a `name` for a file that grows at its end, so that each import adds only its new rows")
 	return c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
-		source, err := digestVotes(args[0])
+		digest, err := digestVotes(args[0])
 		if err != nil {
 			return err
 		}
-		total, err := sendVotes(ctx, server, args[0], source)
+		total, err := sendVotes(ctx, server, args[0], cmp.Or(*name, digest))
 		if err != nil {
 			return fmt.Errorf("%w\n%d votes were added first; the same command goes on from there", err, total.Added)
 		}
@@ -63,7 +65,7 @@ func eachVote(path string, each func(arena.ImportedVote) error) error {
 func digestVotes(path string) (string, error) {
 	digest := sha256.New()
 	err := eachVote(path, func(v arena.ImportedVote) error {
-		_, err := fmt.Fprintf(digest, "%q %q %s %q %d\n", v.A, v.B, v.Winner, v.Voter, v.Count)
+		_, err := fmt.Fprintf(digest, "%q %q %s %q %d %v\n", v.A, v.B, v.Winner, v.Voter, v.Count, v.Time)
 		return err
 	})
 	return fmt.Sprintf("%.10x", digest.Sum(nil)), err

@@ -26,6 +26,9 @@ func (c *cli) starting(cmd *cobra.Command, start starter) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if *noWait && record.IneligibleReason != nil {
+			fmt.Fprintf(c.stderr, "It will battle and be rated, but not ranked: %s\n", *record.IneligibleReason)
+		}
 		if id := record.SubmissionID; record.Status == submission.Pending && !*noWait {
 			if record, err = c.newFollower(ctx, server, c.stderr).follow(ctx, id); err != nil {
 				fmt.Fprintf(c.stderr, "The pipeline goes on without this command: `gauntlet wait %s` follows it again.\n", id)

@@ -25,9 +25,6 @@ func (f *Fleet) Target(e recipe.Endpoint) (engine.Target, error) {
 		return target, fault.New(fault.Invalid, "unknown_endpoint", "the server's settings have no endpoint named %q", e.Name).
 			WithHint("%s", hint)
 	}
-	if e.Model != "" {
-		target.Model = e.Model
-	}
 	return target, nil
 }
 

@@ -53,7 +53,7 @@ func mayPromote(c account.Caller, s submission.Submission, champion *submission.
 	case c.Role != account.Admin && (!won || force):
 		return fault.New(fault.Forbidden, "not_proven", "a developer may promote only a submission whose verdict against the champion is better").
 			WithHint("wait for the verdict, or ask an admin")
-	case t != nil && !trial.Reliable(t.Battles, t.Failures) && !force:
+	case !t.Reliable() && !force:
 		return fault.New(fault.Conflict, "unreliable", "%s %s", s.ID, unreliability(t)).
 			WithHint("mend it, then deactivate and redeploy it for a new trial; or an admin may promote it with --force")
 	}
@@ -136,18 +136,19 @@ func (l *Lifecycle) joinField(ctx context.Context, tx store.Tx, s submission.Sub
 
 // leaveField ends the trial of a submission that has left the battles. A champion
 // that is only unwell keeps its title, and trials wait for it; one that is taken
-// out on purpose passes the title to the best-rated submission that is deployed.
+// out on purpose passes the title to the best-rated reliable one that is deployed.
 func (l *Lifecycle) leaveField(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
 	if err := abandonTrial(ctx, tx, s); err != nil || !s.Champion {
 		return err
 	}
-	if strings.HasPrefix(reason, string(System)) {
+	if !strings.HasPrefix(reason, string(Developer)) && !strings.HasPrefix(reason, string(Admin)) {
 		return submission.Log(ctx, tx, s.ID, submission.Warning, "It is still the champion, and trials wait until it is redeployed or another is promoted")
 	}
 	if err := tx.SetChampion(ctx, query.SetChampionParams{ID: string(s.ID)}); err != nil {
 		return err
 	}
 	deployed, err := submission.List(ctx, tx.Queries, submission.Filter{Status: submission.Deployed})
+	deployed = slices.DeleteFunc(deployed, func(s submission.Submission) bool { return !s.Trial.Reliable() })
 	if err != nil || len(deployed) == 0 {
 		return err
 	}

@@ -28,10 +28,10 @@ func holdDeployment(ctx context.Context, tx store.Tx, id submission.ID, deployme
 }
 
 // settleHolds leaves a submission with the holds that its new status allows. A
-// pending one starts with none, and its stages take them.
+// pending one starts with none, and its stages take them. A champion's are never evictable.
 func settleHolds(ctx context.Context, tx store.Tx, s submission.Submission) error {
 	if s.Status == submission.Deployed || s.Status == submission.Inactive {
-		return tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(s.ID), Evictable: s.Status == submission.Inactive})
+		return tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(s.ID), Evictable: s.Status == submission.Inactive && !s.Champion})
 	}
 	return errors.Join(
 		tx.SetDeploymentID(ctx, query.SetDeploymentIDParams{ID: string(s.ID)}),

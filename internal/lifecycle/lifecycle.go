@@ -6,6 +6,7 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"gauntlet/internal/fault"
@@ -37,6 +38,8 @@ type Lifecycle struct {
 	jobs   *job.Queue
 	fleet  *fleet.Fleet
 	config Config
+
+	tokenErased atomic.Bool // and its bytes are yet to be scrubbed
 }
 
 // New returns the lifecycle of the submissions in db.
@@ -84,7 +87,7 @@ func (l *Lifecycle) enter(ctx context.Context, tx store.Tx, s submission.Submiss
 	if to == submission.Pending {
 		return l.startStage(ctx, tx, s, submission.Upload)
 	}
-	if err := tx.EraseHubToken(ctx, string(s.ID)); err != nil {
+	if err := l.eraseToken(ctx, tx, s.ID); err != nil {
 		return err
 	}
 	if to == submission.Deployed {

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,19 +17,23 @@ import (
 // is queued for. The queue is in order of submission, and a submission that can
 // share an engine passes those that wait for one of their own.
 func (l *Lifecycle) Admit(ctx context.Context, tx store.Tx, s submission.Submission) (queuedFor string, err error) {
-	if s.Deployment != "" {
-		return "", nil
-	}
-	ahead, err := tx.CountQueuedAhead(ctx, s.Seq)
+	ahead, err := tx.QueuedAhead(ctx, s.Seq)
 	if err != nil {
 		return "", err
 	}
-	queued := func(why string) string { return fmt.Sprintf("room, as number %d in the queue: %s", ahead+1, why) }
-	if room, err := l.roomForOneMore(ctx, tx, ahead); err != nil || !room {
-		return queued(fmt.Sprintf("lifecycle.max_deployed is %d, and a verdict or `gauntlet deactivate` frees a place", l.config.MaxDeployed)), err
+	note := func(admission string) error {
+		return tx.SetAdmission(ctx, query.SetAdmissionParams{ID: string(s.ID), Admission: admission})
+	}
+	// If it was admitted before a restart, it must not be counted against itself.
+	if err := note(""); err != nil {
+		return "", err
+	}
+	const queued = "room, as number %d in the queue: lifecycle.%s is %d, and a verdict or `gauntlet %s` frees one"
+	if room, err := l.roomForOneMore(ctx, tx, ahead.ForAPlace); err != nil || !room {
+		return fmt.Sprintf(queued, ahead.Total+1, "max_deployed", l.config.MaxDeployed, "deactivate"), err
 	}
 	if s.Recipe.Endpoint != nil {
-		return "", nil
+		return "", note("admitted")
 	}
 
 	d, exists, err := l.fleet.Choose(ctx, tx, s.Artifact, s.Recipe.GenerationParams)
@@ -36,11 +41,11 @@ func (l *Lifecycle) Admit(ctx context.Context, tx store.Tx, s submission.Submiss
 		return "", err
 	}
 	if !exists {
-		if room, err := l.makeRoomForEngine(ctx, tx, s.ID, ahead); err != nil || !room {
-			return queued(fmt.Sprintf("lifecycle.max_engines is %d, and a verdict or `gauntlet teardown` frees one", l.config.MaxEngines)), err
+		if room, err := l.makeRoomForEngine(ctx, tx, s.ID, ahead.Total); err != nil || !room {
+			return fmt.Sprintf(queued, ahead.Total+1, "max_engines", l.config.MaxEngines, "teardown"), errors.Join(err, note("needs_engine"))
 		}
 	}
-	return "", takeEngine(ctx, tx, s.ID, d)
+	return "", errors.Join(takeEngine(ctx, tx, s.ID, d), note("admitted"))
 }
 
 func takeEngine(ctx context.Context, tx store.Tx, id submission.ID, chosen fleet.Deployment) error {

@@ -33,7 +33,7 @@ func (l *Lifecycle) Advance(ctx context.Context, tx store.Tx, s submission.Submi
 		return err
 	}
 	if s.Stage == submission.Upload {
-		if err := tx.EraseHubToken(ctx, string(s.ID)); err != nil {
+		if err := l.eraseToken(ctx, tx, s.ID); err != nil {
 			return err
 		}
 	}

@@ -122,10 +122,3 @@ func nextID(ctx context.Context, tx store.Tx, subject string) (submission.ID, er
 		}
 	}
 }
-
-func keepToken(ctx context.Context, tx store.Tx, id submission.ID, token string) error {
-	if token == "" {
-		return nil
-	}
-	return tx.PutHubToken(ctx, query.PutHubTokenParams{SubmissionID: string(id), Token: token})
-}

@@ -120,7 +120,7 @@ func (l *Lifecycle) applyVerdict(ctx context.Context, tx store.Tx, s submission.
 		return note("The verdict changes nothing, since trial.dry_run is on")
 	case t.Verdict != trial.Better:
 		return l.Change(ctx, tx, s, submission.Inactive, Verdict.Because("%s", verdict))
-	case !trial.Reliable(t.Battles, t.Failures):
+	case !t.Reliable():
 		return submission.Log(ctx, tx, s.ID, submission.Warning, "It is not promoted, because it %s", unreliability(t))
 	case l.config.AutoPromote:
 		return l.crown(ctx, tx, s, Manager.Because("%s", verdict))

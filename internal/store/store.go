@@ -25,6 +25,7 @@ import (
 type DB struct {
 	*query.Queries
 	reader, writer *sql.DB // one pool on PostgreSQL
+	writes         *query.Queries
 	group          group
 }
 
@@ -45,11 +46,25 @@ func Open(ctx context.Context, location string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.Queries = query.New(db.reader)
-	if err := db.migrate(ctx); err != nil {
+	if err = db.migrate(ctx); err == nil {
+		err = db.prepare(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
+}
+
+// prepare compiles every query once for SQLite, where parsing costs more than running. pgx caches by itself.
+func (db *DB) prepare(ctx context.Context) (err error) {
+	if db.Postgres() {
+		db.Queries, db.writes = query.New(db.reader), query.New(db.writer)
+		return nil
+	}
+	if db.Queries, err = query.Prepare(ctx, db.reader); err == nil {
+		db.writes, err = query.Prepare(ctx, db.writer)
+	}
+	return err
 }
 
 // IsPostgresURL reports whether location names a PostgreSQL database.
@@ -135,7 +150,7 @@ func (db *DB) writeOnce(ctx context.Context, fn func(Tx) error) error {
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := fn(Tx{Queries: query.New(tx), SQL: tx}); err != nil {
+	if err := fn(Tx{Queries: db.writes.WithTx(tx), SQL: tx}); err != nil {
 		return explain(err)
 	}
 	return explain(tx.Commit())
@@ -152,7 +167,7 @@ func (db *DB) Snapshot(ctx context.Context, fn func(*query.Queries) error) error
 		return fmt.Errorf("begin a transaction: %w", err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	return fn(query.New(tx))
+	return fn(db.WithTx(tx))
 }
 
 // Scrub empties SQLite's write-ahead log, which still holds the text of rows that have been deleted.

@@ -59,6 +59,9 @@ func TrialFromRow(row query.Trial) (*Trial, error) {
 // IsOpen reports whether there is a trial, and votes still count in it.
 func (t *Trial) IsOpen() bool { return t != nil && t.State == TrialOpen }
 
+// Reliable reports whether the challenger, if there is a trial, failed few enough of its battles to be promoted.
+func (t *Trial) Reliable() bool { return t == nil || trial.Reliable(t.Battles, t.Failures) }
+
 // TrialRecord is a trial as records show it.
 type TrialRecord struct {
 	Champion     ID             `json:"champion"`

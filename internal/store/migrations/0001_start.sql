@@ -39,6 +39,7 @@ create table submissions (
     stage            text not null default '',
     stage_started_at bigint not null default 0,
     waiting_reason   text not null default '',
+    admission        text not null default '',
     progress         text not null default '',
     stress           text not null default '',
     champion         boolean not null default false,
@@ -202,5 +203,6 @@ create table standings (
 -- The one row of what the latest fit says of the votes as a whole.
 create table fits (
     id      bigint primary key,
+    anchor  text not null,
     effects text not null
 );

@@ -12,7 +12,7 @@ select key from artifacts
 `
 
 func (q *Queries) ArtifactKeys(ctx context.Context) ([]string, error) {
-	rows, err := q.db.QueryContext(ctx, artifactKeys)
+	rows, err := q.query(ctx, q.artifactKeysStmt, artifactKeys)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ select key, weights, bytes, created_at from artifacts where key = $1
 `
 
 func (q *Queries) GetArtifact(ctx context.Context, key string) (Artifact, error) {
-	row := q.db.QueryRowContext(ctx, getArtifact, key)
+	row := q.queryRow(ctx, q.getArtifactStmt, getArtifact, key)
 	var i Artifact
 	err := row.Scan(
 		&i.Key,
@@ -63,7 +63,7 @@ type PutArtifactParams struct {
 }
 
 func (q *Queries) PutArtifact(ctx context.Context, arg PutArtifactParams) error {
-	_, err := q.db.ExecContext(ctx, putArtifact,
+	_, err := q.exec(ctx, q.putArtifactStmt, putArtifact,
 		arg.Key,
 		arg.Weights,
 		arg.Bytes,

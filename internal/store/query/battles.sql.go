@@ -21,7 +21,7 @@ type CastVoteParams struct {
 }
 
 func (q *Queries) CastVote(ctx context.Context, arg CastVoteParams) (Battle, error) {
-	row := q.db.QueryRowContext(ctx, castVote,
+	row := q.queryRow(ctx, q.castVoteStmt, castVote,
 		arg.Winner,
 		arg.VotedAt,
 		arg.ID,
@@ -51,7 +51,7 @@ delete from battle_texts where battle_id = $1
 `
 
 func (q *Queries) DeleteBattleText(ctx context.Context, battleID string) (int64, error) {
-	result, err := q.db.ExecContext(ctx, deleteBattleText, battleID)
+	result, err := q.exec(ctx, q.deleteBattleTextStmt, deleteBattleText, battleID)
 	if err != nil {
 		return 0, err
 	}
@@ -69,7 +69,7 @@ type ExpireBattlesParams struct {
 }
 
 func (q *Queries) ExpireBattles(ctx context.Context, arg ExpireBattlesParams) (int64, error) {
-	result, err := q.db.ExecContext(ctx, expireBattles, arg.Before, arg.RowLimit)
+	result, err := q.exec(ctx, q.expireBattlesStmt, expireBattles, arg.Before, arg.RowLimit)
 	if err != nil {
 		return 0, err
 	}
@@ -86,7 +86,7 @@ type GetBattleParams struct {
 }
 
 func (q *Queries) GetBattle(ctx context.Context, arg GetBattleParams) (Battle, error) {
-	row := q.db.QueryRowContext(ctx, getBattle, arg.ID, arg.App)
+	row := q.queryRow(ctx, q.getBattleStmt, getBattle, arg.ID, arg.App)
 	var i Battle
 	err := row.Scan(
 		&i.ID,
@@ -111,7 +111,7 @@ select battle_id, conversation, a_text, b_text from battle_texts where battle_id
 `
 
 func (q *Queries) GetBattleText(ctx context.Context, battleID string) (BattleText, error) {
-	row := q.db.QueryRowContext(ctx, getBattleText, battleID)
+	row := q.queryRow(ctx, q.getBattleTextStmt, getBattleText, battleID)
 	var i BattleText
 	err := row.Scan(
 		&i.BattleID,
@@ -145,7 +145,7 @@ type InsertBattleParams struct {
 }
 
 func (q *Queries) InsertBattle(ctx context.Context, arg InsertBattleParams) (int64, error) {
-	result, err := q.db.ExecContext(ctx, insertBattle,
+	result, err := q.exec(ctx, q.insertBattleStmt, insertBattle,
 		arg.ID,
 		arg.App,
 		arg.Voter,
@@ -178,7 +178,7 @@ type InsertBattleTextParams struct {
 }
 
 func (q *Queries) InsertBattleText(ctx context.Context, arg InsertBattleTextParams) error {
-	_, err := q.db.ExecContext(ctx, insertBattleText,
+	_, err := q.exec(ctx, q.insertBattleTextStmt, insertBattleText,
 		arg.BattleID,
 		arg.Conversation,
 		arg.AText,
@@ -197,7 +197,7 @@ type SetUncountedParams struct {
 }
 
 func (q *Queries) SetUncounted(ctx context.Context, arg SetUncountedParams) error {
-	_, err := q.db.ExecContext(ctx, setUncounted, arg.Uncounted, arg.ID)
+	_, err := q.exec(ctx, q.setUncountedStmt, setUncounted, arg.Uncounted, arg.ID)
 	return err
 }
 
@@ -206,7 +206,7 @@ update battles set uncounted = 'voided' where id = $1 and uncounted <> 'voided' 
 `
 
 func (q *Queries) VoidBattle(ctx context.Context, id string) (Battle, error) {
-	row := q.db.QueryRowContext(ctx, voidBattle, id)
+	row := q.queryRow(ctx, q.voidBattleStmt, voidBattle, id)
 	var i Battle
 	err := row.Scan(
 		&i.ID,
@@ -238,7 +238,7 @@ type VotersBattlesParams struct {
 }
 
 func (q *Queries) VotersBattles(ctx context.Context, arg VotersBattlesParams) ([]string, error) {
-	rows, err := q.db.QueryContext(ctx, votersBattles,
+	rows, err := q.query(ctx, q.votersBattlesStmt, votersBattles,
 		arg.App,
 		arg.Voter,
 		arg.After,

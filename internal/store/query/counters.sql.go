@@ -12,7 +12,7 @@ select cast(coalesce(max(value), 0) as bigint) from counters where name = $1
 `
 
 func (q *Queries) LastNumber(ctx context.Context, name string) (int64, error) {
-	row := q.db.QueryRowContext(ctx, lastNumber, name)
+	row := q.queryRow(ctx, q.lastNumberStmt, lastNumber, name)
 	var column_1 int64
 	err := row.Scan(&column_1)
 	return column_1, err
@@ -24,7 +24,7 @@ insert into counters (name, value) values ($1, 0) on conflict (name) do update s
 
 // LockCounter is FOR UPDATE in a form that SQLite accepts too.
 func (q *Queries) LockCounter(ctx context.Context, name string) error {
-	_, err := q.db.ExecContext(ctx, lockCounter, name)
+	_, err := q.exec(ctx, q.lockCounterStmt, lockCounter, name)
 	return err
 }
 
@@ -35,7 +35,7 @@ returning value
 `
 
 func (q *Queries) NextNumber(ctx context.Context, name string) (int64, error) {
-	row := q.db.QueryRowContext(ctx, nextNumber, name)
+	row := q.queryRow(ctx, q.nextNumberStmt, nextNumber, name)
 	var value int64
 	err := row.Scan(&value)
 	return value, err

@@ -5,6 +5,7 @@ package query
 import (
 	"context"
 	"database/sql"
+	"fmt"
 )
 
 type DBTX interface {
@@ -18,12 +19,938 @@ func New(db DBTX) *Queries {
 	return &Queries{db: db}
 }
 
+func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
+	q := Queries{db: db}
+	var err error
+	if q.addFailureStmt, err = db.PrepareContext(ctx, addFailure); err != nil {
+		return nil, fmt.Errorf("error preparing query AddFailure: %w", err)
+	}
+	if q.addToStandingStmt, err = db.PrepareContext(ctx, addToStanding); err != nil {
+		return nil, fmt.Errorf("error preparing query AddToStanding: %w", err)
+	}
+	if q.addToTallyStmt, err = db.PrepareContext(ctx, addToTally); err != nil {
+		return nil, fmt.Errorf("error preparing query AddToTally: %w", err)
+	}
+	if q.addToVoterTallyStmt, err = db.PrepareContext(ctx, addToVoterTally); err != nil {
+		return nil, fmt.Errorf("error preparing query AddToVoterTally: %w", err)
+	}
+	if q.addTrialBattleStmt, err = db.PrepareContext(ctx, addTrialBattle); err != nil {
+		return nil, fmt.Errorf("error preparing query AddTrialBattle: %w", err)
+	}
+	if q.artifactKeysStmt, err = db.PrepareContext(ctx, artifactKeys); err != nil {
+		return nil, fmt.Errorf("error preparing query ArtifactKeys: %w", err)
+	}
+	if q.castVoteStmt, err = db.PrepareContext(ctx, castVote); err != nil {
+		return nil, fmt.Errorf("error preparing query CastVote: %w", err)
+	}
+	if q.championIDStmt, err = db.PrepareContext(ctx, championID); err != nil {
+		return nil, fmt.Errorf("error preparing query ChampionID: %w", err)
+	}
+	if q.closeTrialStmt, err = db.PrepareContext(ctx, closeTrial); err != nil {
+		return nil, fmt.Errorf("error preparing query CloseTrial: %w", err)
+	}
+	if q.countOccupantsStmt, err = db.PrepareContext(ctx, countOccupants); err != nil {
+		return nil, fmt.Errorf("error preparing query CountOccupants: %w", err)
+	}
+	if q.coveringDeploymentStmt, err = db.PrepareContext(ctx, coveringDeployment); err != nil {
+		return nil, fmt.Errorf("error preparing query CoveringDeployment: %w", err)
+	}
+	if q.deleteBattleTextStmt, err = db.PrepareContext(ctx, deleteBattleText); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteBattleText: %w", err)
+	}
+	if q.deleteTrialVoterStmt, err = db.PrepareContext(ctx, deleteTrialVoter); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteTrialVoter: %w", err)
+	}
+	if q.deleteTrialVotersStmt, err = db.PrepareContext(ctx, deleteTrialVoters); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteTrialVoters: %w", err)
+	}
+	if q.deleteUnheldDeploymentStmt, err = db.PrepareContext(ctx, deleteUnheldDeployment); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteUnheldDeployment: %w", err)
+	}
+	if q.engineHoldsStmt, err = db.PrepareContext(ctx, engineHolds); err != nil {
+		return nil, fmt.Errorf("error preparing query EngineHolds: %w", err)
+	}
+	if q.eraseHubTokenStmt, err = db.PrepareContext(ctx, eraseHubToken); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseHubToken: %w", err)
+	}
+	if q.expireBattlesStmt, err = db.PrepareContext(ctx, expireBattles); err != nil {
+		return nil, fmt.Errorf("error preparing query ExpireBattles: %w", err)
+	}
+	if q.firmlyHeldStmt, err = db.PrepareContext(ctx, firmlyHeld); err != nil {
+		return nil, fmt.Errorf("error preparing query FirmlyHeld: %w", err)
+	}
+	if q.forgetKeyUnlessHashStmt, err = db.PrepareContext(ctx, forgetKeyUnlessHash); err != nil {
+		return nil, fmt.Errorf("error preparing query ForgetKeyUnlessHash: %w", err)
+	}
+	if q.getArtifactStmt, err = db.PrepareContext(ctx, getArtifact); err != nil {
+		return nil, fmt.Errorf("error preparing query GetArtifact: %w", err)
+	}
+	if q.getBattleStmt, err = db.PrepareContext(ctx, getBattle); err != nil {
+		return nil, fmt.Errorf("error preparing query GetBattle: %w", err)
+	}
+	if q.getBattleTextStmt, err = db.PrepareContext(ctx, getBattleText); err != nil {
+		return nil, fmt.Errorf("error preparing query GetBattleText: %w", err)
+	}
+	if q.getDeploymentStmt, err = db.PrepareContext(ctx, getDeployment); err != nil {
+		return nil, fmt.Errorf("error preparing query GetDeployment: %w", err)
+	}
+	if q.getFitStmt, err = db.PrepareContext(ctx, getFit); err != nil {
+		return nil, fmt.Errorf("error preparing query GetFit: %w", err)
+	}
+	if q.getHubTokenStmt, err = db.PrepareContext(ctx, getHubToken); err != nil {
+		return nil, fmt.Errorf("error preparing query GetHubToken: %w", err)
+	}
+	if q.getSubmissionStmt, err = db.PrepareContext(ctx, getSubmission); err != nil {
+		return nil, fmt.Errorf("error preparing query GetSubmission: %w", err)
+	}
+	if q.getTrialStmt, err = db.PrepareContext(ctx, getTrial); err != nil {
+		return nil, fmt.Errorf("error preparing query GetTrial: %w", err)
+	}
+	if q.getTrialVoterStmt, err = db.PrepareContext(ctx, getTrialVoter); err != nil {
+		return nil, fmt.Errorf("error preparing query GetTrialVoter: %w", err)
+	}
+	if q.inactiveSinceStmt, err = db.PrepareContext(ctx, inactiveSince); err != nil {
+		return nil, fmt.Errorf("error preparing query InactiveSince: %w", err)
+	}
+	if q.insertBattleStmt, err = db.PrepareContext(ctx, insertBattle); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertBattle: %w", err)
+	}
+	if q.insertBattleTextStmt, err = db.PrepareContext(ctx, insertBattleText); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertBattleText: %w", err)
+	}
+	if q.insertEventStmt, err = db.PrepareContext(ctx, insertEvent); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertEvent: %w", err)
+	}
+	if q.insertKeyStmt, err = db.PrepareContext(ctx, insertKey); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertKey: %w", err)
+	}
+	if q.insertLogStmt, err = db.PrepareContext(ctx, insertLog); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertLog: %w", err)
+	}
+	if q.insertStandingStmt, err = db.PrepareContext(ctx, insertStanding); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertStanding: %w", err)
+	}
+	if q.insertSubmissionStmt, err = db.PrepareContext(ctx, insertSubmission); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertSubmission: %w", err)
+	}
+	if q.insertTrialStmt, err = db.PrepareContext(ctx, insertTrial); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertTrial: %w", err)
+	}
+	if q.keyByHashStmt, err = db.PrepareContext(ctx, keyByHash); err != nil {
+		return nil, fmt.Errorf("error preparing query KeyByHash: %w", err)
+	}
+	if q.lastNumberStmt, err = db.PrepareContext(ctx, lastNumber); err != nil {
+		return nil, fmt.Errorf("error preparing query LastNumber: %w", err)
+	}
+	if q.leaderboardIndexStmt, err = db.PrepareContext(ctx, leaderboardIndex); err != nil {
+		return nil, fmt.Errorf("error preparing query LeaderboardIndex: %w", err)
+	}
+	if q.listDeploymentsStmt, err = db.PrepareContext(ctx, listDeployments); err != nil {
+		return nil, fmt.Errorf("error preparing query ListDeployments: %w", err)
+	}
+	if q.listKeysStmt, err = db.PrepareContext(ctx, listKeys); err != nil {
+		return nil, fmt.Errorf("error preparing query ListKeys: %w", err)
+	}
+	if q.listLogsStmt, err = db.PrepareContext(ctx, listLogs); err != nil {
+		return nil, fmt.Errorf("error preparing query ListLogs: %w", err)
+	}
+	if q.listSubmissionsStmt, err = db.PrepareContext(ctx, listSubmissions); err != nil {
+		return nil, fmt.Errorf("error preparing query ListSubmissions: %w", err)
+	}
+	if q.listTalliesStmt, err = db.PrepareContext(ctx, listTallies); err != nil {
+		return nil, fmt.Errorf("error preparing query ListTallies: %w", err)
+	}
+	if q.listVoterTalliesStmt, err = db.PrepareContext(ctx, listVoterTallies); err != nil {
+		return nil, fmt.Errorf("error preparing query ListVoterTallies: %w", err)
+	}
+	if q.listVotersStmt, err = db.PrepareContext(ctx, listVoters); err != nil {
+		return nil, fmt.Errorf("error preparing query ListVoters: %w", err)
+	}
+	if q.lockCounterStmt, err = db.PrepareContext(ctx, lockCounter); err != nil {
+		return nil, fmt.Errorf("error preparing query LockCounter: %w", err)
+	}
+	if q.lockDeploymentStmt, err = db.PrepareContext(ctx, lockDeployment); err != nil {
+		return nil, fmt.Errorf("error preparing query LockDeployment: %w", err)
+	}
+	if q.lockOpenTrialStmt, err = db.PrepareContext(ctx, lockOpenTrial); err != nil {
+		return nil, fmt.Errorf("error preparing query LockOpenTrial: %w", err)
+	}
+	if q.nextLogLineStmt, err = db.PrepareContext(ctx, nextLogLine); err != nil {
+		return nil, fmt.Errorf("error preparing query NextLogLine: %w", err)
+	}
+	if q.nextNumberStmt, err = db.PrepareContext(ctx, nextNumber); err != nil {
+		return nil, fmt.Errorf("error preparing query NextNumber: %w", err)
+	}
+	if q.pinSubmissionStmt, err = db.PrepareContext(ctx, pinSubmission); err != nil {
+		return nil, fmt.Errorf("error preparing query PinSubmission: %w", err)
+	}
+	if q.putArtifactStmt, err = db.PrepareContext(ctx, putArtifact); err != nil {
+		return nil, fmt.Errorf("error preparing query PutArtifact: %w", err)
+	}
+	if q.putDeploymentStmt, err = db.PrepareContext(ctx, putDeployment); err != nil {
+		return nil, fmt.Errorf("error preparing query PutDeployment: %w", err)
+	}
+	if q.putHoldStmt, err = db.PrepareContext(ctx, putHold); err != nil {
+		return nil, fmt.Errorf("error preparing query PutHold: %w", err)
+	}
+	if q.putHubTokenStmt, err = db.PrepareContext(ctx, putHubToken); err != nil {
+		return nil, fmt.Errorf("error preparing query PutHubToken: %w", err)
+	}
+	if q.putTrialVoterStmt, err = db.PrepareContext(ctx, putTrialVoter); err != nil {
+		return nil, fmt.Errorf("error preparing query PutTrialVoter: %w", err)
+	}
+	if q.queuedAheadStmt, err = db.PrepareContext(ctx, queuedAhead); err != nil {
+		return nil, fmt.Errorf("error preparing query QueuedAhead: %w", err)
+	}
+	if q.ratedSubmissionsStmt, err = db.PrepareContext(ctx, ratedSubmissions); err != nil {
+		return nil, fmt.Errorf("error preparing query RatedSubmissions: %w", err)
+	}
+	if q.releaseHoldsStmt, err = db.PrepareContext(ctx, releaseHolds); err != nil {
+		return nil, fmt.Errorf("error preparing query ReleaseHolds: %w", err)
+	}
+	if q.revokeKeyStmt, err = db.PrepareContext(ctx, revokeKey); err != nil {
+		return nil, fmt.Errorf("error preparing query RevokeKey: %w", err)
+	}
+	if q.setAdmissionStmt, err = db.PrepareContext(ctx, setAdmission); err != nil {
+		return nil, fmt.Errorf("error preparing query SetAdmission: %w", err)
+	}
+	if q.setArtifactKeyStmt, err = db.PrepareContext(ctx, setArtifactKey); err != nil {
+		return nil, fmt.Errorf("error preparing query SetArtifactKey: %w", err)
+	}
+	if q.setChampionStmt, err = db.PrepareContext(ctx, setChampion); err != nil {
+		return nil, fmt.Errorf("error preparing query SetChampion: %w", err)
+	}
+	if q.setDeploymentIDStmt, err = db.PrepareContext(ctx, setDeploymentID); err != nil {
+		return nil, fmt.Errorf("error preparing query SetDeploymentID: %w", err)
+	}
+	if q.setFitStmt, err = db.PrepareContext(ctx, setFit); err != nil {
+		return nil, fmt.Errorf("error preparing query SetFit: %w", err)
+	}
+	if q.setHeartbeatStmt, err = db.PrepareContext(ctx, setHeartbeat); err != nil {
+		return nil, fmt.Errorf("error preparing query SetHeartbeat: %w", err)
+	}
+	if q.setHoldsEvictableStmt, err = db.PrepareContext(ctx, setHoldsEvictable); err != nil {
+		return nil, fmt.Errorf("error preparing query SetHoldsEvictable: %w", err)
+	}
+	if q.setProgressStmt, err = db.PrepareContext(ctx, setProgress); err != nil {
+		return nil, fmt.Errorf("error preparing query SetProgress: %w", err)
+	}
+	if q.setRatingsStmt, err = db.PrepareContext(ctx, setRatings); err != nil {
+		return nil, fmt.Errorf("error preparing query SetRatings: %w", err)
+	}
+	if q.setStageStmt, err = db.PrepareContext(ctx, setStage); err != nil {
+		return nil, fmt.Errorf("error preparing query SetStage: %w", err)
+	}
+	if q.setStatusStmt, err = db.PrepareContext(ctx, setStatus); err != nil {
+		return nil, fmt.Errorf("error preparing query SetStatus: %w", err)
+	}
+	if q.setStressStmt, err = db.PrepareContext(ctx, setStress); err != nil {
+		return nil, fmt.Errorf("error preparing query SetStress: %w", err)
+	}
+	if q.setTrialIDStmt, err = db.PrepareContext(ctx, setTrialID); err != nil {
+		return nil, fmt.Errorf("error preparing query SetTrialID: %w", err)
+	}
+	if q.setTrialScoreStmt, err = db.PrepareContext(ctx, setTrialScore); err != nil {
+		return nil, fmt.Errorf("error preparing query SetTrialScore: %w", err)
+	}
+	if q.setUncountedStmt, err = db.PrepareContext(ctx, setUncounted); err != nil {
+		return nil, fmt.Errorf("error preparing query SetUncounted: %w", err)
+	}
+	if q.setWaitingReasonStmt, err = db.PrepareContext(ctx, setWaitingReason); err != nil {
+		return nil, fmt.Errorf("error preparing query SetWaitingReason: %w", err)
+	}
+	if q.stressCheckAheadStmt, err = db.PrepareContext(ctx, stressCheckAhead); err != nil {
+		return nil, fmt.Errorf("error preparing query StressCheckAhead: %w", err)
+	}
+	if q.submissionByIdempotencyKeyStmt, err = db.PrepareContext(ctx, submissionByIdempotencyKey); err != nil {
+		return nil, fmt.Errorf("error preparing query SubmissionByIdempotencyKey: %w", err)
+	}
+	if q.submissionExistsStmt, err = db.PrepareContext(ctx, submissionExists); err != nil {
+		return nil, fmt.Errorf("error preparing query SubmissionExists: %w", err)
+	}
+	if q.submissionNamesStmt, err = db.PrepareContext(ctx, submissionNames); err != nil {
+		return nil, fmt.Errorf("error preparing query SubmissionNames: %w", err)
+	}
+	if q.submissionsOnFailedDeploymentsStmt, err = db.PrepareContext(ctx, submissionsOnFailedDeployments); err != nil {
+		return nil, fmt.Errorf("error preparing query SubmissionsOnFailedDeployments: %w", err)
+	}
+	if q.trialsInStateStmt, err = db.PrepareContext(ctx, trialsInState); err != nil {
+		return nil, fmt.Errorf("error preparing query TrialsInState: %w", err)
+	}
+	if q.updateDeploymentStmt, err = db.PrepareContext(ctx, updateDeployment); err != nil {
+		return nil, fmt.Errorf("error preparing query UpdateDeployment: %w", err)
+	}
+	if q.voidBattleStmt, err = db.PrepareContext(ctx, voidBattle); err != nil {
+		return nil, fmt.Errorf("error preparing query VoidBattle: %w", err)
+	}
+	if q.votersBattlesStmt, err = db.PrepareContext(ctx, votersBattles); err != nil {
+		return nil, fmt.Errorf("error preparing query VotersBattles: %w", err)
+	}
+	return &q, nil
+}
+
+func (q *Queries) Close() error {
+	var err error
+	if q.addFailureStmt != nil {
+		if cerr := q.addFailureStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing addFailureStmt: %w", cerr)
+		}
+	}
+	if q.addToStandingStmt != nil {
+		if cerr := q.addToStandingStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing addToStandingStmt: %w", cerr)
+		}
+	}
+	if q.addToTallyStmt != nil {
+		if cerr := q.addToTallyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing addToTallyStmt: %w", cerr)
+		}
+	}
+	if q.addToVoterTallyStmt != nil {
+		if cerr := q.addToVoterTallyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing addToVoterTallyStmt: %w", cerr)
+		}
+	}
+	if q.addTrialBattleStmt != nil {
+		if cerr := q.addTrialBattleStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing addTrialBattleStmt: %w", cerr)
+		}
+	}
+	if q.artifactKeysStmt != nil {
+		if cerr := q.artifactKeysStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing artifactKeysStmt: %w", cerr)
+		}
+	}
+	if q.castVoteStmt != nil {
+		if cerr := q.castVoteStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing castVoteStmt: %w", cerr)
+		}
+	}
+	if q.championIDStmt != nil {
+		if cerr := q.championIDStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing championIDStmt: %w", cerr)
+		}
+	}
+	if q.closeTrialStmt != nil {
+		if cerr := q.closeTrialStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing closeTrialStmt: %w", cerr)
+		}
+	}
+	if q.countOccupantsStmt != nil {
+		if cerr := q.countOccupantsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countOccupantsStmt: %w", cerr)
+		}
+	}
+	if q.coveringDeploymentStmt != nil {
+		if cerr := q.coveringDeploymentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing coveringDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.deleteBattleTextStmt != nil {
+		if cerr := q.deleteBattleTextStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteBattleTextStmt: %w", cerr)
+		}
+	}
+	if q.deleteTrialVoterStmt != nil {
+		if cerr := q.deleteTrialVoterStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteTrialVoterStmt: %w", cerr)
+		}
+	}
+	if q.deleteTrialVotersStmt != nil {
+		if cerr := q.deleteTrialVotersStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteTrialVotersStmt: %w", cerr)
+		}
+	}
+	if q.deleteUnheldDeploymentStmt != nil {
+		if cerr := q.deleteUnheldDeploymentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteUnheldDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.engineHoldsStmt != nil {
+		if cerr := q.engineHoldsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing engineHoldsStmt: %w", cerr)
+		}
+	}
+	if q.eraseHubTokenStmt != nil {
+		if cerr := q.eraseHubTokenStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseHubTokenStmt: %w", cerr)
+		}
+	}
+	if q.expireBattlesStmt != nil {
+		if cerr := q.expireBattlesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing expireBattlesStmt: %w", cerr)
+		}
+	}
+	if q.firmlyHeldStmt != nil {
+		if cerr := q.firmlyHeldStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing firmlyHeldStmt: %w", cerr)
+		}
+	}
+	if q.forgetKeyUnlessHashStmt != nil {
+		if cerr := q.forgetKeyUnlessHashStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing forgetKeyUnlessHashStmt: %w", cerr)
+		}
+	}
+	if q.getArtifactStmt != nil {
+		if cerr := q.getArtifactStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getArtifactStmt: %w", cerr)
+		}
+	}
+	if q.getBattleStmt != nil {
+		if cerr := q.getBattleStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getBattleStmt: %w", cerr)
+		}
+	}
+	if q.getBattleTextStmt != nil {
+		if cerr := q.getBattleTextStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getBattleTextStmt: %w", cerr)
+		}
+	}
+	if q.getDeploymentStmt != nil {
+		if cerr := q.getDeploymentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.getFitStmt != nil {
+		if cerr := q.getFitStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getFitStmt: %w", cerr)
+		}
+	}
+	if q.getHubTokenStmt != nil {
+		if cerr := q.getHubTokenStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getHubTokenStmt: %w", cerr)
+		}
+	}
+	if q.getSubmissionStmt != nil {
+		if cerr := q.getSubmissionStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getSubmissionStmt: %w", cerr)
+		}
+	}
+	if q.getTrialStmt != nil {
+		if cerr := q.getTrialStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getTrialStmt: %w", cerr)
+		}
+	}
+	if q.getTrialVoterStmt != nil {
+		if cerr := q.getTrialVoterStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getTrialVoterStmt: %w", cerr)
+		}
+	}
+	if q.inactiveSinceStmt != nil {
+		if cerr := q.inactiveSinceStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing inactiveSinceStmt: %w", cerr)
+		}
+	}
+	if q.insertBattleStmt != nil {
+		if cerr := q.insertBattleStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertBattleStmt: %w", cerr)
+		}
+	}
+	if q.insertBattleTextStmt != nil {
+		if cerr := q.insertBattleTextStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertBattleTextStmt: %w", cerr)
+		}
+	}
+	if q.insertEventStmt != nil {
+		if cerr := q.insertEventStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertEventStmt: %w", cerr)
+		}
+	}
+	if q.insertKeyStmt != nil {
+		if cerr := q.insertKeyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertKeyStmt: %w", cerr)
+		}
+	}
+	if q.insertLogStmt != nil {
+		if cerr := q.insertLogStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertLogStmt: %w", cerr)
+		}
+	}
+	if q.insertStandingStmt != nil {
+		if cerr := q.insertStandingStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertStandingStmt: %w", cerr)
+		}
+	}
+	if q.insertSubmissionStmt != nil {
+		if cerr := q.insertSubmissionStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertSubmissionStmt: %w", cerr)
+		}
+	}
+	if q.insertTrialStmt != nil {
+		if cerr := q.insertTrialStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertTrialStmt: %w", cerr)
+		}
+	}
+	if q.keyByHashStmt != nil {
+		if cerr := q.keyByHashStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing keyByHashStmt: %w", cerr)
+		}
+	}
+	if q.lastNumberStmt != nil {
+		if cerr := q.lastNumberStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing lastNumberStmt: %w", cerr)
+		}
+	}
+	if q.leaderboardIndexStmt != nil {
+		if cerr := q.leaderboardIndexStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing leaderboardIndexStmt: %w", cerr)
+		}
+	}
+	if q.listDeploymentsStmt != nil {
+		if cerr := q.listDeploymentsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listDeploymentsStmt: %w", cerr)
+		}
+	}
+	if q.listKeysStmt != nil {
+		if cerr := q.listKeysStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listKeysStmt: %w", cerr)
+		}
+	}
+	if q.listLogsStmt != nil {
+		if cerr := q.listLogsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listLogsStmt: %w", cerr)
+		}
+	}
+	if q.listSubmissionsStmt != nil {
+		if cerr := q.listSubmissionsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listSubmissionsStmt: %w", cerr)
+		}
+	}
+	if q.listTalliesStmt != nil {
+		if cerr := q.listTalliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listTalliesStmt: %w", cerr)
+		}
+	}
+	if q.listVoterTalliesStmt != nil {
+		if cerr := q.listVoterTalliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listVoterTalliesStmt: %w", cerr)
+		}
+	}
+	if q.listVotersStmt != nil {
+		if cerr := q.listVotersStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listVotersStmt: %w", cerr)
+		}
+	}
+	if q.lockCounterStmt != nil {
+		if cerr := q.lockCounterStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing lockCounterStmt: %w", cerr)
+		}
+	}
+	if q.lockDeploymentStmt != nil {
+		if cerr := q.lockDeploymentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing lockDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.lockOpenTrialStmt != nil {
+		if cerr := q.lockOpenTrialStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing lockOpenTrialStmt: %w", cerr)
+		}
+	}
+	if q.nextLogLineStmt != nil {
+		if cerr := q.nextLogLineStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing nextLogLineStmt: %w", cerr)
+		}
+	}
+	if q.nextNumberStmt != nil {
+		if cerr := q.nextNumberStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing nextNumberStmt: %w", cerr)
+		}
+	}
+	if q.pinSubmissionStmt != nil {
+		if cerr := q.pinSubmissionStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing pinSubmissionStmt: %w", cerr)
+		}
+	}
+	if q.putArtifactStmt != nil {
+		if cerr := q.putArtifactStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing putArtifactStmt: %w", cerr)
+		}
+	}
+	if q.putDeploymentStmt != nil {
+		if cerr := q.putDeploymentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing putDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.putHoldStmt != nil {
+		if cerr := q.putHoldStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing putHoldStmt: %w", cerr)
+		}
+	}
+	if q.putHubTokenStmt != nil {
+		if cerr := q.putHubTokenStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing putHubTokenStmt: %w", cerr)
+		}
+	}
+	if q.putTrialVoterStmt != nil {
+		if cerr := q.putTrialVoterStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing putTrialVoterStmt: %w", cerr)
+		}
+	}
+	if q.queuedAheadStmt != nil {
+		if cerr := q.queuedAheadStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing queuedAheadStmt: %w", cerr)
+		}
+	}
+	if q.ratedSubmissionsStmt != nil {
+		if cerr := q.ratedSubmissionsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing ratedSubmissionsStmt: %w", cerr)
+		}
+	}
+	if q.releaseHoldsStmt != nil {
+		if cerr := q.releaseHoldsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing releaseHoldsStmt: %w", cerr)
+		}
+	}
+	if q.revokeKeyStmt != nil {
+		if cerr := q.revokeKeyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing revokeKeyStmt: %w", cerr)
+		}
+	}
+	if q.setAdmissionStmt != nil {
+		if cerr := q.setAdmissionStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setAdmissionStmt: %w", cerr)
+		}
+	}
+	if q.setArtifactKeyStmt != nil {
+		if cerr := q.setArtifactKeyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setArtifactKeyStmt: %w", cerr)
+		}
+	}
+	if q.setChampionStmt != nil {
+		if cerr := q.setChampionStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setChampionStmt: %w", cerr)
+		}
+	}
+	if q.setDeploymentIDStmt != nil {
+		if cerr := q.setDeploymentIDStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setDeploymentIDStmt: %w", cerr)
+		}
+	}
+	if q.setFitStmt != nil {
+		if cerr := q.setFitStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setFitStmt: %w", cerr)
+		}
+	}
+	if q.setHeartbeatStmt != nil {
+		if cerr := q.setHeartbeatStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setHeartbeatStmt: %w", cerr)
+		}
+	}
+	if q.setHoldsEvictableStmt != nil {
+		if cerr := q.setHoldsEvictableStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setHoldsEvictableStmt: %w", cerr)
+		}
+	}
+	if q.setProgressStmt != nil {
+		if cerr := q.setProgressStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setProgressStmt: %w", cerr)
+		}
+	}
+	if q.setRatingsStmt != nil {
+		if cerr := q.setRatingsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setRatingsStmt: %w", cerr)
+		}
+	}
+	if q.setStageStmt != nil {
+		if cerr := q.setStageStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setStageStmt: %w", cerr)
+		}
+	}
+	if q.setStatusStmt != nil {
+		if cerr := q.setStatusStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setStatusStmt: %w", cerr)
+		}
+	}
+	if q.setStressStmt != nil {
+		if cerr := q.setStressStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setStressStmt: %w", cerr)
+		}
+	}
+	if q.setTrialIDStmt != nil {
+		if cerr := q.setTrialIDStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setTrialIDStmt: %w", cerr)
+		}
+	}
+	if q.setTrialScoreStmt != nil {
+		if cerr := q.setTrialScoreStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setTrialScoreStmt: %w", cerr)
+		}
+	}
+	if q.setUncountedStmt != nil {
+		if cerr := q.setUncountedStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setUncountedStmt: %w", cerr)
+		}
+	}
+	if q.setWaitingReasonStmt != nil {
+		if cerr := q.setWaitingReasonStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setWaitingReasonStmt: %w", cerr)
+		}
+	}
+	if q.stressCheckAheadStmt != nil {
+		if cerr := q.stressCheckAheadStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing stressCheckAheadStmt: %w", cerr)
+		}
+	}
+	if q.submissionByIdempotencyKeyStmt != nil {
+		if cerr := q.submissionByIdempotencyKeyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing submissionByIdempotencyKeyStmt: %w", cerr)
+		}
+	}
+	if q.submissionExistsStmt != nil {
+		if cerr := q.submissionExistsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing submissionExistsStmt: %w", cerr)
+		}
+	}
+	if q.submissionNamesStmt != nil {
+		if cerr := q.submissionNamesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing submissionNamesStmt: %w", cerr)
+		}
+	}
+	if q.submissionsOnFailedDeploymentsStmt != nil {
+		if cerr := q.submissionsOnFailedDeploymentsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing submissionsOnFailedDeploymentsStmt: %w", cerr)
+		}
+	}
+	if q.trialsInStateStmt != nil {
+		if cerr := q.trialsInStateStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing trialsInStateStmt: %w", cerr)
+		}
+	}
+	if q.updateDeploymentStmt != nil {
+		if cerr := q.updateDeploymentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing updateDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.voidBattleStmt != nil {
+		if cerr := q.voidBattleStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing voidBattleStmt: %w", cerr)
+		}
+	}
+	if q.votersBattlesStmt != nil {
+		if cerr := q.votersBattlesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing votersBattlesStmt: %w", cerr)
+		}
+	}
+	return err
+}
+
+func (q *Queries) exec(ctx context.Context, stmt *sql.Stmt, query string, args ...interface{}) (sql.Result, error) {
+	switch {
+	case stmt != nil && q.tx != nil:
+		return q.tx.StmtContext(ctx, stmt).ExecContext(ctx, args...)
+	case stmt != nil:
+		return stmt.ExecContext(ctx, args...)
+	default:
+		return q.db.ExecContext(ctx, query, args...)
+	}
+}
+
+func (q *Queries) query(ctx context.Context, stmt *sql.Stmt, query string, args ...interface{}) (*sql.Rows, error) {
+	switch {
+	case stmt != nil && q.tx != nil:
+		return q.tx.StmtContext(ctx, stmt).QueryContext(ctx, args...)
+	case stmt != nil:
+		return stmt.QueryContext(ctx, args...)
+	default:
+		return q.db.QueryContext(ctx, query, args...)
+	}
+}
+
+func (q *Queries) queryRow(ctx context.Context, stmt *sql.Stmt, query string, args ...interface{}) *sql.Row {
+	switch {
+	case stmt != nil && q.tx != nil:
+		return q.tx.StmtContext(ctx, stmt).QueryRowContext(ctx, args...)
+	case stmt != nil:
+		return stmt.QueryRowContext(ctx, args...)
+	default:
+		return q.db.QueryRowContext(ctx, query, args...)
+	}
+}
+
 type Queries struct {
-	db DBTX
+	db                                 DBTX
+	tx                                 *sql.Tx
+	addFailureStmt                     *sql.Stmt
+	addToStandingStmt                  *sql.Stmt
+	addToTallyStmt                     *sql.Stmt
+	addToVoterTallyStmt                *sql.Stmt
+	addTrialBattleStmt                 *sql.Stmt
+	artifactKeysStmt                   *sql.Stmt
+	castVoteStmt                       *sql.Stmt
+	championIDStmt                     *sql.Stmt
+	closeTrialStmt                     *sql.Stmt
+	countOccupantsStmt                 *sql.Stmt
+	coveringDeploymentStmt             *sql.Stmt
+	deleteBattleTextStmt               *sql.Stmt
+	deleteTrialVoterStmt               *sql.Stmt
+	deleteTrialVotersStmt              *sql.Stmt
+	deleteUnheldDeploymentStmt         *sql.Stmt
+	engineHoldsStmt                    *sql.Stmt
+	eraseHubTokenStmt                  *sql.Stmt
+	expireBattlesStmt                  *sql.Stmt
+	firmlyHeldStmt                     *sql.Stmt
+	forgetKeyUnlessHashStmt            *sql.Stmt
+	getArtifactStmt                    *sql.Stmt
+	getBattleStmt                      *sql.Stmt
+	getBattleTextStmt                  *sql.Stmt
+	getDeploymentStmt                  *sql.Stmt
+	getFitStmt                         *sql.Stmt
+	getHubTokenStmt                    *sql.Stmt
+	getSubmissionStmt                  *sql.Stmt
+	getTrialStmt                       *sql.Stmt
+	getTrialVoterStmt                  *sql.Stmt
+	inactiveSinceStmt                  *sql.Stmt
+	insertBattleStmt                   *sql.Stmt
+	insertBattleTextStmt               *sql.Stmt
+	insertEventStmt                    *sql.Stmt
+	insertKeyStmt                      *sql.Stmt
+	insertLogStmt                      *sql.Stmt
+	insertStandingStmt                 *sql.Stmt
+	insertSubmissionStmt               *sql.Stmt
+	insertTrialStmt                    *sql.Stmt
+	keyByHashStmt                      *sql.Stmt
+	lastNumberStmt                     *sql.Stmt
+	leaderboardIndexStmt               *sql.Stmt
+	listDeploymentsStmt                *sql.Stmt
+	listKeysStmt                       *sql.Stmt
+	listLogsStmt                       *sql.Stmt
+	listSubmissionsStmt                *sql.Stmt
+	listTalliesStmt                    *sql.Stmt
+	listVoterTalliesStmt               *sql.Stmt
+	listVotersStmt                     *sql.Stmt
+	lockCounterStmt                    *sql.Stmt
+	lockDeploymentStmt                 *sql.Stmt
+	lockOpenTrialStmt                  *sql.Stmt
+	nextLogLineStmt                    *sql.Stmt
+	nextNumberStmt                     *sql.Stmt
+	pinSubmissionStmt                  *sql.Stmt
+	putArtifactStmt                    *sql.Stmt
+	putDeploymentStmt                  *sql.Stmt
+	putHoldStmt                        *sql.Stmt
+	putHubTokenStmt                    *sql.Stmt
+	putTrialVoterStmt                  *sql.Stmt
+	queuedAheadStmt                    *sql.Stmt
+	ratedSubmissionsStmt               *sql.Stmt
+	releaseHoldsStmt                   *sql.Stmt
+	revokeKeyStmt                      *sql.Stmt
+	setAdmissionStmt                   *sql.Stmt
+	setArtifactKeyStmt                 *sql.Stmt
+	setChampionStmt                    *sql.Stmt
+	setDeploymentIDStmt                *sql.Stmt
+	setFitStmt                         *sql.Stmt
+	setHeartbeatStmt                   *sql.Stmt
+	setHoldsEvictableStmt              *sql.Stmt
+	setProgressStmt                    *sql.Stmt
+	setRatingsStmt                     *sql.Stmt
+	setStageStmt                       *sql.Stmt
+	setStatusStmt                      *sql.Stmt
+	setStressStmt                      *sql.Stmt
+	setTrialIDStmt                     *sql.Stmt
+	setTrialScoreStmt                  *sql.Stmt
+	setUncountedStmt                   *sql.Stmt
+	setWaitingReasonStmt               *sql.Stmt
+	stressCheckAheadStmt               *sql.Stmt
+	submissionByIdempotencyKeyStmt     *sql.Stmt
+	submissionExistsStmt               *sql.Stmt
+	submissionNamesStmt                *sql.Stmt
+	submissionsOnFailedDeploymentsStmt *sql.Stmt
+	trialsInStateStmt                  *sql.Stmt
+	updateDeploymentStmt               *sql.Stmt
+	voidBattleStmt                     *sql.Stmt
+	votersBattlesStmt                  *sql.Stmt
 }
 
 func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 	return &Queries{
-		db: tx,
+		db:                                 tx,
+		tx:                                 tx,
+		addFailureStmt:                     q.addFailureStmt,
+		addToStandingStmt:                  q.addToStandingStmt,
+		addToTallyStmt:                     q.addToTallyStmt,
+		addToVoterTallyStmt:                q.addToVoterTallyStmt,
+		addTrialBattleStmt:                 q.addTrialBattleStmt,
+		artifactKeysStmt:                   q.artifactKeysStmt,
+		castVoteStmt:                       q.castVoteStmt,
+		championIDStmt:                     q.championIDStmt,
+		closeTrialStmt:                     q.closeTrialStmt,
+		countOccupantsStmt:                 q.countOccupantsStmt,
+		coveringDeploymentStmt:             q.coveringDeploymentStmt,
+		deleteBattleTextStmt:               q.deleteBattleTextStmt,
+		deleteTrialVoterStmt:               q.deleteTrialVoterStmt,
+		deleteTrialVotersStmt:              q.deleteTrialVotersStmt,
+		deleteUnheldDeploymentStmt:         q.deleteUnheldDeploymentStmt,
+		engineHoldsStmt:                    q.engineHoldsStmt,
+		eraseHubTokenStmt:                  q.eraseHubTokenStmt,
+		expireBattlesStmt:                  q.expireBattlesStmt,
+		firmlyHeldStmt:                     q.firmlyHeldStmt,
+		forgetKeyUnlessHashStmt:            q.forgetKeyUnlessHashStmt,
+		getArtifactStmt:                    q.getArtifactStmt,
+		getBattleStmt:                      q.getBattleStmt,
+		getBattleTextStmt:                  q.getBattleTextStmt,
+		getDeploymentStmt:                  q.getDeploymentStmt,
+		getFitStmt:                         q.getFitStmt,
+		getHubTokenStmt:                    q.getHubTokenStmt,
+		getSubmissionStmt:                  q.getSubmissionStmt,
+		getTrialStmt:                       q.getTrialStmt,
+		getTrialVoterStmt:                  q.getTrialVoterStmt,
+		inactiveSinceStmt:                  q.inactiveSinceStmt,
+		insertBattleStmt:                   q.insertBattleStmt,
+		insertBattleTextStmt:               q.insertBattleTextStmt,
+		insertEventStmt:                    q.insertEventStmt,
+		insertKeyStmt:                      q.insertKeyStmt,
+		insertLogStmt:                      q.insertLogStmt,
+		insertStandingStmt:                 q.insertStandingStmt,
+		insertSubmissionStmt:               q.insertSubmissionStmt,
+		insertTrialStmt:                    q.insertTrialStmt,
+		keyByHashStmt:                      q.keyByHashStmt,
+		lastNumberStmt:                     q.lastNumberStmt,
+		leaderboardIndexStmt:               q.leaderboardIndexStmt,
+		listDeploymentsStmt:                q.listDeploymentsStmt,
+		listKeysStmt:                       q.listKeysStmt,
+		listLogsStmt:                       q.listLogsStmt,
+		listSubmissionsStmt:                q.listSubmissionsStmt,
+		listTalliesStmt:                    q.listTalliesStmt,
+		listVoterTalliesStmt:               q.listVoterTalliesStmt,
+		listVotersStmt:                     q.listVotersStmt,
+		lockCounterStmt:                    q.lockCounterStmt,
+		lockDeploymentStmt:                 q.lockDeploymentStmt,
+		lockOpenTrialStmt:                  q.lockOpenTrialStmt,
+		nextLogLineStmt:                    q.nextLogLineStmt,
+		nextNumberStmt:                     q.nextNumberStmt,
+		pinSubmissionStmt:                  q.pinSubmissionStmt,
+		putArtifactStmt:                    q.putArtifactStmt,
+		putDeploymentStmt:                  q.putDeploymentStmt,
+		putHoldStmt:                        q.putHoldStmt,
+		putHubTokenStmt:                    q.putHubTokenStmt,
+		putTrialVoterStmt:                  q.putTrialVoterStmt,
+		queuedAheadStmt:                    q.queuedAheadStmt,
+		ratedSubmissionsStmt:               q.ratedSubmissionsStmt,
+		releaseHoldsStmt:                   q.releaseHoldsStmt,
+		revokeKeyStmt:                      q.revokeKeyStmt,
+		setAdmissionStmt:                   q.setAdmissionStmt,
+		setArtifactKeyStmt:                 q.setArtifactKeyStmt,
+		setChampionStmt:                    q.setChampionStmt,
+		setDeploymentIDStmt:                q.setDeploymentIDStmt,
+		setFitStmt:                         q.setFitStmt,
+		setHeartbeatStmt:                   q.setHeartbeatStmt,
+		setHoldsEvictableStmt:              q.setHoldsEvictableStmt,
+		setProgressStmt:                    q.setProgressStmt,
+		setRatingsStmt:                     q.setRatingsStmt,
+		setStageStmt:                       q.setStageStmt,
+		setStatusStmt:                      q.setStatusStmt,
+		setStressStmt:                      q.setStressStmt,
+		setTrialIDStmt:                     q.setTrialIDStmt,
+		setTrialScoreStmt:                  q.setTrialScoreStmt,
+		setUncountedStmt:                   q.setUncountedStmt,
+		setWaitingReasonStmt:               q.setWaitingReasonStmt,
+		stressCheckAheadStmt:               q.stressCheckAheadStmt,
+		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,
+		submissionExistsStmt:               q.submissionExistsStmt,
+		submissionNamesStmt:                q.submissionNamesStmt,
+		submissionsOnFailedDeploymentsStmt: q.submissionsOnFailedDeploymentsStmt,
+		trialsInStateStmt:                  q.trialsInStateStmt,
+		updateDeploymentStmt:               q.updateDeploymentStmt,
+		voidBattleStmt:                     q.voidBattleStmt,
+		votersBattlesStmt:                  q.votersBattlesStmt,
 	}
 }

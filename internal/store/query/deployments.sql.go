@@ -21,7 +21,7 @@ type CoveringDeploymentParams struct {
 }
 
 func (q *Queries) CoveringDeployment(ctx context.Context, arg CoveringDeploymentParams) (Deployment, error) {
-	row := q.db.QueryRowContext(ctx, coveringDeployment, arg.ArtifactKey, arg.Slots, arg.ContextTokens)
+	row := q.queryRow(ctx, q.coveringDeploymentStmt, coveringDeployment, arg.ArtifactKey, arg.Slots, arg.ContextTokens)
 	var i Deployment
 	err := row.Scan(
 		&i.ID,
@@ -44,7 +44,7 @@ where id = $1 and not exists (select 1 from holds where kind = 'deployment' and 
 `
 
 func (q *Queries) DeleteUnheldDeployment(ctx context.Context, id string) error {
-	_, err := q.db.ExecContext(ctx, deleteUnheldDeployment, id)
+	_, err := q.exec(ctx, q.deleteUnheldDeploymentStmt, deleteUnheldDeployment, id)
 	return err
 }
 
@@ -53,7 +53,7 @@ select id, artifact_key, slots, context_tokens, state, url, last_words, proven, 
 `
 
 func (q *Queries) GetDeployment(ctx context.Context, id string) (Deployment, error) {
-	row := q.db.QueryRowContext(ctx, getDeployment, id)
+	row := q.queryRow(ctx, q.getDeploymentStmt, getDeployment, id)
 	var i Deployment
 	err := row.Scan(
 		&i.ID,
@@ -83,7 +83,7 @@ type ListDeploymentsRow struct {
 }
 
 func (q *Queries) ListDeployments(ctx context.Context) ([]ListDeploymentsRow, error) {
-	rows, err := q.db.QueryContext(ctx, listDeployments)
+	rows, err := q.query(ctx, q.listDeploymentsStmt, listDeployments)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ update deployments set slots = slots where id = $1
 `
 
 func (q *Queries) LockDeployment(ctx context.Context, id string) error {
-	_, err := q.db.ExecContext(ctx, lockDeployment, id)
+	_, err := q.exec(ctx, q.lockDeploymentStmt, lockDeployment, id)
 	return err
 }
 
@@ -144,7 +144,7 @@ type PutDeploymentParams struct {
 
 // PutDeployment also locks an existing row, so that it cannot go before the caller's hold is written.
 func (q *Queries) PutDeployment(ctx context.Context, arg PutDeploymentParams) (Deployment, error) {
-	row := q.db.QueryRowContext(ctx, putDeployment,
+	row := q.queryRow(ctx, q.putDeploymentStmt, putDeployment,
 		arg.ID,
 		arg.ArtifactKey,
 		arg.Slots,
@@ -185,7 +185,7 @@ type UpdateDeploymentParams struct {
 }
 
 func (q *Queries) UpdateDeployment(ctx context.Context, arg UpdateDeploymentParams) error {
-	_, err := q.db.ExecContext(ctx, updateDeployment,
+	_, err := q.exec(ctx, q.updateDeploymentStmt, updateDeployment,
 		arg.State,
 		arg.URL,
 		arg.LastWords,

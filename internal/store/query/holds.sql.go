@@ -21,7 +21,7 @@ type EngineHoldsRow struct {
 }
 
 func (q *Queries) EngineHolds(ctx context.Context) ([]EngineHoldsRow, error) {
-	rows, err := q.db.QueryContext(ctx, engineHolds)
+	rows, err := q.query(ctx, q.engineHoldsStmt, engineHolds)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ select distinct resource from holds where kind = $1 and not evictable
 `
 
 func (q *Queries) FirmlyHeld(ctx context.Context, kind string) ([]string, error) {
-	rows, err := q.db.QueryContext(ctx, firmlyHeld, kind)
+	rows, err := q.query(ctx, q.firmlyHeldStmt, firmlyHeld, kind)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ type PutHoldParams struct {
 }
 
 func (q *Queries) PutHold(ctx context.Context, arg PutHoldParams) error {
-	_, err := q.db.ExecContext(ctx, putHold, arg.Holder, arg.Kind, arg.Resource)
+	_, err := q.exec(ctx, q.putHoldStmt, putHold, arg.Holder, arg.Kind, arg.Resource)
 	return err
 }
 
@@ -91,7 +91,7 @@ delete from holds where holder = $1
 `
 
 func (q *Queries) ReleaseHolds(ctx context.Context, holder string) error {
-	_, err := q.db.ExecContext(ctx, releaseHolds, holder)
+	_, err := q.exec(ctx, q.releaseHoldsStmt, releaseHolds, holder)
 	return err
 }
 
@@ -105,6 +105,6 @@ type SetHoldsEvictableParams struct {
 }
 
 func (q *Queries) SetHoldsEvictable(ctx context.Context, arg SetHoldsEvictableParams) error {
-	_, err := q.db.ExecContext(ctx, setHoldsEvictable, arg.Evictable, arg.Holder)
+	_, err := q.exec(ctx, q.setHoldsEvictableStmt, setHoldsEvictable, arg.Evictable, arg.Holder)
 	return err
 }

@@ -17,7 +17,7 @@ type ForgetKeyUnlessHashParams struct {
 }
 
 func (q *Queries) ForgetKeyUnlessHash(ctx context.Context, arg ForgetKeyUnlessHashParams) error {
-	_, err := q.db.ExecContext(ctx, forgetKeyUnlessHash, arg.ID, arg.Hash)
+	_, err := q.exec(ctx, q.forgetKeyUnlessHashStmt, forgetKeyUnlessHash, arg.ID, arg.Hash)
 	return err
 }
 
@@ -37,7 +37,7 @@ type InsertKeyParams struct {
 }
 
 func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) (int64, error) {
-	result, err := q.db.ExecContext(ctx, insertKey,
+	result, err := q.exec(ctx, q.insertKeyStmt, insertKey,
 		arg.ID,
 		arg.Hash,
 		arg.Owner,
@@ -56,7 +56,7 @@ select id, hash, owner, role, internal, revoked, created_at from keys where hash
 `
 
 func (q *Queries) KeyByHash(ctx context.Context, hash string) (Key, error) {
-	row := q.db.QueryRowContext(ctx, keyByHash, hash)
+	row := q.queryRow(ctx, q.keyByHashStmt, keyByHash, hash)
 	var i Key
 	err := row.Scan(
 		&i.ID,
@@ -80,7 +80,7 @@ type ListKeysParams struct {
 }
 
 func (q *Queries) ListKeys(ctx context.Context, arg ListKeysParams) ([]Key, error) {
-	rows, err := q.db.QueryContext(ctx, listKeys, arg.After, arg.RowLimit)
+	rows, err := q.query(ctx, q.listKeysStmt, listKeys, arg.After, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ update keys set revoked = true where id = $1
 `
 
 func (q *Queries) RevokeKey(ctx context.Context, id string) (int64, error) {
-	result, err := q.db.ExecContext(ctx, revokeKey, id)
+	result, err := q.exec(ctx, q.revokeKeyStmt, revokeKey, id)
 	if err != nil {
 		return 0, err
 	}

@@ -21,7 +21,7 @@ type InsertLogParams struct {
 }
 
 func (q *Queries) InsertLog(ctx context.Context, arg InsertLogParams) error {
-	_, err := q.db.ExecContext(ctx, insertLog,
+	_, err := q.exec(ctx, q.insertLogStmt, insertLog,
 		arg.SubmissionID,
 		arg.Line,
 		arg.LoggedAt,
@@ -42,7 +42,7 @@ type ListLogsParams struct {
 }
 
 func (q *Queries) ListLogs(ctx context.Context, arg ListLogsParams) ([]Log, error) {
-	rows, err := q.db.QueryContext(ctx, listLogs, arg.SubmissionID, arg.After, arg.RowLimit)
+	rows, err := q.query(ctx, q.listLogsStmt, listLogs, arg.SubmissionID, arg.After, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ update submissions set log_lines = log_lines + 1 where id = $1 returning log_lin
 `
 
 func (q *Queries) NextLogLine(ctx context.Context, id string) (int64, error) {
-	row := q.db.QueryRowContext(ctx, nextLogLine, id)
+	row := q.queryRow(ctx, q.nextLogLineStmt, nextLogLine, id)
 	var log_lines int64
 	err := row.Scan(&log_lines)
 	return log_lines, err

@@ -60,6 +60,7 @@ type Event struct {
 
 type Fit struct {
 	ID      int64
+	Anchor  string
 	Effects string
 }
 
@@ -125,6 +126,7 @@ type Submission struct {
 	Stage          string
 	StageStartedAt int64
 	WaitingReason  string
+	Admission      string
 	Progress       string
 	Stress         string
 	Champion       bool

@@ -45,11 +45,12 @@ order by seq;
 update standings set rating = @rating, controlled = @controlled, place = @place, controlled_place = @controlled_place
 where submission_id = @submission_id;
 
--- name: SetEffects :exec
-insert into fits (id, effects) values (1, @effects) on conflict (id) do update set effects = excluded.effects;
+-- name: SetFit :exec
+insert into fits (id, anchor, effects) values (1, @anchor, @effects)
+on conflict (id) do update set anchor = excluded.anchor, effects = excluded.effects;
 
--- name: GetEffects :one
-select cast(coalesce(max(effects), 'null') as text) from fits;
+-- name: GetFit :one
+select cast(coalesce(max(anchor), '') as text) as anchor, cast(coalesce(max(effects), 'null') as text) as effects from fits;
 
 -- name: LeaderboardIndex :many
 select id, owner, model_group, status, created_at, battles, wins, place, controlled_place

@@ -12,7 +12,7 @@ update standings set failures = failures + 1 where submission_id = $1 returning 
 `
 
 func (q *Queries) AddFailure(ctx context.Context, submissionID string) (int64, error) {
-	row := q.db.QueryRowContext(ctx, addFailure, submissionID)
+	row := q.queryRow(ctx, q.addFailureStmt, addFailure, submissionID)
 	var failures int64
 	err := row.Scan(&failures)
 	return failures, err
@@ -31,7 +31,7 @@ type AddToStandingParams struct {
 }
 
 func (q *Queries) AddToStanding(ctx context.Context, arg AddToStandingParams) error {
-	_, err := q.db.ExecContext(ctx, addToStanding,
+	_, err := q.exec(ctx, q.addToStandingStmt, addToStanding,
 		arg.Battles,
 		arg.Wins,
 		arg.Ties,
@@ -56,7 +56,7 @@ type AddToTallyParams struct {
 }
 
 func (q *Queries) AddToTally(ctx context.Context, arg AddToTallyParams) error {
-	_, err := q.db.ExecContext(ctx, addToTally,
+	_, err := q.exec(ctx, q.addToTallyStmt, addToTally,
 		arg.A,
 		arg.B,
 		arg.LengthBucket,
@@ -87,7 +87,7 @@ type AddToVoterTallyParams struct {
 }
 
 func (q *Queries) AddToVoterTally(ctx context.Context, arg AddToVoterTallyParams) error {
-	_, err := q.db.ExecContext(ctx, addToVoterTally,
+	_, err := q.exec(ctx, q.addToVoterTallyStmt, addToVoterTally,
 		arg.App,
 		arg.Voter,
 		arg.A,
@@ -100,15 +100,20 @@ func (q *Queries) AddToVoterTally(ctx context.Context, arg AddToVoterTallyParams
 	return err
 }
 
-const getEffects = `-- name: GetEffects :one
-select cast(coalesce(max(effects), 'null') as text) from fits
+const getFit = `-- name: GetFit :one
+select cast(coalesce(max(anchor), '') as text) as anchor, cast(coalesce(max(effects), 'null') as text) as effects from fits
 `
 
-func (q *Queries) GetEffects(ctx context.Context) (string, error) {
-	row := q.db.QueryRowContext(ctx, getEffects)
-	var column_1 string
-	err := row.Scan(&column_1)
-	return column_1, err
+type GetFitRow struct {
+	Anchor  string
+	Effects string
+}
+
+func (q *Queries) GetFit(ctx context.Context) (GetFitRow, error) {
+	row := q.queryRow(ctx, q.getFitStmt, getFit)
+	var i GetFitRow
+	err := row.Scan(&i.Anchor, &i.Effects)
+	return i, err
 }
 
 const leaderboardIndex = `-- name: LeaderboardIndex :many
@@ -131,7 +136,7 @@ type LeaderboardIndexRow struct {
 }
 
 func (q *Queries) LeaderboardIndex(ctx context.Context) ([]LeaderboardIndexRow, error) {
-	rows, err := q.db.QueryContext(ctx, leaderboardIndex)
+	rows, err := q.query(ctx, q.leaderboardIndexStmt, leaderboardIndex)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +173,7 @@ select a, b, length_bucket, a_wins, b_wins, ties from tallies
 `
 
 func (q *Queries) ListTallies(ctx context.Context) ([]Tally, error) {
-	rows, err := q.db.QueryContext(ctx, listTallies)
+	rows, err := q.query(ctx, q.listTalliesStmt, listTallies)
 	if err != nil {
 		return nil, err
 	}
@@ -215,7 +220,7 @@ type ListVoterTalliesParams struct {
 }
 
 func (q *Queries) ListVoterTallies(ctx context.Context, arg ListVoterTalliesParams) ([]VoterTally, error) {
-	rows, err := q.db.QueryContext(ctx, listVoterTallies,
+	rows, err := q.query(ctx, q.listVoterTalliesStmt, listVoterTallies,
 		arg.App,
 		arg.Voter,
 		arg.A,
@@ -275,7 +280,7 @@ type ListVotersRow struct {
 }
 
 func (q *Queries) ListVoters(ctx context.Context, arg ListVotersParams) ([]ListVotersRow, error) {
-	rows, err := q.db.QueryContext(ctx, listVoters, arg.App, arg.RowOffset, arg.RowLimit)
+	rows, err := q.query(ctx, q.listVotersStmt, listVoters, arg.App, arg.RowOffset, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -312,7 +317,7 @@ type RatedSubmissionsRow struct {
 }
 
 func (q *Queries) RatedSubmissions(ctx context.Context) ([]RatedSubmissionsRow, error) {
-	rows, err := q.db.QueryContext(ctx, ratedSubmissions)
+	rows, err := q.query(ctx, q.ratedSubmissionsStmt, ratedSubmissions)
 	if err != nil {
 		return nil, err
 	}
@@ -347,12 +352,18 @@ func (q *Queries) RatedSubmissions(ctx context.Context) ([]RatedSubmissionsRow, 
 	return items, nil
 }
 
-const setEffects = `-- name: SetEffects :exec
-insert into fits (id, effects) values (1, $1) on conflict (id) do update set effects = excluded.effects
+const setFit = `-- name: SetFit :exec
+insert into fits (id, anchor, effects) values (1, $1, $2)
+on conflict (id) do update set anchor = excluded.anchor, effects = excluded.effects
 `
 
-func (q *Queries) SetEffects(ctx context.Context, effects string) error {
-	_, err := q.db.ExecContext(ctx, setEffects, effects)
+type SetFitParams struct {
+	Anchor  string
+	Effects string
+}
+
+func (q *Queries) SetFit(ctx context.Context, arg SetFitParams) error {
+	_, err := q.exec(ctx, q.setFitStmt, setFit, arg.Anchor, arg.Effects)
 	return err
 }
 
@@ -370,7 +381,7 @@ type SetRatingsParams struct {
 }
 
 func (q *Queries) SetRatings(ctx context.Context, arg SetRatingsParams) error {
-	_, err := q.db.ExecContext(ctx, setRatings,
+	_, err := q.exec(ctx, q.setRatingsStmt, setRatings,
 		arg.Rating,
 		arg.Controlled,
 		arg.Place,

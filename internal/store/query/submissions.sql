@@ -32,7 +32,7 @@ where id = @id;
 
 -- name: SetStage :exec
 update submissions
-set stage = @stage, stage_started_at = @now, heartbeat_at = @now, waiting_reason = '', progress = ''
+set stage = @stage, stage_started_at = @now, heartbeat_at = @now, waiting_reason = '', progress = '', admission = ''
 where id = @id;
 
 -- name: SetWaitingReason :exec
@@ -57,7 +57,7 @@ update submissions set artifact_key = @artifact_key where id = @id;
 update submissions set deployment_id = @deployment_id where id = @id;
 
 -- name: SubmissionsOnFailedDeployments :many
-select submissions.id, deployments.last_words
+select submissions.id, submissions.run, deployments.last_words
 from submissions join deployments on deployments.id = submissions.deployment_id
 where submissions.status = 'deployed' and deployments.state = 'failed';
 
@@ -68,7 +68,7 @@ on conflict (submission_id) do update set token = excluded.token;
 -- name: GetHubToken :one
 select cast(coalesce(max(token), '') as text) from hub_tokens where submission_id = @submission_id;
 
--- name: EraseHubToken :exec
+-- name: EraseHubToken :execrows
 delete from hub_tokens where submission_id = @submission_id;
 
 -- name: InsertEvent :exec
@@ -98,7 +98,11 @@ select id, recipe from submissions order by seq;
 -- name: CountOccupants :one
 select count(*) from submissions
 where status = 'deployed' or (status = 'pending' and stage not in ('Uploader', 'UploaderAMD', 'Templater'))
-   or (status = 'pending' and stage = 'Templater' and deployment_id <> '');
+   or (status = 'pending' and admission = 'admitted');
 
--- name: CountQueuedAhead :one
-select count(*) from submissions where status = 'pending' and stage = 'Templater' and deployment_id = '' and seq < @seq;
+-- name: SetAdmission :exec
+update submissions set admission = @admission where id = @id;
+
+-- name: QueuedAhead :one
+select count(*) as total, count(*) filter (where admission <> 'needs_engine') as for_a_place
+from submissions where status = 'pending' and stage = 'Templater' and admission <> 'admitted' and seq < @seq;

@@ -12,7 +12,7 @@ select id from submissions where champion
 `
 
 func (q *Queries) ChampionID(ctx context.Context) (string, error) {
-	row := q.db.QueryRowContext(ctx, championID)
+	row := q.queryRow(ctx, q.championIDStmt, championID)
 	var id string
 	err := row.Scan(&id)
 	return id, err
@@ -21,35 +21,27 @@ func (q *Queries) ChampionID(ctx context.Context) (string, error) {
 const countOccupants = `-- name: CountOccupants :one
 select count(*) from submissions
 where status = 'deployed' or (status = 'pending' and stage not in ('Uploader', 'UploaderAMD', 'Templater'))
-   or (status = 'pending' and stage = 'Templater' and deployment_id <> '')
+   or (status = 'pending' and admission = 'admitted')
 `
 
 // Occupants are the submissions that are deployed, or past the queue and on their way.
 func (q *Queries) CountOccupants(ctx context.Context) (int64, error) {
-	row := q.db.QueryRowContext(ctx, countOccupants)
+	row := q.queryRow(ctx, q.countOccupantsStmt, countOccupants)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
 }
 
-const countQueuedAhead = `-- name: CountQueuedAhead :one
-select count(*) from submissions where status = 'pending' and stage = 'Templater' and deployment_id = '' and seq < $1
-`
-
-func (q *Queries) CountQueuedAhead(ctx context.Context, seq int64) (int64, error) {
-	row := q.db.QueryRowContext(ctx, countQueuedAhead, seq)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
-}
-
-const eraseHubToken = `-- name: EraseHubToken :exec
+const eraseHubToken = `-- name: EraseHubToken :execrows
 delete from hub_tokens where submission_id = $1
 `
 
-func (q *Queries) EraseHubToken(ctx context.Context, submissionID string) error {
-	_, err := q.db.ExecContext(ctx, eraseHubToken, submissionID)
-	return err
+func (q *Queries) EraseHubToken(ctx context.Context, submissionID string) (int64, error) {
+	result, err := q.exec(ctx, q.eraseHubTokenStmt, eraseHubToken, submissionID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
 const getHubToken = `-- name: GetHubToken :one
@@ -57,14 +49,14 @@ select cast(coalesce(max(token), '') as text) from hub_tokens where submission_i
 `
 
 func (q *Queries) GetHubToken(ctx context.Context, submissionID string) (string, error) {
-	row := q.db.QueryRowContext(ctx, getHubToken, submissionID)
+	row := q.queryRow(ctx, q.getHubTokenStmt, getHubToken, submissionID)
 	var column_1 string
 	err := row.Scan(&column_1)
 	return column_1, err
 }
 
 const getSubmission = `-- name: GetSubmission :one
-select submissions.id, submissions.seq, submissions.kind, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.progress, submissions.stress, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place
+select submissions.id, submissions.seq, submissions.kind, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.admission, submissions.progress, submissions.stress, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place
 from submissions join standings on standings.submission_id = submissions.id
 where id = $1
 `
@@ -75,7 +67,7 @@ type GetSubmissionRow struct {
 }
 
 func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRow, error) {
-	row := q.db.QueryRowContext(ctx, getSubmission, id)
+	row := q.queryRow(ctx, q.getSubmissionStmt, getSubmission, id)
 	var i GetSubmissionRow
 	err := row.Scan(
 		&i.Submission.ID,
@@ -97,6 +89,7 @@ func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRo
 		&i.Submission.Stage,
 		&i.Submission.StageStartedAt,
 		&i.Submission.WaitingReason,
+		&i.Submission.Admission,
 		&i.Submission.Progress,
 		&i.Submission.Stress,
 		&i.Submission.Champion,
@@ -123,7 +116,7 @@ select id from submissions where status = 'inactive' and not champion and change
 `
 
 func (q *Queries) InactiveSince(ctx context.Context, before int64) ([]string, error) {
-	rows, err := q.db.QueryContext(ctx, inactiveSince, before)
+	rows, err := q.query(ctx, q.inactiveSinceStmt, inactiveSince, before)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +152,7 @@ type InsertEventParams struct {
 }
 
 func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error {
-	_, err := q.db.ExecContext(ctx, insertEvent,
+	_, err := q.exec(ctx, q.insertEventStmt, insertEvent,
 		arg.ID,
 		arg.HappenedAt,
 		arg.SubmissionID,
@@ -174,7 +167,7 @@ insert into standings (submission_id) values ($1)
 `
 
 func (q *Queries) InsertStanding(ctx context.Context, submissionID string) error {
-	_, err := q.db.ExecContext(ctx, insertStanding, submissionID)
+	_, err := q.exec(ctx, q.insertStandingStmt, insertStanding, submissionID)
 	return err
 }
 
@@ -199,7 +192,7 @@ type InsertSubmissionParams struct {
 }
 
 func (q *Queries) InsertSubmission(ctx context.Context, arg InsertSubmissionParams) error {
-	_, err := q.db.ExecContext(ctx, insertSubmission,
+	_, err := q.exec(ctx, q.insertSubmissionStmt, insertSubmission,
 		arg.ID,
 		arg.Seq,
 		arg.Kind,
@@ -217,7 +210,7 @@ func (q *Queries) InsertSubmission(ctx context.Context, arg InsertSubmissionPara
 }
 
 const listSubmissions = `-- name: ListSubmissions :many
-select submissions.id, submissions.seq, submissions.kind, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.progress, submissions.stress, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place
+select submissions.id, submissions.seq, submissions.kind, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.waiting_reason, submissions.admission, submissions.progress, submissions.stress, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place
 from submissions join standings on standings.submission_id = submissions.id
 where seq < $1
   and (cast($2 as text) = '' or owner = $2)
@@ -239,7 +232,7 @@ type ListSubmissionsRow struct {
 }
 
 func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams) ([]ListSubmissionsRow, error) {
-	rows, err := q.db.QueryContext(ctx, listSubmissions,
+	rows, err := q.query(ctx, q.listSubmissionsStmt, listSubmissions,
 		arg.Before,
 		arg.Owner,
 		arg.Status,
@@ -272,6 +265,7 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 			&i.Submission.Stage,
 			&i.Submission.StageStartedAt,
 			&i.Submission.WaitingReason,
+			&i.Submission.Admission,
 			&i.Submission.Progress,
 			&i.Submission.Stress,
 			&i.Submission.Champion,
@@ -314,7 +308,7 @@ type PinSubmissionParams struct {
 }
 
 func (q *Queries) PinSubmission(ctx context.Context, arg PinSubmissionParams) error {
-	_, err := q.db.ExecContext(ctx, pinSubmission, arg.Recipe, arg.Model, arg.ID)
+	_, err := q.exec(ctx, q.pinSubmissionStmt, pinSubmission, arg.Recipe, arg.Model, arg.ID)
 	return err
 }
 
@@ -329,7 +323,38 @@ type PutHubTokenParams struct {
 }
 
 func (q *Queries) PutHubToken(ctx context.Context, arg PutHubTokenParams) error {
-	_, err := q.db.ExecContext(ctx, putHubToken, arg.SubmissionID, arg.Token)
+	_, err := q.exec(ctx, q.putHubTokenStmt, putHubToken, arg.SubmissionID, arg.Token)
+	return err
+}
+
+const queuedAhead = `-- name: QueuedAhead :one
+select count(*) as total, count(*) filter (where admission <> 'needs_engine') as for_a_place
+from submissions where status = 'pending' and stage = 'Templater' and admission <> 'admitted' and seq < $1
+`
+
+type QueuedAheadRow struct {
+	Total     int64
+	ForAPlace int64
+}
+
+func (q *Queries) QueuedAhead(ctx context.Context, seq int64) (QueuedAheadRow, error) {
+	row := q.queryRow(ctx, q.queuedAheadStmt, queuedAhead, seq)
+	var i QueuedAheadRow
+	err := row.Scan(&i.Total, &i.ForAPlace)
+	return i, err
+}
+
+const setAdmission = `-- name: SetAdmission :exec
+update submissions set admission = $1 where id = $2
+`
+
+type SetAdmissionParams struct {
+	Admission string
+	ID        string
+}
+
+func (q *Queries) SetAdmission(ctx context.Context, arg SetAdmissionParams) error {
+	_, err := q.exec(ctx, q.setAdmissionStmt, setAdmission, arg.Admission, arg.ID)
 	return err
 }
 
@@ -343,7 +368,7 @@ type SetArtifactKeyParams struct {
 }
 
 func (q *Queries) SetArtifactKey(ctx context.Context, arg SetArtifactKeyParams) error {
-	_, err := q.db.ExecContext(ctx, setArtifactKey, arg.ArtifactKey, arg.ID)
+	_, err := q.exec(ctx, q.setArtifactKeyStmt, setArtifactKey, arg.ArtifactKey, arg.ID)
 	return err
 }
 
@@ -357,7 +382,7 @@ type SetChampionParams struct {
 }
 
 func (q *Queries) SetChampion(ctx context.Context, arg SetChampionParams) error {
-	_, err := q.db.ExecContext(ctx, setChampion, arg.Champion, arg.ID)
+	_, err := q.exec(ctx, q.setChampionStmt, setChampion, arg.Champion, arg.ID)
 	return err
 }
 
@@ -371,7 +396,7 @@ type SetDeploymentIDParams struct {
 }
 
 func (q *Queries) SetDeploymentID(ctx context.Context, arg SetDeploymentIDParams) error {
-	_, err := q.db.ExecContext(ctx, setDeploymentID, arg.DeploymentID, arg.ID)
+	_, err := q.exec(ctx, q.setDeploymentIDStmt, setDeploymentID, arg.DeploymentID, arg.ID)
 	return err
 }
 
@@ -385,7 +410,7 @@ type SetHeartbeatParams struct {
 }
 
 func (q *Queries) SetHeartbeat(ctx context.Context, arg SetHeartbeatParams) error {
-	_, err := q.db.ExecContext(ctx, setHeartbeat, arg.Now, arg.ID)
+	_, err := q.exec(ctx, q.setHeartbeatStmt, setHeartbeat, arg.Now, arg.ID)
 	return err
 }
 
@@ -399,13 +424,13 @@ type SetProgressParams struct {
 }
 
 func (q *Queries) SetProgress(ctx context.Context, arg SetProgressParams) error {
-	_, err := q.db.ExecContext(ctx, setProgress, arg.Progress, arg.ID)
+	_, err := q.exec(ctx, q.setProgressStmt, setProgress, arg.Progress, arg.ID)
 	return err
 }
 
 const setStage = `-- name: SetStage :exec
 update submissions
-set stage = $1, stage_started_at = $2, heartbeat_at = $2, waiting_reason = '', progress = ''
+set stage = $1, stage_started_at = $2, heartbeat_at = $2, waiting_reason = '', progress = '', admission = ''
 where id = $3
 `
 
@@ -416,7 +441,7 @@ type SetStageParams struct {
 }
 
 func (q *Queries) SetStage(ctx context.Context, arg SetStageParams) error {
-	_, err := q.db.ExecContext(ctx, setStage, arg.Stage, arg.Now, arg.ID)
+	_, err := q.exec(ctx, q.setStageStmt, setStage, arg.Stage, arg.Now, arg.ID)
 	return err
 }
 
@@ -434,7 +459,7 @@ type SetStatusParams struct {
 }
 
 func (q *Queries) SetStatus(ctx context.Context, arg SetStatusParams) error {
-	_, err := q.db.ExecContext(ctx, setStatus,
+	_, err := q.exec(ctx, q.setStatusStmt, setStatus,
 		arg.Status,
 		arg.StatusReason,
 		arg.Now,
@@ -453,7 +478,7 @@ type SetStressParams struct {
 }
 
 func (q *Queries) SetStress(ctx context.Context, arg SetStressParams) error {
-	_, err := q.db.ExecContext(ctx, setStress, arg.Stress, arg.ID)
+	_, err := q.exec(ctx, q.setStressStmt, setStress, arg.Stress, arg.ID)
 	return err
 }
 
@@ -467,7 +492,7 @@ type SetWaitingReasonParams struct {
 }
 
 func (q *Queries) SetWaitingReason(ctx context.Context, arg SetWaitingReasonParams) error {
-	_, err := q.db.ExecContext(ctx, setWaitingReason, arg.WaitingReason, arg.ID)
+	_, err := q.exec(ctx, q.setWaitingReasonStmt, setWaitingReason, arg.WaitingReason, arg.ID)
 	return err
 }
 
@@ -485,7 +510,7 @@ type StressCheckAheadParams struct {
 }
 
 func (q *Queries) StressCheckAhead(ctx context.Context, arg StressCheckAheadParams) (string, error) {
-	row := q.db.QueryRowContext(ctx, stressCheckAhead, arg.DeploymentID, arg.Seq)
+	row := q.queryRow(ctx, q.stressCheckAheadStmt, stressCheckAhead, arg.DeploymentID, arg.Seq)
 	var id string
 	err := row.Scan(&id)
 	return id, err
@@ -501,7 +526,7 @@ type SubmissionByIdempotencyKeyParams struct {
 }
 
 func (q *Queries) SubmissionByIdempotencyKey(ctx context.Context, arg SubmissionByIdempotencyKeyParams) (string, error) {
-	row := q.db.QueryRowContext(ctx, submissionByIdempotencyKey, arg.Owner, arg.IdempotencyKey)
+	row := q.queryRow(ctx, q.submissionByIdempotencyKeyStmt, submissionByIdempotencyKey, arg.Owner, arg.IdempotencyKey)
 	var id string
 	err := row.Scan(&id)
 	return id, err
@@ -512,7 +537,7 @@ select exists (select 1 from submissions where id = $1)
 `
 
 func (q *Queries) SubmissionExists(ctx context.Context, id string) (bool, error) {
-	row := q.db.QueryRowContext(ctx, submissionExists, id)
+	row := q.queryRow(ctx, q.submissionExistsStmt, submissionExists, id)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
@@ -528,7 +553,7 @@ type SubmissionNamesRow struct {
 }
 
 func (q *Queries) SubmissionNames(ctx context.Context) ([]SubmissionNamesRow, error) {
-	rows, err := q.db.QueryContext(ctx, submissionNames)
+	rows, err := q.query(ctx, q.submissionNamesStmt, submissionNames)
 	if err != nil {
 		return nil, err
 	}
@@ -551,18 +576,19 @@ func (q *Queries) SubmissionNames(ctx context.Context) ([]SubmissionNamesRow, er
 }
 
 const submissionsOnFailedDeployments = `-- name: SubmissionsOnFailedDeployments :many
-select submissions.id, deployments.last_words
+select submissions.id, submissions.run, deployments.last_words
 from submissions join deployments on deployments.id = submissions.deployment_id
 where submissions.status = 'deployed' and deployments.state = 'failed'
 `
 
 type SubmissionsOnFailedDeploymentsRow struct {
 	ID        string
+	Run       int64
 	LastWords string
 }
 
 func (q *Queries) SubmissionsOnFailedDeployments(ctx context.Context) ([]SubmissionsOnFailedDeploymentsRow, error) {
-	rows, err := q.db.QueryContext(ctx, submissionsOnFailedDeployments)
+	rows, err := q.query(ctx, q.submissionsOnFailedDeploymentsStmt, submissionsOnFailedDeployments)
 	if err != nil {
 		return nil, err
 	}
@@ -570,7 +596,7 @@ func (q *Queries) SubmissionsOnFailedDeployments(ctx context.Context) ([]Submiss
 	var items []SubmissionsOnFailedDeploymentsRow
 	for rows.Next() {
 		var i SubmissionsOnFailedDeploymentsRow
-		if err := rows.Scan(&i.ID, &i.LastWords); err != nil {
+		if err := rows.Scan(&i.ID, &i.Run, &i.LastWords); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

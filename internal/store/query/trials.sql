@@ -20,7 +20,7 @@ update trials set state = @state, verdict = @verdict, closed_at = @closed_at whe
 select * from trials where state = @state order by closed_at, id;
 
 -- name: AddTrialBattle :exec
-update trials set battles = battles + 1, failures = failures + @failures where id = @id;
+update trials set battles = battles + 1, failures = failures + @failures where id = @id and state = 'open';
 
 -- name: GetTrialVoter :one
 select wins, losses, ties from trial_voters where trial_id = @trial_id and app = @app and voter = @voter;

@@ -8,7 +8,7 @@ import (
 )
 
 const addTrialBattle = `-- name: AddTrialBattle :exec
-update trials set battles = battles + 1, failures = failures + $1 where id = $2
+update trials set battles = battles + 1, failures = failures + $1 where id = $2 and state = 'open'
 `
 
 type AddTrialBattleParams struct {
@@ -17,7 +17,7 @@ type AddTrialBattleParams struct {
 }
 
 func (q *Queries) AddTrialBattle(ctx context.Context, arg AddTrialBattleParams) error {
-	_, err := q.db.ExecContext(ctx, addTrialBattle, arg.Failures, arg.ID)
+	_, err := q.exec(ctx, q.addTrialBattleStmt, addTrialBattle, arg.Failures, arg.ID)
 	return err
 }
 
@@ -34,7 +34,7 @@ type CloseTrialParams struct {
 }
 
 func (q *Queries) CloseTrial(ctx context.Context, arg CloseTrialParams) (int64, error) {
-	result, err := q.db.ExecContext(ctx, closeTrial,
+	result, err := q.exec(ctx, q.closeTrialStmt, closeTrial,
 		arg.State,
 		arg.Verdict,
 		arg.ClosedAt,
@@ -64,7 +64,7 @@ type DeleteTrialVoterRow struct {
 }
 
 func (q *Queries) DeleteTrialVoter(ctx context.Context, arg DeleteTrialVoterParams) (DeleteTrialVoterRow, error) {
-	row := q.db.QueryRowContext(ctx, deleteTrialVoter, arg.TrialID, arg.App, arg.Voter)
+	row := q.queryRow(ctx, q.deleteTrialVoterStmt, deleteTrialVoter, arg.TrialID, arg.App, arg.Voter)
 	var i DeleteTrialVoterRow
 	err := row.Scan(&i.Wins, &i.Losses, &i.Ties)
 	return i, err
@@ -75,7 +75,7 @@ delete from trial_voters where trial_id = $1
 `
 
 func (q *Queries) DeleteTrialVoters(ctx context.Context, trialID int64) error {
-	_, err := q.db.ExecContext(ctx, deleteTrialVoters, trialID)
+	_, err := q.exec(ctx, q.deleteTrialVotersStmt, deleteTrialVoters, trialID)
 	return err
 }
 
@@ -84,7 +84,7 @@ select id, challenger, champion, rule, score, state, verdict, battles, failures,
 `
 
 func (q *Queries) GetTrial(ctx context.Context, id int64) (Trial, error) {
-	row := q.db.QueryRowContext(ctx, getTrial, id)
+	row := q.queryRow(ctx, q.getTrialStmt, getTrial, id)
 	var i Trial
 	err := row.Scan(
 		&i.ID,
@@ -119,7 +119,7 @@ type GetTrialVoterRow struct {
 }
 
 func (q *Queries) GetTrialVoter(ctx context.Context, arg GetTrialVoterParams) (GetTrialVoterRow, error) {
-	row := q.db.QueryRowContext(ctx, getTrialVoter, arg.TrialID, arg.App, arg.Voter)
+	row := q.queryRow(ctx, q.getTrialVoterStmt, getTrialVoter, arg.TrialID, arg.App, arg.Voter)
 	var i GetTrialVoterRow
 	err := row.Scan(&i.Wins, &i.Losses, &i.Ties)
 	return i, err
@@ -138,7 +138,7 @@ type InsertTrialParams struct {
 }
 
 func (q *Queries) InsertTrial(ctx context.Context, arg InsertTrialParams) error {
-	_, err := q.db.ExecContext(ctx, insertTrial,
+	_, err := q.exec(ctx, q.insertTrialStmt, insertTrial,
 		arg.ID,
 		arg.Challenger,
 		arg.Champion,
@@ -153,7 +153,7 @@ update trials set state = state where id = $1 and state = 'open' returning id, c
 `
 
 func (q *Queries) LockOpenTrial(ctx context.Context, id int64) (Trial, error) {
-	row := q.db.QueryRowContext(ctx, lockOpenTrial, id)
+	row := q.queryRow(ctx, q.lockOpenTrialStmt, lockOpenTrial, id)
 	var i Trial
 	err := row.Scan(
 		&i.ID,
@@ -186,7 +186,7 @@ type PutTrialVoterParams struct {
 }
 
 func (q *Queries) PutTrialVoter(ctx context.Context, arg PutTrialVoterParams) error {
-	_, err := q.db.ExecContext(ctx, putTrialVoter,
+	_, err := q.exec(ctx, q.putTrialVoterStmt, putTrialVoter,
 		arg.TrialID,
 		arg.App,
 		arg.Voter,
@@ -207,7 +207,7 @@ type SetTrialIDParams struct {
 }
 
 func (q *Queries) SetTrialID(ctx context.Context, arg SetTrialIDParams) error {
-	_, err := q.db.ExecContext(ctx, setTrialID, arg.TrialID, arg.ID)
+	_, err := q.exec(ctx, q.setTrialIDStmt, setTrialID, arg.TrialID, arg.ID)
 	return err
 }
 
@@ -221,7 +221,7 @@ type SetTrialScoreParams struct {
 }
 
 func (q *Queries) SetTrialScore(ctx context.Context, arg SetTrialScoreParams) error {
-	_, err := q.db.ExecContext(ctx, setTrialScore, arg.Score, arg.ID)
+	_, err := q.exec(ctx, q.setTrialScoreStmt, setTrialScore, arg.Score, arg.ID)
 	return err
 }
 
@@ -230,7 +230,7 @@ select id, challenger, champion, rule, score, state, verdict, battles, failures,
 `
 
 func (q *Queries) TrialsInState(ctx context.Context, state string) ([]Trial, error) {
-	rows, err := q.db.QueryContext(ctx, trialsInState, state)
+	rows, err := q.query(ctx, q.trialsInStateStmt, trialsInState, state)
 	if err != nil {
 		return nil, err
 	}
