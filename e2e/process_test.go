@@ -197,7 +197,7 @@ func TestTheDemoTakesARealModelFromTheHubToAVote(t *testing.T) {
 
 func TestWithNoHubTheDemoOffersAModelOfYourOwn(t *testing.T) {
 	t.Parallel()
-	p := launch(t, []string{engineEnv(t), "HF_ENDPOINT=" + closedPort()}, "demo")
+	p := launch(t, []string{engineEnv(t), "HF_ENDPOINT=" + closedPort(), "GAUNTLET_TRIAL_PRESET=fixed", "GAUNTLET_TRIAL_BUDGET=5"}, "demo")
 	<-p.ended
 	if wantInOrder(t, p.output(), "Hub", "--model"); p.cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("it exited with %d, want 1", p.cmd.ProcessState.ExitCode())
@@ -206,13 +206,14 @@ func TestWithNoHubTheDemoOffersAModelOfYourOwn(t *testing.T) {
 	p.run()
 	voteInTheDemo(t, p)
 
-	// A wide margin and a short grace period let simulated voters settle it quickly.
+	// Short trials and a short grace period let simulated voters settle it quickly.
 	p.signal(syscall.SIGINT)
 	p.args = append(p.args, "--autovote")
-	p.env = append(p.env, "GAUNTLET_TRIAL_MARGIN=0.25", "GAUNTLET_LIFECYCLE_GRACE_PERIOD=1s")
+	p.env = append(p.env, "GAUNTLET_LIFECYCLE_GRACE_PERIOD=1s")
 	p.run()
 	p.awaitOutput("status is now torndown")
-	wantInOrder(t, p.output(), "Simulated voters", "ended with the verdict", "status is now inactive due to auto deactivation")
+	wantInOrder(t, p.output(), "Simulated voters", "ended with the verdict")
+	wantInOrder(t, p.output(), "status is now inactive due to auto deactivation")
 	if voters := must(p.Voters(t.Context(), "simulated-voters")); len(voters) == 0 {
 		t.Error("the simulated voters are not labelled as such")
 	}
