@@ -39,8 +39,9 @@ func (s *Settings) check() []fault.Problem {
 		case Bytes:
 			need(value == 0 || value >= 1e3, k.name, `must be a size with a unit, as in "100GB"`)
 		case Duration:
-			need(value.Duration >= 0, k.name, `must be a length of time with a unit, as in "90s", "1h30m" or "30d"`)
-			need(value.Duration != 0 || least == 0, k.name, "must not be zero")
+			value.check(need, k.name, least)
+		case Lifetime:
+			Duration(value).check(need, k.name, least)
 		}
 	}
 	need(slices.Contains([]string{ProcessRuntime, KServeRuntime, NoRuntime}, s.Runtime.Kind), "runtime.kind", "must be %s, %s or %s", ProcessRuntime, KServeRuntime, NoRuntime)
@@ -53,8 +54,8 @@ func (s *Settings) check() []fault.Problem {
 	need(embedder.Repo != "", "scorers.embedder", "must name a model, as in ORG/NAME")
 	s.checkSafety(need)
 	s.OIDC.check(need)
-	_, unreadable := s.Server.Proxies()
-	need(unreadable == nil, "server.trusted_proxies", "must be addresses, or networks as in 10.0.0.0/8, unlike %q", unreadable)
+	_, bad := s.Server.Proxies()
+	need(bad == nil, "server.trusted_proxies", "must be addresses, or networks as in 10.0.0.0/8, unlike %q", bad)
 	need(s.Server.LogFormat == TextLog || s.Server.LogFormat == JSONLog, "server.log_format", "must be %s or %s", TextLog, JSONLog)
 	need(s.Runtime.Engine == engine.LlamaCpp || s.Runtime.Engine == engine.VLLM, "runtime.engine", "must be %s or %s", engine.LlamaCpp, engine.VLLM)
 	need(!strings.ContainsAny(s.Models.CopiesIn, "/ "), "models.copies_in", "must be the name of an organisation, with no slash")
@@ -77,6 +78,12 @@ func (s *Settings) check() []fault.Problem {
 		need(target.Dialect != engine.OpenAI || target.Model != "", field+".model", "is needed with the dialect openai")
 	}
 	return problems
+}
+
+func (d Duration) check(need needFunc, name string, least int) {
+	need(d.Duration != ambiguous, name, `is ambiguous, since m may mean minutes or months: write it as in "6min" or "6mo"`)
+	need(d.Duration >= 0 || d.Duration == ambiguous, name, `must be a length of time with a unit, as in "90s", "1h30m", "30d", "6mo" or "1y"`)
+	need(d.Duration != 0 || least == 0, name, "must not be zero")
 }
 
 // Target returns where the endpoint is, with its key from the environment.

@@ -122,11 +122,20 @@ func TestADurationWithNoUnitIsRefused(t *testing.T) {
 	}
 }
 
-func TestADurationMayBeInDays(t *testing.T) {
-	if s, err := load(t, "[arena]\nretention = '90d'"); err != nil || s.Arena.Retention.Hours() != 90*24 {
-		t.Errorf("got %v (%v), want 90 days", s.Arena.Retention, err)
+func TestALifetimeMayBeInMonthsAndIsNeverAmbiguous(t *testing.T) {
+	for text, hours := range map[string]float64{
+		"90d": 90 * 24, "2w": 14 * 24, "6mo": 180 * 24, "6 months": 180 * 24, "1y": 365 * 24, "2years": 730 * 24, "30min": 0.5, "1h30m": 1.5, "0": 0,
+	} {
+		if s, err := load(t, "[arena]\nretention = '"+text+"'"); err != nil || s.Arena.Retention.Hours() != hours {
+			t.Errorf("%s: got %v (%v), want %v hours", text, s.Arena.Retention, err, hours)
+		}
 	}
-	for _, text := range []string{"d", "-1d", "1.5d", "99999999d"} {
+	for _, line := range []string{"retention = '6m'", "retention = '1.5m'", "battle_life = '1m'"} {
+		if _, err := load(t, "[arena]\n"+line); err == nil || !strings.Contains(err.Error(), "is ambiguous") {
+			t.Errorf("%s: got %v, want it refused as ambiguous", line, err)
+		}
+	}
+	for _, text := range []string{"d", "-1d", "1.5d", "99999999d", "300y", "6M", "1y6m"} {
 		if _, err := load(t, "", "GAUNTLET_ARENA_RETENTION="+text); err == nil || !strings.Contains(err.Error(), "arena.retention: must") {
 			t.Errorf("%s: got %v, want the setting named", text, err)
 		}
