@@ -1,14 +1,12 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -262,12 +260,10 @@ func TestAnArenaMovesToPostgresWhole(t *testing.T) {
 
 	wantInOrder(t, move(database), "another Gauntlet server is using", "stop it first")
 	p.signal(syscall.SIGKILL) // which leaves a running job, and the latest writes in SQLite's log
-	file := func() []byte { return must(os.ReadFile(filepath.Join(p.data, "gauntlet.db"))) }
-	original := file()
 	wantInOrder(t, move(), "no PostgreSQL URL")
 	wantInOrder(t, move(database), "Moved. Set database.url", "submissions", "3")
 	p.env = append(p.env, "GAUNTLET_DATABASE_URL="+database)
-	wantInOrder(t, move(), "already has data")
+	wantInOrder(t, move(), "has moved to PostgreSQL")
 
 	p.run()
 	if after := contents(); after != before {
@@ -277,7 +273,7 @@ func TestAnArenaMovesToPostgresWhole(t *testing.T) {
 	must(chat.Vote(t.Context(), *unvoted.ID, voteFor(one.text, unvoted)))
 	release()
 	p.awaitDeployedOnce(pending.id)
-	if wins := p.record(one.id).NumWins; wins != 2 || !bytes.Equal(file(), original) {
-		t.Errorf("it has %d wins, want 2, with the SQLite file unchanged", wins)
+	if wins := p.record(one.id).NumWins; wins != 2 {
+		t.Errorf("it has %d wins, want 2", wins)
 	}
 }

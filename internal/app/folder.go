@@ -24,9 +24,14 @@ const (
 	lockFile     = "lock"
 	adminKeyFile = "admin.key"
 	urlFile      = "url"
+	movedFile    = "moved" // says which PostgreSQL database has the arena
 
-	stagingFolder = "restoring"
+	stagingFolder  = "restoring"
+	replacedPrefix = "replaced-"
 )
+
+// databaseFiles go together: a log that stayed would be played back into the next database.
+var databaseFiles = []string{databaseFile + "-shm", databaseFile + "-wal", databaseFile + "-journal", databaseFile}
 
 func folderOf(s settings.Settings) (Folder, error) {
 	dir, err := s.Server.DataDir()
@@ -41,16 +46,32 @@ func (f Folder) hasDatabase() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// adoptDatabase takes another folder's closed database in place of its own, if it has one.
-// That may be past reading, so its files are moved as they are to a new data folder, which is returned.
+// adoptDatabase takes another folder's closed database in place of its own, if it has one, which is set aside.
 func (f Folder) adoptDatabase(from Folder) (aside Folder, err error) {
-	// A log that stayed would be played back into the new database.
-	for _, name := range []string{databaseFile + "-shm", databaseFile + "-wal", databaseFile + "-journal", databaseFile} {
+	if aside, err = f.setDatabaseAside(); err != nil {
+		return aside, err
+	}
+	if err := os.Rename(from.path(databaseFile), f.path(databaseFile)); err != nil {
+		return aside, err
+	}
+	if err := f.remove(movedFile); err != nil {
+		return aside, err
+	}
+	entries, err := os.Open(string(f))
+	if err != nil {
+		return aside, err
+	}
+	return aside, errors.Join(entries.Sync(), entries.Close())
+}
+
+// setDatabaseAside moves the database's files, which may be past reading, to a new data folder. It returns "" if there are none.
+func (f Folder) setDatabaseAside() (aside Folder, err error) {
+	for _, name := range databaseFiles {
 		if _, err := os.Lstat(f.path(name)); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if aside == "" {
-			made, err := os.MkdirTemp(string(f), "replaced-"+time.Now().Format(time.DateOnly)+"-")
+			made, err := os.MkdirTemp(string(f), replacedPrefix+time.Now().Format(time.DateOnly)+"-")
 			if err != nil {
 				return "", err
 			}
@@ -60,14 +81,7 @@ func (f Folder) adoptDatabase(from Folder) (aside Folder, err error) {
 			return aside, err
 		}
 	}
-	if err := os.Rename(from.path(databaseFile), f.path(databaseFile)); err != nil {
-		return aside, err
-	}
-	entries, err := os.Open(string(f))
-	if err != nil {
-		return aside, err
-	}
-	return aside, errors.Join(entries.Sync(), entries.Close())
+	return aside, nil
 }
 
 func (f Folder) path(name string) string { return filepath.Join(string(f), name) }
@@ -117,11 +131,11 @@ func (f Folder) AdminKeyPath() string { return f.path(adminKeyFile) }
 func (f Folder) rememberURL(url string) error { return f.write(urlFile, url) }
 func (f Folder) forgetURL() error             { return f.remove(urlFile) }
 
-// lock makes the folder this server's alone, until unlock is called or the process dies.
+// lock makes the folder private, and this server's alone until unlock is called or the process dies.
 func (f Folder) lock() (unlock func() error, err error) {
 	lock := flock.New(f.path(lockFile))
 	locked := false
-	if err = os.MkdirAll(string(f), 0o700); err == nil {
+	if err = cmp.Or(os.MkdirAll(string(f), 0o700), f.makePrivate()); err == nil {
 		locked, err = lock.TryLock()
 	}
 	switch {

@@ -46,6 +46,9 @@ func Restore(ctx context.Context, s settings.Settings, r io.Reader, replace bool
 		return done, err
 	}
 	defer func() { _ = unlock() }()
+	if err := folder.refuseMoved(s.Database.URL); err != nil && !replace {
+		return done, err
+	}
 	if s.Database.URL == "" && folder.hasDatabase() && !replace {
 		return done, fault.New(fault.Conflict, "database_not_empty", "%s holds an arena already", folder).
 			WithHint("choose an empty folder with --data, or add --replace, which sets that arena aside")
@@ -77,7 +80,7 @@ func CheckBackup(ctx context.Context, r io.Reader) (backup.Contents, error) {
 	return backup.Unpack(ctx, r, filepath.Join(scratch, databaseFile))
 }
 
-// Move copies the arena in the data folder to the PostgreSQL database that the settings name.
+// Move takes the arena from the data folder to the PostgreSQL database that the settings name.
 func Move(ctx context.Context, s settings.Settings) ([]store.Table, error) {
 	if !store.IsPostgresURL(s.Database.URL) {
 		return nil, fault.New(fault.Invalid, "invalid_database_url", "there is no PostgreSQL URL to move to").
@@ -98,6 +101,7 @@ func Move(ctx context.Context, s settings.Settings) ([]store.Table, error) {
 	return moveTo(ctx, folder, s.Database.URL)
 }
 
+// moveTo deletes the folder's database once all of it has arrived.
 func moveTo(ctx context.Context, from Folder, url string) ([]store.Table, error) {
 	// Opening would upgrade an older arena, under its servers, only for the copy to refuse it.
 	if format, err := store.FormatOf(ctx, url); err != nil {
@@ -110,10 +114,17 @@ func moveTo(ctx context.Context, from Folder, url string) ([]store.Table, error)
 		return nil, err
 	}
 	defer target.Close()
-	return job.Move(ctx, from.path(databaseFile), target)
+	tables, err := job.Move(ctx, from.path(databaseFile), target)
+	if err != nil {
+		return nil, err
+	}
+	return tables, from.markMoved(target)
 }
 
 func (f Folder) needArena(ctx context.Context, url string) error {
+	if err := f.refuseMoved(url); err != nil {
+		return err
+	}
 	if format, err := store.FormatOf(ctx, f.database(url)); err != nil || format > 0 {
 		return err
 	}

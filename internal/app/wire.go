@@ -120,12 +120,20 @@ func (a *App) openStorage(ctx context.Context, s settings.Settings) (_ *store.DB
 		return nil, err
 	}
 	a.onClose(unlock)
+	if err := a.Folder.refuseMoved(s.Database.URL); err != nil {
+		return nil, err
+	}
 
 	db, err := store.Open(ctx, a.Folder.database(s.Database.URL))
 	if err != nil {
 		return nil, err
 	}
 	a.onClose(db.Close)
+	if db.Postgres() {
+		if err := a.Folder.finishMove(ctx, db, a.log); err != nil {
+			return nil, err
+		}
+	}
 
 	if a.jobs, err = job.Open(ctx, db, a.replica(s), a.log); err != nil {
 		return nil, err

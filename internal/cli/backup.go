@@ -40,7 +40,7 @@ func (c *cli) backup(ctx context.Context, s settings.Settings, args []string) er
 		if isTerminal(c.stdout) {
 			return errors.New("a backup is not for a terminal: name a file, or redirect standard output")
 		}
-		return lackingRoom(app.Backup(ctx, s, c.stdout, os.TempDir()), os.TempDir())
+		return lackingRoom(app.Backup(ctx, s, private(c.stdout), os.TempDir()), os.TempDir())
 	}
 	if err := needNew(path); err != nil {
 		return err

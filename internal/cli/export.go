@@ -57,7 +57,7 @@ func (c *cli) exportCommand() *cobra.Command {
 		if counted := io.TeeReader(stream, &rows); toFile {
 			err = saveExport(*output, counted)
 		} else {
-			err = pourExport(c.stdout, counted)
+			err = pourExport(private(c.stdout), counted)
 		}
 		switch {
 		case err != nil:

@@ -29,6 +29,16 @@ func writeWhole(path string, put func(from, to string) error, fill func(io.Write
 	return nil
 }
 
+// private closes a stream to other users if it is a file, as a shell's redirection makes it.
+func private(stream io.Writer) io.Writer {
+	if file, ok := stream.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			_ = file.Chmod(info.Mode() &^ 0o077) // it may be another user's
+		}
+	}
+	return stream
+}
+
 // putNew is [os.Rename], but replaces nothing. The old name may stay.
 func putNew(from, to string) error {
 	if os.Link(from, to) == nil {

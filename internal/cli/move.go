@@ -15,8 +15,8 @@ func (c *cli) moveCommand() *cobra.Command {
 	return c.configured(&cobra.Command{
 		Use:   "move [POSTGRES_URL]",
 		Short: "Move an arena from SQLite to PostgreSQL",
-		Long: "Copy the data folder's database into an empty PostgreSQL one, whole or not at all, with its keys and its unfinished pipelines.\n" +
-			"Stop the server first. The SQLite file is left as it is, and model files stay in the folder.\n" +
+		Long: "Move the data folder's database into an empty PostgreSQL one, whole or not at all, with its keys and its unfinished pipelines.\n" +
+			"Stop the server first. The SQLite file is then deleted, and the folder is of no use without database.url. Model files stay in it.\n" +
 			"With no URL, database.url is used, which keeps its password out of the shell's history.",
 		Args: cobra.MaximumNArgs(1),
 	}, c.move)
@@ -34,8 +34,7 @@ func (c *cli) move(ctx context.Context, s settings.Settings, args []string) erro
 	for _, t := range tables {
 		rows[t.Name] = t.Rows
 	}
-	fmt.Fprintln(c.stderr, "Moved. Set database.url (or GAUNTLET_DATABASE_URL) to that URL, and run `gauntlet serve` on the same data folder.\n"+
-		"Without it, the server would go on with the SQLite file, which is unchanged.")
+	fmt.Fprintln(c.stderr, "Moved. Set database.url (or GAUNTLET_DATABASE_URL) to that URL, and run `gauntlet serve` on the same data folder.")
 	return c.print(rows, func(w io.Writer) {
 		fmt.Fprintln(w, "TABLE\tROWS")
 		for _, t := range tables {

@@ -50,6 +50,27 @@ func (db *DB) CopyFrom(ctx context.Context, path string, extra ...Table) (tables
 	return tables, err
 }
 
+// IsCopyOf reports whether db is the same arena as the SQLite file at path, and whether it has
+// the file's latest submission, vote and character. A file that cannot be read is neither.
+func (db *DB) IsCopyOf(ctx context.Context, path string) (same, complete bool) {
+	err := read(ctx, path, func(file source) error {
+		// has looks for the first of some rows, by id and stamp. It gives ifNone if the file has no such row.
+		has := func(table, stamp, which string, ifNone bool) bool {
+			var id, value any
+			err := file.QueryRowContext(ctx, fmt.Sprintf("select id, %s from %s %s limit 1", stamp, table, which)).Scan(&id, &value)
+			if err != nil {
+				return Absent(err) && ifNone
+			}
+			return db.reader.QueryRowContext(ctx, fmt.Sprintf("select id from %s where id = $1 and %s = $2", table, stamp), id, value).Scan(&id) == nil
+		}
+		same = has("submissions", "created_at", "order by rowid", false)
+		complete = same && has("submissions", "created_at", "order by rowid desc", true) &&
+			has("battles", "voted_at", "where winner <> '' order by rowid desc", true) && has("characters", "owner", "order by rowid desc", true)
+		return nil
+	})
+	return same && err == nil, complete
+}
+
 // listTables returns SQLite's in the order that they were made in, so each follows those that it refers to, and then the extra ones.
 func listTables(ctx context.Context, file *sql.Tx, extra []Table) (tables []Table, err error) {
 	names, err := file.QueryContext(ctx, `

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -46,6 +48,12 @@ func openPostgres(ctx context.Context, location string) (*DB, error) {
 			WithHint("check database.url and that the server runs")
 	}
 	return db, nil
+}
+
+// Address says where the PostgreSQL database is, without the user, the password or any option.
+func (db *DB) Address() string {
+	c := db.config.ConnConfig
+	return fmt.Sprintf("%s:%d/%s", c.Host, c.Port, cmp.Or(c.Database, c.User))
 }
 
 // NewListenerPool returns connections to PostgreSQL that can listen for notifications.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"runtime"
 	"time"
 
@@ -32,6 +33,10 @@ func unusable(path string, err error) error {
 func openSQLite(ctx context.Context, path string) (*DB, error) {
 	if err := spare(ctx, path); err != nil {
 		return nil, err
+	}
+	// SQLite would let everyone read a new file, and gives its logs the file's mode. It reports any failure itself.
+	if made, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = made.Close()
 	}
 	dsn := sqliteDSN(path)
 
