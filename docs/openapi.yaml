@@ -1065,6 +1065,7 @@ components:
             - string
             - "null"
         developer_uid:
+          description: An e-mail address is shown only to its holder and to admins; others get a pseudonym.
           type: string
         display_name:
           type: string
@@ -1189,6 +1190,7 @@ components:
             - torndown
           type: string
         status_reason:
+          description: Only its owner and admins get the cause of a failure.
           type: string
         stress:
           $ref: "#/components/schemas/Stress"

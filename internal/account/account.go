@@ -28,6 +28,8 @@ type Caller struct {
 	Key      KeyID    // empty for a Visitor or a Person
 	Person   PersonID // set for someone who signed in through the identity provider
 	Limits   Limits
+	// Pseudonyms stand in for the names that the caller may not read.
+	Pseudonyms Pseudonyms
 }
 
 // The apps that are no key's owner. An owner's name cannot start with a bracket.

@@ -1,5 +1,7 @@
 package account
 
+import "strings"
+
 // PersonID names a [Person] for good, whatever becomes of their address.
 type PersonID string
 
@@ -10,7 +12,14 @@ type Person struct {
 	Role            Role
 }
 
-func (p Person) id() PersonID { return PersonID("person-" + hash(p.Issuer + "\n" + p.Subject)[:20]) }
+const personPrefix = "person-"
+
+// NamesPerson reports whether a name is an e-mail address or a [PersonID].
+func NamesPerson(name string) bool {
+	return strings.Contains(name, "@") || strings.HasPrefix(name, personPrefix)
+}
+
+func (p Person) id() PersonID { return PersonID(personPrefix + hash(p.Issuer + "\n" + p.Subject)[:20]) }
 
 // owner is never a name that people choose for themselves, since an owner's name is the right to their submissions.
 func (p Person) owner() string {

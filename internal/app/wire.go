@@ -46,6 +46,9 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 		return err
 	}
 	door := newDoor(db, s)
+	if door.Pseudonyms, err = account.PseudonymsOf(ctx, db); err != nil {
+		return err
+	}
 	a.sessions = door.Sessions
 	if err := a.settleAdminKey(ctx, door.Keys, env.AdminKey); err != nil {
 		return err

@@ -58,7 +58,7 @@ func (a *Arena) GiveFeedback(ctx context.Context, c account.Caller, id BattleID,
 	if err := o.check(); err != nil {
 		return "", err
 	}
-	author, err := a.author(ctx, c, id, side)
+	author, err := a.author(ctx, c, id, side, o.Public)
 	if err != nil {
 		return "", err
 	}
@@ -80,13 +80,16 @@ func (a *Arena) GiveFeedback(ctx context.Context, c account.Caller, id BattleID,
 }
 
 // author returns who wrote one side of a battle that has had its vote.
-func (a *Arena) author(ctx context.Context, c account.Caller, id BattleID, side Winner) (submission.ID, error) {
+func (a *Arena) author(ctx context.Context, c account.Caller, id BattleID, side Winner, public bool) (submission.ID, error) {
 	battle, err := a.Get(ctx, c, id)
 	switch {
 	case err != nil:
 		return "", err
 	case battle.Result == nil:
 		return "", fault.New(fault.Conflict, "not_voted", "this battle has no vote yet").WithHint("send the vote, and then the feedback")
+	case public && !battle.Shared && c.Role == account.Visitor: // visitors are one app, so this may be anyone who saw the battle's address
+		return "", fault.New(fault.Forbidden, "battle_not_shared", "a visitor cannot make feedback public on a battle that was not shared").
+			WithHint("leave public out, or send it with the request for the battle too")
 	case side == WinnerA:
 		return battle.Result.A, nil
 	case side == WinnerB:
@@ -105,24 +108,20 @@ func (a *Arena) Feedback(ctx context.Context, c account.Caller, id submission.ID
 	if err != nil {
 		return nil, err
 	}
-	names, err := PseudonymsOf(ctx, a.db)
-	if err != nil {
-		return nil, err
-	}
 	list := make([]Feedback, len(rows))
 	for i, row := range rows {
-		if list[i], err = feedbackOf(row, names); err != nil {
+		if list[i], err = feedbackOf(row, c.Pseudonyms); err != nil {
 			return nil, err
 		}
 	}
 	return list, nil
 }
 
-func feedbackOf(row query.ListFeedbackRow, names Pseudonyms) (Feedback, error) {
+func feedbackOf(row query.ListFeedbackRow, names account.Pseudonyms) (Feedback, error) {
 	given := row.Feedback
 	f := Feedback{
 		Opinion: Opinion{ThumbsUp: given.ThumbsUp, Text: given.Comment, Public: given.Shared},
-		Seq:     given.Seq, Voter: names.For(Voter{row.App, row.Voter}), SentAt: time.UnixMilli(given.SentAt).UTC(),
+		Seq:     given.Seq, Voter: names.Voter(row.App, row.Voter), SentAt: time.UnixMilli(given.SentAt).UTC(),
 	}
 	if !f.Public {
 		return f, nil

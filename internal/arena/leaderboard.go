@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"gauntlet/internal/account"
 	"gauntlet/internal/arena/rating"
 	"gauntlet/internal/fault"
 	"gauntlet/internal/store/query"
@@ -24,6 +25,7 @@ const (
 
 // View chooses and orders the rows of a leaderboard. A zero field chooses all.
 type View struct {
+	Viewer       account.Caller // decides what the records show, and which names Owner and Search can match
 	Statuses     []submission.Status
 	From, Until  time.Time // of submission; Until is not included
 	RankingGroup string
@@ -67,7 +69,7 @@ func (a *Arena) Board(ctx context.Context, view View) (records []submission.Reco
 		if err != nil {
 			return nil, 0, err
 		}
-		records[i] = s.Record(a.config.Eligibility)
+		records[i] = s.Record(a.config.Eligibility, view.Viewer)
 		records[i].RollUp = groups[page[i].ID]
 	}
 	return records, len(entries), nil
@@ -80,7 +82,8 @@ type entry = query.LeaderboardIndexRow
 func (v View) choose(index []entry) (chosen []*entry) {
 	v.Search = strings.ToLower(strings.TrimSpace(v.Search))
 	for i := range index {
-		if e := &index[i]; v.shows(e) {
+		e := &index[i]
+		if e.Owner = v.Viewer.NameFor(e.Owner); v.shows(e) {
 			if chosen = append(chosen, e); v.Controlled {
 				e.Place = e.ControlledPlace
 			}

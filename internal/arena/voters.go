@@ -2,8 +2,11 @@ package arena
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"strings"
 
+	"gauntlet/internal/account"
 	"gauntlet/internal/store"
 	"gauntlet/internal/store/query"
 	"gauntlet/internal/submission"
@@ -92,14 +95,30 @@ func strike(ctx context.Context, tx store.Tx, trialID int64, v Voter) error {
 	return err
 }
 
-// Forget deletes the text of a voter's conversations, and returns how many there were. Their votes stay.
+// Forget deletes the text of a voter's conversations, and returns how many there were. Their votes stay,
+// but no longer under the address that they signed in with.
 func (a *Arena) Forget(ctx context.Context, v Voter) (int64, error) {
 	deleted, err := a.eachBattleOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) { return tx.DeleteBattleText(ctx, id) })
+	if err == nil && account.NamesPerson(v.App) && account.NamesPerson(v.Name) {
+		err = a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error { return detachFromApp(ctx, tx, v) })
+	}
 	if err != nil {
 		return deleted, err
 	}
 	a.db.NoteErasure()
 	return deleted, a.db.Scrub(ctx)
+}
+
+// detachFromApp moves a voter to an app of their own, whose name says nothing.
+func detachFromApp(ctx context.Context, tx store.Tx, v Voter) error {
+	move := query.MoveVotersBattlesParams{App: v.App, Voter: v.Name, NewApp: "(forgotten-" + strings.ToLower(rand.Text()[:10]) + ")"}
+	if err := tx.MoveVotersBattles(ctx, move); err != nil {
+		return err
+	}
+	if err := tx.MoveVotersTallies(ctx, query.MoveVotersTalliesParams(move)); err != nil {
+		return err
+	}
+	return tx.MoveVotersTrials(ctx, query.MoveVotersTrialsParams(move))
 }
 
 // eachBattleOf sums what change returns for each of a voter's battles.

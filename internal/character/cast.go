@@ -142,7 +142,7 @@ func (cast Cast) Delete(ctx context.Context, caller account.Caller, id ID) error
 	case c.Owner == "":
 		return fault.New(fault.Conflict, "character_built_in", "%s ships with Gauntlet, and cannot be deleted", c.Name)
 	case !c.DeletableBy(caller):
-		return fault.New(fault.Forbidden, "not_owner", "%s belongs to %s", c.ID, c.Owner).WithHint("ask them, or an admin")
+		return fault.New(fault.Forbidden, "not_owner", "%s belongs to %s", c.ID, caller.NameFor(c.Owner)).WithHint("ask them, or an admin")
 	}
 	return cast.DB.Write(ctx, func(tx store.Tx) error { return tx.DeleteCharacter(ctx, string(c.ID)) })
 }

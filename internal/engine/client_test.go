@@ -169,7 +169,7 @@ func TestRefusalsAreClassedAndNeverHoldTheKey(t *testing.T) {
 		{200, `<html>KEY</html>`, fault.Unavailable, "engine_bad_answer", "not the JSON"},
 		{200, `{}`, fault.Unavailable, "engine_bad_answer", "no model"},
 		{200, strings.Repeat(" ", 33<<20), fault.Unavailable, "engine_bad_answer", "over 32 MB"},
-		{200, `{"data":[{"id":"a"},{"id":"b"}]}`, fault.Invalid, "engine_mismatch", "one of a, b"},
+		{200, `{"data":[{"id":"a"},{"id":"b"}]}`, fault.Invalid, "engine_mismatch", "it has a, b"},
 	}
 	for _, tt := range tests {
 		client := serving(t, engine.Target{Dialect: engine.VLLM, APIKey: key}, func(w http.ResponseWriter, r *http.Request) {
@@ -182,8 +182,8 @@ func TestRefusalsAreClassedAndNeverHoldTheKey(t *testing.T) {
 		})
 		_, err := client.Describe(t.Context())
 		wantFault(t, err, tt.kind, tt.code, tt.says)
-		if strings.Contains(fmt.Sprint(err), key) {
-			t.Errorf("%q holds the key", err)
+		if quote := fault.From(err).Quote; strings.Contains(fmt.Sprint(err, quote), key) || quote != "" && strings.Contains(err.Error(), quote) {
+			t.Errorf("%q holds the key, or the engine's words %q", err, quote)
 		}
 	}
 }

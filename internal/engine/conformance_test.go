@@ -249,7 +249,7 @@ func complete(t *testing.T, c *engine.Client, r engine.Request) []engine.Sample 
 
 func wantFault(t *testing.T, err error, kind fault.Kind, code fault.Code, says string) {
 	t.Helper()
-	if !fault.Is(err, code) || fault.From(err).Kind != kind || !strings.Contains(err.Error(), says) {
+	if err = fault.Disclose(err); !fault.Is(err, code) || fault.From(err).Kind != kind || !strings.Contains(err.Error(), says) {
 		t.Errorf("got %v (%s); want %s of kind %d, saying %q", err, fault.From(err).Code, code, kind, says)
 	}
 }

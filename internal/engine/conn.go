@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -180,7 +181,7 @@ func (c *conn) newRequest(ctx context.Context, path string, request any) (*http.
 	return req, nil
 }
 
-// broken explains a failed exchange by its innermost error, which holds no address.
+// broken explains a failed exchange by its innermost error. Any but the system's own may name a host.
 func (c *conn) broken(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -190,10 +191,14 @@ func (c *conn) broken(ctx context.Context, err error) error {
 	for errors.Unwrap(inner) != nil {
 		inner = errors.Unwrap(inner)
 	}
-	why := c.quote(inner.Error())
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		why = "it closed the connection"
+	why, said := "", ""
+	if errno, ok := errors.AsType[syscall.Errno](inner); ok {
+		why = " (" + errno.Error() + ")"
+	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		why = " (it closed the connection)"
+	} else {
+		said = c.quote(inner.Error())
 	}
-	return fault.New(fault.Unavailable, "engine_unreachable", "the engine cannot be reached (%s)", why).
+	return fault.New(fault.Unavailable, "engine_unreachable", "the engine cannot be reached%s", why).WithQuote(said).
 		WithHint("check that it is running, and that its address is right").WithCause(err)
 }

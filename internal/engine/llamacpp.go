@@ -168,7 +168,7 @@ func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, 
 
 func isPassing(err error) bool {
 	return fault.Is(err, codeFailed) &&
-		slices.ContainsFunc(passingFailures, func(said string) bool { return strings.Contains(err.Error(), said) })
+		slices.ContainsFunc(passingFailures, func(said string) bool { return strings.Contains(fault.From(err).Quote, said) })
 }
 
 func (llamaCpp) classify(context.Context, *conn, string, [][]int) ([]indexed, error) {

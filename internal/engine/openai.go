@@ -90,9 +90,9 @@ func (o *openAI) learn(err error) bool {
 	switch {
 	case !fault.Is(err, "engine_rejected"):
 		return false
-	case strings.Contains(err.Error(), "max_completion_tokens"):
+	case strings.Contains(fault.From(err).Quote, "max_completion_tokens"):
 		o.newLimit.Store(true)
-	case refusedStops.MatchString(err.Error()):
+	case refusedStops.MatchString(fault.From(err).Quote):
 		o.noStops.Store(true)
 	default:
 		return false

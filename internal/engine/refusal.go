@@ -31,29 +31,26 @@ func notJSON(path string, cause error) error {
 
 // refused turns an answer other than 200 into a fault whose kind says whether to try again.
 func (c *conn) refused(path string, status int, body []byte) error {
-	said := fmt.Sprintf("HTTP %d", status)
-	if message := c.quote(errorMessage(body)); message != "" {
-		said += ": " + message
-	}
+	said := c.quote(errorMessage(body))
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		// What it said is left out, as some servers repeat a part of the key.
 		return fault.New(fault.Blocked, "engine_denied", "the engine refused Gauntlet's API key (HTTP %d)", status).
 			WithHint("give the endpoint its right key in the settings")
 	case status == http.StatusTooManyRequests:
-		return fault.New(fault.Busy, codeBusy, "the engine is overloaded (%s)", said).WithHint("try again soon")
+		return fault.New(fault.Busy, codeBusy, "the engine is overloaded (HTTP %d)", status).WithQuote(said).WithHint("try again soon")
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		c.lost()
-		return fault.New(fault.Invalid, "engine_mismatch", "the engine does not serve %s for this model (%s)", path, said).
+		return fault.New(fault.Invalid, "engine_mismatch", "the engine does not serve %s for this model (HTTP %d)", path, status).WithQuote(said).
 			WithHint("check the endpoint's address, dialect and model")
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout:
 		if status > http.StatusInternalServerError { // loading, or a proxy with nothing behind it
 			c.lost()
 		}
-		return fault.New(fault.Unavailable, codeFailed, "the engine failed (%s)", said).
+		return fault.New(fault.Unavailable, codeFailed, "the engine failed (HTTP %d)", status).WithQuote(said).
 			WithHint("try again; if it keeps failing, read the engine's log")
 	case status >= http.StatusBadRequest:
-		return fault.New(fault.Invalid, "engine_rejected", "the engine rejected the request (%s)", said).
+		return fault.New(fault.Invalid, "engine_rejected", "the engine rejected the request (HTTP %d)", status).WithQuote(said).
 			WithHint("change the generation_params that it objects to")
 	default:
 		return fault.New(fault.Invalid, "engine_mismatch", "the engine's address answered HTTP %d", status).
@@ -72,7 +69,7 @@ func errorMessage(body []byte) string {
 	return cmp.Or(e.Error.Message, e.Message, e.Detail)
 }
 
-// quote makes an engine's words fit for a fault: one short line, without the API key.
+// quote makes an engine's words fit for a fault's quote: one short line, without the API key.
 func (c *conn) quote(said string) string {
 	if c.apiKey != "" {
 		said = strings.ReplaceAll(said, c.apiKey, "[key]")

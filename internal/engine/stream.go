@@ -79,7 +79,7 @@ func (c *conn) stream(ctx context.Context, path string, request any, r Request, 
 			return nil, badAnswer("has an event that is not the JSON of its dialect").WithCause(err)
 		}
 		if len(e.Error) > len("null") {
-			return nil, fault.New(fault.Unavailable, codeFailed, "the engine failed (%s)", c.quote(errorMessage(data))).WithHint("try again")
+			return nil, fault.New(fault.Unavailable, codeFailed, "the engine failed").WithQuote(c.quote(errorMessage(data))).WithHint("try again")
 		}
 		for _, choice := range e.Choices {
 			text, finishReason = text+choice.Text+choice.Delta.Content, cmp.Or(finishReason, choice.FinishReason)

@@ -42,10 +42,10 @@ func (vllm) describe(ctx context.Context, c *conn, model string) (Info, error) {
 	}
 	problem := "serves several models"
 	if model != "" {
-		problem = "does not serve " + model
+		problem = "does not serve the endpoint's model"
 	}
 	return Info{}, fault.New(fault.Invalid, "engine_mismatch", "the engine %s", problem).
-		WithHint("set the endpoint's model to one of %s", c.quote(strings.Join(served, ", ")))
+		WithQuote("it has " + c.quote(strings.Join(served, ", "))).WithHint("set the endpoint's model to one that it has")
 }
 
 // capacity counts no tokens: when its cache is full, vLLM makes requests wait rather than fail.

@@ -52,7 +52,9 @@ type Error struct {
 	Hint       string        // the next step
 	Problems   []Problem     // every faulty field, when the input has fields
 	RetryAfter time.Duration // how long until another try can succeed; zero if unknown
-	cause      error
+	// Quote is what an engine said. It may repeat a prompt or name a host, so it is no part of the text: see [Disclose].
+	Quote string
+	cause error
 }
 
 // New returns a fault whose message is formatted as by [fmt.Sprintf].
@@ -85,6 +87,25 @@ func (e *Error) WithRetryAfter(wait time.Duration) *Error {
 func (e *Error) WithCause(err error) *Error {
 	c := *e
 	c.cause = err
+	return &c
+}
+
+// WithQuote returns a copy of e that keeps an engine's own words apart from the message.
+func (e *Error) WithQuote(said string) *Error {
+	c := *e
+	c.Quote = said
+	return &c
+}
+
+// Disclose returns err with its quote in the message. It is only for a reader who may know
+// the engine, and only if the prompt was that reader's or Gauntlet's own.
+func Disclose(err error) error {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || e.Quote == "" {
+		return err
+	}
+	c := *e
+	c.Message, c.Quote = e.Message+": "+e.Quote, ""
 	return &c
 }
 

@@ -2,6 +2,9 @@ package fleet
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -90,9 +93,32 @@ func (d Deployment) died(lastWords string, now time.Time) Deployment {
 		d.Deaths = 0
 	}
 	d.Deaths++
-	d.LastWords = lastWords
+	if d.LastWords = lastWords; d.Proven {
+		d.LastWords = withoutPrompts(lastWords)
+	}
 	if !d.Proven || d.Deaths > maxRestarts {
 		return d.becomes(Failed, now)
 	}
 	return d.becomes(Starting, now)
+}
+
+// knownCause matches what says why an engine died and cannot be a part of a prompt worth hiding:
+// a lack of memory, an exit code, a CUDA error's or an exception's name, and a place in C++ source.
+var knownCause = regexp.MustCompile(`(?i:out of memory)|OOMKilled|exit code \d+|CUDA error|illegal memory access|GGML_ASSERT|` +
+	`\b(?:Runtime|Value|Key|Index|Type|Assertion|Timeout|Memory|OutOfMemory|OS|EngineDead)Error\b|\b(?:ggml|llama|server)[\w-]*\.(?:c|cpp|cu):\d+`)
+
+// withoutPrompts is for an engine that has served, whose output may repeat what people wrote. It keeps
+// the runtime's own account, which ends at the first colon or line break, and the known causes in the rest.
+func withoutPrompts(lastWords string) string {
+	end := strings.IndexAny(lastWords, ":\n")
+	if end < 0 {
+		return lastWords
+	}
+	var causes []string
+	for _, cause := range knownCause.FindAllString(lastWords[end:], -1) {
+		if !slices.Contains(causes, cause) {
+			causes = append(causes, cause)
+		}
+	}
+	return lastWords[:end] + because(strings.Join(causes, ", "))
 }

@@ -44,3 +44,20 @@ func TestPlan(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEngineThatHasServedLeavesNoPromptInItsLastLines(t *testing.T) {
+	for said, want := range map[string]string{
+		"llama-server was killed by SIGKILL":                                              "llama-server was killed by SIGKILL",
+		"vLLM exited with code 1\nValueError: cannot read 'my secret'\nValueError: again": "vLLM exited with code 1 (ValueError)",
+		"llama-server exited with code 1\nllama-batch.cpp:12: GGML_ASSERT(my secret)":     "llama-server exited with code 1 (llama-batch.cpp:12, GGML_ASSERT)",
+		"CrashLoopBackOff: it ended with exit code 137 (OOMKilled)\nprompt: my secret":    "CrashLoopBackOff (exit code 137, OOMKilled)",
+		"KServe reports ModelLoadFailed: my secret":                                       "KServe reports ModelLoadFailed",
+	} {
+		if got := (Deployment{Proven: true}).died(said, time.Now()).LastWords; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		if got := (Deployment{}).died(said, time.Now()).LastWords; got != said {
+			t.Errorf("one that never served is left with %q, want all of %q", got, said)
+		}
+	}
+}

@@ -186,7 +186,7 @@ var statusLine = regexp.MustCompile(`status is now (\w+) due to`)
 
 // Each change is a run of its own, and has one line.
 func (m *machine) wantALogThatEndsIn(t *rapid.T, s submission.Submission) {
-	lines, err := submission.Logs(t.Context(), m.db.Queries, s.ID, 0, 10_000)
+	lines, err := submission.Logs(t.Context(), m.db.Queries, admin, s.ID, 0, 10_000)
 	var path []submission.Status
 	for _, line := range lines {
 		if match := statusLine.FindStringSubmatch(line.Entry); match != nil {

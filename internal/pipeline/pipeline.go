@@ -128,7 +128,7 @@ func (r *run) attempt(ctx context.Context) (err error) {
 		}
 		stop()
 	}()
-	return stages[r.job.Stage](r, ctx)
+	return fault.Disclose(stages[r.job.Stage](r, ctx)) // a stage sends only Gauntlet's own prompts
 }
 
 // conclude records how an attempt ended, and returns what River should do with the job.

@@ -33,9 +33,9 @@ type round struct {
 func (r *run) ask(ctx context.Context, c prompt.Conversation) (reply.Reply, error) {
 	answer, err := r.Replier.Reply(ctx, r.sub, c, engine.Background)
 	if answer.Unscored != nil {
-		err = fault.New(fault.Unavailable, unscored, "the reward model gave no scores: %s", fault.From(answer.Unscored).Message)
+		err = fault.New(fault.Unavailable, unscored, "the reward model gave no scores: %s", fault.From(fault.Disclose(answer.Unscored)).Message)
 	}
-	return answer, err
+	return answer, fault.Disclose(err)
 }
 
 func (r *run) stressRound(ctx context.Context, number int) round {

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"gauntlet/internal/account"
 	"gauntlet/internal/store"
 	"gauntlet/internal/store/query"
 )
@@ -42,23 +43,23 @@ func Log(ctx context.Context, tx store.Tx, id ID, level Level, format string, ar
 	})
 }
 
-// Logs reads up to limit lines that follow the given one.
-func Logs(ctx context.Context, q *query.Queries, id ID, after int64, limit int) ([]LogLine, error) {
+// Logs reads up to limit lines that follow the given one, as the viewer may see them.
+func Logs(ctx context.Context, q *query.Queries, viewer account.Caller, id ID, after int64, limit int) ([]LogLine, error) {
 	rows, err := q.ListLogs(ctx, query.ListLogsParams{SubmissionID: string(id), After: after, RowLimit: int32(limit)})
-	return logLines(rows), err
+	return logLines(rows, viewer), err
 }
 
 // LastLogs reads the last n lines, oldest first.
 func LastLogs(ctx context.Context, q *query.Queries, id ID, n int) ([]LogLine, error) {
 	rows, err := q.LastLogs(ctx, query.LastLogsParams{SubmissionID: string(id), RowLimit: int32(n)})
 	slices.Reverse(rows)
-	return logLines(rows), err
+	return logLines(rows, account.Caller{Role: account.Admin}), err
 }
 
-func logLines(rows []query.Log) []LogLine {
+func logLines(rows []query.Log, viewer account.Caller) []LogLine {
 	lines := make([]LogLine, len(rows))
 	for i, row := range rows {
-		lines[i] = LogLine{Line: row.Line, Timestamp: time.UnixMilli(row.LoggedAt).UTC(), Level: Level(row.Level), Entry: row.Entry}
+		lines[i] = LogLine{Line: row.Line, Timestamp: time.UnixMilli(row.LoggedAt).UTC(), Level: Level(row.Level), Entry: viewer.HideAddresses(row.Entry)}
 	}
 	return lines
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 	_ "time/tzdata" // us_pacific_date must not depend on the host's zone files
 
+	"gauntlet/internal/account"
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/recipe"
 )
@@ -14,7 +15,7 @@ import (
 // Record is a submission as the API, the CLI and the console show it: Chaiverse's
 // fields first, then ours. What has not been measured is null.
 type Record struct {
-	DeveloperUID                string                  `json:"developer_uid"`
+	DeveloperUID                string                  `json:"developer_uid" doc:"An e-mail address is shown only to its holder and to admins; others get a pseudonym."`
 	SubmissionID                ID                      `json:"submission_id"`
 	ModelName                   string                  `json:"model_name"`
 	ModelGroup                  string                  `json:"model_group"`
@@ -45,7 +46,7 @@ type Record struct {
 	Formatter                   *prompt.Formatter       `json:"formatter" doc:"Null until it has been picked from the model."`
 
 	SubmittedAt      time.Time     `json:"submitted_at"`
-	StatusReason     string        `json:"status_reason"`
+	StatusReason     string        `json:"status_reason" doc:"Only its owner and admins get the cause of a failure."`
 	Stage            *string       `json:"stage" doc:"Where the pipeline is, or where it stopped; null once it has passed."`
 	Stages           []StageRecord `json:"stages,omitempty" doc:"Of its latest run, in order. An imported name has none."`
 	WaitingReason    *string       `json:"waiting_reason"`
@@ -92,8 +93,8 @@ func (k Kind) RankingGroup() string {
 // The zone is embedded, so loading it cannot fail.
 var pacific, _ = time.LoadLocation("America/Los_Angeles")
 
-// Record returns the submission's public face. It holds no endpoint's address and no token.
-func (s Submission) Record(rules Eligibility) Record {
+// Record returns the submission as the viewer may see it. It never holds an endpoint's address or a token.
+func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 	params := s.Params()
 	r := Record{
 		DeveloperUID: s.Owner, IsInternalDeveloper: s.Internal,
@@ -139,14 +140,14 @@ func (s Submission) Record(rules Eligibility) Record {
 	if s.Standing.Rating != nil {
 		r.CeloRating = &s.Standing.Rating.Value
 	}
-	return r
+	return r.shownTo(viewer)
 }
 
 // Records returns the record of each submission.
-func Records(subs []Submission, rules Eligibility) []Record {
+func Records(subs []Submission, rules Eligibility, viewer account.Caller) []Record {
 	records := make([]Record, len(subs))
 	for i, s := range subs {
-		records[i] = s.Record(rules)
+		records[i] = s.Record(rules, viewer)
 	}
 	return records
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"gauntlet/internal/account"
 	"gauntlet/internal/checkpoint"
 	"gauntlet/internal/recipe"
 	"gauntlet/internal/submission"
@@ -86,7 +87,7 @@ func TestARecordDerivesChaiversesFields(t *testing.T) {
 			t.Fatal(err)
 		}
 		ours := map[string]string{}
-		for _, field := range s.Record(submission.Eligibility{MaxOutputTokens: 64}).Fields() {
+		for _, field := range s.Record(submission.Eligibility{MaxOutputTokens: 64}, account.Caller{}).Fields() {
 			ours[field.Name] = field.Value
 		}
 		for name := range strings.FieldsSeq(`model_group submission_type model_repo best_of max_input_tokens
@@ -102,7 +103,7 @@ func TestARecordsDateIsCalifornianAndSmallModelsHaveASize(t *testing.T) {
 	r := submission.Submission{
 		CreatedAt: time.Date(2026, 3, 28, 6, 30, 0, 0, time.UTC),
 		Model:     &submission.Model{Facts: checkpoint.Facts{Parameters: 134_515_008}},
-	}.Record(submission.Eligibility{MaxOutputTokens: 64})
+	}.Record(submission.Eligibility{MaxOutputTokens: 64}, account.Caller{})
 	if r.USPacificDate != "2026-03-27" || *r.ModelSize != "135M" || r.WinRatio != nil {
 		t.Errorf("got %s, %s and %v; want 2026-03-27, 135M and no win ratio", r.USPacificDate, *r.ModelSize, r.WinRatio)
 	}

@@ -21,10 +21,11 @@ var (
 
 // Door tells who is behind a request, and holds them to their rate.
 type Door struct {
-	Keys      *account.Keys
-	Sessions  *account.Sessions
-	Strangers *account.Strangers
-	Proxies   Proxies
+	Keys       *account.Keys
+	Sessions   *account.Sessions
+	Strangers  *account.Strangers
+	Proxies    Proxies
+	Pseudonyms account.Pseudonyms
 	// OpenVoting lets a caller with no key in as a visitor.
 	OpenVoting bool
 }
@@ -37,6 +38,7 @@ func (d Door) Admit(r *http.Request, key string, roles ...account.Role) (caller 
 	} else if caller, err = d.Keys.Authenticate(r.Context(), key); err != nil {
 		return account.Caller{}, err
 	}
+	caller.Pseudonyms = d.Pseudonyms
 	if err := d.allow(caller, roles); err != nil {
 		return caller, err
 	}
@@ -46,6 +48,7 @@ func (d Door) Admit(r *http.Request, key string, roles ...account.Role) (caller 
 // AdmitSession is [Door.Admit] for a browser. Reading is free, since pages refresh themselves.
 func (d Door) AdmitSession(r *http.Request, token string, roles ...account.Role) (account.Caller, error) {
 	caller, err := d.Sessions.Caller(r.Context(), token)
+	caller.Pseudonyms = d.Pseudonyms
 	if err == nil {
 		err = d.allow(caller, roles)
 	}

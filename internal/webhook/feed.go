@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
+	"gauntlet/internal/account"
 	"gauntlet/internal/job"
 	"gauntlet/internal/store"
 	"gauntlet/internal/store/query"
@@ -52,13 +54,17 @@ func (f *Feed) Forward(ctx context.Context) error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
+	pseudonyms, err := account.PseudonymsOf(ctx, f.DB)
+	if err != nil {
+		return err
+	}
 	events, moved := eventsOf(rows), int64(0)
 	err = f.DB.Write(ctx, func(tx store.Tx) (err error) {
 		moved, err = tx.MoveNumber(ctx, query.MoveNumberParams{Name: cursor, Was: after, Value: rows[len(rows)-1].Event.ID})
 		if err != nil || moved == 0 {
 			return err
 		}
-		return f.enqueue(ctx, tx, events)
+		return f.enqueue(ctx, tx, events, pseudonyms)
 	})
 	if err != nil || moved == 0 {
 		return err
@@ -85,8 +91,19 @@ func eventsOf(rows []query.EventsAfterRow) (events []Event) {
 	return events
 }
 
-func (f *Feed) enqueue(ctx context.Context, tx store.Tx, events []Event) error {
+// public returns the event as a visitor could read it, since a webhook often leads to a channel that everyone is in.
+func (e Event) public(pseudonyms account.Pseudonyms) Event {
+	if change, reason, ok := strings.Cut(e.Message, " due to "); ok && submission.Status(e.Kind).Known() {
+		e.Message = change + " due to " + submission.PublicReason(submission.Status(e.Kind), reason)
+	}
+	visitor := account.Caller{Role: account.Visitor, Pseudonyms: pseudonyms}
+	e.Owner, e.Message = visitor.NameFor(e.Owner), visitor.HideAddresses(e.Message)
+	return e
+}
+
+func (f *Feed) enqueue(ctx context.Context, tx store.Tx, events []Event, pseudonyms account.Pseudonyms) error {
 	for _, e := range events {
+		e = e.public(pseudonyms)
 		for name, hook := range f.Hooks {
 			if !hook.wants(e) {
 				continue

@@ -70,7 +70,7 @@ func (e Export) ballot(v vote) (ballot, error) {
 	b := ballot{
 		QuestionID: row.ID, ModelA: row.A, ModelB: row.B, Winner: winners[arena.Winner(row.Winner)],
 		Judge: e.judge(arena.Voter{App: row.App, Name: row.Voter}), ConversationA: []message{}, ConversationB: []message{},
-		Anony: true, Tstamp: tstamp(at), App: row.App, LenA: row.ALength, LenB: row.BLength, votedAt: at,
+		Anony: true, Tstamp: tstamp(at), App: e.app(row.App), LenA: row.ALength, LenB: row.BLength, votedAt: at,
 	}
 	if !v.hasText() {
 		return b, nil

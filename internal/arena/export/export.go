@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"io"
 
+	"gauntlet/internal/account"
 	"gauntlet/internal/fault"
 	"gauntlet/internal/store"
 	"gauntlet/internal/submission"
@@ -45,9 +46,9 @@ type Request struct {
 
 // Export is a request that has been checked, and is ready to be written.
 type Export struct {
-	request Request
-	db      *store.DB
-	judge   naming
+	request    Request
+	db         *store.DB
+	pseudonyms account.Pseudonyms
 }
 
 // Prepare checks a request, so that a mistake in it is found before anything is written.
@@ -55,9 +56,9 @@ func Prepare(ctx context.Context, db *store.DB, r Request) (e Export, err error)
 	if err := r.check(ctx, db); err != nil {
 		return e, err
 	}
-	e = Export{request: r, db: db, judge: realName}
+	e = Export{request: r, db: db}
 	if !r.NameVoters {
-		e.judge, err = pseudonyms(ctx, db)
+		e.pseudonyms, err = account.PseudonymsOf(ctx, db)
 	}
 	return e, err
 }

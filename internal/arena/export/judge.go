@@ -1,28 +1,23 @@
 package export
 
-import (
-	"context"
+import "gauntlet/internal/arena"
 
-	"gauntlet/internal/arena"
-	"gauntlet/internal/store"
-)
-
-// A naming gives each voter a name of their own, and "" to an imported vote that names none.
-type naming func(arena.Voter) string
-
-func realName(v arena.Voter) string {
-	if v.Name == "" {
+// judge gives each voter a name of their own, and "" to an imported vote that names none.
+func (e Export) judge(v arena.Voter) string {
+	switch {
+	case v.Name == "":
 		return ""
+	case e.request.NameVoters:
+		return v.App + "/" + v.Name
+	default:
+		return "voter_" + e.pseudonyms.Voter(v.App, v.Name)
 	}
-	return v.App + "/" + v.Name
 }
 
-func pseudonyms(ctx context.Context, db *store.DB) (naming, error) {
-	names, err := arena.PseudonymsOf(ctx, db)
-	return func(v arena.Voter) string {
-		if v.Name == "" {
-			return ""
-		}
-		return "voter_" + names.For(v)
-	}, err
+// app hides the app of someone who signed in, since that is their own name.
+func (e Export) app(name string) string {
+	if e.request.NameVoters {
+		return name
+	}
+	return e.pseudonyms.App(name)
 }

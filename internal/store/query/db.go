@@ -328,6 +328,15 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.moveNumberStmt, err = db.PrepareContext(ctx, moveNumber); err != nil {
 		return nil, fmt.Errorf("error preparing query MoveNumber: %w", err)
 	}
+	if q.moveVotersBattlesStmt, err = db.PrepareContext(ctx, moveVotersBattles); err != nil {
+		return nil, fmt.Errorf("error preparing query MoveVotersBattles: %w", err)
+	}
+	if q.moveVotersTalliesStmt, err = db.PrepareContext(ctx, moveVotersTallies); err != nil {
+		return nil, fmt.Errorf("error preparing query MoveVotersTallies: %w", err)
+	}
+	if q.moveVotersTrialsStmt, err = db.PrepareContext(ctx, moveVotersTrials); err != nil {
+		return nil, fmt.Errorf("error preparing query MoveVotersTrials: %w", err)
+	}
 	if q.nextLogLineStmt, err = db.PrepareContext(ctx, nextLogLine); err != nil {
 		return nil, fmt.Errorf("error preparing query NextLogLine: %w", err)
 	}
@@ -1056,6 +1065,21 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing moveNumberStmt: %w", cerr)
 		}
 	}
+	if q.moveVotersBattlesStmt != nil {
+		if cerr := q.moveVotersBattlesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing moveVotersBattlesStmt: %w", cerr)
+		}
+	}
+	if q.moveVotersTalliesStmt != nil {
+		if cerr := q.moveVotersTalliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing moveVotersTalliesStmt: %w", cerr)
+		}
+	}
+	if q.moveVotersTrialsStmt != nil {
+		if cerr := q.moveVotersTrialsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing moveVotersTrialsStmt: %w", cerr)
+		}
+	}
 	if q.nextLogLineStmt != nil {
 		if cerr := q.nextLogLineStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing nextLogLineStmt: %w", cerr)
@@ -1552,6 +1576,9 @@ type Queries struct {
 	lockDeploymentStmt                 *sql.Stmt
 	lockTrialStmt                      *sql.Stmt
 	moveNumberStmt                     *sql.Stmt
+	moveVotersBattlesStmt              *sql.Stmt
+	moveVotersTalliesStmt              *sql.Stmt
+	moveVotersTrialsStmt               *sql.Stmt
 	nextLogLineStmt                    *sql.Stmt
 	nextNumberStmt                     *sql.Stmt
 	noteRewardStmt                     *sql.Stmt
@@ -1731,6 +1758,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		lockDeploymentStmt:                 q.lockDeploymentStmt,
 		lockTrialStmt:                      q.lockTrialStmt,
 		moveNumberStmt:                     q.moveNumberStmt,
+		moveVotersBattlesStmt:              q.moveVotersBattlesStmt,
+		moveVotersTalliesStmt:              q.moveVotersTalliesStmt,
+		moveVotersTrialsStmt:               q.moveVotersTrialsStmt,
 		nextLogLineStmt:                    q.nextLogLineStmt,
 		nextNumberStmt:                     q.nextNumberStmt,
 		noteRewardStmt:                     q.noteRewardStmt,

@@ -117,7 +117,7 @@ func (a *API) chat(ctx context.Context, c account.Caller, in *chatInput) (Chat, 
 	return Chat{
 		ModelName: s.ID, ModelInput: r.ModelInput, ModelOutput: r.Text, Candidates: r.Candidates,
 		PromptTokens: r.PromptTokens, Dropped: r.Dropped, CutOff: r.CutOff, Seconds: r.Latency.Seconds(),
-	}, err
+	}, fault.Disclose(err)
 }
 
 func (a *API) battle(ctx context.Context, c account.Caller, in *battleInput) (Battle, error) {

@@ -60,16 +60,18 @@ func (a *API) importCharacter(ctx context.Context, caller account.Caller, in *ca
 	return c.Filled(in.UserName), err
 }
 
-func (a *API) listCharacters(ctx context.Context, _ account.Caller, in *charactersInput) (Page[character.Character], error) {
+func (a *API) listCharacters(ctx context.Context, caller account.Caller, in *charactersInput) (Page[character.Character], error) {
 	characters, err := a.Cast.List(ctx, character.ID(in.Cursor), in.Limit+1)
 	for i, c := range characters {
+		c.Owner = caller.NameFor(c.Owner)
 		characters[i] = c.Filled(in.UserName)
 	}
 	return pageOf(characters, in.Limit, func(last int) string { return string(characters[last].ID) }), err
 }
 
-func (a *API) getCharacter(ctx context.Context, _ account.Caller, in *meetingInput) (character.Character, error) {
+func (a *API) getCharacter(ctx context.Context, caller account.Caller, in *meetingInput) (character.Character, error) {
 	c, err := a.Cast.Get(ctx, in.ID)
+	c.Owner = caller.NameFor(c.Owner)
 	return c.Filled(in.UserName), err
 }
 

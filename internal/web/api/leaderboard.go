@@ -37,13 +37,13 @@ type leaderboardInput struct {
 	Controlled   bool                `query:"controlled" doc:"Orders by controlled_rating."`
 }
 
-func (a *API) leaderboard(ctx context.Context, _ account.Caller, in *leaderboardInput) (board Leaderboard, err error) {
+func (a *API) leaderboard(ctx context.Context, c account.Caller, in *leaderboardInput) (board Leaderboard, err error) {
 	offset, err := in.position()
 	if err != nil {
 		return board, err
 	}
 	view := arena.View{
-		Statuses: in.Statuses, RankingGroup: in.RankingGroup, RollUp: in.RollUp, Controlled: in.Controlled,
+		Viewer: c, Statuses: in.Statuses, RankingGroup: in.RankingGroup, RollUp: in.RollUp, Controlled: in.Controlled,
 		Owner: in.Owner, Search: in.Search, Sort: in.Sort, Ascending: in.Ascending,
 		Offset: int(offset), Limit: in.Limit + 1,
 	}

@@ -19,5 +19,5 @@ func (a *API) safety(ctx context.Context, c account.Caller, in *Addressed) (safe
 }
 
 func (a *API) evaluate(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
-	return a.record(a.Evaluator.Evaluate(ctx, c, in.ID))
+	return a.recordFor(c)(a.Evaluator.Evaluate(ctx, c, in.ID))
 }

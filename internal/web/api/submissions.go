@@ -90,8 +90,11 @@ type (
 	}
 )
 
-func (a *API) record(s submission.Submission, err error) (submission.Record, error) {
-	return s.Record(a.Eligibility), err
+// recordFor returns a function that turns a call's result into the caller's answer.
+func (a *API) recordFor(c account.Caller) func(submission.Submission, error) (submission.Record, error) {
+	return func(s submission.Submission, err error) (submission.Record, error) {
+		return s.Record(a.Eligibility, c), err
+	}
 }
 
 func (a *API) submit(ctx context.Context, c account.Caller, in *submitInput) (submission.Record, error) {
@@ -99,7 +102,7 @@ func (a *API) submit(ctx context.Context, c account.Caller, in *submitInput) (su
 	if err != nil {
 		return submission.Record{}, err
 	}
-	return a.record(a.Lifecycle.Submit(ctx, c, draft, in.IdempotencyKey))
+	return a.recordFor(c)(a.Lifecycle.Submit(ctx, c, draft, in.IdempotencyKey))
 }
 
 func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[submission.Record], error) {
@@ -112,40 +115,40 @@ func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[s
 		filter.Owner = c.Owner
 	}
 	subs, err := submission.List(ctx, a.DB.Queries, filter)
-	return pageOf(submission.Records(subs, a.Eligibility), in.Limit, func(last int) string { return strconv.FormatInt(subs[last].Seq, 10) }), err
+	return pageOf(submission.Records(subs, a.Eligibility, c), in.Limit, func(last int) string { return strconv.FormatInt(subs[last].Seq, 10) }), err
 }
 
-func (a *API) get(ctx context.Context, _ account.Caller, in *Addressed) (submission.Record, error) {
-	return a.record(submission.Get(ctx, a.DB.Queries, in.ID))
+func (a *API) get(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
+	return a.recordFor(c)(submission.Get(ctx, a.DB.Queries, in.ID))
 }
 
 func (a *API) logs(ctx context.Context, c account.Caller, in *logsInput) (Logs, error) {
 	if _, err := a.Lifecycle.Managed(ctx, c, in.ID); err != nil {
 		return Logs{}, err
 	}
-	lines, err := submission.Logs(ctx, a.DB.Queries, in.ID, in.After, in.Limit+1)
+	lines, err := submission.Logs(ctx, a.DB.Queries, c, in.ID, in.After, in.Limit+1)
 	page := pageOf(lines, in.Limit, func(last int) string { return strconv.FormatInt(lines[last].Line, 10) })
 	return Logs{Logs: page.Rows, NextCursor: page.NextCursor}, err
 }
 
 func (a *API) deactivate(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
-	return a.record(a.Lifecycle.Deactivate(ctx, c, in.ID))
+	return a.recordFor(c)(a.Lifecycle.Deactivate(ctx, c, in.ID))
 }
 
 func (a *API) teardown(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
-	return a.record(a.Lifecycle.Teardown(ctx, c, in.ID))
+	return a.recordFor(c)(a.Lifecycle.Teardown(ctx, c, in.ID))
 }
 
 func (a *API) redeploy(ctx context.Context, c account.Caller, in *redeployInput) (submission.Record, error) {
-	return a.record(a.Lifecycle.Redeploy(ctx, c, in.ID, orZero(in.Body).HubToken))
+	return a.recordFor(c)(a.Lifecycle.Redeploy(ctx, c, in.ID, orZero(in.Body).HubToken))
 }
 
 func (a *API) resubmit(ctx context.Context, c account.Caller, in *resubmitInput) (submission.Record, error) {
-	return a.record(a.Lifecycle.Resubmit(ctx, c, in.ID, orZero(in.Body).Set, in.IdempotencyKey))
+	return a.recordFor(c)(a.Lifecycle.Resubmit(ctx, c, in.ID, orZero(in.Body).Set, in.IdempotencyKey))
 }
 
 func (a *API) promote(ctx context.Context, c account.Caller, in *promoteInput) (submission.Record, error) {
-	return a.record(a.Lifecycle.Promote(ctx, c, in.ID, orZero(in.Body).Force))
+	return a.recordFor(c)(a.Lifecycle.Promote(ctx, c, in.ID, orZero(in.Body).Force))
 }
 
 // orZero returns an optional body's value.

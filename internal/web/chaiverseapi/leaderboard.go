@@ -18,8 +18,8 @@ type row struct {
 	UserPreference *float64 `json:"user_preference"`
 }
 
-func (a *API) leaderboard(r *http.Request, _ account.Caller) (rows map[submission.ID]row, err error) {
-	view := arena.View{Limit: math.MaxInt32}
+func (a *API) leaderboard(r *http.Request, c account.Caller) (rows map[submission.ID]row, err error) {
+	view := arena.View{Viewer: c, Limit: math.MaxInt32}
 	if view.From, err = isoTime(r, "start_date"); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"gauntlet/internal/account"
+	"gauntlet/internal/fault"
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/recipe"
 	"gauntlet/internal/submission"
@@ -70,11 +71,11 @@ type logLine struct {
 
 func (a *API) info(r *http.Request, c account.Caller) (modelInfo, error) {
 	s, err := submission.Get(r.Context(), a.DB.Queries, addressed(r))
-	info := modelInfo{modelOf(s.Record(a.Eligibility)), []logLine{}}
+	info := modelInfo{modelOf(s.Record(a.Eligibility, c)), []logLine{}}
 	if err != nil || !c.Manages(s.Owner) {
 		return info, err
 	}
-	lines, err := submission.Logs(r.Context(), a.DB.Queries, s.ID, 0, math.MaxInt32)
+	lines, err := submission.Logs(r.Context(), a.DB.Queries, c, s.ID, 0, math.MaxInt32)
 	for _, line := range lines {
 		info.Logs = append(info.Logs, logLine{line, timestamp(line.Timestamp)})
 	}
@@ -98,5 +99,5 @@ func (a *API) chat(r *http.Request, c account.Caller) (chatAnswer, error) {
 		return chatAnswer{}, err
 	}
 	reply, err := a.Arena.Chat(r.Context(), s, conversation)
-	return chatAnswer{ModelName: s.ID, ModelInput: reply.ModelInput, ModelOutput: reply.Text}, err
+	return chatAnswer{ModelName: s.ID, ModelInput: reply.ModelInput, ModelOutput: reply.Text}, fault.Disclose(err)
 }

@@ -41,7 +41,7 @@ type turn struct {
 	Shared  bool // the contestants' owners may read it
 }
 
-func (c *Console) chatView(ctx context.Context, conversation prompt.Conversation) (v chatView, err error) {
+func (c *Console) chatView(ctx context.Context, caller account.Caller, conversation prompt.Conversation) (v chatView, err error) {
 	v.Conversation, v.Character = conversation, character.Character{Name: conversation.BotName}
 	if v.Cast, err = c.Cast.List(ctx, "", sideCastRows); err != nil {
 		return v, err
@@ -49,7 +49,7 @@ func (c *Console) chatView(ctx context.Context, conversation prompt.Conversation
 	if i := slices.IndexFunc(v.Cast, func(ch character.Character) bool { return cmp.Or(ch.Nickname, ch.Name) == conversation.BotName }); i >= 0 {
 		v.Character = v.Cast[i]
 	}
-	v.Board, err = c.Arena.Leaderboard(ctx, arena.View{Statuses: []submission.Status{submission.Deployed, submission.Inactive}, Limit: sideBoardRows})
+	v.Board, err = c.Arena.Leaderboard(ctx, arena.View{Viewer: caller, Statuses: []submission.Status{submission.Deployed, submission.Inactive}, Limit: sideBoardRows})
 	return v, err
 }
 
@@ -69,7 +69,7 @@ func (c *Console) opening(w http.ResponseWriter, r *http.Request, caller account
 	if _, err := c.asVoter(caller); err != nil {
 		return leave(w, r, "/models") // that page is their home
 	}
-	view, err := c.chatView(r.Context(), prompt.Conversation{})
+	view, err := c.chatView(r.Context(), caller, prompt.Conversation{})
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (c *Console) say(w http.ResponseWriter, r *http.Request, caller account.Cal
 	if battleErr == nil {
 		t = turn{Before: answered(battle.Conversation, battle.A), Shared: t.Shared}
 	}
-	view, err := c.chatView(r.Context(), t.Before)
+	view, err := c.chatView(r.Context(), caller, t.Before)
 	if err != nil || battleErr == nil {
 		return chatPage(view, loneReply(t)), err
 	}
@@ -110,7 +110,7 @@ func (c *Console) battle(w http.ResponseWriter, r *http.Request, caller account.
 		return nil, err
 	}
 	w.Header().Set("HX-Replace-Url", r.URL.EscapedPath()) // so that reloading loses nothing
-	view, err := c.chatView(r.Context(), battle.Conversation)
+	view, err := c.chatView(r.Context(), caller, battle.Conversation)
 	if err != nil || battle.Result == nil {
 		return chatPage(view, ballot(battle)), err
 	}
@@ -119,7 +119,7 @@ func (c *Console) battle(w http.ResponseWriter, r *http.Request, caller account.
 		return nil, err
 	}
 	b, err := submission.Get(r.Context(), c.DB.Queries, battle.Result.B)
-	return chatPage(view, reveal(battle, a.Record(c.Eligibility), b.Record(c.Eligibility))), err
+	return chatPage(view, reveal(battle, a.Record(c.Eligibility, caller), b.Record(c.Eligibility, caller))), err
 }
 
 func (c *Console) vote(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
@@ -155,7 +155,11 @@ func showBattle(w http.ResponseWriter, r *http.Request, id arena.BattleID) (temp
 
 func readTurn(r *http.Request) (t turn, err error) {
 	t.Message, t.Shared = strings.TrimSpace(typed(r, "message")), r.PostFormValue("shared") != ""
-	if json.Unmarshal([]byte(r.PostFormValue("conversation")), &t.Before) != nil || t.Message == "" {
+	err = json.Unmarshal([]byte(r.PostFormValue("conversation")), &t.Before)
+	if r.PostFormValue("again") != "" {
+		t = t.previous()
+	}
+	if err != nil || t.Message == "" {
 		return t, fault.New(fault.Invalid, "empty_message", "there was no message to send").WithHint("type one first")
 	}
 	return t, nil
@@ -185,11 +189,11 @@ func turnAfter(b arena.Battle) turn {
 	return turn{Before: answered(b.Conversation, b.A), Shared: b.Shared}
 }
 
-// turnOf returns the turn that asked for a battle.
-func turnOf(b arena.Battle) turn {
-	t := turn{Before: b.Conversation, Shared: b.Shared}
-	if last := len(t.Before.ChatHistory) - 1; last >= 0 {
-		t.Before.ChatHistory, t.Message = t.Before.ChatHistory[:last], t.Before.ChatHistory[last].Message
+// previous takes back the last reply, and returns the turn that asked for it. It is shared only if t is.
+func (t turn) previous() turn {
+	history := t.Before.ChatHistory
+	if t.Message = ""; len(history) >= 2 {
+		t.Before.ChatHistory, t.Message = history[:len(history)-2], history[len(history)-2].Message
 	}
 	return t
 }

@@ -42,7 +42,7 @@ func (c *Console) chat(w http.ResponseWriter, r *http.Request, caller account.Ca
 	}
 	answer, err := c.Arena.Chat(r.Context(), s, t.Turn.said())
 	if err != nil {
-		t.Error = fault.From(err)
+		t.Error = fault.From(fault.Disclose(err))
 		return c.refuse(w, r, caller, err, tryoutPage(t))
 	}
 	t.Turn, t.Reply = turn{Before: answered(t.Turn.said(), answer.Text)}, &answer

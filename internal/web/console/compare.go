@@ -31,7 +31,7 @@ type contrast struct{ name, a, b string }
 
 func (c *Console) compare(w http.ResponseWriter, r *http.Request, caller account.Caller) (_ templ.Component, err error) {
 	var view comparison
-	if view.Choices, err = c.Arena.Leaderboard(r.Context(), arena.View{Limit: boardRows}); err != nil {
+	if view.Choices, err = c.Arena.Leaderboard(r.Context(), arena.View{Viewer: caller, Limit: boardRows}); err != nil {
 		return nil, err
 	}
 	chosen := func(side string) submission.ID { return submission.ID(r.FormValue(side)) }
@@ -40,7 +40,7 @@ func (c *Console) compare(w http.ResponseWriter, r *http.Request, caller account
 	if view.A == "" || view.B == "" {
 		return comparePage(view), nil
 	}
-	if view.Pair, view.Score, err = c.pair(r.Context(), view.A, view.B); err != nil {
+	if view.Pair, view.Score, err = c.pair(r.Context(), caller, view.A, view.B); err != nil {
 		view.Refusal = fault.From(err)
 		return c.refuse(w, r, caller, err, comparePage(view))
 	}
@@ -56,13 +56,13 @@ func (v comparison) bestBut(id submission.ID) submission.ID {
 	return ""
 }
 
-func (c *Console) pair(ctx context.Context, ids ...submission.ID) (records []submission.Record, _ arena.Score, _ error) {
+func (c *Console) pair(ctx context.Context, caller account.Caller, ids ...submission.ID) (records []submission.Record, _ arena.Score, _ error) {
 	for _, id := range ids {
 		s, err := submission.Get(ctx, c.DB.Queries, id)
 		if err != nil {
 			return nil, arena.Score{}, err
 		}
-		records = append(records, s.Record(c.Eligibility))
+		records = append(records, s.Record(c.Eligibility, caller))
 	}
 	scores, err := c.Arena.HeadToHead(ctx, ids)
 	if err != nil {

@@ -56,8 +56,8 @@ func number[T int | int64 | float64](n *T) string {
 	return strconv.FormatFloat(math.Round(float64(*n)*1e4)/1e4, 'f', -1, 64)
 }
 
-func (c *Console) leaderboardCSV(w http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	view := viewOf(r)
+func (c *Console) leaderboardCSV(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
+	view := viewOf(r, caller)
 	view.Limit = math.MaxInt32
 	records, err := c.Arena.Leaderboard(r.Context(), view)
 	if err != nil {

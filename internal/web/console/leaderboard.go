@@ -25,10 +25,10 @@ type board struct {
 }
 
 // viewOf reads the filters. They have the names that the API gives them.
-func viewOf(r *http.Request) arena.View {
+func viewOf(r *http.Request, caller account.Caller) arena.View {
 	q := r.URL.Query()
 	view := arena.View{
-		Search: strings.TrimSpace(q.Get("search")), RankingGroup: q.Get("ranking_group"), RollUp: arena.RollUp(q.Get("roll_up")),
+		Viewer: caller, Search: strings.TrimSpace(q.Get("search")), RankingGroup: q.Get("ranking_group"), RollUp: arena.RollUp(q.Get("roll_up")),
 		Controlled: q.Has("controlled"), Sort: arena.Order(q.Get("sort")), Ascending: q.Has("ascending"),
 	}
 	for status := range strings.FieldsFuncSeq(q.Get("status"), func(r rune) bool { return r == ',' }) {
@@ -37,24 +37,24 @@ func viewOf(r *http.Request) arena.View {
 	return view
 }
 
-func (c *Console) leaderboard(_ http.ResponseWriter, r *http.Request, _ account.Caller) (_ templ.Component, err error) {
+func (c *Console) leaderboard(_ http.ResponseWriter, r *http.Request, caller account.Caller) (_ templ.Component, err error) {
 	page, _ := strconv.ParseUint(r.FormValue("page"), 10, 16) // anything else is the first
-	b := board{View: viewOf(r), Page: max(1, int(page))}
+	b := board{View: viewOf(r, caller), Page: max(1, int(page))}
 	b.View.Offset, b.View.Limit = (b.Page-1)*boardRows, boardRows
 	b.Records, b.Total, err = c.Arena.Board(r.Context(), b.View)
 	return leaderboardPage(b), err
 }
 
 // best reads the top of the leaderboard under the filters, however its table is sorted.
-func (c *Console) best(r *http.Request, rows int) (b board, err error) {
-	b.View = viewOf(r)
+func (c *Console) best(r *http.Request, caller account.Caller, rows int) (b board, err error) {
+	b.View = viewOf(r, caller)
 	b.View.Sort, b.View.Ascending, b.View.Limit = arena.ByRating, false, rows
 	b.Records, b.Total, err = c.Arena.Board(r.Context(), b.View)
 	return b, err
 }
 
-func (c *Console) matrix(_ http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	b, err := c.best(r, matrixRows)
+func (c *Console) matrix(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
+	b, err := c.best(r, caller, matrixRows)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +66,8 @@ func (c *Console) matrix(_ http.ResponseWriter, r *http.Request, _ account.Calle
 	return matrixPage(b, scores), err
 }
 
-func (c *Console) tradeoffs(_ http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	b, err := c.best(r, tradeoffRows)
+func (c *Console) tradeoffs(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
+	b, err := c.best(r, caller, tradeoffRows)
 	return tradeoffsPage(b), err
 }
 

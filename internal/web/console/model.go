@@ -44,7 +44,7 @@ var (
 )
 
 func (c *Console) subjectOf(s submission.Submission, caller account.Caller) subject {
-	sub := subject{Record: s.Record(c.Eligibility), Managed: caller.Manages(s.Owner)}
+	sub := subject{Record: s.Record(c.Eligibility, caller), Managed: caller.Manages(s.Owner)}
 	if !sub.Managed || s.Kind != submission.Basic && s.Kind != submission.Blend {
 		return sub
 	}
@@ -100,6 +100,9 @@ func (c *Console) modelView(ctx context.Context, caller account.Caller, id submi
 		report, safetyErr = c.Evaluator.Report(ctx, caller, id)
 		v.Flagged = report.Flagged
 		v.Log, logErr = submission.LastLogs(ctx, c.DB.Queries, id, logLines)
+		for i, line := range v.Log {
+			v.Log[i].Entry = caller.HideAddresses(line.Entry)
+		}
 	}
 	v.History, err = c.Arena.RatingHistory(ctx, id)
 	return v, errors.Join(err, pathErr, logErr, safetyErr)
@@ -143,7 +146,7 @@ func (c *Console) wholeLog(w http.ResponseWriter, r *http.Request, caller accoun
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	for after := int64(0); ; after += logPageLines {
-		lines, err := submission.Logs(r.Context(), c.DB.Queries, s.ID, after, logPageLines)
+		lines, err := submission.Logs(r.Context(), c.DB.Queries, caller, s.ID, after, logPageLines)
 		for _, line := range lines {
 			fmt.Fprintln(w, line.Timestamp.Format(time.RFC3339), line.Level, line.Entry)
 		}
@@ -174,5 +177,5 @@ func (c *Console) nameOf(ctx context.Context, id submission.ID) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	return s.Record(c.Eligibility).DisplayName, nil
+	return s.Name(), nil
 }

@@ -25,5 +25,5 @@ func (c *Console) models(_ http.ResponseWriter, r *http.Request, caller account.
 	if len(subs) > boardRows {
 		subs, older = subs[:boardRows], strconv.FormatInt(subs[boardRows-1].Seq, 10)
 	}
-	return modelsPage(submission.Records(subs, c.Eligibility), filter.Status, older), err
+	return modelsPage(submission.Records(subs, c.Eligibility, caller), filter.Status, older), err
 }

@@ -30,7 +30,7 @@ func (c *Console) operatorView(r *http.Request) (v operatorView, err error) {
 	if v.Overview, err = c.Overview.Read(r.Context()); err != nil {
 		return v, err
 	}
-	v.Queued = submission.Records(v.Queue, c.Eligibility)
+	v.Queued = submission.Records(v.Queue, c.Eligibility, account.Caller{Role: account.Admin})
 	v.Keys, err = c.Door.Keys.List(r.Context(), account.KeyID(r.URL.Query().Get("after")), keyRows+1)
 	if len(v.Keys) > keyRows {
 		v.Keys, v.NextKeys = v.Keys[:keyRows], v.Keys[keyRows-1].ID

@@ -9,6 +9,7 @@ import (
 
 	"gauntlet/internal/account"
 	"gauntlet/internal/arena"
+	"gauntlet/internal/fault"
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/reply"
 )
@@ -75,7 +76,9 @@ func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, c
 		})
 		return err
 	})
-	if err != nil {
+	if err != nil && c.Manages(s.Owner) {
+		return fault.Disclose(err)
+	} else if err != nil {
 		return err
 	}
 	answers, used := make([]answer, n), usage{Prompt: replies[0].PromptTokens}

@@ -62,7 +62,7 @@ func (a *API) models(r *http.Request, c account.Caller) ([]model, error) {
 	}
 	deployed, err := a.Arena.Models(r.Context(), c)
 	for _, s := range deployed {
-		models = append(models, model{string(s.ID), "model", s.CreatedAt.Unix(), s.Owner, s.Name()})
+		models = append(models, model{string(s.ID), "model", s.CreatedAt.Unix(), c.NameFor(s.Owner), s.Name()})
 	}
 	return models, err
 }
