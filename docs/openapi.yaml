@@ -1589,6 +1589,25 @@ components:
         - mean
         - percentiles
       type: object
+    Succession:
+      additionalProperties: false
+      properties:
+        deactivate:
+          description: What a deactivation would mean, in words. Empty unless it is the champion.
+          type: string
+        successor:
+          description: The former champion that a teardown would give the title back to.
+          type:
+            - string
+            - "null"
+        teardown:
+          description: Likewise for a teardown.
+          type: string
+      required:
+        - deactivate
+        - teardown
+        - successor
+      type: object
     TrialRecord:
       additionalProperties: false
       properties:
@@ -3085,6 +3104,34 @@ paths:
       security:
         - key: []
       summary: Read your submission's family-friendly evaluation, with the flagged replies
+      x-roles:
+        - admin
+        - developer
+  /api/v1/submissions/{id}/succession:
+    get:
+      operationId: get-succession
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Succession"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Learn what would answer for your champion if you took it out
       x-roles:
         - admin
         - developer

@@ -113,12 +113,15 @@ func TestWithOneReplyThereIsNoBattleAndOnlyTheFailerIsBlamed(t *testing.T) {
 
 		failing := s.deploy("Two.")[0]
 		failing.fail()
-		for range 10 {
+		var asked int64
+		eventually(t, "it is benched", func() bool {
 			wantAlone()
-		}
-		wantInOrder(t, s.log(failing.id), "Failed to answer a battle", "CUDA out of memory")
-		if r := s.record(failing.id); r.NumFailures != 3 || r.Trial.Failures != 3 || r.NumBattles != 0 || s.record(sound.id).NumFailures != 0 {
-			t.Errorf("got %d failures, want 3 before it is benched, and none on the other", r.NumFailures)
+			asked++
+			return s.record(failing.id).NumFailures < asked
+		})
+		wantInOrder(t, s.log(failing.id), "Failed to answer a battle", "HTTP 500")
+		if r := s.record(failing.id); r.NumFailures < 3 || r.Trial.Failures != r.NumFailures || r.NumBattles != 0 || s.record(sound.id).NumFailures != 0 {
+			t.Errorf("got %d failures, want 3 or more before it is benched, and none on the other", r.NumFailures)
 		}
 
 		failing.behave()

@@ -207,7 +207,7 @@ func TestAChallengerThatFailsTooOftenIsNotPromoted(t *testing.T) {
 	}
 }
 
-func TestAChampionKeepsItsTitleWhenUnwellAndPassesItWhenTakenOut(t *testing.T) {
+func TestAChampionKeepsItsTitleWhenUnhealthy(t *testing.T) {
 	t.Parallel()
 	s := start(t, func(s *settings.Settings) {
 		s.Lifecycle.UnhealthyLimit.Duration, s.Lifecycle.GracePeriod.Duration = 1, 0
@@ -232,25 +232,5 @@ func TestAChampionKeepsItsTitleWhenUnwellAndPassesItWhenTakenOut(t *testing.T) {
 		return strings.Count(s.log(all[0].id), "It is still the champion") == 2
 	})
 
-	must(s.Deactivate(t.Context(), all[0].id))
-	if r := s.record(all[1].id); !r.IsChampion || r.Trial.State != submission.TrialAbandoned {
-		t.Errorf("got champion %t with %+v, want the title passed on", r.IsChampion, r.Trial)
-	}
-	s.awaitLog(all[0].id, "status is now torndown")
-}
-
-func TestAChallengerThatFailsTooOftenInheritsNoTitleAndIsToldSo(t *testing.T) {
-	t.Parallel()
-	s := start(t)
-	all := s.deploy("Old.", "New.")
-	all[1].fail()
-	battleFor(t, s.Client, "v")
-	must(s.Deactivate(t.Context(), all[0].id))
-	if r := s.record(all[1].id); r.IsChampion || r.Trial.State != submission.TrialAbandoned {
-		t.Errorf("got champion %t with %+v, want no title, and no trial against one that has left", r.IsChampion, r.Trial)
-	}
-	wantInOrder(t, s.log(all[1].id), "does not take the title, because it failed 1 of", "--force")
-	if third := s.deploy("Newer.")[0].id; !s.record(third).IsChampion || s.record(all[1].id).Trial.Champion != third {
-		t.Error("the next to be deployed is not the champion of a new trial")
-	}
+	s.wantChampion(all[0].id)
 }

@@ -32,7 +32,6 @@ func (a *App) leaderDuties() []duty {
 		{"expire the battles", 2 * time.Second, a.arena.ExpireBattles},
 		{"expire the conversations", 2 * time.Second, a.arena.ExpireTexts},
 		{"scrub the database", 500 * time.Millisecond, a.stages.DB.Scrub},
-		{"deactivate the unhealthy", 500 * time.Millisecond, a.arena.TreatUnhealthy},
 		{"keep the ratings", 50 * time.Millisecond, a.arena.KeepRatings},
 		{"pass the events on", 250 * time.Millisecond, a.feed.Forward},
 		{"sweep the sessions", time.Minute, a.sessions.Sweep},

@@ -70,9 +70,13 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 			return checkpoint.Places{Hub: hub.New(env.Hub).WithToken(token), Store: s.Storage.Config()}
 		},
 	})
+	if err := a.lifecycle.PinEndpoints(ctx); err != nil {
+		return err
+	}
 	replier := submission.Replier{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Arena.ReplyTimeout)}
 	a.arena = arena.New(replier, a.lifecycle, arena.Config{
-		BattleShare: s.Arena.BattleShare, BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration, Eligibility: eligibility,
+		BattleShare: s.Arena.BattleShare, SecondReplyWait: 5 * time.Second,
+ BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration, Eligibility: eligibility,
 		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, VisitorsDecide: s.Trial.VisitorsDecide,
 	}, a.log)
 	evaluator := &safety.Evaluator{Config: evaluations, DB: db, Jobs: a.jobs, Lifecycle: a.lifecycle, Replier: replier, Log: a.log}

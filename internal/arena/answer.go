@@ -3,7 +3,7 @@ package arena
 import (
 	"context"
 	"math/bits"
-	"sync"
+	"slices"
 	"time"
 
 	"gauntlet/internal/fault"
@@ -20,44 +20,119 @@ var (
 	errNoReply       = fault.New(fault.Unavailable, "no_reply", "no contestant could answer").WithHint("try again shortly")
 	errBusy          = fault.New(fault.Busy, "arena_busy", "the engines are full").WithHint("try again shortly")
 	errUnfit         = fault.New(fault.Invalid, "conversation_unfit", "the conversation cannot be made into a prompt").WithHint("shorten its names, or give it a message")
+	errRejected      = fault.New(fault.Invalid, "conversation_unfit", "the engines rejected the conversation").WithHint("change its last message")
+
+	errBlank = fault.New(fault.Unavailable, "blank_reply", "its reply was blank")
 )
 
-// answer asks the contestants at once, and returns the replies of those that gave one.
-func (a *Arena) answer(ctx context.Context, m match, c prompt.Conversation, change func(*reply.Request)) ([]reply.Reply, error) {
-	replies, errs := make([]reply.Reply, len(m)), make([]error, len(m))
-	var asked sync.WaitGroup
-	ask := func(i int) { replies[i], errs[i] = a.Ask(ctx, m[i], c, change) }
-	if len(m) > 1 {
-		asked.Go(func() { ask(1) })
+// An attempt is one contestant's reply to a conversation, or why it gave none.
+type attempt struct {
+	by submission.Submission
+	reply.Reply
+	err error
+}
+
+// answer returns the replies of the contestants that gave one, and counts a failure against the others.
+func (a *Arena) answer(ctx context.Context, m match, c prompt.Conversation, onText func(string)) ([]attempt, error) {
+	attempts := a.askAll(ctx, m, c, onText)
+	given := slices.DeleteFunc(slices.Clone(attempts), func(t attempt) bool { return t.err != nil })
+	if len(given) == 0 && ctx.Err() != nil {
+		return nil, ctx.Err() // the user left before anyone answered, which is nobody's failure
 	}
-	ask(0)
-	asked.Wait()
-	if err := ctx.Err(); err != nil {
-		return nil, err // the voter left, which is no contestant's failure
+	if all(attempts, isBusy) {
+		return nil, errBusy
 	}
 
-	var given []reply.Reply
-	whyNone := errNoReply
-	for i, s := range m {
-		switch err := errs[i]; {
-		case err == nil:
-			given = append(given, replies[i])
-			a.noteUnscored(ctx, s, replies[i].Unscored)
-			a.ward.answered(s)
-		case fault.From(err).Kind == fault.Busy:
-			whyNone = errBusy
-		case store.Interrupted(err):
-			return nil, err
-		case fault.Is(err, "prompt_too_long") || fault.Is(err, "empty_prompt"):
-			whyNone = errUnfit // or a voter could make a contestant fail at will
+	lasting := context.WithoutCancel(ctx) // a failure counts though the user has left
+	for _, t := range attempts {
+		switch {
+		case t.err == nil:
+			a.noteUnscored(lasting, t.by, t.Unscored)
+			a.health.succeeded(t.by)
+		case store.Interrupted(t.err):
+			return nil, t.err
+		case isUnfit(t.err): // its engine was never asked
+		case all(attempts, isRefusal): // the text is the likely cause, and a probe will tell
+			a.health.failed(t.by)
 		default:
-			a.recordFailure(ctx, s, m.trial(), err)
+			a.health.failed(t.by)
+			a.recordFailure(lasting, t.by, m.trial(), t.err)
 		}
 	}
-	if given == nil {
-		return nil, whyNone
+	if len(given) == 0 {
+		return nil, whyNoReply(attempts)
 	}
-	return given, nil
+	return given, ctx.Err()
+}
+
+// askAll asks the contestants at once. When one has answered, the other gets a bounded further wait:
+// as long again, and at least [Config.SecondReplyWait]. That wait runs on if the user leaves.
+func (a *Arena) askAll(ctx context.Context, m match, c prompt.Conversation, onText func(string)) []attempt {
+	if len(m) == 1 {
+		return []attempt{a.attempt(ctx, m[0], c, onText)}
+	}
+	asking, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	detach := context.AfterFunc(ctx, func() { cancel(ctx.Err()) })
+	defer detach()
+
+	start, attempts, done := time.Now(), make([]attempt, len(m)), make(chan int)
+	for i, s := range m {
+		go func() {
+			attempts[i] = a.attempt(asking, s, c, nil)
+			done <- i
+		}()
+	}
+	if first := <-done; attempts[first].err == nil {
+		if !detach() { // the user left just before, and so cut the other side short
+			attempts[first].err = ctx.Err()
+		}
+		wait := max(a.config.SecondReplyWait, time.Since(start))
+		defer time.AfterFunc(wait, func() { cancel(errTooSlow(wait)) }).Stop()
+	}
+	<-done
+	return attempts
+}
+
+func errTooSlow(wait time.Duration) error {
+	return fault.New(fault.Unavailable, "too_slow", "it had not answered %s after its rival did", wait.Round(time.Millisecond))
+}
+
+func (a *Arena) attempt(ctx context.Context, s submission.Submission, c prompt.Conversation, onText func(string)) attempt {
+	r, err := a.Ask(ctx, s, c, func(r *reply.Request) { r.OnText = onText })
+	switch {
+	case ctx.Err() != nil && (err != nil || r.Unscored != nil):
+		err = context.Cause(ctx)
+	case err == nil && r.Text == "":
+		err = errBlank
+	}
+	return attempt{s, r, err}
+}
+
+func all(attempts []attempt, is func(error) bool) bool {
+	return !slices.ContainsFunc(attempts, func(t attempt) bool { return t.err == nil || !is(t.err) })
+}
+
+func isBusy(err error) bool { return fault.From(err).Kind == fault.Busy }
+
+func isUnfit(err error) bool {
+	return fault.Is(err, "prompt_too_long") || fault.Is(err, "empty_prompt")
+}
+
+func isRejection(err error) bool { return fault.Is(err, "engine_rejected") }
+
+// isRefusal reports whether an engine answered with an error. llama-server says 500 to some texts.
+func isRefusal(err error) bool { return isRejection(err) || fault.Is(err, "engine_failed") }
+
+func whyNoReply(attempts []attempt) error {
+	switch {
+	case slices.ContainsFunc(attempts, func(t attempt) bool { return isUnfit(t.err) }):
+		return errUnfit
+	case len(attempts) > 1 && all(attempts, isRejection):
+		return errRejected
+	default:
+		return errNoReply
+	}
 }
 
 // noteUnscored tells a submission's owner, at most once a minute, why its battles do not count.
@@ -79,7 +154,6 @@ func (a *Arena) warn(ctx context.Context, id submission.ID, format string, args 
 // recordFailure counts a failure against the submission that failed, and no other. Its
 // log gets the first ten and then ever fewer, so that a dead engine cannot flood it.
 func (a *Arena) recordFailure(ctx context.Context, s submission.Submission, t *submission.Trial, cause error) {
-	a.ward.failed(s, 1)
 	var count int64
 	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
 		if count, err = tx.AddFailure(ctx, string(s.ID)); err != nil || t == nil || t.Challenger != s.ID {

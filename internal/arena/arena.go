@@ -19,12 +19,13 @@ import (
 
 // Config is what the operator decides about the arena.
 type Config struct {
-	BattleShare    float64       // of the requests to [Arena.Serve]
-	BattleLife     time.Duration // after which a battle with no vote is deleted
-	Retention      time.Duration // after which any battle's text is deleted; zero for never
-	UnhealthyLimit time.Duration // after which a submission that cannot answer is deactivated
-	VisitorsDecide bool          // votes sent with no key count in trials
-	Eligibility    submission.Eligibility
+	BattleShare     float64       // of the requests to [Arena.Serve]
+	SecondReplyWait time.Duration // the least that one side of a battle gets once the other has answered
+	BattleLife      time.Duration // after which a battle with no vote is deleted
+	Retention       time.Duration // after which any battle's text is deleted; zero for never
+	UnhealthyLimit  time.Duration // after which a submission that cannot answer is deactivated
+	VisitorsDecide  bool          // votes sent with no key count in trials
+	Eligibility     submission.Eligibility
 }
 
 // Counts are of what this process has stored.
@@ -42,14 +43,14 @@ type Arena struct {
 
 	roster     atomic.Pointer[roster]
 	counters   store.Memo[string, int64]
-	ward       ward
+	health     *healthTracker
 	nudged     chan struct{}
 	unscoredAt sync.Map // submission.ID to the minute of its latest note
 }
 
 // New returns an arena. Its ratings move only while [Arena.KeepRatings] runs on some replica.
 func New(r submission.Replier, l *lifecycle.Lifecycle, config Config, log *slog.Logger) *Arena {
-	return &Arena{db: r.DB, replier: r, lifecycle: l, config: config, log: log, ward: ward{charts: map[stay]*chart{}}, nudged: make(chan struct{}, 1)}
+	return &Arena{db: r.DB, replier: r, lifecycle: l, config: config, log: log, health: newHealthTracker(), nudged: make(chan struct{}, 1)}
 }
 
 // Chat answers a conversation with one submission, outside any battle.

@@ -31,8 +31,6 @@ type Battle struct {
 	Conversation prompt.Conversation
 	A, B         string
 	Result       *Result // nil until the vote is cast
-
-	drawn match // if no battle came of it
 }
 
 // BattleRequest asks for a battle.
@@ -47,6 +45,11 @@ const maxVoterBytes = 200
 
 // Battle draws two contestants and returns their replies, blind.
 func (a *Arena) Battle(ctx context.Context, c account.Caller, request BattleRequest) (Battle, error) {
+	return a.play(ctx, c, request, a.draw, nil)
+}
+
+// play has the drawn contestants answer, and stores their battle. A repeated request gets what the first one got.
+func (a *Arena) play(ctx context.Context, c account.Caller, request BattleRequest, draw func(context.Context) (match, error), onText func(string)) (Battle, error) {
 	if err := request.check(); err != nil {
 		return Battle{}, err
 	}
@@ -56,36 +59,46 @@ func (a *Arena) Battle(ctx context.Context, c account.Caller, request BattleRequ
 			return earlier, err
 		}
 	}
-
-	m, err := a.draw(ctx)
+	m, err := draw(ctx)
 	if err != nil {
 		return Battle{}, err
 	}
-	replies, err := a.answer(ctx, m, request.Conversation, nil)
+	replies, err := a.answer(ctx, m, request.Conversation, onText)
 	if err != nil {
-		return Battle{drawn: m}, err
-	}
-	if len(replies) == 1 {
-		return Battle{Voter: request.Voter, Shared: request.Shared, Conversation: request.Conversation, A: replies[0].Text, drawn: m}, nil
+		return Battle{}, err
 	}
 
-	battle := Battle{ID: id, Voter: request.Voter, Shared: request.Shared, Conversation: request.Conversation, A: replies[0].Text, B: replies[1].Text}
-	row := query.InsertBattleParams{App: c.App(), Voter: request.Voter, A: string(m[0].ID), B: string(m[1].ID), Votes: 1, Shared: request.Shared}
-	if t := m.trial(); t != nil {
-		row.TrialID = int64(t.ID)
+	battle := Battle{Voter: request.Voter, Shared: request.Shared, Conversation: request.Conversation, A: replies[0].Text}
+	row := query.InsertBattleParams{ID: string(id), App: c.App(), Voter: request.Voter, Votes: 1, Shared: request.Shared}
+	if len(replies) == 2 {
+		battle.ID, battle.B = id, replies[1].Text
+		row.TrialID, row.Uncounted = a.countsIn(c, m, replies)
+	} else if request.IdempotencyKey == "" {
+		return battle, nil
 	}
-	if c.Role == account.Visitor && !a.config.VisitorsDecide {
-		row.Uncounted = byVisitor
-	}
-	if replies[0].Unscored != nil || replies[1].Unscored != nil {
-		row.TrialID, row.Uncounted = 0, unscored
-	}
-	first, err := a.save(ctx, battle, row, replies)
-	if err == nil && !first {
+	first, err := a.save(ctx, battle, row, replies[0], replies[len(replies)-1])
+	if streamed := onText != nil && len(m) == 1; err == nil && !first && !streamed {
 		return a.replay(ctx, c, id, request)
 	}
 	return battle, err
 }
+
+// countsIn returns the trial that a battle is drawn for, if any, and why its vote will be left out, if it will.
+func (a *Arena) countsIn(c account.Caller, m match, replies []attempt) (trialID int64, uncounted string) {
+	if replies[0].Unscored != nil || replies[1].Unscored != nil {
+		return 0, unscored
+	}
+	if t := m.trial(); t != nil {
+		trialID = int64(t.ID)
+	}
+	if c.Role == account.Visitor && !a.config.VisitorsDecide {
+		uncounted = byVisitor
+	}
+	return trialID, uncounted
+}
+
+// isLoneReply reports whether a row holds no battle, but one reply that is kept for a repeat of its request.
+func isLoneReply(row query.Battle) bool { return row.A == row.B }
 
 func (r BattleRequest) check() error {
 	if r.Voter == "" || len(r.Voter) > maxVoterBytes || !plainText(r.Voter) {
@@ -101,27 +114,31 @@ func plainText(s string) bool {
 
 // battleID is the same for a repeated request. Otherwise it rises with time, which keeps inserts cheap.
 func (r BattleRequest) battleID(c account.Caller) BattleID {
-	if r.IdempotencyKey != "" {
-		return BattleID(uuid.NewSHA1(uuid.Nil, []byte(c.App()+"\n"+r.Voter+"\n"+r.IdempotencyKey)).String())
+	if r.IdempotencyKey == "" {
+		return BattleID(uuid.Must(uuid.NewV7()).String())
 	}
-	return BattleID(uuid.Must(uuid.NewV7()).String())
+	sender := c.App()
+	if c.Role == account.Visitor { // visitors share one app, and must not share their keys
+		sender += "\n" + r.Voter
+	}
+	return BattleID(uuid.NewSHA1(uuid.Nil, []byte(sender+"\n"+r.IdempotencyKey)).String())
 }
 
 func (a *Arena) replay(ctx context.Context, c account.Caller, id BattleID, request BattleRequest) (Battle, error) {
 	earlier, err := a.Get(ctx, c, id)
-	if err == nil && (earlier.Shared != request.Shared || encode(earlier.Conversation) != encode(request.Conversation)) {
+	if err == nil && (earlier.Voter != request.Voter || earlier.Shared != request.Shared || encode(earlier.Conversation) != encode(request.Conversation)) {
 		return Battle{}, fault.New(fault.Conflict, "idempotency_key_reused", "this Idempotency-Key made a battle from another request").
-			WithHint("send a new key with a new conversation")
+			WithHint("send a new key with a new voter or conversation")
 	}
 	return earlier, err
 }
 
 // save stores a battle, and reports whether it is the first with its id.
-func (a *Arena) save(ctx context.Context, b Battle, row query.InsertBattleParams, replies []reply.Reply) (bool, error) {
-	row.ID, row.CreatedAt = string(b.ID), time.Now().UnixMilli()
+func (a *Arena) save(ctx context.Context, b Battle, row query.InsertBattleParams, left, right attempt) (bool, error) {
+	row.A, row.B, row.CreatedAt = string(left.by.ID), string(right.by.ID), time.Now().UnixMilli()
 	row.ALength, row.BLength = int64(utf8.RuneCountInString(b.A)), int64(utf8.RuneCountInString(b.B))
 	text := query.InsertBattleTextParams{BattleID: row.ID, Conversation: encode(b.Conversation), AText: b.A, BText: b.B, CreatedAt: row.CreatedAt}
-	text.ALikelihood, text.BLikelihood = likelihoodOf(replies[0]), likelihoodOf(replies[1])
+	text.ALikelihood, text.BLikelihood = likelihoodOf(left.Reply), likelihoodOf(right.Reply)
 
 	var added int64
 	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
@@ -133,7 +150,7 @@ func (a *Arena) save(ctx context.Context, b Battle, row query.InsertBattleParams
 		}
 		return errors.Join(err, tx.InsertBattleText(ctx, text))
 	})
-	if err == nil {
+	if err == nil && b.ID != "" {
 		a.Counts.Battles.Add(added)
 	}
 	return err == nil && added > 0, err
@@ -167,6 +184,9 @@ func (a *Arena) Get(ctx context.Context, c account.Caller, id BattleID) (Battle,
 		return Battle{}, err
 	}
 	b := Battle{ID: id, Voter: row.Voter, Shared: row.Shared, A: text.AText, B: text.BText}
+	if isLoneReply(row) {
+		b.ID = ""
+	}
 	if row.Winner != "" {
 		b.Result = new(resultOf(row))
 	}

@@ -7,84 +7,88 @@ import (
 	"time"
 
 	"gauntlet/internal/fault"
+	"gauntlet/internal/fleet"
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/store"
 	"gauntlet/internal/submission"
 )
 
 const (
-	// benchAfter is the run of failed battles that takes a submission out of the draw.
-	benchAfter = 3
+	// probeAfter is the run of failed battles after which a submission is probed.
+	probeAfter = 3
 	// healthTimeout bounds the question that an endpoint is asked at each check.
 	healthTimeout = 5 * time.Second
 	checkInterval = 2 * time.Second
 )
 
-// ward knows which deployed submissions cannot answer. Each replica has its own, in memory: after a
-// restart everyone is taken to be well until they fail again.
-type ward struct {
+// healthTracker knows which deployed submissions cannot answer. Failed battles only prompt a probe, and only a probe
+// benches a submission, so no user's text can. Each replica has its own, in memory: after a restart all count as healthy.
+type healthTracker struct {
 	mu     sync.Mutex
-	charts map[stay]*chart
+	states map[runKey]healthState
+	due    chan struct{} // signalled when a probe is due
 }
 
-// stay is one spell of a submission's being deployed.
-type stay struct {
+// runKey is one period of a submission's being deployed.
+type runKey struct {
 	id  submission.ID
 	run int64
 }
 
-type chart struct {
+type healthState struct {
 	failuresInARow int
-	since          time.Time    // when it left the draw; zero while it is in it
-	finding        *fault.Error // why it failed its latest check-up, until that is acted on
+	benchedAt      time.Time // when it left the draw; zero while it is in it
 }
 
-func (w *ward) well(s submission.Submission) bool { return w.benchedSince(s).IsZero() }
-
-func (w *ward) benchedSince(s submission.Submission) time.Time {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if c := w.charts[stay{s.ID, s.Run}]; c != nil {
-		return c.since
-	}
-	return time.Time{}
+func newHealthTracker() *healthTracker {
+	return &healthTracker{states: map[runKey]healthState{}, due: make(chan struct{}, 1)}
 }
 
-func (w *ward) answered(s submission.Submission) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	delete(w.charts, stay{s.ID, s.Run})
+func (h *healthTracker) state(s submission.Submission) healthState {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.states[runKey{s.ID, s.Run}]
 }
 
-// failed adds to a submission's run of failures.
-func (w *ward) failed(s submission.Submission, failures int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	c := w.charts[stay{s.ID, s.Run}]
-	if c == nil {
-		c = new(chart)
-		w.charts[stay{s.ID, s.Run}] = c
-	}
-	if c.failuresInARow += failures; c.failuresInARow >= benchAfter && c.since.IsZero() {
-		c.since = time.Now()
+func (h *healthTracker) succeeded(s submission.Submission) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.states, runKey{s.ID, s.Run})
+}
+
+func (h *healthTracker) failed(s submission.Submission) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	state := h.states[runKey{s.ID, s.Run}]
+	state.failuresInARow++
+	h.states[runKey{s.ID, s.Run}] = state
+	if state.failuresInARow == probeAfter {
+		select {
+		case h.due <- struct{}{}:
+		default:
+		}
 	}
 }
 
-// swapFinding replaces the finding on a submission's chart, if it has one, and returns the old one.
-func (w *ward) swapFinding(s submission.Submission, finding *fault.Error) (old *fault.Error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if c := w.charts[stay{s.ID, s.Run}]; c != nil {
-		old, c.finding = c.finding, finding
+// bench takes a submission out of the draw, and returns for how long it has been out.
+func (h *healthTracker) bench(s submission.Submission) time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	state := h.states[runKey{s.ID, s.Run}]
+	if state.benchedAt.IsZero() {
+		state.benchedAt = time.Now()
+		h.states[runKey{s.ID, s.Run}] = state
 	}
-	return old
+	return time.Since(state.benchedAt)
 }
 
-var checkUp = prompt.Conversation{BotName: "Bot", ChatHistory: []prompt.Message{{Sender: "You", Message: "Hello!"}}}
+// healthy reports whether a deployed submission may be asked to answer a user.
+func (a *Arena) healthy(ctx context.Context, s submission.Submission) bool {
+	return a.health.state(s).benchedAt.IsZero() && a.replier.Ready(ctx, s)
+}
 
-// CheckHealth benches the endpoints that are down, and lets back in whoever can answer
-// again, for this replica's draws. The fleet watches Gauntlet's own engines, and restarts them.
-// It goes on until ctx ends or the roster cannot be read. A check that hangs delays no other.
+// CheckHealth benches the submissions that cannot answer, lets them back in once they can, and deactivates those that
+// stay out too long. Every replica runs it, until ctx ends or the roster cannot be read. A check that hangs delays no other.
 func (a *Arena) CheckHealth(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var checks sync.WaitGroup
@@ -100,7 +104,9 @@ func (a *Arena) CheckHealth(ctx context.Context) error {
 			if _, is := underWay.LoadOrStore(s.ID, true); !is {
 				checks.Go(func() {
 					defer underWay.Delete(s.ID)
-					a.check(ctx, s)
+					if err := a.check(ctx, s); err != nil && ctx.Err() == nil && !store.Interrupted(err) {
+						a.log.Error("cannot act on a failed health check", "submission", s.ID, "err", err)
+					}
 				})
 			}
 		}
@@ -108,55 +114,66 @@ func (a *Arena) CheckHealth(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-tick:
+		case <-a.health.due:
 		}
 	}
 }
 
-func (a *Arena) check(ctx context.Context, s submission.Submission) {
-	if a.ward.well(s) {
-		if s.Recipe.Endpoint != nil && a.endpointDown(ctx, s) {
-			a.ward.failed(s, benchAfter)
+func (a *Arena) check(ctx context.Context, s submission.Submission) error {
+	if state := a.health.state(s); state.benchedAt.IsZero() && state.failuresInARow < probeAfter {
+		if !a.endpointDown(ctx, s) {
+			return nil
 		}
-		return
+		a.health.bench(s)
 	}
-	// Only a real reply shows that it is well, and no voter should be the one to find out.
-	_, err := a.Chat(ctx, s, checkUp)
-	if err == nil {
-		a.ward.answered(s)
-	} else if finding := fault.From(err); finding.Kind != fault.Busy && !store.Interrupted(err) && ctx.Err() == nil {
-		_ = a.ward.swapFinding(s, finding)
-	}
-}
-
-// TreatUnhealthy acts on what [Arena.CheckHealth] has found: it deactivates those that have not
-// answered for too long, and reports stuck engines to the fleet. One replica at a time may run it.
-func (a *Arena) TreatUnhealthy(ctx context.Context) error {
-	r, err := a.currentRoster(ctx)
-	if err != nil {
+	err := a.probe(ctx, s)
+	switch {
+	case err == nil:
+		a.health.succeeded(s)
+		return nil
+	case ctx.Err() != nil || store.Interrupted(err):
 		return err
+	case isBusy(err) && s.Champion: // or an overload would hand its users to the challengers
+		return nil
 	}
-	for _, s := range r.deployed {
-		since, finding := a.ward.benchedSince(s), a.ward.swapFinding(s, nil)
-		switch {
-		case since.IsZero() || finding == nil:
-		case finding.Code == "engine_not_ready": // a large model may take longer than the limit to load; the fleet says if it fails
-		case time.Since(since) > a.config.UnhealthyLimit:
-			err = errors.Join(err, a.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, "it has not answered for "+a.config.UnhealthyLimit.String(), finding.Message))
-		case s.Deployment != "" && finding.Code == "engine_timeout":
-			a.replier.Fleet.ReportStuck(s.Deployment, finding.Message)
-		}
+
+	switch cause, benched := fault.From(fault.Disclose(err)), a.health.bench(s); {
+	case cause.Code == "engine_not_ready": // a large model may take longer than the limit to load; the fleet says if it fails
+	case cause.Code == fleet.CodeEndpointChanged:
+		return a.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, cause.Summary())
+	case benched > a.config.UnhealthyLimit:
+		return a.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, "it has not answered for "+a.config.UnhealthyLimit.String()+"; redeploy it once this is fixed: "+cause.Message)
+	case s.Deployment != "" && cause.Code == "engine_timeout":
+		return a.replier.Fleet.ReportStuck(ctx, s.Deployment, cause.Message)
 	}
-	return err
+	return nil
+}
+
+var probeConversation = prompt.Conversation{BotName: "Bot", ChatHistory: []prompt.Message{{Sender: "You", Message: "Hello!"}}}
+
+// probe asks for a real reply. A challenger that is slow to give it is benched meanwhile, so that no more users wait for it.
+func (a *Arena) probe(ctx context.Context, s submission.Submission) error {
+	if !s.Champion {
+		defer time.AfterFunc(a.config.SecondReplyWait, func() { a.health.bench(s) }).Stop()
+	}
+	return a.attempt(ctx, s, probeConversation, nil).err
 }
 
 // endpointDown does not take a missing /health route for an outage.
 func (a *Arena) endpointDown(ctx context.Context, s submission.Submission) bool {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	client, err := s.Engine(ctx, a.replier.Fleet)
-	if err != nil {
-		return true
+	for _, m := range s.Speakers() {
+		if m.Recipe.Endpoint == nil {
+			continue
+		}
+		client, _, err := m.Connect(ctx, a.replier.Fleet)
+		if err != nil && !isBusy(err) {
+			return true
+		}
+		if err = client.Health(ctx); err != nil && !errors.Is(err, context.Canceled) && fault.Retryable(err) && !isBusy(err) {
+			return true
+		}
 	}
-	err = client.Health(ctx)
-	return err != nil && !errors.Is(err, context.Canceled) && fault.Retryable(err) && fault.From(err).Kind != fault.Busy
+	return false
 }

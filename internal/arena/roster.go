@@ -3,6 +3,7 @@ package arena
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"gauntlet/internal/arena/pairing"
@@ -17,7 +18,8 @@ const rosterLife = 10 * time.Second
 type roster struct {
 	event    int64
 	read     time.Time
-	deployed []submission.Submission
+	deployed []submission.Submission          // newest first
+	named    map[string]submission.Submission // each model_name's newest deployed version, by the name's owner
 }
 
 // currentRoster costs at most one small read unless a status, a trial or the champion has changed.
@@ -37,7 +39,16 @@ func (a *Arena) currentRoster(ctx context.Context) (*roster, error) {
 	if old != nil && old.event != event {
 		a.nudge() // who is ranked may depend on a status
 	}
-	r := &roster{event: event, read: time.Now(), deployed: deployed}
+	r := &roster{event: event, read: time.Now(), deployed: deployed, named: map[string]submission.Submission{}}
+	for _, s := range slices.Backward(deployed) {
+		owner, err := a.db.NameOwner(ctx, s.Name())
+		if err != nil {
+			return nil, err
+		}
+		if owner == s.Owner {
+			r.named[s.Name()] = s
+		}
+	}
 	a.roster.Store(r)
 	return r, nil
 }
@@ -54,8 +65,7 @@ func (a *Arena) draw(ctx context.Context) (match, error) {
 	var healthy []*submission.Submission
 	var field []pairing.Contestant
 	for i := range r.deployed {
-		s := &r.deployed[i]
-		if a.replier.Ready(ctx, *s) && a.ward.well(*s) {
+		if s := &r.deployed[i]; a.healthy(ctx, *s) {
 			healthy = append(healthy, s)
 			field = append(field, pairing.Contestant{Champion: s.Champion, OnTrial: s.Trial.IsOpen(), Battles: s.Standing.Battles})
 		}
@@ -68,6 +78,23 @@ func (a *Arena) draw(ctx context.Context) (match, error) {
 	}
 	left, right := pairing.Draw(rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), field)
 	return match{*healthy[left], *healthy[right]}, nil
+}
+
+// drawForApp picks who answers an app's own request: the champion, and for the operator's share of requests a rival.
+// A healthy champion is always asked, so that no user depends on challengers alone.
+func (a *Arena) drawForApp(ctx context.Context) (match, error) {
+	champion, err := a.champion(ctx)
+	if err != nil || !a.healthy(ctx, champion) {
+		return a.draw(ctx)
+	}
+	if rand.Float64() >= a.config.BattleShare {
+		return match{champion}, nil
+	}
+	m, err := a.draw(ctx)
+	if err == nil && !slices.ContainsFunc(m, func(s submission.Submission) bool { return s.Champion }) {
+		m[rand.IntN(len(m))] = champion
+	}
+	return m, err
 }
 
 // trial returns the open trial that the match belongs to, or nil.

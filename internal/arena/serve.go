@@ -2,9 +2,7 @@ package arena
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"gauntlet/internal/account"
 	"gauntlet/internal/engine"
@@ -23,39 +21,36 @@ func (a *Arena) Models(ctx context.Context, c account.Caller) ([]submission.Subm
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(r.deployed), func(s submission.Submission) bool { return c.Role != account.App && !c.Manages(s.Owner) }), nil
+	return slices.DeleteFunc(slices.Clone(r.deployed), func(s submission.Submission) bool { return !mayAsk(c, s) }), nil
 }
 
-// Find returns the submission that a model stands for: the champion, an id, or a contestant's name.
+// Find returns the submission that a model stands for: the champion, an id, or the newest deployed version of a name.
 // An app may ask any contestant; a developer, the champion and whatever of their own can answer.
 func (a *Arena) Find(ctx context.Context, c account.Caller, model string) (submission.Submission, error) {
 	if model == ChampionName {
 		return a.champion(ctx)
 	}
-	models, err := a.Models(ctx, c)
+	r, err := a.currentRoster(ctx)
 	if err != nil {
 		return submission.Submission{}, err
 	}
-	var named []string
-	var found submission.Submission
-	for _, s := range models {
-		if string(s.ID) == model {
-			return s, nil
-		} else if s.Name() == model {
-			found, named = s, append(named, string(s.ID))
-		}
+	s, deployed := r.named[model]
+	if i := slices.IndexFunc(r.deployed, func(s submission.Submission) bool { return string(s.ID) == model }); i >= 0 && (!deployed || s.Owner == r.deployed[i].Owner) {
+		s, deployed = r.deployed[i], true
 	}
-	switch {
-	case len(named) == 1:
-		return found, nil
-	case len(named) > 1:
-		return found, fault.New(fault.Invalid, "ambiguous_model", "%q is the name of several submissions: %s", model, strings.Join(named, ", ")).WithHint("use an id")
-	case plainText(model):
+	if deployed && mayAsk(c, s) {
+		return s, nil
+	}
+	if plainText(model) {
 		if s, err := submission.Get(ctx, a.db.Queries, submission.ID(model)); err == nil && c.Manages(s.Owner) {
 			return s, nil
 		}
 	}
-	return found, fault.New(fault.NotFound, "model_not_found", "no model called %.80q is deployed for this key", model).WithHint("/v1/models lists those that are")
+	return submission.Submission{}, fault.New(fault.NotFound, "model_not_found", "no model called %.80q is deployed for this key", model).WithHint("/v1/models lists those that are")
+}
+
+func mayAsk(c account.Caller, s submission.Submission) bool {
+	return c.Role == account.App || c.Manages(s.Owner)
 }
 
 func (a *Arena) champion(ctx context.Context) (submission.Submission, error) {
@@ -83,32 +78,7 @@ func (a *Arena) Ask(ctx context.Context, s submission.Submission, c prompt.Conve
 }
 
 // Serve answers a request of an app's own: with a battle, for the operator's share of them, and else
-// with the champion's reply, which onText, if it is set, gets as it is made. The champion also
-// stands in for a battle in which a side failed. No error says whose it was.
+// with the champion's reply, which onText, if it is set, gets as it is made. No error says whose it was.
 func (a *Arena) Serve(ctx context.Context, c account.Caller, request BattleRequest, onText func(string)) (Battle, error) {
-	if err := request.check(); err != nil {
-		return Battle{}, err
-	}
-	champion, err := a.champion(ctx)
-	well := err == nil && a.ward.well(champion) && a.replier.Ready(ctx, champion)
-	if well && rand.Float64() >= a.config.BattleShare {
-		return a.standIn(ctx, champion, request.Conversation, onText)
-	}
-	battle, err := a.Battle(ctx, c, request)
-	failed := err == nil && battle.ID == "" || fault.Is(err, errNoReply.Code)
-	if !well || !failed || slices.ContainsFunc(battle.drawn, func(s submission.Submission) bool { return s.Champion }) {
-		return battle, err
-	}
-	if answer, err := a.standIn(ctx, champion, request.Conversation, nil); err == nil {
-		return answer, nil
-	}
-	return battle, err
-}
-
-func (a *Arena) standIn(ctx context.Context, champion submission.Submission, c prompt.Conversation, onText func(string)) (Battle, error) {
-	replies, err := a.answer(ctx, match{champion}, c, func(r *reply.Request) { r.OnText = onText })
-	if err != nil {
-		return Battle{}, err
-	}
-	return Battle{Conversation: c, A: replies[0].Text}, nil
+	return a.play(ctx, c, request, a.drawForApp, onText)
 }

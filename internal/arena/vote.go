@@ -68,7 +68,7 @@ func (a *Arena) Vote(ctx context.Context, c account.Caller, id BattleID, winner 
 // an unknown battle must not cost the other votes in its group their commit.
 // Only grouped writes change a battle, so no other vote can come between the reading and the writing.
 func cast(ctx context.Context, tx store.Tx, battle query.GetBattleParams, winner Winner) (row query.Battle, first, decided bool, err error) {
-	if row, err = tx.GetBattle(ctx, battle); store.Absent(err) {
+	if row, err = tx.GetBattle(ctx, battle); store.Absent(err) || err == nil && isLoneReply(row) {
 		return query.Battle{}, false, false, nil
 	} else if err != nil || row.Winner != "" {
 		return row, false, false, err

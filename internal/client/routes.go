@@ -9,6 +9,7 @@ import (
 
 	"gauntlet/internal/account"
 	"gauntlet/internal/arena"
+	"gauntlet/internal/lifecycle"
 	"gauntlet/internal/prompt"
 	"gauntlet/internal/submission"
 	"gauntlet/internal/web"
@@ -55,6 +56,11 @@ func (c Client) Deactivate(ctx context.Context, id submission.ID) (submission.Re
 // Teardown frees a submission's engine.
 func (c Client) Teardown(ctx context.Context, id submission.ID) (submission.Record, error) {
 	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: of(id, "/teardown")})
+}
+
+// Succession says what would answer for a submission that is the champion, were it taken out.
+func (c Client) Succession(ctx context.Context, id submission.ID) (lifecycle.Succession, error) {
+	return call[lifecycle.Succession](ctx, c, request{method: http.MethodGet, path: of(id, "/succession")})
 }
 
 // Redeploy brings a submission back. The Hub token may be empty.

@@ -35,7 +35,8 @@ type Target struct {
 	RequestsPerMinute int
 }
 
-func (t Target) root() string {
+// Root is the address in one spelling, however it was written.
+func (t Target) Root() string {
 	if t.Dialect == OpenAI {
 		return openAIBase(t.URL)
 	}
@@ -55,7 +56,7 @@ func NewPool() *Pool {
 
 // Client returns the client for t. If t is malformed, its every call says so.
 func (p *Pool) Client(t Target) *Client {
-	t.URL = t.root()
+	t.URL = t.Root()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c, ok := p.clients[t]
@@ -69,7 +70,7 @@ func (p *Pool) Client(t Target) *Client {
 // Forget drops the client for t, drained or not, so that the next one starts
 // afresh. Requests in flight are left to end.
 func (p *Pool) Forget(t Target) {
-	t.URL = t.root()
+	t.URL = t.Root()
 	p.mu.Lock()
 	c := p.clients[t]
 	delete(p.clients, t)

@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/engine"
 	"gauntlet/internal/fault"
 	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
 )
 
 // Config is what the operator decides about engines.
@@ -36,7 +37,6 @@ type Fleet struct {
 
 	ready    sync.Map // DeploymentID to engine.Target, so that a reply reads no row
 	stopping sync.Map // the DeploymentIDs that are busy in the background: being stopped, or waiting for their weights
-	stuck    sync.Map // DeploymentID to why its engine must be restarted, though it passes health checks
 	stops    sync.WaitGroup
 }
 
@@ -49,8 +49,10 @@ func New(db *store.DB, artifacts *artifact.Store, config Config, log *slog.Logge
 // [Fleet.Reconcile] cuts both short.
 func (f *Fleet) Wait() { f.stops.Wait() }
 
-// ReportStuck has an engine that answers health checks, but no request, treated as unhealthy.
-func (f *Fleet) ReportStuck(id DeploymentID, cause string) { f.stuck.Store(id, cause) }
+// ReportStuck has an engine that answers health checks, but no request, treated as unhealthy. Any replica may call it.
+func (f *Fleet) ReportStuck(ctx context.Context, id DeploymentID, cause string) error {
+	return f.db.Write(ctx, func(tx store.Tx) error { return tx.SetStuck(ctx, query.SetStuckParams{ID: string(id), Stuck: cause}) })
+}
 
 // Client returns the client of a deployment that is ready.
 func (f *Fleet) Client(ctx context.Context, id DeploymentID) (*engine.Client, error) {

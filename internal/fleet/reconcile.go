@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"time"
 
@@ -61,11 +60,7 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 	}
 	instances := map[DeploymentID]*Instance{}
 	for i := range listed {
-		instance := &listed[i]
-		if cause, stuck := f.stuck.LoadAndDelete(instance.ID); stuck && instance.Phase == Healthy {
-			instance.Phase, instance.LastWords = Unhealthy, fmt.Sprint(cause)
-		}
-		instances[instance.ID] = instance
+		instances[listed[i].ID] = &listed[i]
 	}
 	rows, err := f.db.ListDeployments(ctx)
 	if err != nil {
@@ -75,6 +70,14 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 	var all []observed
 	for _, row := range rows {
 		d := FromRow(row.Deployment)
+		if d.Site == site.Name && row.Deployment.Stuck != "" {
+			if instance := instances[d.ID]; instance != nil && instance.Phase == Healthy {
+				instance.Phase, instance.LastWords = Unhealthy, row.Deployment.Stuck
+			}
+			if err := f.ReportStuck(ctx, d.ID, ""); err != nil { // a report counts once
+				return nil, err
+			}
+		}
 		if d.Site == site.Name && !stopping[d.ID] {
 			all = append(all, observed{Deployment: d, stored: true, held: row.Holds > 0, replicas: site.replicas(row.Champion != ""), instance: instances[d.ID]})
 		}

@@ -76,6 +76,9 @@ func (l *Lifecycle) accept(ctx context.Context, c account.Caller, draft *recipe.
 	if err == nil {
 		s.Reward.Scorer, err = l.chooseReward(ctx, c, r)
 	}
+	if err == nil {
+		err = l.pin(s)
+	}
 	return s, resolved.Warnings, err
 }
 

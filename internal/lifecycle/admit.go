@@ -38,7 +38,7 @@ func (l *Lifecycle) Admit(ctx context.Context, tx store.Tx, s submission.Submiss
 		ahead = query.QueuedAheadRow{}
 	}
 	const queued = "room, as number %d in the queue: %s, and a verdict or `gauntlet %s` frees room"
-	if room, err := l.roomForOneMore(ctx, tx, ahead.ForAPlace); err != nil || !room && !isScorer {
+	if room, err := l.roomFor(ctx, tx, s, ahead.ForAPlace); err != nil || !room && !isScorer {
 		return fmt.Sprintf(queued, ahead.Total+1, fmt.Sprint("lifecycle.max_deployed is ", l.config.MaxDeployed), "deactivate"), err
 	}
 	if s.Recipe.Endpoint != nil || s.Kind == submission.Blend {
@@ -79,9 +79,10 @@ func takeEngine(ctx context.Context, tx store.Tx, id submission.ID, site fleet.S
 	return submission.Log(ctx, tx, id, submission.Info, "%s %s, with %d slots and %d tokens, in %s", verb, site.Describe(d.ID), d.Slots, d.ContextTokens, d.Claim)
 }
 
-// roomForOneMore reports whether a submission may be deployed once those ahead of it have been.
-func (l *Lifecycle) roomForOneMore(ctx context.Context, tx store.Tx, ahead int64) (bool, error) {
-	if l.config.MaxDeployed == 0 {
+// roomFor reports whether a submission may be deployed once those ahead of it have been.
+// The champion always may: no verdict can free room while it is out.
+func (l *Lifecycle) roomFor(ctx context.Context, tx store.Tx, s submission.Submission, ahead int64) (bool, error) {
+	if l.config.MaxDeployed == 0 || s.Champion {
 		return true, nil
 	}
 	occupants, err := tx.CountOccupants(ctx)

@@ -1,13 +1,10 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 
 	"gauntlet/internal/account"
 	"gauntlet/internal/fault"
@@ -38,11 +35,7 @@ func (l *Lifecycle) Promote(ctx context.Context, c account.Caller, id submission
 			return fault.New(fault.Conflict, "wrong_status", "%s is %s, so it cannot be the champion", id, s.Status).
 				WithHint("promote it once it is deployed")
 		}
-		if err := l.crown(ctx, tx, s, agentFor(c).Because("promoted by %s", c.Owner)); err != nil || s.Status == submission.Deployed {
-			return err
-		}
-		s.Champion = true
-		return l.Change(ctx, tx, s, submission.Deployed, agentFor(c).Because("promoted by %s on its running engine", c.Owner))
+		return l.crownWarm(ctx, tx, s, agentFor(c).Because("promoted by %s", c.Owner))
 	})
 }
 
@@ -62,7 +55,7 @@ func mayPromote(c account.Caller, s submission.Submission, champion *submission.
 			WithHint("wait for the verdict, or ask an admin")
 	case !t.Reliable() && !force:
 		return fault.New(fault.Conflict, "unreliable", "%s %s", s.ID, unreliability(t)).
-			WithHint("mend it, then deactivate and redeploy it for a new trial; or an admin may promote it with --force")
+			WithHint("fix it, then deactivate and redeploy it for a new trial; or an admin may promote it with --force")
 	}
 	return nil
 }
@@ -128,7 +121,7 @@ func (l *Lifecycle) dethrone(ctx context.Context, tx store.Tx, former submission
 	return tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(former.ID), Evictable: false})
 }
 
-// joinField gives a submission that has just been deployed the vacant title, or else a trial.
+// joinField gives a submission that has just been deployed a trial or, if it is the arena's first, the title.
 func (l *Lifecycle) joinField(ctx context.Context, tx store.Tx, s submission.Submission) error {
 	champion, err := currentChampion(ctx, tx)
 	switch {
@@ -141,57 +134,70 @@ func (l *Lifecycle) joinField(ctx context.Context, tx store.Tx, s submission.Sub
 	}
 }
 
-// leaveField ends the trial of a submission that has left the battles. A champion that is
-// only unwell keeps its title, and trials wait for it; one that is taken out on purpose abdicates.
-func (l *Lifecycle) leaveField(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
+// leaveField ends the trial of a submission that has left the battles. A champion keeps its title, and trials wait for it.
+func leaveField(ctx context.Context, tx store.Tx, s submission.Submission) error {
 	if err := abandonTrial(ctx, tx, s); err != nil || !s.Champion {
 		return err
 	}
-	if !strings.HasPrefix(reason, string(Developer)) && !strings.HasPrefix(reason, string(Admin)) {
-		return submission.Log(ctx, tx, s.ID, submission.Warning, "It is still the champion, and trials wait until it is redeployed or another is promoted")
-	}
-	return l.abdicate(ctx, tx, s)
+	return submission.Log(ctx, tx, s.ID, submission.Warning, "It is still the champion. %s", whileItIsOut)
 }
 
-// abdicate passes the title of a champion that is in no battles to the best-rated reliable submission that is deployed.
-func (l *Lifecycle) abdicate(ctx context.Context, tx store.Tx, s submission.Submission) error {
-	err := errors.Join(
-		tx.SetChampion(ctx, query.SetChampionParams{ID: string(s.ID)}),
-		tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(s.ID), Evictable: true}),
-	)
-	if err != nil {
-		return err
-	}
-	deployed, err := submission.Contestants(ctx, tx.Queries)
-	if err != nil {
-		return err
-	}
-	reliable := slices.DeleteFunc(slices.Clone(deployed), func(s submission.Submission) bool { return !s.Trial.Reliable() })
-	if len(reliable) == 0 {
-		return passOver(ctx, tx, deployed)
-	}
-	heir := slices.MaxFunc(reliable, func(a, b submission.Submission) int {
-		return cmp.Or(cmp.Compare(assuredRating(a), assuredRating(b)), cmp.Compare(b.Seq, a.Seq))
-	})
-	return l.crown(ctx, tx, heir, Manager.Because("%s left, and this was the best-rated submission deployed", s.ID))
+const whileItIsOut = "Until it is redeployed or an admin promotes another, requests for champion fail, the challengers answer for arena, and trials wait."
+
+// Succession says what will answer for the champion once it is taken out.
+type Succession struct {
+	Deactivate string         `json:"deactivate" doc:"What a deactivation would mean, in words. Empty unless it is the champion."`
+	Teardown   string         `json:"teardown" doc:"Likewise for a teardown."`
+	Successor  *submission.ID `json:"successor" doc:"The former champion that a teardown would give the title back to."`
+
+	successorsRun int64
 }
 
-// passOver ends the trials of those who could not take a vacant title, and tells their owners why.
-func passOver(ctx context.Context, tx store.Tx, unreliable []submission.Submission) error {
-	for _, s := range unreliable {
-		err := errors.Join(abandonTrial(ctx, tx, s), submission.Log(ctx, tx, s.ID, submission.Warning,
-			"The champion has left, and this does not take the title, because it %s: deactivate and redeploy it, or an admin may promote it with --force", unreliability(s.Trial)))
+// Succession returns what taking s out would mean. The title goes back to the latest former
+// champion that can answer at once, and only on a teardown. It may ask endpoints, so no transaction may be open.
+func (l *Lifecycle) Succession(ctx context.Context, s submission.Submission) (Succession, error) {
+	if !s.Champion || s.Status == submission.Torndown {
+		return Succession{}, nil
+	}
+	keeps := fmt.Sprintf("%s is the champion, and keeps the title. %s", s.ID, whileItIsOut)
+	ids, err := l.db.FormerChampions(ctx)
+	if err != nil {
+		return Succession{}, err
+	}
+	for _, id := range ids {
+		former, err := submission.Get(ctx, l.db.Queries, submission.ID(id))
 		if err != nil {
-			return err
+			return Succession{}, err
+		}
+		if former.Status == submission.Deployed || l.warm(ctx, former) {
+			returns := fmt.Sprintf("%s is the champion. The former champion, %s, takes the title back and answers for it.", s.ID, former.ID)
+			return Succession{Deactivate: keeps, Teardown: returns, Successor: &former.ID, successorsRun: former.Run}, nil
 		}
 	}
-	return nil
+	return Succession{Deactivate: keeps, Teardown: keeps}, nil
 }
 
-// assuredRating is the low end of a rating's interval, so that a few lucky votes win no title.
-func assuredRating(s submission.Submission) float64 {
-	if s.Standing.Rating == nil {
-		return math.Inf(-1)
+// handBack gives the title of a champion that is being torn down to its successor, if it has one that has not changed since.
+func (l *Lifecycle) handBack(ctx context.Context, tx store.Tx, s *submission.Submission, plan Succession) error {
+	if !s.Champion || plan.Successor == nil {
+		return nil
 	}
-	return s.Standing.Rating.Lower
+	former, err := submission.Get(ctx, tx.Queries, *plan.Successor)
+	if err != nil || former.Run != plan.successorsRun {
+		return err
+	}
+	if err := l.crownWarm(ctx, tx, former, Manager.Because("%s was torn down, and this was the champion before it", s.ID)); err != nil {
+		return err
+	}
+	*s, err = submission.Get(ctx, tx.Queries, s.ID)
+	return err
+}
+
+// crownWarm is [Lifecycle.crown] for a submission that is deployed, or is inactive with its engine running.
+func (l *Lifecycle) crownWarm(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
+	if err := l.crown(ctx, tx, s, reason); err != nil || s.Status == submission.Deployed {
+		return err
+	}
+	s.Champion = true
+	return l.Change(ctx, tx, s, submission.Deployed, reason+", on its running engine")
 }

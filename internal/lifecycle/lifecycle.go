@@ -104,7 +104,7 @@ func (l *Lifecycle) enter(ctx context.Context, tx store.Tx, s submission.Submiss
 	case to == submission.Deployed:
 		return l.screen(ctx, tx, s)
 	default:
-		return l.leaveField(ctx, tx, s, reason)
+		return leaveField(ctx, tx, s)
 	}
 }
 

@@ -2,6 +2,7 @@ package lifecycle_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"gauntlet/internal/lifecycle"
 	"gauntlet/internal/recipe"
 	"gauntlet/internal/store"
+	"gauntlet/internal/store/query"
 	"gauntlet/internal/store/storetest"
 	"gauntlet/internal/submission"
 	"gauntlet/internal/trial"
@@ -73,7 +75,7 @@ var events = []event{
 		return errOf(m.Promote(ctx, admin, s.ID, false))
 	}, nil},
 	{"fall ill", func(ctx context.Context, m *machine, s submission.Submission) error {
-		return m.DeactivateUnhealthy(ctx, s.ID, m.deployedIn[s.ID], "it is silent", "no answer") // which may be old news
+		return m.DeactivateUnhealthy(ctx, s.ID, m.deployedIn[s.ID], "it is silent") // which may be old news
 	}, map[submission.Status]submission.Status{deployed: inactive}},
 }
 
@@ -115,18 +117,22 @@ func TestAnyOrderOfEventsKeepsStatusesTheTitleAndTrialsInAgreement(t *testing.T)
 				t.Fatal(err)
 			}
 			field[i] = s
-			defer m.Teardown(ctx, admin, s.ID) //nolint:errcheck // a leftover champion fails the next run
+			defer m.remove(t, s.ID)
 		}
+		var crowned []int // in order
 		weighted := []int{0, 0, 0, 1, 2, 3, 4, 4, 5, 6} // more passes and redeploys, or few would ever be deployed together
 		for _, pick := range rapid.SliceOfN(rapid.IntRange(0, len(weighted)*len(field)-1), 8, 24).Draw(t, "events") {
 			e, i := events[weighted[pick/len(field)]], pick%len(field)
 			t.Logf("%s %s, which is %s", e.name, field[i].ID, field[i].Status)
-			want := expected(field, i, e)
+			want := expected(field, crowned, i, e)
 			if err := e.happen(ctx, m, field[i]); err != nil && !fault.Is(err, "wrong_status") {
 				t.Fatal(err)
 			}
 			for j := range field {
 				field[j] = m.reread(t, field[j].ID, want[j])
+				if field[j].Champion {
+					crowned = append(crowned, j)
+				}
 			}
 			wantOneChampionWithEveryChallengerOnTrial(t, field)
 		}
@@ -136,8 +142,17 @@ func TestAnyOrderOfEventsKeepsStatusesTheTitleAndTrialsInAgreement(t *testing.T)
 	})
 }
 
+// remove leaves the next run an arena that has had no champion.
+func (m *machine) remove(t *rapid.T, id submission.ID) {
+	ctx := context.WithoutCancel(t.Context())
+	err := m.db.Write(ctx, func(tx store.Tx) error { return tx.SetChampion(ctx, query.SetChampionParams{ID: string(id)}) })
+	if err := errors.Join(err, errOf(m.Teardown(ctx, admin, id))); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // expected returns every status after the event has happened to one submission.
-func expected(field []submission.Submission, i int, e event) (want []submission.Status) {
+func expected(field []submission.Submission, crowned []int, i int, e event) (want []submission.Status) {
 	s := field[i]
 	warm := s.Status == inactive && s.Stage == submission.NoStage
 	promoted := e.name == "promote" && (warm || s.Status == deployed)
@@ -152,6 +167,14 @@ func expected(field []submission.Submission, i int, e event) (want []submission.
 			status = inactive
 		}
 		want = append(want, status)
+	}
+	if e.name == "teardown" && s.Champion && s.Status != torndown {
+		for _, former := range slices.Backward(crowned) {
+			if former != i && field[former].Warm() {
+				want[former] = deployed
+				break
+			}
+		}
 	}
 	return want
 }

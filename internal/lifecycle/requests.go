@@ -35,12 +35,10 @@ func (l *Lifecycle) deployable(ctx context.Context, c account.Caller, id submiss
 	return s, err
 }
 
-// Deactivate takes a submission out of battles. Its engine stays, so a redeploy is instant.
+// Deactivate takes a submission out of battles. Its engine stays, so a redeploy is instant. A champion keeps its title.
 func (l *Lifecycle) Deactivate(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
 		switch {
-		case s.Status == submission.Inactive && s.Champion: // it was unwell, and kept its title
-			return l.abdicate(ctx, tx, s)
 		case s.Status == submission.Inactive:
 			return nil
 		case !s.Status.CanBecome(submission.Inactive):
@@ -51,11 +49,22 @@ func (l *Lifecycle) Deactivate(ctx context.Context, c account.Caller, id submiss
 	})
 }
 
-// Teardown releases a submission's holds. Its record and its votes stay.
+// Teardown releases a submission's holds. Its record and its votes stay. For a champion, see [Lifecycle.Succession].
 func (l *Lifecycle) Teardown(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
+	before, err := l.Managed(ctx, c, id)
+	if err != nil {
+		return before, err
+	}
+	succession, err := l.Succession(ctx, before)
+	if err != nil {
+		return before, err
+	}
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
 		if s.Status == submission.Torndown {
 			return nil
+		}
+		if err := l.handBack(ctx, tx, &s, succession); err != nil {
+			return err
 		}
 		return l.Change(ctx, tx, s, submission.Torndown, agentFor(c).Because("torn down by %s", c.Owner))
 	})
@@ -68,9 +77,12 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 	if err != nil {
 		return before, err
 	}
+	if err := l.followEndpoints(c, before); err != nil {
+		return before, err
+	}
 	warm := l.warm(ctx, before)
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
-		room, err := l.roomForOneMore(ctx, tx, 0)
+		room, err := l.roomFor(ctx, tx, s, 0)
 		switch {
 		case err != nil:
 			return err
@@ -79,6 +91,12 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 				WithHint("only an inactive, failed or torndown submission can be redeployed")
 		}
 		if err := checkActive(ctx, tx, c.Limits.ActiveSubmissions, s); err != nil {
+			return err
+		}
+		if err := l.followEndpoints(c, s); err != nil {
+			return err
+		}
+		if err := savePins(ctx, tx, s); err != nil {
 			return err
 		}
 		if warm && s.Run == before.Run && room {
@@ -104,7 +122,7 @@ func (l *Lifecycle) warm(ctx context.Context, s submission.Submission) bool {
 			d, err := fleet.Get(ctx, l.db.Queries, m.Deployment)
 			return err != nil || d.State != fleet.Ready
 		}
-		client, err := m.Engine(ctx, l.fleet)
+		client, _, err := m.Connect(ctx, l.fleet)
 		return err != nil || client.Health(ctx) != nil
 	})
 }

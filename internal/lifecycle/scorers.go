@@ -31,9 +31,6 @@ func (l *Lifecycle) chooseReward(ctx context.Context, c account.Caller, r recipe
 	if err == nil && reward.Learned > 0 {
 		_, err = scorer.GetLearned(ctx, l.db.Queries, reward.Learned)
 	}
-	if err == nil && reward.Endpoint != nil {
-		_, err = l.fleet.Locate(*reward.Endpoint)
-	}
 	return reward, errors.Join(err, l.checkReach(c, reward.Endpoint, reward.Repo))
 }
 

@@ -57,6 +57,9 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 		if repeated := s.Run > 0; err != nil || repeated {
 			return err
 		}
+		if err := checkName(ctx, tx, s); err != nil {
+			return err
+		}
 		if err := checkQuotas(ctx, tx, c.Limits, s); err != nil {
 			return err
 		}
@@ -116,7 +119,7 @@ func insertOnce(ctx context.Context, tx store.Tx, s submission.Submission, idemp
 	)
 }
 
-// nextID counts versions per repo, and skips an id that a repo of a like name has taken.
+// nextID counts versions per repo, and skips an id that a repo of a like name has taken, or that is a model_name.
 func nextID(ctx context.Context, tx store.Tx, subject string) (submission.ID, error) {
 	for {
 		version, err := tx.NextNumber(ctx, "version:"+subject)
@@ -124,7 +127,7 @@ func nextID(ctx context.Context, tx store.Tx, subject string) (submission.ID, er
 			return "", err
 		}
 		id := recipe.SubmissionID(subject, int(version))
-		if taken, err := tx.SubmissionExists(ctx, id); err != nil || !taken {
+		if taken, err := tx.NameInUse(ctx, id); err != nil || !taken {
 			return submission.ID(id), err
 		}
 	}

@@ -18,20 +18,20 @@ func (l *Lifecycle) Tend(ctx context.Context) error {
 func (l *Lifecycle) deactivateStranded(ctx context.Context) error {
 	stranded, err := l.db.SubmissionsOnFailedDeployments(ctx)
 	for _, row := range stranded {
-		err = errors.Join(err, l.DeactivateUnhealthy(ctx, submission.ID(row.ID), row.Run, "its engine keeps dying", row.LastWords))
+		err = errors.Join(err, l.DeactivateUnhealthy(ctx, submission.ID(row.ID), row.Run, "its engine keeps dying; redeploy it once this is fixed: "+row.LastWords))
 	}
 	return err
 }
 
 // DeactivateUnhealthy takes a deployed submission out of battles because it cannot answer
 // them, unless its status has changed since the run in which that was seen.
-func (l *Lifecycle) DeactivateUnhealthy(ctx context.Context, id submission.ID, run int64, symptom, cause string) error {
+func (l *Lifecycle) DeactivateUnhealthy(ctx context.Context, id submission.ID, run int64, why string) error {
 	return l.db.Write(ctx, func(tx store.Tx) error {
 		s, err := submission.Lock(ctx, tx, id)
 		if err != nil || s.Run != run {
 			return err
 		}
-		return l.Change(ctx, tx, s, submission.Inactive, System.Because("%s; redeploy it once this is mended: %s", symptom, cause))
+		return l.Change(ctx, tx, s, submission.Inactive, System.Because("%s", why))
 	})
 }
 

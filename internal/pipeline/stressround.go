@@ -74,6 +74,7 @@ type observations struct {
 	latencies              []float64
 	failed, empty, cutOff  int
 	failedInARow, unranked int
+	emptyAtLimit int
 	lastErr                error
 }
 
@@ -91,6 +92,9 @@ func (o *observations) add(answer reply.Reply, err error) (count int) {
 	}
 	if answer.Text == "" {
 		o.empty++
+		if answer.CutOff {
+			o.emptyAtLimit++
+		}
 	} else if answer.CutOff {
 		o.cutOff++
 	}
@@ -103,19 +107,29 @@ func (o *observations) hopeless() bool {
 	return o.failedInARow >= hopeless
 }
 
-// judge passes a round in which nothing failed and the 95th percentile is within its limit.
+// judge passes a round in which nothing failed, at most half of the replies were blank, and the 95th percentile is within its limit.
 func (o *observations) judge(number int, config StressConfig) round {
 	result := round{Stress: submission.Summarise(o.latencies), unranked: o.unranked}
 	result.Round, result.Failed, result.Empty, result.CutOff = number, o.failed, o.empty, o.cutOff
 	switch p95 := result.Percentile(95); {
 	case o.failed > 0:
 		result.trouble = within(fmt.Sprintf("%d of %d requests failed in round %d", o.failed, result.Requests, number), o.lastErr)
+	case o.empty*2 > result.Requests:
+		result.trouble = fault.New(fault.Invalid, "blank_replies", "%d of %d replies in round %d were blank, %s", o.empty, result.Requests, number, o.whyBlank()).
+			WithHint("check that the formatter suits the model, that no stop word matches at once, and that max_output_tokens leaves room for a reply")
 	case config.P95Limit > 0 && p95 > config.P95Limit.Seconds():
 		result.trouble = fault.New(fault.Unavailable, tooSlow, "the 95th percentile of round %d is %.2fs, over the limit of %s", number, p95, config.P95Limit)
 	default:
 		result.Passed = true
 	}
 	return result
+}
+
+func (o *observations) whyBlank() string {
+	if o.emptyAtLimit*2 > o.empty {
+		return "as the model used up max_output_tokens before it wrote any text"
+	}
+	return "as the model stopped at once"
 }
 
 // lines is the round's report.

@@ -47,14 +47,11 @@ func (r *run) hasEngine() bool { return r.sub.Recipe.Endpoint == nil && r.sub.Ki
 
 // templateEndpoint learns from the endpoint what the Uploader would from the repo.
 func (r *run) templateEndpoint(ctx context.Context) error {
-	client, err := r.sub.Engine(ctx, r.Fleet)
+	_, info, err := r.sub.Connect(ctx, r.Fleet)
 	if err != nil {
 		return err
 	}
-	info, err := client.Describe(ctx)
-	if err != nil {
-		return err
-	}
+	r.sub.Recipe.Endpoint.Pin.Served = info.Model
 	if err := r.fitsContext(info.ContextTokens); err != nil {
 		return err
 	}

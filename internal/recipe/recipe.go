@@ -65,6 +65,15 @@ type Endpoint struct {
 	URL     string `json:"url,omitempty"`
 	Model   string `json:"model,omitempty"`
 	Dialect string `json:"dialect,omitempty"`
+	Pin     Pin    `json:"pin,omitzero" hidden:"true"` // set by the server, and no part of a recipe file
+}
+
+// Pin is what an endpoint was when a submission was accepted. Its rating, trial and title belong to that model.
+type Pin struct {
+	Address string `json:"address"` // a digest, since a URL may hold a password
+	Model   string `json:"model"`
+	Dialect string `json:"dialect"`
+	Served  string `json:"served,omitempty"` // what the engine called its model
 }
 
 // Defaults are the defaults that depend on where a recipe will run.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"strings"
 	"time"
+	"unicode"
 
 	"gauntlet/internal/engine"
 	"gauntlet/internal/fault"
@@ -144,9 +145,15 @@ func (r Request) candidates(samples []engine.Sample) []Candidate {
 		if all[i].Text = sample.Text; r.Raw == "" {
 			all[i].Text = strings.TrimSpace(sample.Text)
 		}
+		if r.Raw == "" && !strings.ContainsFunc(all[i].Text, visible) {
+			all[i].Text = ""
+		}
 		if all[i].Text != "" {
 			all[i].Reward = likelihood(sample.Logprobs)
 		}
 	}
 	return all
 }
+
+// visible leaves out spaces, zero-width characters and controls.
+func visible(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }

@@ -38,7 +38,7 @@ func (r Replier) Reply(ctx context.Context, s Submission, c prompt.Conversation,
 // ReplyWith is [Replier.Reply] for a caller that may change the request first.
 func (r Replier) ReplyWith(ctx context.Context, s Submission, c prompt.Conversation, priority engine.Priority, change func(*reply.Request)) (reply.Reply, error) {
 	m := s.draw(rand.Float64())
-	client, err := m.Engine(ctx, r.Fleet)
+	client, _, err := m.Connect(ctx, r.Fleet)
 	if err != nil {
 		return reply.Reply{}, err
 	}

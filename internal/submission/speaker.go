@@ -2,9 +2,11 @@ package submission
 
 import (
 	"context"
+	"slices"
 
 	"gauntlet/internal/artifact"
 	"gauntlet/internal/engine"
+	"gauntlet/internal/fault"
 	"gauntlet/internal/fleet"
 	"gauntlet/internal/recipe"
 )
@@ -27,12 +29,34 @@ func (s Speaker) Engine(ctx context.Context, f *fleet.Fleet) (*engine.Client, er
 	return f.Client(ctx, s.Deployment)
 }
 
+// Connect is [Speaker.Engine], but also asks what the engine serves, and refuses an endpoint whose model was swapped.
+func (s Speaker) Connect(ctx context.Context, f *fleet.Fleet) (*engine.Client, engine.Info, error) {
+	client, err := s.Engine(ctx, f)
+	if err != nil {
+		return nil, engine.Info{}, err
+	}
+	info, err := client.Describe(ctx)
+	if e := s.Recipe.Endpoint; err == nil && e != nil && e.Pin.Served != "" && e.Pin.Served != info.Model {
+		err = fault.New(fault.Conflict, fleet.CodeEndpointChanged, "the endpoint serves another model than when this was submitted").
+			WithHint("resubmit it to rate the model that is there now")
+	}
+	return client, info, err
+}
+
 // Speakers returns those that may answer for s. A blend has none before its Templater.
 func (s Submission) Speakers() []Speaker {
 	if s.Kind == Blend {
 		return s.Members
 	}
 	return []Speaker{s.Speaker}
+}
+
+// Endpoints returns those that its replies depend on.
+func (s Submission) Endpoints() (all []*recipe.Endpoint) {
+	for _, m := range s.Speakers() {
+		all = append(all, m.Recipe.Endpoint, m.Reward.Endpoint)
+	}
+	return slices.DeleteFunc(all, func(e *recipe.Endpoint) bool { return e == nil })
 }
 
 // Params returns the submission's sampling settings or, for a blend, those of the member that reads the most.

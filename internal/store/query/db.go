@@ -178,6 +178,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.forgetKeyUnlessHashStmt, err = db.PrepareContext(ctx, forgetKeyUnlessHash); err != nil {
 		return nil, fmt.Errorf("error preparing query ForgetKeyUnlessHash: %w", err)
 	}
+	if q.formerChampionsStmt, err = db.PrepareContext(ctx, formerChampions); err != nil {
+		return nil, fmt.Errorf("error preparing query FormerChampions: %w", err)
+	}
 	if q.getArtifactStmt, err = db.PrepareContext(ctx, getArtifact); err != nil {
 		return nil, fmt.Errorf("error preparing query GetArtifact: %w", err)
 	}
@@ -337,6 +340,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.moveVotersTrialsStmt, err = db.PrepareContext(ctx, moveVotersTrials); err != nil {
 		return nil, fmt.Errorf("error preparing query MoveVotersTrials: %w", err)
 	}
+	if q.nameInUseStmt, err = db.PrepareContext(ctx, nameInUse); err != nil {
+		return nil, fmt.Errorf("error preparing query NameInUse: %w", err)
+	}
+	if q.nameOwnerStmt, err = db.PrepareContext(ctx, nameOwner); err != nil {
+		return nil, fmt.Errorf("error preparing query NameOwner: %w", err)
+	}
 	if q.nextLogLineStmt, err = db.PrepareContext(ctx, nextLogLine); err != nil {
 		return nil, fmt.Errorf("error preparing query NextLogLine: %w", err)
 	}
@@ -439,6 +448,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.setMembersStmt, err = db.PrepareContext(ctx, setMembers); err != nil {
 		return nil, fmt.Errorf("error preparing query SetMembers: %w", err)
 	}
+	if q.setPinsStmt, err = db.PrepareContext(ctx, setPins); err != nil {
+		return nil, fmt.Errorf("error preparing query SetPins: %w", err)
+	}
 	if q.setProgressStmt, err = db.PrepareContext(ctx, setProgress); err != nil {
 		return nil, fmt.Errorf("error preparing query SetProgress: %w", err)
 	}
@@ -465,6 +477,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.setStressStmt, err = db.PrepareContext(ctx, setStress); err != nil {
 		return nil, fmt.Errorf("error preparing query SetStress: %w", err)
+	}
+	if q.setStuckStmt, err = db.PrepareContext(ctx, setStuck); err != nil {
+		return nil, fmt.Errorf("error preparing query SetStuck: %w", err)
 	}
 	if q.setTrialIDStmt, err = db.PrepareContext(ctx, setTrialID); err != nil {
 		return nil, fmt.Errorf("error preparing query SetTrialID: %w", err)
@@ -496,9 +511,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.submissionByIdempotencyKeyStmt, err = db.PrepareContext(ctx, submissionByIdempotencyKey); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionByIdempotencyKey: %w", err)
 	}
-	if q.submissionExistsStmt, err = db.PrepareContext(ctx, submissionExists); err != nil {
-		return nil, fmt.Errorf("error preparing query SubmissionExists: %w", err)
-	}
 	if q.submissionNamesStmt, err = db.PrepareContext(ctx, submissionNames); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionNames: %w", err)
 	}
@@ -522,6 +534,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.trialsInStateStmt, err = db.PrepareContext(ctx, trialsInState); err != nil {
 		return nil, fmt.Errorf("error preparing query TrialsInState: %w", err)
+	}
+	if q.unpinnedSubmissionsStmt, err = db.PrepareContext(ctx, unpinnedSubmissions); err != nil {
+		return nil, fmt.Errorf("error preparing query UnpinnedSubmissions: %w", err)
 	}
 	if q.unsettledScorersStmt, err = db.PrepareContext(ctx, unsettledScorers); err != nil {
 		return nil, fmt.Errorf("error preparing query UnsettledScorers: %w", err)
@@ -815,6 +830,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing forgetKeyUnlessHashStmt: %w", cerr)
 		}
 	}
+	if q.formerChampionsStmt != nil {
+		if cerr := q.formerChampionsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing formerChampionsStmt: %w", cerr)
+		}
+	}
 	if q.getArtifactStmt != nil {
 		if cerr := q.getArtifactStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getArtifactStmt: %w", cerr)
@@ -1080,6 +1100,16 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing moveVotersTrialsStmt: %w", cerr)
 		}
 	}
+	if q.nameInUseStmt != nil {
+		if cerr := q.nameInUseStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing nameInUseStmt: %w", cerr)
+		}
+	}
+	if q.nameOwnerStmt != nil {
+		if cerr := q.nameOwnerStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing nameOwnerStmt: %w", cerr)
+		}
+	}
 	if q.nextLogLineStmt != nil {
 		if cerr := q.nextLogLineStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing nextLogLineStmt: %w", cerr)
@@ -1250,6 +1280,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing setMembersStmt: %w", cerr)
 		}
 	}
+	if q.setPinsStmt != nil {
+		if cerr := q.setPinsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setPinsStmt: %w", cerr)
+		}
+	}
 	if q.setProgressStmt != nil {
 		if cerr := q.setProgressStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setProgressStmt: %w", cerr)
@@ -1293,6 +1328,11 @@ func (q *Queries) Close() error {
 	if q.setStressStmt != nil {
 		if cerr := q.setStressStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setStressStmt: %w", cerr)
+		}
+	}
+	if q.setStuckStmt != nil {
+		if cerr := q.setStuckStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setStuckStmt: %w", cerr)
 		}
 	}
 	if q.setTrialIDStmt != nil {
@@ -1345,11 +1385,6 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing submissionByIdempotencyKeyStmt: %w", cerr)
 		}
 	}
-	if q.submissionExistsStmt != nil {
-		if cerr := q.submissionExistsStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing submissionExistsStmt: %w", cerr)
-		}
-	}
 	if q.submissionNamesStmt != nil {
 		if cerr := q.submissionNamesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionNamesStmt: %w", cerr)
@@ -1388,6 +1423,11 @@ func (q *Queries) Close() error {
 	if q.trialsInStateStmt != nil {
 		if cerr := q.trialsInStateStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing trialsInStateStmt: %w", cerr)
+		}
+	}
+	if q.unpinnedSubmissionsStmt != nil {
+		if cerr := q.unpinnedSubmissionsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing unpinnedSubmissionsStmt: %w", cerr)
 		}
 	}
 	if q.unsettledScorersStmt != nil {
@@ -1526,6 +1566,7 @@ type Queries struct {
 	fittedRevisionStmt                 *sql.Stmt
 	flaggedRepliesStmt                 *sql.Stmt
 	forgetKeyUnlessHashStmt            *sql.Stmt
+	formerChampionsStmt                *sql.Stmt
 	getArtifactStmt                    *sql.Stmt
 	getBattleStmt                      *sql.Stmt
 	getBattleTextStmt                  *sql.Stmt
@@ -1579,6 +1620,8 @@ type Queries struct {
 	moveVotersBattlesStmt              *sql.Stmt
 	moveVotersTalliesStmt              *sql.Stmt
 	moveVotersTrialsStmt               *sql.Stmt
+	nameInUseStmt                      *sql.Stmt
+	nameOwnerStmt                      *sql.Stmt
 	nextLogLineStmt                    *sql.Stmt
 	nextNumberStmt                     *sql.Stmt
 	noteRewardStmt                     *sql.Stmt
@@ -1613,6 +1656,7 @@ type Queries struct {
 	setHeartbeatStmt                   *sql.Stmt
 	setHoldsEvictableStmt              *sql.Stmt
 	setMembersStmt                     *sql.Stmt
+	setPinsStmt                        *sql.Stmt
 	setProgressStmt                    *sql.Stmt
 	setRatingsStmt                     *sql.Stmt
 	setRelayedStmt                     *sql.Stmt
@@ -1622,6 +1666,7 @@ type Queries struct {
 	setStageTimesStmt                  *sql.Stmt
 	setStatusStmt                      *sql.Stmt
 	setStressStmt                      *sql.Stmt
+	setStuckStmt                       *sql.Stmt
 	setTrialIDStmt                     *sql.Stmt
 	setTrialScoreStmt                  *sql.Stmt
 	setUncountedStmt                   *sql.Stmt
@@ -1632,7 +1677,6 @@ type Queries struct {
 	startRewardStmt                    *sql.Stmt
 	stressCheckAheadStmt               *sql.Stmt
 	submissionByIdempotencyKeyStmt     *sql.Stmt
-	submissionExistsStmt               *sql.Stmt
 	submissionNamesStmt                *sql.Stmt
 	submissionsOnFailedDeploymentsStmt *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
@@ -1641,6 +1685,7 @@ type Queries struct {
 	touchArtifactStmt                  *sql.Stmt
 	trialPointsStmt                    *sql.Stmt
 	trialsInStateStmt                  *sql.Stmt
+	unpinnedSubmissionsStmt            *sql.Stmt
 	unsettledScorersStmt               *sql.Stmt
 	updateDeploymentStmt               *sql.Stmt
 	votersBattlesStmt                  *sql.Stmt
@@ -1708,6 +1753,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		fittedRevisionStmt:                 q.fittedRevisionStmt,
 		flaggedRepliesStmt:                 q.flaggedRepliesStmt,
 		forgetKeyUnlessHashStmt:            q.forgetKeyUnlessHashStmt,
+		formerChampionsStmt:                q.formerChampionsStmt,
 		getArtifactStmt:                    q.getArtifactStmt,
 		getBattleStmt:                      q.getBattleStmt,
 		getBattleTextStmt:                  q.getBattleTextStmt,
@@ -1761,6 +1807,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		moveVotersBattlesStmt:              q.moveVotersBattlesStmt,
 		moveVotersTalliesStmt:              q.moveVotersTalliesStmt,
 		moveVotersTrialsStmt:               q.moveVotersTrialsStmt,
+		nameInUseStmt:                      q.nameInUseStmt,
+		nameOwnerStmt:                      q.nameOwnerStmt,
 		nextLogLineStmt:                    q.nextLogLineStmt,
 		nextNumberStmt:                     q.nextNumberStmt,
 		noteRewardStmt:                     q.noteRewardStmt,
@@ -1795,6 +1843,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		setHeartbeatStmt:                   q.setHeartbeatStmt,
 		setHoldsEvictableStmt:              q.setHoldsEvictableStmt,
 		setMembersStmt:                     q.setMembersStmt,
+		setPinsStmt:                        q.setPinsStmt,
 		setProgressStmt:                    q.setProgressStmt,
 		setRatingsStmt:                     q.setRatingsStmt,
 		setRelayedStmt:                     q.setRelayedStmt,
@@ -1804,6 +1853,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		setStageTimesStmt:                  q.setStageTimesStmt,
 		setStatusStmt:                      q.setStatusStmt,
 		setStressStmt:                      q.setStressStmt,
+		setStuckStmt:                       q.setStuckStmt,
 		setTrialIDStmt:                     q.setTrialIDStmt,
 		setTrialScoreStmt:                  q.setTrialScoreStmt,
 		setUncountedStmt:                   q.setUncountedStmt,
@@ -1814,7 +1864,6 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		startRewardStmt:                    q.startRewardStmt,
 		stressCheckAheadStmt:               q.stressCheckAheadStmt,
 		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,
-		submissionExistsStmt:               q.submissionExistsStmt,
 		submissionNamesStmt:                q.submissionNamesStmt,
 		submissionsOnFailedDeploymentsStmt: q.submissionsOnFailedDeploymentsStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
@@ -1823,6 +1872,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		touchArtifactStmt:                  q.touchArtifactStmt,
 		trialPointsStmt:                    q.trialPointsStmt,
 		trialsInStateStmt:                  q.trialsInStateStmt,
+		unpinnedSubmissionsStmt:            q.unpinnedSubmissionsStmt,
 		unsettledScorersStmt:               q.unsettledScorersStmt,
 		updateDeploymentStmt:               q.updateDeploymentStmt,
 		votersBattlesStmt:                  q.votersBattlesStmt,

@@ -34,3 +34,6 @@ where id = @id;
 -- name: DeleteUnheldDeployment :exec
 delete from deployments
 where id = @id and not exists (select 1 from holds where kind = 'deployment' and resource = @id);
+
+-- name: SetStuck :exec
+update deployments set stuck = @stuck where id = @id;

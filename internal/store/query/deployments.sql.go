@@ -8,7 +8,7 @@ import (
 )
 
 const coveringDeployment = `-- name: CoveringDeployment :one
-select id, artifact_key, slots, context_tokens, site, placement, state, url, waiting, last_words, proven, deaths, changed_at from deployments
+select id, artifact_key, slots, context_tokens, site, placement, state, url, waiting, last_words, proven, deaths, changed_at, stuck from deployments
 where site = $1 and artifact_key = $2 and slots >= $3 and context_tokens >= $4 and state <> 'failed'
 order by id
 limit 1
@@ -43,6 +43,7 @@ func (q *Queries) CoveringDeployment(ctx context.Context, arg CoveringDeployment
 		&i.Proven,
 		&i.Deaths,
 		&i.ChangedAt,
+		&i.Stuck,
 	)
 	return i, err
 }
@@ -58,7 +59,7 @@ func (q *Queries) DeleteUnheldDeployment(ctx context.Context, id string) error {
 }
 
 const getDeployment = `-- name: GetDeployment :one
-select id, artifact_key, slots, context_tokens, site, placement, state, url, waiting, last_words, proven, deaths, changed_at from deployments where id = $1
+select id, artifact_key, slots, context_tokens, site, placement, state, url, waiting, last_words, proven, deaths, changed_at, stuck from deployments where id = $1
 `
 
 func (q *Queries) GetDeployment(ctx context.Context, id string) (Deployment, error) {
@@ -78,12 +79,13 @@ func (q *Queries) GetDeployment(ctx context.Context, id string) (Deployment, err
 		&i.Proven,
 		&i.Deaths,
 		&i.ChangedAt,
+		&i.Stuck,
 	)
 	return i, err
 }
 
 const listDeployments = `-- name: ListDeployments :many
-select deployments.id, deployments.artifact_key, deployments.slots, deployments.context_tokens, deployments.site, deployments.placement, deployments.state, deployments.url, deployments.waiting, deployments.last_words, deployments.proven, deployments.deaths, deployments.changed_at,
+select deployments.id, deployments.artifact_key, deployments.slots, deployments.context_tokens, deployments.site, deployments.placement, deployments.state, deployments.url, deployments.waiting, deployments.last_words, deployments.proven, deployments.deaths, deployments.changed_at, deployments.stuck,
     (select count(*) from holds where kind = 'deployment' and resource = deployments.id) as holds,
     cast(coalesce((
         select id from submissions join holds on holds.holder = submissions.id where champion and resource = deployments.id
@@ -121,6 +123,7 @@ func (q *Queries) ListDeployments(ctx context.Context) ([]ListDeploymentsRow, er
 			&i.Deployment.Proven,
 			&i.Deployment.Deaths,
 			&i.Deployment.ChangedAt,
+			&i.Deployment.Stuck,
 			&i.Holds,
 			&i.Champion,
 		); err != nil {
@@ -150,7 +153,7 @@ const putDeployment = `-- name: PutDeployment :one
 insert into deployments (id, artifact_key, slots, context_tokens, site, placement, state, changed_at)
 values ($1, $2, $3, $4, $5, $6, $7, $8)
 on conflict (id) do update set slots = deployments.slots
-returning id, artifact_key, slots, context_tokens, site, placement, state, url, waiting, last_words, proven, deaths, changed_at
+returning id, artifact_key, slots, context_tokens, site, placement, state, url, waiting, last_words, proven, deaths, changed_at, stuck
 `
 
 type PutDeploymentParams struct {
@@ -191,8 +194,23 @@ func (q *Queries) PutDeployment(ctx context.Context, arg PutDeploymentParams) (D
 		&i.Proven,
 		&i.Deaths,
 		&i.ChangedAt,
+		&i.Stuck,
 	)
 	return i, err
+}
+
+const setStuck = `-- name: SetStuck :exec
+update deployments set stuck = $1 where id = $2
+`
+
+type SetStuckParams struct {
+	Stuck string
+	ID    string
+}
+
+func (q *Queries) SetStuck(ctx context.Context, arg SetStuckParams) error {
+	_, err := q.exec(ctx, q.setStuckStmt, setStuck, arg.Stuck, arg.ID)
+	return err
 }
 
 const updateDeployment = `-- name: UpdateDeployment :exec

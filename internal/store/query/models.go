@@ -82,6 +82,7 @@ type Deployment struct {
 	Proven        bool
 	Deaths        int64
 	ChangedAt     int64
+	Stuck         string
 }
 
 type Evaluation struct {

@@ -20,7 +20,7 @@ func (q *Queries) ArtifactBytes(ctx context.Context) (int64, error) {
 
 const describeEngines = `-- name: DescribeEngines :many
 
-select deployments.id, deployments.artifact_key, deployments.slots, deployments.context_tokens, deployments.site, deployments.placement, deployments.state, deployments.url, deployments.waiting, deployments.last_words, deployments.proven, deployments.deaths, deployments.changed_at, cast(coalesce(first.recipe, '{}') as text) as recipe
+select deployments.id, deployments.artifact_key, deployments.slots, deployments.context_tokens, deployments.site, deployments.placement, deployments.state, deployments.url, deployments.waiting, deployments.last_words, deployments.proven, deployments.deaths, deployments.changed_at, deployments.stuck, cast(coalesce(first.recipe, '{}') as text) as recipe
 from deployments
 left join submissions as first on first.seq = (select min(seq) from submissions as user_of where user_of.artifact_key = deployments.artifact_key)
 order by deployments.id
@@ -55,6 +55,7 @@ func (q *Queries) DescribeEngines(ctx context.Context) ([]DescribeEnginesRow, er
 			&i.Deployment.Proven,
 			&i.Deployment.Deaths,
 			&i.Deployment.ChangedAt,
+			&i.Deployment.Stuck,
 			&i.Recipe,
 		); err != nil {
 			return nil, err

@@ -10,8 +10,8 @@ select sqlc.embed(submissions), sqlc.embed(standings)
 from submissions join standings on standings.submission_id = submissions.id
 where id = @id;
 
--- name: SubmissionExists :one
-select exists (select 1 from submissions where id = @id);
+-- name: NameInUse :one
+select exists (select 1 from submissions where id = @id or name = @id and kind in ('basic', 'blend'));
 
 -- name: SubmissionByIdempotencyKey :one
 select id from submissions where owner = @owner and idempotency_key = @idempotency_key and idempotency_key <> '';
@@ -146,3 +146,20 @@ where kind = 'scorer' and case
     then status not in ('pending', 'deployed') and changed_at <= @before
     else status in ('pending', 'deployed')
 end;
+
+-- name: UnpinnedSubmissions :many
+select id from submissions
+where kind in ('basic', 'blend') and recipe || reward || members like '%"endpoint":{%' and recipe || reward || members not like '%"pin":{%';
+
+-- name: SetPins :exec
+update submissions set recipe = @recipe, reward = @reward, members = @members where id = @id;
+
+-- name: NameOwner :one
+select owner from submissions where (name = @name or id = @name) and kind in ('basic', 'blend') order by seq limit 1;
+
+-- FormerChampions are those that may still have an engine, the latest first.
+-- name: FormerChampions :many
+select submissions.id from events join submissions on submissions.id = events.submission_id
+where events.kind = 'champion' and not champion and not withheld and status in ('deployed', 'inactive')
+group by submissions.id
+order by max(events.id) desc;

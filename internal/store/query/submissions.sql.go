@@ -45,6 +45,37 @@ func (q *Queries) EraseHubToken(ctx context.Context, submissionID string) (int64
 	return result.RowsAffected()
 }
 
+const formerChampions = `-- name: FormerChampions :many
+select submissions.id from events join submissions on submissions.id = events.submission_id
+where events.kind = 'champion' and not champion and not withheld and status in ('deployed', 'inactive')
+group by submissions.id
+order by max(events.id) desc
+`
+
+// FormerChampions are those that may still have an engine, the latest first.
+func (q *Queries) FormerChampions(ctx context.Context) ([]string, error) {
+	rows, err := q.query(ctx, q.formerChampionsStmt, formerChampions)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getHubToken = `-- name: GetHubToken :one
 select cast(coalesce(max(token), '') as text) from hub_tokens where submission_id = $1
 `
@@ -330,6 +361,28 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 	return items, nil
 }
 
+const nameInUse = `-- name: NameInUse :one
+select exists (select 1 from submissions where id = $1 or name = $1 and kind in ('basic', 'blend'))
+`
+
+func (q *Queries) NameInUse(ctx context.Context, id string) (bool, error) {
+	row := q.queryRow(ctx, q.nameInUseStmt, nameInUse, id)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const nameOwner = `-- name: NameOwner :one
+select owner from submissions where (name = $1 or id = $1) and kind in ('basic', 'blend') order by seq limit 1
+`
+
+func (q *Queries) NameOwner(ctx context.Context, name string) (string, error) {
+	row := q.queryRow(ctx, q.nameOwnerStmt, nameOwner, name)
+	var owner string
+	err := row.Scan(&owner)
+	return owner, err
+}
+
 const pendingSubmissions = `-- name: PendingSubmissions :many
 select submissions.id, submissions.seq, submissions.kind, submissions.name, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.task, submissions.reward, submissions.members, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.stage_times, submissions.waiting_reason, submissions.site, submissions.admission, submissions.progress, submissions.stress, submissions.safety, submissions.parameters, submissions.median_latency, submissions.safety_score, submissions.withheld, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.relayed_job, submissions.relayed_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted
 from submissions join standings on standings.submission_id = submissions.id
@@ -572,6 +625,27 @@ func (q *Queries) SetMembers(ctx context.Context, arg SetMembersParams) error {
 	return err
 }
 
+const setPins = `-- name: SetPins :exec
+update submissions set recipe = $1, reward = $2, members = $3 where id = $4
+`
+
+type SetPinsParams struct {
+	Recipe  string
+	Reward  string
+	Members string
+	ID      string
+}
+
+func (q *Queries) SetPins(ctx context.Context, arg SetPinsParams) error {
+	_, err := q.exec(ctx, q.setPinsStmt, setPins,
+		arg.Recipe,
+		arg.Reward,
+		arg.Members,
+		arg.ID,
+	)
+	return err
+}
+
 const setProgress = `-- name: SetProgress :exec
 update submissions set progress = $1, waiting_reason = '' where id = $2
 `
@@ -748,17 +822,6 @@ func (q *Queries) SubmissionByIdempotencyKey(ctx context.Context, arg Submission
 	return id, err
 }
 
-const submissionExists = `-- name: SubmissionExists :one
-select exists (select 1 from submissions where id = $1)
-`
-
-func (q *Queries) SubmissionExists(ctx context.Context, id string) (bool, error) {
-	row := q.queryRow(ctx, q.submissionExistsStmt, submissionExists, id)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
 const submissionNames = `-- name: SubmissionNames :many
 select id, kind, recipe from submissions where kind <> 'scorer' order by seq
 `
@@ -817,6 +880,34 @@ func (q *Queries) SubmissionsOnFailedDeployments(ctx context.Context) ([]Submiss
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unpinnedSubmissions = `-- name: UnpinnedSubmissions :many
+select id from submissions
+where kind in ('basic', 'blend') and recipe || reward || members like '%"endpoint":{%' and recipe || reward || members not like '%"pin":{%'
+`
+
+func (q *Queries) UnpinnedSubmissions(ctx context.Context) ([]string, error) {
+	rows, err := q.query(ctx, q.unpinnedSubmissionsStmt, unpinnedSubmissions)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err

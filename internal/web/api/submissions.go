@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"gauntlet/internal/account"
+	"gauntlet/internal/lifecycle"
 	"gauntlet/internal/recipe"
 	"gauntlet/internal/submission"
 	"gauntlet/internal/web"
@@ -18,6 +19,7 @@ func (a *API) submissionRoutes() {
 	handle(a, route{"list-submissions", "GET /submissions", web.Developers, "List your submissions, newest first; an admin gets everyone's"}, a.list)
 	handle(a, route{"get-submission", "GET /submissions/{id}", web.KeyHolders, "Read a submission's record"}, a.get)
 	handle(a, route{"get-logs", "GET /submissions/{id}/logs", web.Developers, "Read your submission's log"}, a.logs)
+	handle(a, route{"get-succession", "GET /submissions/{id}/succession", web.Developers, "Learn what would answer for your champion if you took it out"}, a.succession)
 	handle(a, route{"deactivate", "POST /submissions/{id}/deactivate", web.Developers, "Take your submission out of battles"}, a.deactivate)
 	handle(a, route{"redeploy", "POST /submissions/{id}/redeploy", web.Developers, "Bring your submission back"}, a.redeploy)
 	handle(a, route{"teardown", "POST /submissions/{id}/teardown", web.Developers, "Free your submission's engine; its record and votes stay"}, a.teardown)
@@ -129,6 +131,14 @@ func (a *API) logs(ctx context.Context, c account.Caller, in *logsInput) (Logs, 
 	lines, err := submission.Logs(ctx, a.DB.Queries, c, in.ID, in.After, in.Limit+1)
 	page := pageOf(lines, in.Limit, func(last int) string { return strconv.FormatInt(lines[last].Line, 10) })
 	return Logs{Logs: page.Rows, NextCursor: page.NextCursor}, err
+}
+
+func (a *API) succession(ctx context.Context, c account.Caller, in *Addressed) (lifecycle.Succession, error) {
+	s, err := a.Lifecycle.Managed(ctx, c, in.ID)
+	if err != nil {
+		return lifecycle.Succession{}, err
+	}
+	return a.Lifecycle.Succession(ctx, s)
 }
 
 func (a *API) deactivate(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {

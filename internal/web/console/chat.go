@@ -27,7 +27,10 @@ func (c *Console) chat(w http.ResponseWriter, r *http.Request, caller account.Ca
 	if err != nil {
 		return nil, err
 	}
-	t := tryout{subject: c.subjectOf(s, caller)}
+	var t tryout
+	if t.subject, err = c.subjectOf(r.Context(), s, caller); err != nil {
+		return nil, err
+	}
 	if t.Cast, err = c.Cast.List(r.Context(), "", sideCastRows); err != nil {
 		return nil, err
 	}

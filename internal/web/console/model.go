@@ -39,15 +39,22 @@ type verb struct{ name, label, warning string }
 var (
 	promote    = verb{"promote", "Promote", "It becomes the champion. The present one leaves the battles, and every open trial starts again."}
 	redeploy   = verb{"redeploy", "Redeploy", "It returns to the battles: at once if its engine still runs, and otherwise through the pipeline."}
-	deactivate = verb{"deactivate", "Deactivate", "It leaves the battles, and any open trial ends. Its engine stays for a while, so that a redeploy is instant."}
+	deactivate = verb{"deactivate", "Deactivate", "It leaves the battles, and its own open trial ends. Its engine stays for a while, so that a redeploy is instant."}
 	teardown   = verb{"teardown", "Teardown", "It leaves the battles and frees its engine. Its record and its votes stay."}
 )
 
-func (c *Console) subjectOf(s submission.Submission, caller account.Caller) subject {
+// after puts a notice before the verb's warning.
+func (v verb) after(notice string) verb {
+	v.warning = strings.TrimSpace(notice + " " + v.warning)
+	return v
+}
+
+func (c *Console) subjectOf(ctx context.Context, s submission.Submission, caller account.Caller) (subject, error) {
 	sub := subject{Record: s.Record(c.Eligibility, caller), Managed: caller.Manages(s.Owner)}
 	if !sub.Managed || s.Kind != submission.Basic && s.Kind != submission.Blend {
-		return sub
+		return sub, nil
 	}
+	succession, err := c.Lifecycle.Succession(ctx, s)
 	offer := func(v verb, possible bool) {
 		if possible {
 			sub.Actions = append(sub.Actions, v)
@@ -56,9 +63,9 @@ func (c *Console) subjectOf(s submission.Submission, caller account.Caller) subj
 	sub.Resubmit = true
 	offer(promote, s.Warm() && !s.Champion && (caller.Role == account.Admin || s.Trial != nil && s.Trial.Verdict == trial.Better))
 	offer(redeploy, s.Status.CanBecome(submission.Pending))
-	offer(deactivate, s.Status.CanBecome(submission.Inactive))
-	offer(teardown, s.Status.CanBecome(submission.Torndown))
-	return sub
+	offer(deactivate.after(succession.Deactivate), s.Status.CanBecome(submission.Inactive))
+	offer(teardown.after(succession.Teardown), s.Status.CanBecome(submission.Torndown))
+	return sub, err
 }
 
 // pace is how often the page asks for news.
@@ -87,7 +94,10 @@ func (c *Console) modelView(ctx context.Context, caller account.Caller, id submi
 	if err != nil {
 		return modelView{}, err
 	}
-	v := modelView{subject: c.subjectOf(s, caller), Timeline: s.Timeline(time.Now())}
+	v := modelView{Timeline: s.Timeline(time.Now())}
+	if v.subject, err = c.subjectOf(ctx, s, caller); err != nil {
+		return v, err
+	}
 	var pathErr, logErr, safetyErr error
 	if s.Trial != nil {
 		if v.Rival, err = c.nameOf(ctx, s.Trial.Champion); err != nil {
@@ -161,6 +171,10 @@ func (c *Console) battles(_ http.ResponseWriter, r *http.Request, caller account
 	if err != nil {
 		return nil, err
 	}
+	sub, err := c.subjectOf(r.Context(), s, caller)
+	if err != nil {
+		return nil, err
+	}
 	outcome := arena.Outcome(r.FormValue("outcome"))
 	battles, next, err := c.Arena.PastBattles(r.Context(), caller, s.ID, outcome, r.FormValue("cursor"), battleRows)
 	names := map[submission.ID]string{}
@@ -169,7 +183,7 @@ func (c *Console) battles(_ http.ResponseWriter, r *http.Request, caller account
 			names[b.Opponent], err = c.nameOf(r.Context(), b.Opponent)
 		}
 	}
-	return battlesPage(c.subjectOf(s, caller), outcome, battles, names, next), err
+	return battlesPage(sub, outcome, battles, names, next), err
 }
 
 func (c *Console) nameOf(ctx context.Context, id submission.ID) (string, error) {
