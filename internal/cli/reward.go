@@ -114,10 +114,10 @@ func writeVersion(w io.Writer, v reward.Version) {
 		row("the shorter", &r.Shorter)
 		fmt.Fprintln(w)
 		if r.Default != nil && r.Default.Pairs < r.Pairs {
-			fmt.Fprintf(w, "%s is tested only on the votes cast since it was trained.\n", r.Rival)
+			fmt.Fprintf(w, "%s is tested on the %d pairs that it could score and was not trained on.\n", r.Rival, r.Default.Pairs)
 		}
 		if r.Rival == recipe.Likelihood && r.CoinTosses > 0 {
-			fmt.Fprintf(w, "%d pairs count as coin tosses for likelihood: it was the same for both replies, or was not recorded.\n", r.CoinTosses)
+			fmt.Fprintf(w, "%d pairs count as coin tosses for likelihood: it was the same for both replies.\n", r.CoinTosses)
 		}
 	}
 	fmt.Fprintf(w, "%s is %s (%s)\n", v.Name, standing(v), v.Note)

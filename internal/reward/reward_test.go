@@ -1,6 +1,7 @@
 package reward
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -58,14 +59,22 @@ func TestOnlyAFairWinOverTheCurrentDefaultPromotes(t *testing.T) {
 		{allRight, half, "old", "promoted: it beat old"},
 		{allRight, half[:minPairs], "old", "promoted: it beat old"},
 		{allRight, half[:minPairs-1], "old", "not promoted: a fair test needs"},
+		{allRight, append(slices.Repeat([]float64{math.NaN()}, 60), half[:90]...), "old", "not promoted: a fair test needs"},
 		{allRight, half, "other", "not promoted: the default changed"},
 		{allRight, nearlyAll, "old", "not promoted: the interval"},
 		{half, allRight, "old", "not promoted: the interval"},
 	} {
 		s.rival = test.rival
-		promoted, reason := s.report(test.heldOut, "old").promotion(test.current)
+		promoted, reason := s.report(test.heldOut, "old").promotion(test.current, 1)
 		if !strings.HasPrefix(reason, test.want) || promoted != strings.HasPrefix(test.want, "promoted") {
 			t.Errorf("got %t, %q; want %q", promoted, reason, test.want)
+		}
+	}
+
+	s.rival = append(slices.Repeat([]float64{-1}, 10), allRight[10:]...) // a narrow lead
+	for attempt, want := range map[int]bool{1: true, 3: false} {
+		if promoted, reason := s.report(allRight, "old").promotion("old", attempt); promoted != want {
+			t.Errorf("attempt %d got %q", attempt, reason)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package reward
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"gauntlet/internal/arena"
@@ -34,6 +35,18 @@ func (r *run) rival(ctx context.Context) (rival, error) {
 	return found, err
 }
 
+// attempt is one more than the versions that have been tested against the rival.
+func (r *run) attempt(ctx context.Context, rival string) (int, error) {
+	versions, err := r.List(ctx, 0, math.MaxInt32)
+	attempt := 1
+	for _, v := range versions {
+		if v.Report != nil && v.Report.Rival == rival && v.Report.Default != nil {
+			attempt++
+		}
+	}
+	return attempt, err
+}
+
 // margin is the rival's reward for the chosen reply, less that for the other.
 func (r *run) margin(ctx context.Context, rival rival, p export.Pair) (float64, error) {
 	if !rival.scorer.NeedsScorer() {
@@ -46,14 +59,14 @@ func (r *run) margin(ctx context.Context, rival rival, p export.Pair) (float64, 
 	return rewards[0] - rewards[1], nil
 }
 
-// likelihoodMargin is zero, a coin toss, unless both replies were picked by likelihood.
+// likelihoodMargin is NaN unless both replies were picked by likelihood.
 func (r *run) likelihoodMargin(ctx context.Context, id arena.BattleID) (float64, error) {
 	battle, err := r.DB.GetLikelihoods(ctx, string(id))
 	switch {
 	case store.Absent(err):
-		return 0, nil
+		return math.NaN(), nil
 	case err != nil || !battle.ALikelihood.Valid || !battle.BLikelihood.Valid:
-		return 0, err
+		return math.NaN(), err
 	case arena.Winner(battle.Winner) == arena.WinnerA:
 		return battle.ALikelihood.Float64 - battle.BLikelihood.Float64, nil
 	default:

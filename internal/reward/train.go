@@ -22,7 +22,7 @@ const noteInterval = 3 * time.Second
 type sample struct {
 	examples []preference.Example
 	chats    *chats
-	// rival has the default's margins. It stops short where the default was trained on the rest.
+	// rival has the default's margins, or NaN where it has none. It stops short where the default was trained on the rest.
 	rival []float64
 }
 
@@ -96,6 +96,10 @@ func (r *run) embed(ctx context.Context, embedder submission.Scorer, p export.Pa
 }
 
 func (r *run) finish(ctx context.Context, embedder recipe.Scorer, head preference.Head, report Report) error {
+	attempt, err := r.attempt(ctx, report.Rival)
+	if err != nil {
+		return err
+	}
 	return r.write(ctx, "", func(tx store.Tx) error {
 		current, err := r.currentDefault(ctx, tx.Queries)
 		if err != nil {
@@ -103,7 +107,7 @@ func (r *run) finish(ctx context.Context, embedder recipe.Scorer, head preferenc
 		}
 		row := query.FinishRewardParams{Version: r.version, Embedder: encode(embedder), Head: encode(head), Report: encode(report)}
 		var promoted bool
-		if promoted, row.Note = report.promotion(current.String()); promoted {
+		if promoted, row.Note = report.promotion(current.String(), attempt); promoted {
 			row.DefaultOver = r.Config.Default
 		}
 		return errors.Join(tx.FinishReward(ctx, row), lifecycle.ReleaseScorers(ctx, tx, nameOf(r.version)))

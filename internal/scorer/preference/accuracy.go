@@ -18,10 +18,19 @@ type Comparison struct {
 	Pairs    int      `json:"pairs"`
 	Accuracy Interval `json:"accuracy" doc:"The rival's."`
 	Lead     Interval `json:"lead" doc:"The learned head's accuracy less the rival's, paired."`
+
+	conversations int
 }
 
 // Won reports whether the head's lead is beyond chance.
 func (c Comparison) Won() bool { return c.Lead.Low > 0 }
+
+// WonAt is [Comparison.Won] for the nth attempt to beat one rival. It allows an error of 2.5% / n², so that
+// any number of attempts together err at most 4.2% of the time. c must come from [Compare].
+func (c Comparison) WonAt(n int) bool {
+	t := distuv.StudentsT{Sigma: 1, Nu: float64(c.conversations - 1)}
+	return c.Won() && c.Lead.Value > (c.Lead.Value-c.Lead.Low)*t.Quantile(1-0.025/float64(n*n))/t.Quantile(0.975)
+}
 
 // Outcome is the margin by which a head, and a rival, favoured the reply that was chosen. Zero is a coin toss.
 type Outcome struct {
@@ -40,10 +49,16 @@ func Accuracy(outcomes []Outcome) Interval {
 
 // Compare measures the rival, and the head's lead over it. There must be at least one outcome.
 func Compare(outcomes []Outcome) Comparison {
+	conversations := map[int]bool{}
+	for _, o := range outcomes {
+		conversations[o.Conversation] = true
+	}
 	return Comparison{
 		Pairs:    len(outcomes),
 		Accuracy: mean(outcomes, 1, func(o Outcome) float64 { return credit(o.Rival) }).within(0, 1),
 		Lead:     mean(outcomes, sharedTraining, func(o Outcome) float64 { return credit(o.HeldOut) - credit(o.Rival) }).within(-1, 1),
+
+		conversations: len(conversations),
 	}
 }
 
