@@ -38,6 +38,9 @@ const (
 	Webhook Lane = "webhook"
 )
 
+// WebhookWorkers are enough for every webhook's whole backlog, so that none waits for a worker while another hangs.
+const WebhookWorkers = river.QueueNumWorkersMax
+
 // Config says which replica this is.
 type Config struct {
 	Home  string        // its host and data folder, which no two live replicas share
@@ -128,7 +131,7 @@ func (q *Queue) newClient(lease context.Context, driver riverdriver.Driver[*sql.
 			string(Stress):  {MaxWorkers: 8},
 			string(Safety):  {MaxWorkers: 2},
 			string(Learn):   {MaxWorkers: 1},
-			string(Webhook): {MaxWorkers: 16},
+			string(Webhook): {MaxWorkers: WebhookWorkers},
 		},
 		Workers:             q.workers,
 		Middleware:          []rivertype.Middleware{river.WorkerMiddlewareFunc(q.guard)},
@@ -171,6 +174,15 @@ func (q *Queue) Enqueue(ctx context.Context, tx store.Tx, lane Lane, args river.
 	default:
 	}
 	return err
+}
+
+// Unfinished counts a lane's jobs that have not ended, and whose arguments have a field with that value.
+func Unfinished(ctx context.Context, tx store.Tx, lane Lane, field, value string) (n int, err error) {
+	err = tx.SQL.QueryRowContext(ctx, `
+		select count(*) from river_job
+		where state in ('available', 'retryable', 'running', 'scheduled') and queue = $1 and args ->> cast($2 as text) = $3`,
+		string(lane), field, value).Scan(&n)
+	return n, err
 }
 
 // Run works jobs until ctx ends, then cancels those that run and waits for them. It calls lead

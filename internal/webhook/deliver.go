@@ -38,7 +38,11 @@ func (c *Courier) Work(ctx context.Context, j *river.Job[Delivery]) error {
 	// Another replica, or this one once it restarts, may have the webhook.
 	err := errors.New("it is not in this server's settings")
 	if hook, known := c.Hooks[j.Args.Hook]; known {
+		if err := hook.slots.Acquire(ctx, 1); err != nil {
+			return err
+		}
 		err = hook.send(ctx, j.Args, time.Now())
+		hook.slots.Release(1)
 	}
 	if err == nil || ctx.Err() != nil {
 		return err

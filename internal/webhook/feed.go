@@ -35,6 +35,9 @@ type Event struct {
 // when there is no webhook, so a new one starts at the present.
 const cursor = "events passed on"
 
+// maxBacklog is how many deliveries one webhook may have waiting. Past that, new events are not sent to it.
+const maxBacklog = 1000
+
 // Feed turns events into lines of the log and deliveries.
 type Feed struct {
 	DB    *store.DB
@@ -81,7 +84,8 @@ func (f *Feed) Forward(ctx context.Context) error {
 
 func eventsOf(rows []query.EventsAfterRow) (events []Event) {
 	for _, row := range rows {
-		if e := row.Event; slices.Contains(kinds, e.Kind) && submission.Kind(row.SubmissionKind) != submission.ScorerKind {
+		of := submission.Kind(row.SubmissionKind) // scorers and imported names only have statuses, and were never submitted
+		if e := row.Event; slices.Contains(kinds, e.Kind) && of != submission.ScorerKind && of != submission.Imported {
 			events = append(events, Event{
 				Sequence: e.ID, Kind: e.Kind, Time: time.UnixMilli(e.HappenedAt).UTC(), Submission: submission.ID(e.SubmissionID),
 				Owner: row.Owner, Message: e.Message, Verdict: trial.Verdict(row.Verdict), Champion: submission.ID(row.Champion),
@@ -102,13 +106,22 @@ func (e Event) public(pseudonyms account.Pseudonyms) Event {
 }
 
 func (f *Feed) enqueue(ctx context.Context, tx store.Tx, events []Event, pseudonyms account.Pseudonyms) error {
-	for _, e := range events {
-		e = e.public(pseudonyms)
-		for name, hook := range f.Hooks {
-			if !hook.wants(e) {
-				continue
-			}
-			if err := f.Jobs.Enqueue(ctx, tx, job.Webhook, Delivery{ID: "msg_" + rand.Text(), Hook: name, Event: e}); err != nil {
+	for name, hook := range f.Hooks {
+		wanted := slices.DeleteFunc(slices.Clone(events), func(e Event) bool { return !hook.wants(e) })
+		if len(wanted) == 0 {
+			continue
+		}
+		backlog, err := job.Unfinished(ctx, tx, job.Webhook, "hook", name)
+		if err != nil {
+			return err
+		}
+		if room := max(0, min(maxBacklog, job.WebhookWorkers/len(f.Hooks))-backlog); len(wanted) > room {
+			f.Log.Error("a webhook's backlog is full, so events are not sent to it: check that its receiver answers",
+				"webhook", name, "dropped", len(wanted)-room, "from_sequence", wanted[room].Sequence)
+			wanted = wanted[:room]
+		}
+		for _, e := range wanted {
+			if err := f.Jobs.Enqueue(ctx, tx, job.Webhook, Delivery{ID: "msg_" + rand.Text(), Hook: name, Event: e.public(pseudonyms)}); err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"golang.org/x/sync/semaphore"
 
 	"gauntlet/internal/fault"
 )
@@ -28,7 +29,11 @@ type Hook struct {
 	signer *standardwebhooks.Webhook
 	format format
 	kinds  []string
+	slots  *semaphore.Weighted // for its requests in flight
 }
+
+// requestsAtOnce go to one webhook from one replica.
+const requestsAtOnce = 8
 
 // New returns the hook, or all that is wrong with c.
 func New(c Config) (h Hook, problems []fault.Problem) {
@@ -37,7 +42,7 @@ func New(c Config) (h Hook, problems []fault.Problem) {
 			problems = append(problems, fault.Problem{Field: field, Message: message})
 		}
 	}
-	h = Hook{url: c.URL, format: format(c.Format), kinds: c.Events}
+	h = Hook{url: c.URL, format: format(c.Format), kinds: c.Events, slots: semaphore.NewWeighted(requestsAtOnce)}
 	address, err := url.Parse(c.URL)
 	if err != nil {
 		address = new(url.URL)

@@ -145,6 +145,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.eraseHubTokenStmt, err = db.PrepareContext(ctx, eraseHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseHubToken: %w", err)
 	}
+	if q.evaluationsToRescoreStmt, err = db.PrepareContext(ctx, evaluationsToRescore); err != nil {
+		return nil, fmt.Errorf("error preparing query EvaluationsToRescore: %w", err)
+	}
 	if q.eventsAfterStmt, err = db.PrepareContext(ctx, eventsAfter); err != nil {
 		return nil, fmt.Errorf("error preparing query EventsAfter: %w", err)
 	}
@@ -520,6 +523,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.submissionsVotesStmt, err = db.PrepareContext(ctx, submissionsVotes); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsVotes: %w", err)
 	}
+	if q.takeRescoreStmt, err = db.PrepareContext(ctx, takeRescore); err != nil {
+		return nil, fmt.Errorf("error preparing query TakeRescore: %w", err)
+	}
 	if q.takeSignInLinkStmt, err = db.PrepareContext(ctx, takeSignInLink); err != nil {
 		return nil, fmt.Errorf("error preparing query TakeSignInLink: %w", err)
 	}
@@ -773,6 +779,11 @@ func (q *Queries) Close() error {
 	if q.eraseHubTokenStmt != nil {
 		if cerr := q.eraseHubTokenStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing eraseHubTokenStmt: %w", cerr)
+		}
+	}
+	if q.evaluationsToRescoreStmt != nil {
+		if cerr := q.evaluationsToRescoreStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing evaluationsToRescoreStmt: %w", cerr)
 		}
 	}
 	if q.eventsAfterStmt != nil {
@@ -1400,6 +1411,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing submissionsVotesStmt: %w", cerr)
 		}
 	}
+	if q.takeRescoreStmt != nil {
+		if cerr := q.takeRescoreStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing takeRescoreStmt: %w", cerr)
+		}
+	}
 	if q.takeSignInLinkStmt != nil {
 		if cerr := q.takeSignInLinkStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing takeSignInLinkStmt: %w", cerr)
@@ -1555,6 +1571,7 @@ type Queries struct {
 	engineHoldersStmt                  *sql.Stmt
 	engineHoldsStmt                    *sql.Stmt
 	eraseHubTokenStmt                  *sql.Stmt
+	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
 	expireBattleTextsStmt              *sql.Stmt
 	expireBattlesStmt                  *sql.Stmt
@@ -1680,6 +1697,7 @@ type Queries struct {
 	submissionNamesStmt                *sql.Stmt
 	submissionsOnFailedDeploymentsStmt *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
+	takeRescoreStmt                    *sql.Stmt
 	takeSignInLinkStmt                 *sql.Stmt
 	talliesAmongStmt                   *sql.Stmt
 	touchArtifactStmt                  *sql.Stmt
@@ -1742,6 +1760,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		engineHoldersStmt:                  q.engineHoldersStmt,
 		engineHoldsStmt:                    q.engineHoldsStmt,
 		eraseHubTokenStmt:                  q.eraseHubTokenStmt,
+		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
 		expireBattleTextsStmt:              q.expireBattleTextsStmt,
 		expireBattlesStmt:                  q.expireBattlesStmt,
@@ -1867,6 +1886,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		submissionNamesStmt:                q.submissionNamesStmt,
 		submissionsOnFailedDeploymentsStmt: q.submissionsOnFailedDeploymentsStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
+		takeRescoreStmt:                    q.takeRescoreStmt,
 		takeSignInLinkStmt:                 q.takeSignInLinkStmt,
 		talliesAmongStmt:                   q.talliesAmongStmt,
 		touchArtifactStmt:                  q.touchArtifactStmt,
