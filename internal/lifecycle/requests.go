@@ -16,7 +16,7 @@ import (
 func (l *Lifecycle) Managed(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
 	s, err := submission.Get(ctx, l.db.Queries, id)
 	if err == nil && !c.Manages(s.Owner) {
-		return submission.Submission{}, fault.New(fault.Forbidden, "not_owner", "%s belongs to %s", id, s.Owner).
+		return submission.Submission{}, fault.New(fault.Forbidden, "not_owner", "%s belongs to %s", id, c.NameFor(s.Owner)).
 			WithHint("use its owner's key or an admin's")
 	}
 	return s, err

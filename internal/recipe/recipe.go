@@ -6,7 +6,6 @@ package recipe
 
 import (
 	"cmp"
-	"net/url"
 	"path"
 	"strings"
 
@@ -102,7 +101,7 @@ func (r Recipe) OnHub() bool { return !path.IsAbs(r.ModelRepo) && !InBucket(r.Mo
 func InBucket(model string) bool { return strings.HasPrefix(model, "s3://") }
 
 // Subject is the name that [SubmissionID] and [ModelGroup] are made from: the repo,
-// the last element of a path or an address, or else an endpoint's model, name or host.
+// the last element of a path or an address, or else an endpoint's model or name. It is public, so it is never a host.
 func (r Recipe) Subject() string {
 	if r.IsBlend() {
 		return BlendType
@@ -113,9 +112,8 @@ func (r Recipe) Subject() string {
 	if r.ModelRepo != "" || r.Endpoint == nil {
 		return r.ModelRepo
 	}
-	var host string
-	if u, err := url.Parse(r.Endpoint.URL); err == nil {
-		host = u.Hostname()
+	if path.IsAbs(r.Endpoint.Model) {
+		return path.Base(r.Endpoint.Model)
 	}
-	return cmp.Or(r.Endpoint.Model, r.Endpoint.Name, host)
+	return cmp.Or(r.Endpoint.Model, r.Endpoint.Name, "endpoint")
 }

@@ -128,10 +128,11 @@ func TestOmittedTemplatesAreChaiversesAndEmptyOnesStayEmpty(t *testing.T) {
 
 func TestSubjectNamesEveryKindOfSource(t *testing.T) {
 	for text, want := range map[string]struct{ subject, path string }{
-		"model_repo: https://huggingface.co/org/model/":    {subject: "org/model"},
-		"model_repo: /models/../tuned/v2/":                 {"v2", "/tuned/v2"},
-		"endpoint: {url: 'http://gpu:8000/v1', model: m}":  {subject: "m"},
-		"endpoint: http://gpu:8000/v1":                     {subject: "gpu"},
+		"model_repo: https://huggingface.co/org/model/":   {subject: "org/model"},
+		"model_repo: /models/../tuned/v2/":                {"v2", "/tuned/v2"},
+		"endpoint: {url: 'http://gpu:8000/v1', model: m}": {subject: "m"},
+		"endpoint: http://gpu:8000/v1":                    {subject: "endpoint"},
+		"endpoint: {url: 'http://gpu', model: /srv/m}":    {subject: "m"},
 		"endpoint: lab":                                    {subject: "lab"},
 		"model_repo: s3://team/runs/v3/":                   {subject: "v3"},
 		"{model_repo: org/model, endpoint: {name: 'lab'}}": {subject: "org/model"},

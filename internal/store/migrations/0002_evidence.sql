@@ -9,3 +9,16 @@ create index submissions_by_name on submissions (name, seq);
 update submissions set champion = true
 where id = (select submission_id from events where kind = 'champion' order by id desc limit 1)
   and not exists (select 1 from submissions as holder where holder.champion);
+
+-- These quoted an engine that had been given users' messages, and so may repeat one.
+update logs set entry = 'Failed to answer a battle'
+where entry like 'Failed to answer a battle%' and (entry like '%(HTTP ___: %' or entry like '%the engine failed (%' or entry like '%cannot be reached (%');
+update logs set entry = 'A battle is not counted, as the reward model gave no scores'
+where entry like 'A battle is not counted, as the reward model gave no scores: %(%';
+update logs set entry = 'Waiting for its engine to restart' where entry like 'Waiting for % to restart after death %';
+update logs set entry = submission_id || ' status is now inactive due to system request: its engine keeps dying'
+where entry like '% status is now inactive due to system request: its engine keeps dying;%';
+update events set message = submission_id || ' status is now inactive due to system request: its engine keeps dying'
+where message like '% status is now inactive due to system request: its engine keeps dying;%';
+update submissions set status_reason = 'system request: its engine keeps dying' where status_reason like 'system request: its engine keeps dying;%';
+update deployments set last_words = 'it died' where proven and last_words <> '';
