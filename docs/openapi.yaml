@@ -12,6 +12,9 @@ components:
     Batch:
       additionalProperties: false
       properties:
+        dry_run:
+          description: Only checks the votes, and counts nothing. Try every batch of a file so before sending any.
+          type: boolean
         offset:
           description: How many of the source's votes come before these.
           format: int64
@@ -469,12 +472,27 @@ components:
         - best_of
         - max_output_tokens
       type: object
+    ImportCheck:
+      additionalProperties: false
+      properties:
+        similar_sources:
+          description: For a source's first batch, those that begin with the same vote. The file may have grown from one.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - similar_sources
+      type: object
     Imported:
       additionalProperties: false
       properties:
         added:
           format: int64
           type: integer
+        dry_run:
+          $ref: "#/components/schemas/ImportCheck"
         repeated:
           description: Imported before, and not counted again.
           format: int64
@@ -506,6 +524,13 @@ components:
           maximum: 1000000000
           minimum: 1
           type: integer
+        fingerprint_a:
+          description: From an export. The model is the submission that has this fingerprint, whatever its id.
+          maxLength: 256
+          type: string
+        fingerprint_b:
+          maxLength: 256
+          type: string
         model_a:
           description: A submission's id or name, or a new name.
           maxLength: 256
@@ -514,6 +539,10 @@ components:
         model_b:
           maxLength: 256
           minLength: 1
+          type: string
+        question_id:
+          description: From another server's export. The vote is known by it, and its models only by their fingerprints.
+          maxLength: 256
           type: string
         time:
           format: date-time

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -10,7 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"gauntlet/internal/account"
 	"gauntlet/internal/arena"
+	"gauntlet/internal/client"
 	"gauntlet/internal/store/storetest"
 )
 
@@ -115,6 +118,19 @@ func TestServingFromPostgresFinishesAMoveThatLeftItsFile(t *testing.T) {
 			t.Errorf("the folder has %q, want %q", got, want)
 		}
 	}
+}
+
+func TestARestoreOverAnArenaBringsNoRevokedKeyBack(t *testing.T) {
+	t.Parallel()
+	s, ctx := start(t), t.Context()
+	leaked, kept := must(s.CreateKey(ctx, account.NewKey{Owner: "ann", Role: account.Admin})), s.as("bob", account.Admin)
+	file := s.home().backUp(t)
+	must(runWith(s.Client, "keys", "revoke", string(leaked.ID)))
+	s.stop()
+	must(s.home().command("restore", "--replace", file))
+	s.run()
+	wantProblem(t, errOf(client.Client{URL: s.URL, Key: leaked.Secret}.Keys(ctx)), http.StatusUnauthorized, "bad_key")
+	must(client.Client{URL: s.URL, Key: kept.Key}.Keys(ctx))
 }
 
 func TestARetentionThatMayMeanMonthsStartsNoServer(t *testing.T) {

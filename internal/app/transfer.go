@@ -64,9 +64,12 @@ func Restore(ctx context.Context, s settings.Settings, r io.Reader, replace bool
 	}
 	if s.Database.URL != "" {
 		_, err = moveTo(ctx, staging, s.Database.URL)
-	} else {
-		done.Replaced, err = folder.adoptDatabase(staging)
+		return done, err
 	}
+	if err := store.KeepRevoked(ctx, staging.path(databaseFile), folder.path(databaseFile)); err != nil {
+		return done, err
+	}
+	done.Replaced, err = folder.adoptDatabase(staging)
 	return done, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,17 +24,18 @@ func (c *cli) importCommand() *cobra.Command {
 		Use:   "import FILE",
 		Short: "Add a file of votes to the server's ratings",
 		Long: "Read the formats that `gauntlet rate` reads. A model is a submission's id or name; any other name gets a\n" +
-			"record of its own. A bad row stops it before anything is sent, and the same file is never counted twice.",
+			"record of its own. In another server's export, a model is a submission here only if its recipe is the same.\n" +
+			"A bad row stops it before anything is stored, and a file that was imported before adds only the rows that it has gained.",
 	}
-	name := cmd.Flags().String("source", "", "a `name` for a file that grows at its end, so that each import adds only its new rows")
+	name := cmd.Flags().String("source", "", "a `name` by which the file's votes are known, in place of a digest of them")
 	return c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
-		digest, err := digestVotes(args[0])
+		source, err := checkVotes(ctx, server, args[0], *name)
 		if err != nil {
 			return err
 		}
-		total, err := sendVotes(ctx, server, args[0], cmp.Or(*name, digest))
+		total, err := sendVotes(ctx, server, args[0], arena.Batch{Source: source})
 		if err != nil {
-			return fmt.Errorf("%w\n%d votes were added first; the same command goes on from there", err, total.Added)
+			return fmt.Errorf("%w\n%d votes were added first; the same command goes on from there, and needs --source %s if you change the file", err, total.Added, source)
 		}
 		return c.print(total, func(w io.Writer) {
 			fmt.Fprintf(w, "Added %d votes; %d were imported before, and %d were of a model against itself\n", total.Added, total.Repeated, total.Skipped)
@@ -53,6 +55,7 @@ func eachVote(path string, each func(arena.ImportedVote) error) error {
 	return votefile.Read(file, func(v votefile.Vote) error {
 		vote := arena.ImportedVote{
 			A: v.A, B: v.B, Winner: arena.Winner(v.Winner), Voter: v.Voter, Count: v.Count, ALength: int64(v.ALength), BLength: int64(v.BLength),
+			ID: v.ID, AFingerprint: v.AFingerprint, BFingerprint: v.BFingerprint,
 		}
 		if !v.Time.IsZero() {
 			vote.Time = &v.Time
@@ -61,21 +64,42 @@ func eachVote(path string, each func(arena.ImportedVote) error) error {
 	})
 }
 
-// digestVotes checks the whole file, and names it by its votes, however it was saved.
-func digestVotes(path string) (string, error) {
-	digest := sha256.New()
-	err := eachVote(path, func(v arena.ImportedVote) error {
-		_, err := fmt.Fprintf(digest, "%q %q %s %q %d %v\n", v.A, v.B, v.Winner, v.Voter, v.Count, v.Time)
-		return err
-	})
-	return fmt.Sprintf("%.10x", digest.Sum(nil)), err
+// checkVotes reads the whole file and tries it on the server, and returns its source.
+func checkVotes(ctx context.Context, server client.Client, path, name string) (source string, err error) {
+	digest, err := digestVotes(path, nil)
+	if err != nil {
+		return "", err
+	}
+	tried, err := sendVotes(ctx, server, path, arena.Batch{Source: cmp.Or(name, digest), DryRun: true})
+	if err != nil {
+		return "", fmt.Errorf("%w\nNothing was imported", err)
+	}
+	if name != "" || len(tried.DryRun.SimilarSources) == 0 {
+		return cmp.Or(name, digest), nil
+	}
+	return digestVotes(path, tried.DryRun.SimilarSources)
 }
 
-func sendVotes(ctx context.Context, server client.Client, path, source string) (total arena.Imported, err error) {
-	batch := arena.Batch{Source: source}
+// digestVotes names a file by its votes, however it was saved. One that has grown keeps the earlier name of its first rows.
+func digestVotes(path string, earlier []string) (string, error) {
+	digest, grownFrom := sha256.New(), ""
+	name := func() string { return fmt.Sprintf("%.10x", digest.Sum(nil)) }
+	err := eachVote(path, func(v arena.ImportedVote) error {
+		_, err := fmt.Fprintf(digest, "%q %q %s %q %d %v\n", v.A, v.B, v.Winner, v.Voter, v.Count, v.Time)
+		if len(earlier) > 0 && slices.Contains(earlier, name()) {
+			grownFrom = name()
+		}
+		return err
+	})
+	return cmp.Or(grownFrom, name()), err
+}
+
+func sendVotes(ctx context.Context, server client.Client, path string, batch arena.Batch) (total arena.Imported, err error) {
 	flush := func() error {
 		got, err := server.Import(ctx, batch)
-		total = arena.Imported{Added: total.Added + got.Added, Repeated: total.Repeated + got.Repeated, Skipped: total.Skipped + got.Skipped}
+		total = arena.Imported{
+			Added: total.Added + got.Added, Repeated: total.Repeated + got.Repeated, Skipped: total.Skipped + got.Skipped, DryRun: cmp.Or(total.DryRun, got.DryRun),
+		}
 		batch.Offset, batch.Votes = batch.Offset+int64(len(batch.Votes)), batch.Votes[:0]
 		return err
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -70,6 +71,21 @@ func finish(ctx context.Context, path string, fill func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+// KeepRevoked revokes in the unpacked backup at path the keys that are revoked in the SQLite file that it will replace.
+// That file may be past reading, and then gives what it can.
+func KeepRevoked(ctx context.Context, path, replaced string) error {
+	var hashes string
+	_ = read(ctx, replaced, func(s source) error {
+		return s.QueryRowContext(ctx, "select json_group_array(hash) from keys where revoked").Scan(&hashes)
+	})
+	file, err := sql.Open("sqlite", sqliteDSN(path))
+	if err != nil {
+		return err
+	}
+	_, err = file.ExecContext(ctx, "update keys set revoked = true where hash in (select value from json_each(?))", cmp.Or(hashes, "[]"))
+	return errors.Join(explain(err), file.Close())
 }
 
 func inserter(ctx context.Context, tx *sql.Tx) sink {

@@ -10,6 +10,8 @@ import (
 
 	"gauntlet/internal/arena"
 	"gauntlet/internal/prompt"
+	"gauntlet/internal/store"
+	"gauntlet/internal/submission"
 )
 
 // ballot is a vote in the layout of lmsys/chatbot_arena_conversations, whose fields end at
@@ -29,6 +31,8 @@ type ballot struct {
 	App           string       `json:"app"`
 	LenA          int64        `json:"len_a"`
 	LenB          int64        `json:"len_b"`
+	FingerprintA  string       `json:"fingerprint_a"`
+	FingerprintB  string       `json:"fingerprint_b"`
 	Count         int64        `json:"count,omitempty"`
 
 	votedAt time.Time
@@ -39,13 +43,19 @@ var winners = map[arena.Winner]string{arena.WinnerA: "model_a", arena.WinnerB: "
 // eachBallot calls write for each vote. A row that stands for several is repeated
 // unless counts were asked for, since LMArena's tools would take it for one.
 func (e Export) eachBallot(ctx context.Context, withText bool, write func(ballot) error) error {
-	written := 0
+	written, known := 0, identities{}
 	for v, err := range scan(ctx, e.db, e.request.Filter, withText) {
 		if err != nil {
 			return err
 		}
 		b, err := e.ballot(v)
 		if err != nil {
+			return err
+		}
+		if b.FingerprintA, err = known.of(ctx, e.db, b.ModelA); err != nil {
+			return err
+		}
+		if b.FingerprintB, err = known.of(ctx, e.db, b.ModelB); err != nil {
 			return err
 		}
 		copies := v.Battle.Votes
@@ -63,6 +73,20 @@ func (e Export) eachBallot(ctx context.Context, withText bool, write func(ballot
 		}
 	}
 	return nil
+}
+
+// identities caches each submission's, by id.
+type identities map[string]string
+
+func (known identities) of(ctx context.Context, db *store.DB, id string) (string, error) {
+	if known[id] == "" {
+		s, err := submission.Get(ctx, db.Queries, submission.ID(id))
+		if err != nil {
+			return "", err
+		}
+		known[id] = s.Identity()
+	}
+	return known[id], nil
 }
 
 func (e Export) ballot(v vote) (ballot, error) {

@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/store"
 	"gauntlet/internal/store/query"
 	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/submission"
 )
 
 const noon = 1_774_699_200_000 // of 2026-03-28
@@ -34,9 +35,9 @@ func fill(t *testing.T, db *store.DB, battles ...battle) {
 	t.Helper()
 	conversation, _ := json.Marshal(hello)
 	err := db.Write(t.Context(), func(tx store.Tx) error {
-		known, err := tx.SubmissionNames(t.Context())
+		known, err := submission.List(t.Context(), tx.Queries, submission.Filter{})
 		for seq, id := range []string{"x", "y", "z"}[len(known):] {
-			err = errors.Join(err, tx.InsertSubmission(t.Context(), query.InsertSubmissionParams{ID: id, Seq: int64(seq)}))
+			err = errors.Join(err, tx.InsertSubmission(t.Context(), query.InsertSubmissionParams{ID: id, Seq: int64(seq)}), tx.InsertStanding(t.Context(), id))
 		}
 		for _, b := range battles {
 			b.A, b.B, b.App, b.Votes = cmp.Or(b.A, "x"), cmp.Or(b.B, "y"), cmp.Or(b.App, "app"), cmp.Or(b.Votes, 1)

@@ -25,6 +25,9 @@ const (
 	fieldAReply
 	fieldBReply
 	fieldTime
+	fieldID
+	fieldAFingerprint
+	fieldBFingerprint
 	numFields
 )
 
@@ -43,6 +46,10 @@ var fieldByName = byFoldedName(map[field]string{
 	fieldAReply:  "response_a",
 	fieldBReply:  "response_b",
 	fieldTime:    "time tstamp timestamp date created_at",
+
+	fieldID:           "question_id",
+	fieldAFingerprint: "fingerprint_a",
+	fieldBFingerprint: "fingerprint_b",
 })
 
 func byFoldedName[T comparable](names map[T]string) map[string]T {

@@ -87,7 +87,7 @@ func (o objectReader) collect(object gjson.Result) (err error) {
 		case key.Str == "conv_metadata" && value.IsObject(): // where LMArena keeps the lengths
 			err = o.collect(value)
 		case f == ignored:
-		case value.Type == gjson.JSON && f != fieldAReply && f != fieldBReply:
+		case value.Type == gjson.JSON && f != fieldAReply && f != fieldBReply && f != fieldID:
 			err = fmt.Errorf("%s holds %s, not one value: %s", quote(key.Str), quote(value.Raw), asList)
 		default:
 			o.rows.cells[f], err = cellOf(value), o.rows.columns.add(f, key.Str)

@@ -124,6 +124,11 @@ func (r *rowReader) parse() (err error) {
 			return r.bad(fieldTime, err)
 		}
 	}
+	if r.columns[fieldID] != "" || r.columns[fieldAFingerprint] != "" || r.columns[fieldBFingerprint] != "" {
+		if err := r.readExported(); err != nil {
+			return err
+		}
+	}
 	if r.columns[fieldALength] != "" || r.columns[fieldAReply] != "" {
 		v.ALength, v.BLength, err = r.lengths()
 	}

@@ -19,7 +19,7 @@ type Tallies struct {
 // over lengths unless byLength, so a fault in those does not keep a file from being rated.
 func Tally(r io.Reader, byLength bool) (Tallies, error) {
 	sum := tallier{places: map[uint64]int32{}, voters: map[string]int32{}}
-	unused := fieldSet{fieldTime: true}
+	unused := fieldSet{fieldTime: true, fieldID: true, fieldAFingerprint: true, fieldBFingerprint: true}
 	for _, f := range []field{fieldALength, fieldBLength, fieldAReply, fieldBReply} {
 		unused[f] = !byLength
 	}

@@ -39,6 +39,9 @@ type Vote struct {
 	ALength, BLength int       // of the replies; 0 if not given
 	Time             time.Time // zero if not given
 	Line             int       // where the row starts
+
+	// Only Gauntlet's own exports have these, and those of its first release only the ID.
+	ID, AFingerprint, BFingerprint string
 }
 
 // Read calls each with every vote, in order, and returns each's first error as it is.

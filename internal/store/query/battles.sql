@@ -64,3 +64,12 @@ from (
     order by voted_at desc, id desc limit @row_limit
 ) as latest
 order by voted_at desc, id desc;
+
+-- A row that stands for several votes is exported as that many copies. A voted_at of 0 is not known.
+-- name: HasExportedVote :one
+select count(*) > 0 from battles
+where (id = @place or (id = @original or id = @imported) and votes >= @copy_number)
+  and winner = @winner and (voted_at = @voted_at or @voted_at = cast(0 as bigint));
+
+-- name: ImportedVotesAt :many
+select id from battles where app = '(import)' and voter = @voter and id like @place and a = @a and b = @b and winner = @winner;

@@ -121,6 +121,77 @@ func (q *Queries) GetBattleText(ctx context.Context, battleID string) (BattleTex
 	return i, err
 }
 
+const hasExportedVote = `-- name: HasExportedVote :one
+select count(*) > 0 from battles
+where (id = $1 or (id = $2 or id = $3) and votes >= $4)
+  and winner = $5 and (voted_at = $6 or $6 = cast(0 as bigint))
+`
+
+type HasExportedVoteParams struct {
+	Place      string
+	Original   string
+	Imported   string
+	CopyNumber int64
+	Winner     string
+	VotedAt    int64
+}
+
+// A row that stands for several votes is exported as that many copies. A voted_at of 0 is not known.
+func (q *Queries) HasExportedVote(ctx context.Context, arg HasExportedVoteParams) (bool, error) {
+	row := q.queryRow(ctx, q.hasExportedVoteStmt, hasExportedVote,
+		arg.Place,
+		arg.Original,
+		arg.Imported,
+		arg.CopyNumber,
+		arg.Winner,
+		arg.VotedAt,
+	)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const importedVotesAt = `-- name: ImportedVotesAt :many
+select id from battles where app = '(import)' and voter = $1 and id like $2 and a = $3 and b = $4 and winner = $5
+`
+
+type ImportedVotesAtParams struct {
+	Voter  string
+	Place  string
+	A      string
+	B      string
+	Winner string
+}
+
+func (q *Queries) ImportedVotesAt(ctx context.Context, arg ImportedVotesAtParams) ([]string, error) {
+	rows, err := q.query(ctx, q.importedVotesAtStmt, importedVotesAt,
+		arg.Voter,
+		arg.Place,
+		arg.A,
+		arg.B,
+		arg.Winner,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const insertBattle = `-- name: InsertBattle :execrows
 insert into battles (id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared)
 values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)

@@ -145,9 +145,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.eraseHubTokenStmt, err = db.PrepareContext(ctx, eraseHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseHubToken: %w", err)
 	}
-	if q.evaluationsToRescoreStmt, err = db.PrepareContext(ctx, evaluationsToRescore); err != nil {
-		return nil, fmt.Errorf("error preparing query EvaluationsToRescore: %w", err)
-	}
 	if q.eventsAfterStmt, err = db.PrepareContext(ctx, eventsAfter); err != nil {
 		return nil, fmt.Errorf("error preparing query EventsAfter: %w", err)
 	}
@@ -225,6 +222,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.getTrialVoterStmt, err = db.PrepareContext(ctx, getTrialVoter); err != nil {
 		return nil, fmt.Errorf("error preparing query GetTrialVoter: %w", err)
+	}
+	if q.hasExportedVoteStmt, err = db.PrepareContext(ctx, hasExportedVote); err != nil {
+		return nil, fmt.Errorf("error preparing query HasExportedVote: %w", err)
+	}
+	if q.importedVotesAtStmt, err = db.PrepareContext(ctx, importedVotesAt); err != nil {
+		return nil, fmt.Errorf("error preparing query ImportedVotesAt: %w", err)
 	}
 	if q.inactiveSinceStmt, err = db.PrepareContext(ctx, inactiveSince); err != nil {
 		return nil, fmt.Errorf("error preparing query InactiveSince: %w", err)
@@ -523,9 +526,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.submissionsVotesStmt, err = db.PrepareContext(ctx, submissionsVotes); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsVotes: %w", err)
 	}
-	if q.takeRescoreStmt, err = db.PrepareContext(ctx, takeRescore); err != nil {
-		return nil, fmt.Errorf("error preparing query TakeRescore: %w", err)
-	}
 	if q.takeSignInLinkStmt, err = db.PrepareContext(ctx, takeSignInLink); err != nil {
 		return nil, fmt.Errorf("error preparing query TakeSignInLink: %w", err)
 	}
@@ -781,11 +781,6 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing eraseHubTokenStmt: %w", cerr)
 		}
 	}
-	if q.evaluationsToRescoreStmt != nil {
-		if cerr := q.evaluationsToRescoreStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing evaluationsToRescoreStmt: %w", cerr)
-		}
-	}
 	if q.eventsAfterStmt != nil {
 		if cerr := q.eventsAfterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing eventsAfterStmt: %w", cerr)
@@ -914,6 +909,16 @@ func (q *Queries) Close() error {
 	if q.getTrialVoterStmt != nil {
 		if cerr := q.getTrialVoterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getTrialVoterStmt: %w", cerr)
+		}
+	}
+	if q.hasExportedVoteStmt != nil {
+		if cerr := q.hasExportedVoteStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing hasExportedVoteStmt: %w", cerr)
+		}
+	}
+	if q.importedVotesAtStmt != nil {
+		if cerr := q.importedVotesAtStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing importedVotesAtStmt: %w", cerr)
 		}
 	}
 	if q.inactiveSinceStmt != nil {
@@ -1411,11 +1416,6 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing submissionsVotesStmt: %w", cerr)
 		}
 	}
-	if q.takeRescoreStmt != nil {
-		if cerr := q.takeRescoreStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing takeRescoreStmt: %w", cerr)
-		}
-	}
 	if q.takeSignInLinkStmt != nil {
 		if cerr := q.takeSignInLinkStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing takeSignInLinkStmt: %w", cerr)
@@ -1571,7 +1571,6 @@ type Queries struct {
 	engineHoldersStmt                  *sql.Stmt
 	engineHoldsStmt                    *sql.Stmt
 	eraseHubTokenStmt                  *sql.Stmt
-	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
 	expireBattleTextsStmt              *sql.Stmt
 	expireBattlesStmt                  *sql.Stmt
@@ -1598,6 +1597,8 @@ type Queries struct {
 	getSubmissionStmt                  *sql.Stmt
 	getTrialStmt                       *sql.Stmt
 	getTrialVoterStmt                  *sql.Stmt
+	hasExportedVoteStmt                *sql.Stmt
+	importedVotesAtStmt                *sql.Stmt
 	inactiveSinceStmt                  *sql.Stmt
 	insertBattleStmt                   *sql.Stmt
 	insertBattleTextStmt               *sql.Stmt
@@ -1697,7 +1698,6 @@ type Queries struct {
 	submissionNamesStmt                *sql.Stmt
 	submissionsOnFailedDeploymentsStmt *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
-	takeRescoreStmt                    *sql.Stmt
 	takeSignInLinkStmt                 *sql.Stmt
 	talliesAmongStmt                   *sql.Stmt
 	touchArtifactStmt                  *sql.Stmt
@@ -1760,7 +1760,6 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		engineHoldersStmt:                  q.engineHoldersStmt,
 		engineHoldsStmt:                    q.engineHoldsStmt,
 		eraseHubTokenStmt:                  q.eraseHubTokenStmt,
-		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
 		expireBattleTextsStmt:              q.expireBattleTextsStmt,
 		expireBattlesStmt:                  q.expireBattlesStmt,
@@ -1787,6 +1786,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getSubmissionStmt:                  q.getSubmissionStmt,
 		getTrialStmt:                       q.getTrialStmt,
 		getTrialVoterStmt:                  q.getTrialVoterStmt,
+		hasExportedVoteStmt:                q.hasExportedVoteStmt,
+		importedVotesAtStmt:                q.importedVotesAtStmt,
 		inactiveSinceStmt:                  q.inactiveSinceStmt,
 		insertBattleStmt:                   q.insertBattleStmt,
 		insertBattleTextStmt:               q.insertBattleTextStmt,
@@ -1886,7 +1887,6 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		submissionNamesStmt:                q.submissionNamesStmt,
 		submissionsOnFailedDeploymentsStmt: q.submissionsOnFailedDeploymentsStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
-		takeRescoreStmt:                    q.takeRescoreStmt,
 		takeSignInLinkStmt:                 q.takeSignInLinkStmt,
 		talliesAmongStmt:                   q.talliesAmongStmt,
 		touchArtifactStmt:                  q.touchArtifactStmt,

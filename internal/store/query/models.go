@@ -91,7 +91,6 @@ type Evaluation struct {
 	Terms        string
 	Judge        string
 	FailingSince int64
-	Rescore      bool
 }
 
 type Event struct {
@@ -215,7 +214,6 @@ type Standing struct {
 	ControlledPlace int64
 	Changes         int64
 	Charted         int64
-	Settled         bool
 }
 
 type Submission struct {
