@@ -517,9 +517,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.submissionByIdempotencyKeyStmt, err = db.PrepareContext(ctx, submissionByIdempotencyKey); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionByIdempotencyKey: %w", err)
 	}
-	if q.submissionNamesStmt, err = db.PrepareContext(ctx, submissionNames); err != nil {
-		return nil, fmt.Errorf("error preparing query SubmissionNames: %w", err)
-	}
 	if q.submissionsOnFailedDeploymentsStmt, err = db.PrepareContext(ctx, submissionsOnFailedDeployments); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsOnFailedDeployments: %w", err)
 	}
@@ -1401,11 +1398,6 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing submissionByIdempotencyKeyStmt: %w", cerr)
 		}
 	}
-	if q.submissionNamesStmt != nil {
-		if cerr := q.submissionNamesStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing submissionNamesStmt: %w", cerr)
-		}
-	}
 	if q.submissionsOnFailedDeploymentsStmt != nil {
 		if cerr := q.submissionsOnFailedDeploymentsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionsOnFailedDeploymentsStmt: %w", cerr)
@@ -1695,7 +1687,6 @@ type Queries struct {
 	startRewardStmt                    *sql.Stmt
 	stressCheckAheadStmt               *sql.Stmt
 	submissionByIdempotencyKeyStmt     *sql.Stmt
-	submissionNamesStmt                *sql.Stmt
 	submissionsOnFailedDeploymentsStmt *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
 	takeSignInLinkStmt                 *sql.Stmt
@@ -1884,7 +1875,6 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		startRewardStmt:                    q.startRewardStmt,
 		stressCheckAheadStmt:               q.stressCheckAheadStmt,
 		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,
-		submissionNamesStmt:                q.submissionNamesStmt,
 		submissionsOnFailedDeploymentsStmt: q.submissionsOnFailedDeploymentsStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
 		takeSignInLinkStmt:                 q.takeSignInLinkStmt,

@@ -101,9 +101,6 @@ select id from submissions where champion;
 -- name: InactiveSince :many
 select id from submissions where status = 'inactive' and not champion and changed_at <= @before order by changed_at;
 
--- name: SubmissionNames :many
-select id, kind, recipe from submissions where kind <> 'scorer' order by seq;
-
 -- Occupants are the submissions that are deployed, or past the queue and on their way.
 -- name: CountOccupants :one
 select count(*) from submissions

@@ -822,39 +822,6 @@ func (q *Queries) SubmissionByIdempotencyKey(ctx context.Context, arg Submission
 	return id, err
 }
 
-const submissionNames = `-- name: SubmissionNames :many
-select id, kind, recipe from submissions where kind <> 'scorer' order by seq
-`
-
-type SubmissionNamesRow struct {
-	ID     string
-	Kind   string
-	Recipe string
-}
-
-func (q *Queries) SubmissionNames(ctx context.Context) ([]SubmissionNamesRow, error) {
-	rows, err := q.query(ctx, q.submissionNamesStmt, submissionNames)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []SubmissionNamesRow
-	for rows.Next() {
-		var i SubmissionNamesRow
-		if err := rows.Scan(&i.ID, &i.Kind, &i.Recipe); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Close(); err != nil {
-		return nil, err
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const submissionsOnFailedDeployments = `-- name: SubmissionsOnFailedDeployments :many
 select submissions.id, submissions.run, deployments.last_words
 from submissions join holds on holds.holder = submissions.id and holds.kind = 'deployment' join deployments on deployments.id = holds.resource
