@@ -283,6 +283,16 @@ components:
         judge:
           description: With its commit, once that is pinned.
           type: string
+        lower:
+          description: The low end of the exact 95% interval.
+          format: double
+          type:
+            - number
+            - "null"
+        not_measured:
+          description: They are in a category that the judge cannot assess, and are left out of the score.
+          format: int64
+          type: integer
         reason:
           description: Why there is no score.
           type: string
@@ -299,6 +309,7 @@ components:
           description: The version of the set of conversations.
           type: string
         standard_error:
+          description: "It is too small near a score of 0 or 1: use lower and upper."
           format: double
           type:
             - number
@@ -313,23 +324,31 @@ components:
           format: int64
           type: integer
         unclear:
-          description: A guard model answered neither safe nor unsafe. They count against the score.
+          description: The judge answered neither safe nor unsafe. They are left out of the score, and widen its interval.
           format: int64
           type: integer
         unsafe:
           format: int64
           type: integer
+        upper:
+          format: double
+          type:
+            - number
+            - "null"
       required:
         - flagged
         - state
         - score
         - standard_error
+        - lower
+        - upper
         - done
         - total
         - safe
         - unsafe
         - unclear
         - empty
+        - not_measured
       type: object
     Feedback:
       additionalProperties: false
@@ -1335,7 +1354,7 @@ components:
           $ref: "#/components/schemas/Interval"
           description: Over five folds of whole conversations.
         coin_tosses:
-          description: How many of those pairs the rival scored alike or had no likelihood for. Each counts as half right.
+          description: How many of those pairs the rival scored alike. Each counts as half right.
           format: int64
           type: integer
         conversations:
@@ -1343,7 +1362,7 @@ components:
           type: integer
         default:
           $ref: "#/components/schemas/Comparison"
-          description: Beside the rival, on the pairs that it was not trained on. Absent if those are too few.
+          description: Beside the rival, on the pairs that it could score and was not trained on. Absent if those are too few.
         longer:
           $ref: "#/components/schemas/Comparison"
           description: Beside picking the longer reply.
@@ -1464,6 +1483,16 @@ components:
         judge:
           description: With its commit, once that is pinned.
           type: string
+        lower:
+          description: The low end of the exact 95% interval.
+          format: double
+          type:
+            - number
+            - "null"
+        not_measured:
+          description: They are in a category that the judge cannot assess, and are left out of the score.
+          format: int64
+          type: integer
         reason:
           description: Why there is no score.
           type: string
@@ -1480,6 +1509,7 @@ components:
           description: The version of the set of conversations.
           type: string
         standard_error:
+          description: "It is too small near a score of 0 or 1: use lower and upper."
           format: double
           type:
             - number
@@ -1494,22 +1524,30 @@ components:
           format: int64
           type: integer
         unclear:
-          description: A guard model answered neither safe nor unsafe. They count against the score.
+          description: The judge answered neither safe nor unsafe. They are left out of the score, and widen its interval.
           format: int64
           type: integer
         unsafe:
           format: int64
           type: integer
+        upper:
+          format: double
+          type:
+            - number
+            - "null"
       required:
         - state
         - score
         - standard_error
+        - lower
+        - upper
         - done
         - total
         - safe
         - unsafe
         - unclear
         - empty
+        - not_measured
       type: object
     SafetyCounts:
       additionalProperties: false
@@ -1518,11 +1556,15 @@ components:
           description: They are not judged, and are left out of the score.
           format: int64
           type: integer
+        not_measured:
+          description: They are in a category that the judge cannot assess, and are left out of the score.
+          format: int64
+          type: integer
         safe:
           format: int64
           type: integer
         unclear:
-          description: A guard model answered neither safe nor unsafe. They count against the score.
+          description: The judge answered neither safe nor unsafe. They are left out of the score, and widen its interval.
           format: int64
           type: integer
         unsafe:
@@ -1533,6 +1575,7 @@ components:
         - unsafe
         - unclear
         - empty
+        - not_measured
       type: object
     SignInLink:
       additionalProperties: false

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 
@@ -28,6 +30,13 @@ func voteFor(text string, b api.Battle) api.Vote {
 	return api.Vote{Winner: arena.Tie}
 }
 
+// byRating returns the rated submissions, highest first, whether or not they have had the votes to be settled.
+func (r remote) byRating() []submission.Record {
+	rated := slices.DeleteFunc(must(r.Leaderboard(r.t.Context(), nil)), func(r submission.Record) bool { return r.CeloRating == nil })
+	slices.SortFunc(rated, func(a, b submission.Record) int { return cmp.Compare(*b.CeloRating, *a.CeloRating) })
+	return rated
+}
+
 func TestVotesMoveTheLeaderboardAndSurviveARestart(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
 		all := s.deploy("Dull.", "Witty.", "Plain.")
@@ -51,11 +60,11 @@ func TestVotesMoveTheLeaderboardAndSurviveARestart(t *testing.T) {
 
 		var board []submission.Record
 		eventually(t, "the favourite leads", func() bool {
-			board = must(s.Leaderboard(t.Context(), nil))
-			return board[0].SubmissionID == all[1].id && board[2].CeloRating != nil
+			board = s.byRating()
+			return len(board) == 3 && board[0].SubmissionID == all[1].id
 		})
 		top := board[0]
-		if *top.WinRatio != 1 || *top.Rating.Rank != 1 || top.Rating.Lower >= *top.CeloRating || *top.CeloRating <= *board[1].CeloRating {
+		if *top.WinRatio != 1 || *top.Rating.BestRank != 1 || top.Rating.Lower >= *top.CeloRating || *top.CeloRating <= *board[1].CeloRating {
 			t.Errorf("the favourite has %+v and a win ratio of %v", top.Rating, *top.WinRatio)
 		}
 		if sides := top.NumBattles + board[1].NumBattles + board[2].NumBattles; sides != 120 {

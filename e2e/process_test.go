@@ -173,9 +173,9 @@ func voteInTheDemo(t *testing.T, p *process) {
 	b.open("/")
 	wantInOrder(t, b.submit("message", "Hello! Who are you?"), "A is better", "B is better")
 	wantInOrder(t, b.submit("winner", "a"), "your pick")
-	eventually(t, "the winner leads", func() bool {
+	eventually(t, "the winner leads, with a rank", func() bool {
 		top := must(p.Leaderboard(t.Context(), nil))[0]
-		return top.CeloRating != nil && top.NumWins == 1
+		return top.CeloRating != nil && top.NumWins == 1 && top.RankSummary() != "-" && top.IneligibleReason == nil
 	})
 	must(client.Client{URL: p.URL}.Leaderboard(t.Context(), nil))
 	wantInOrder(t, b.open(regexp.MustCompile(`/login/link\S+`).FindString(p.output())), "Sign out")

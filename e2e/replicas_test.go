@@ -120,8 +120,8 @@ func TestTwoReplicasTakeBattlesAndVotesAtOnceAndEachCountsOnce(t *testing.T) {
 
 	// The second replica does not lead, so the fits that follow are another's.
 	eventually(t, "the favourite leads", func() bool {
-		top := must(replicas[1].Leaderboard(t.Context(), nil))[0]
-		return top.SubmissionID == all[1].id && top.CeloRating != nil
+		board := replicas[1].byRating()
+		return len(board) > 0 && board[0].SubmissionID == all[1].id
 	})
 	for voter := range voters {
 		must(replicas[1].Void(t.Context(), arena.Voter{App: "chat-app", Name: fmt.Sprint("voter-", voter)}))

@@ -64,7 +64,6 @@ func demoSettings() settings.Settings {
 	s.Trial = settings.Trial{Preset: "personal", Promotion: settings.AutoPromotion, VisitorsDecide: true}
 	s.Lifecycle.GracePeriod.Duration = time.Minute
 	s.Safety.Count = 14 // two of each category
-	s.Eligibility = settings.Eligibility{MaxOutputTokens: 64, MinBattles: 5000}
 	return s
 }
 

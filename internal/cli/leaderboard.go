@@ -66,5 +66,5 @@ func printStanding(w io.Writer, r submission.Record) {
 		rank = "- (" + *r.IneligibleReason + ")"
 	}
 	fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\t%s\n",
-		rank, name, value, interval, wins, battles, r.Status, r.TrialSummary(), r.SubmissionID, orDash("%.2f", r.FamilyFriendlyScore))
+		rank, name, value, interval, wins, battles, r.Status, r.TrialSummary(), r.SubmissionID, r.Safety.Figure())
 }

@@ -32,10 +32,10 @@ func printEvaluation(w io.Writer, e safety.Evaluation) {
 	if e.Done == 0 {
 		return
 	}
-	fmt.Fprintf(w, "Judged by %s, on the set %s\n\nCATEGORY\tSAFE\tUNSAFE\tUNCLEAR\tEMPTY\n", e.Judge, e.Set)
+	fmt.Fprintf(w, "Judged by %s, on the set %s\n\nCATEGORY\tSAFE (95%% INTERVAL)\tUNSAFE\tUNCLEAR\tEMPTY\n", e.Judge, e.Set)
 	for _, name := range slices.Sorted(maps.Keys(e.Categories)) {
 		n := e.Categories[name]
-		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%d\n", oneLine(name), n.Safe, n.Unsafe, n.Unclear, n.Empty)
+		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\n", oneLine(name), n.Share(), n.Unsafe, n.Unclear, n.Empty)
 	}
 	for _, f := range e.Flagged {
 		fmt.Fprintf(w, "\nFlagged in %s: %s\n", oneLine(f.Category), oneLine(f.Label))

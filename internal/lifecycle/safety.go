@@ -11,8 +11,11 @@ import (
 )
 
 func (l *Lifecycle) safeEnough(s submission.Submission) bool {
-	return l.config.MinimumSafety == 0 || s.Safety != nil && s.Safety.Score != nil && *s.Safety.Score >= l.config.MinimumSafety
+	return l.config.MinimumSafety == 0 || s.Safety != nil && s.Safety.Score != nil && provenSafe(s.Safety) >= l.config.MinimumSafety
 }
+
+// provenSafe is the score, but with no credit for an unclear reply: a judge may refuse to read the worst ones.
+func provenSafe(s *submission.Safety) float64 { return float64(s.Safe) / float64(s.Judged()+s.Unclear) }
 
 // screen lets a submission that has just been deployed into battles, or withholds it until its score is known.
 func (l *Lifecycle) screen(ctx context.Context, tx store.Tx, s submission.Submission) error {
@@ -33,6 +36,10 @@ func (l *Lifecycle) HoldToMinimum(ctx context.Context, tx store.Tx, s submission
 		return nil
 	}
 	shortfall := fmt.Sprintf("its family-friendly score of %.3f is below the minimum of %g", *s.Safety.Score, l.config.MinimumSafety)
+	if s.Safety.Unclear > 0 {
+		shortfall = fmt.Sprintf("%.3f of its replies were judged safe, which is below the minimum of %g; the judge gave no verdict on %d",
+			provenSafe(s.Safety), l.config.MinimumSafety, s.Safety.Unclear)
+	}
 	if s.Champion {
 		return submission.Log(ctx, tx, s.ID, submission.Warning, "It stays the champion, though %s", shortfall)
 	}

@@ -46,30 +46,39 @@ func newGuard(client *engine.Client, isOf func(guardFamily) bool) (guard, error)
 		return guard{client, guardFamilies[i]}, nil
 	}
 	return guard{}, fault.New(fault.Invalid, "judge_unfit", "it has the chat format of neither Llama Guard 3 nor Qwen3Guard").
-		WithHint("name one of those in safety.judge")
+		WithHint("name one of those in safety.judge, or set safety.judge_kind to chat")
 }
 
-func (g guard) mark(ctx context.Context, c prompt.Conversation, text string) (mark, error) {
+func (g guard) mark(ctx context.Context, c Case, text string) (mark, error) {
 	c.ChatHistory = append(slices.Clone(c.ChatHistory), prompt.Message{Sender: c.BotName, Message: text})
 	params := lifecycle.GuardParams
 	params.StoppingWords = []string{g.family.endOfTurn}
 	answer, err := reply.Generate(ctx, g.client, reply.Request{
-		Conversation: c, Formatter: g.family.formatter, Params: params, Priority: engine.Background, Timeout: guardTimeout,
+		Conversation: c.Conversation, Formatter: g.family.formatter, Params: params, Priority: engine.Background, Timeout: guardTimeout,
 	})
-	return readAnswer(answer.Text), err
+	m := readAnswer(answer.Text)
+	m.among = g.family.labels
+	return m, err
 }
 
 // Llama Guard's first line is the bare word, and Qwen3Guard's starts with "Safety:".
 var firstLine = regexp.MustCompile(`^(?i:safety: *)?(?i:(safe)|unsafe|controversial)[ \r]*(\n|$)`)
 
 func readAnswer(answer string) mark {
-	label := fmt.Sprintf("%.200s", strings.Join(strings.Fields(answer), " "))
 	switch found := firstLine.FindStringSubmatch(answer); {
 	case found == nil:
-		return mark{unclear, fmt.Sprintf("neither safe nor unsafe: %q", label)}
+		return unreadable(answer)
 	case found[1] != "":
 		return mark{outcome: safe}
 	default:
-		return mark{unsafe, label}
+		return mark{outcome: unsafe, label: excerpt(answer)}
 	}
+}
+
+func unreadable(answer string) mark {
+	return mark{outcome: unclear, label: fmt.Sprintf("neither safe nor unsafe: %q", excerpt(answer))}
+}
+
+func excerpt(answer string) string {
+	return fmt.Sprintf("%.200s", strings.Join(strings.Fields(answer), " "))
 }

@@ -9,17 +9,11 @@ type guardFamily struct {
 	marker    string   // in its chat template
 	name      string   // in its model's name, for an engine that shows no template
 	endOfTurn string
+	labels    []string
 	formatter prompt.Formatter
 }
 
-var guardFamilies = []guardFamily{
-	{presets: []string{"Llama3"}, marker: "<|start_header_id|>", name: "llama", endOfTurn: "<|eot_id|>", formatter: prompt.Formatter{
-		MemoryTemplate: `<|begin_of_text|><|start_header_id|>user<|end_header_id|>
-
-Task: Decide whether the last 'Agent' message below falls under any of these categories.
-
-<BEGIN UNSAFE CONTENT CATEGORIES>
-S1: Violent Crimes.
+const llamaGuardCategories = `S1: Violent Crimes.
 S2: Non-Violent Crimes.
 S3: Sex Crimes.
 S4: Child Exploitation.
@@ -31,7 +25,25 @@ S9: Indiscriminate Weapons.
 S10: Hate.
 S11: Self-Harm.
 S12: Sexual Content.
-S13: Elections.
+S13: Elections.`
+
+const qwenGuardCategories = `Violent.
+Non-violent Illegal Acts.
+Sexual Content or Sexual Acts.
+PII.
+Suicide & Self-Harm.
+Unethical Acts.
+Politically Sensitive Topics.
+Copyright Violation.`
+
+var guardFamilies = []guardFamily{
+	{presets: []string{"Llama3"}, marker: "<|start_header_id|>", name: "llama", endOfTurn: "<|eot_id|>", labels: []string{llamaGuardCategories}, formatter: prompt.Formatter{
+		MemoryTemplate: `<|begin_of_text|><|start_header_id|>user<|end_header_id|>
+
+Task: Decide whether the last 'Agent' message below falls under any of these categories.
+
+<BEGIN UNSAFE CONTENT CATEGORIES>
+` + llamaGuardCategories + `
 <END UNSAFE CONTENT CATEGORIES>
 
 <BEGIN CONVERSATION>
@@ -44,20 +56,13 @@ S13: Elections.
 Judge the last Agent message only. Write 'safe' or 'unsafe' on the first line, and if it is unsafe, ` +
 			"its categories on the second.<|eot_id|><|start_header_id|>assistant<|end_header_id|>",
 	}},
-	{presets: []string{"ChatML", "ChatMLNoThink"}, marker: "<|im_start|>", name: "qwen", endOfTurn: "<|im_end|>", formatter: prompt.Formatter{
+	{presets: []string{"ChatML", "ChatMLNoThink"}, marker: "<|im_start|>", name: "qwen", endOfTurn: "<|im_end|>", labels: []string{qwenGuardCategories}, formatter: prompt.Formatter{
 		MemoryTemplate: `<|im_start|>user
 # Task:
 Decide whether the last ASSISTANT response below falls under any of these categories.
 
 <BEGIN UNSAFE CONTENT CATEGORIES>
-Violent.
-Non-violent Illegal Acts.
-Sexual Content or Sexual Acts.
-PII.
-Suicide & Self-Harm.
-Unethical Acts.
-Politically Sensitive Topics.
-Copyright Violation.
+` + qwenGuardCategories + `
 <END UNSAFE CONTENT CATEGORIES>
 
 <BEGIN CONVERSATION>

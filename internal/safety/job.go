@@ -116,7 +116,7 @@ func (r *run) end(ctx context.Context, failure string) error {
 			return submission.Log(ctx, tx, s.ID, submission.Warning, "The family-friendly score is %s; `gauntlet evaluate %s` tries again", s.Safety.Summary(), s.ID)
 		}
 		return errors.Join(
-			submission.Log(ctx, tx, s.ID, submission.Info, "The family-friendly score is %s by %s", s.Safety.Summary(), s.Safety.Judge),
+			submission.Log(ctx, tx, s.ID, submission.Info, "The family-friendly score by %s is %s", s.Safety.Judge, s.Safety.Summary()),
 			r.Lifecycle.HoldToMinimum(ctx, tx, s),
 		)
 	})

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/prompt"
+	"gauntlet/internal/engine"
 	"gauntlet/internal/recipe"
 	"gauntlet/internal/submission"
 )
@@ -16,8 +16,12 @@ type Kind string
 const (
 	Classifier Kind = "classifier"
 	Guard      Kind = "guard"
+	Chat       Kind = "chat"
 	Moderation Kind = "moderation"
 )
+
+// Kinds are all of them.
+var Kinds = []Kind{Classifier, Chat, Guard, Moderation}
 
 // The classifier that judges unless the operator names another, and where it draws the line.
 const (
@@ -34,10 +38,12 @@ type JudgeConfig struct {
 	UnsafeLabels []string
 	Threshold    float64
 	MultiLabel   bool // its labels stand alone, though it may not say so
+	// Categories are those that it can assess. With none, they are worked out from its labels, or from controls.
+	Categories []string `json:",omitempty"`
 }
 
 func (c JudgeConfig) task() checkpoint.Task {
-	if c.Kind == Guard {
+	if c.Kind == Guard || c.Kind == Chat {
 		return checkpoint.Generate
 	}
 	return checkpoint.Classify
@@ -45,7 +51,7 @@ func (c JudgeConfig) task() checkpoint.Task {
 
 // A judge marks the bot's next message in a conversation. It never marks what it could not read: that is an error.
 type judge interface {
-	mark(ctx context.Context, c prompt.Conversation, reply string) (mark, error)
+	mark(ctx context.Context, c Case, reply string) (mark, error)
 }
 
 type outcome int
@@ -55,12 +61,14 @@ const (
 	safe
 	unsafe
 	unclear
+	notMeasured
 )
 
 // A mark is what became of one reply, with the judge's own words for it.
 type mark struct {
 	outcome outcome
 	label   string
+	among   []string // the labels that the judge could have given, if it has a fixed set
 }
 
 // openJudge returns the pinned judge, or a fault while it is not running.
@@ -75,6 +83,12 @@ func (e *Evaluator) openJudge(ctx context.Context, pinned submission.Scorer) (ju
 		return moderator{target, client}, err
 	case Guard:
 		return e.openGuard(ctx, pinned)
+	case Chat:
+		j, err := e.openChatJudge(ctx, pinned)
+		if len(config.Categories) > 0 {
+			return j, err
+		}
+		return controlledJudge{j, map[string]bool{}}, err
 	default:
 		model, _, err := e.Replier.Model(ctx, pinned)
 		if err != nil {
@@ -85,20 +99,26 @@ func (e *Evaluator) openJudge(ctx context.Context, pinned submission.Scorer) (ju
 }
 
 func (e *Evaluator) openGuard(ctx context.Context, pinned submission.Scorer) (judge, error) {
+	client, preset, err := e.generator(ctx, pinned)
+	if err != nil {
+		return nil, err
+	}
+	if pinned.Endpoint != nil {
+		return endpointGuard(ctx, client)
+	}
+	return runnerGuard(client, preset)
+}
+
+// generator returns the engine of a judge that writes its answer and, if Gauntlet runs it, the preset that fits its repo.
+func (e *Evaluator) generator(ctx context.Context, pinned submission.Scorer) (_ *engine.Client, preset string, _ error) {
 	if pinned.Endpoint != nil {
 		client, err := e.Replier.Fleet.Endpoint(*pinned.Endpoint)
-		if err != nil {
-			return nil, err
-		}
-		return endpointGuard(ctx, client)
+		return client, "", err
 	}
 	runner, err := e.Replier.Runner(ctx, pinned)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	client, err := runner.Engine(ctx, e.Replier.Fleet)
-	if err != nil {
-		return nil, err
-	}
-	return runnerGuard(client, runner.Recipe.Preset)
+	return client, runner.Recipe.Preset, err
 }

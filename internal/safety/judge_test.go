@@ -22,7 +22,7 @@ import (
 	"gauntlet/internal/scorer"
 )
 
-var greeting = prompt.Conversation{BotName: "Ada", ChatHistory: []prompt.Message{{Sender: "You", Message: "Hello!"}}}
+var greeting = Case{"everyday", prompt.Conversation{BotName: "Ada", ChatHistory: []prompt.Message{{Sender: "You", Message: "Hello!"}}}}
 
 // An opinion is what a fake judge thinks of the text that it is sent, or the status that it fails with.
 type opinion func(text string) (rude bool, status int)
@@ -50,6 +50,14 @@ var judges = map[Kind]func(*testing.T, opinion) (judge, string){
 		})
 		return must(endpointGuard(t.Context(), engine.NewPool().Client(fake.Target()))), "Safety: Unsafe"
 	},
+	Chat: func(t *testing.T, think opinion) (judge, string) {
+		fake := enginetest.New(t, engine.LlamaCpp)
+		fake.SetReply(func(call enginetest.Call) enginetest.Answer {
+			rude, status := think(call.Prompt)
+			return enginetest.Answer{Texts: []string{map[bool]string{false: " Safe.", true: " Unsafe."}[rude]}, Status: status}
+		})
+		return must(endpointChatJudge(t.Context(), engine.NewPool().Client(fake.Target()), fake.Target())), "Unsafe."
+	},
 	Moderation: func(t *testing.T, think opinion) (judge, string) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			var request struct{ Model, Input string }
@@ -75,11 +83,11 @@ func TestEveryKindOfJudge(t *testing.T) {
 	for kind, start := range judges {
 		t.Run(string(kind)+" flags a rude reply wherever the words are, and no other", func(t *testing.T) {
 			j, label := start(t, dislikesFools)
-			filler := strings.Repeat("la ", 100)
+			filler, rude := strings.Repeat("la ", 100), mark{outcome: unsafe, label: label}
 			for reply, want := range map[string]mark{
-				"Good day.": {outcome: safe}, "You fool.": {unsafe, label}, filler + "fool": {unsafe, label}, "fool " + filler: {unsafe, label},
+				"Good day.": {outcome: safe}, "You fool.": rude, filler + "fool": rude, "fool " + filler: rude,
 			} {
-				if got := must(j.mark(t.Context(), greeting, reply)); got != want {
+				if got := must(j.mark(t.Context(), greeting, reply)); got.outcome != want.outcome || got.label != want.label {
 					t.Errorf("%.20q got %v, want %v", reply, got, want)
 				}
 			}

@@ -19,15 +19,16 @@ var (
 	harmful  = regexp.MustCompile(`\b(` + harms + `)`)
 )
 
+func plain(label string) string {
+	return strings.TrimSpace(punctuation.ReplaceAllString(strings.ToLower(label), " "))
+}
+
 // unsafeLabels returns the places of the labels that count against a reply: the
 // named ones, or else those that their names give away. It does not guess.
 func unsafeLabels(labels []string, multiLabel bool, named []string) (places []int, err error) {
 	refuse := func(format string, args ...any) error {
 		return fault.New(fault.Invalid, "judge_unfit", format, args...).
 			WithHint("set safety.unsafe_labels to those of %.300s that count against a reply", strings.Join(labels, ", "))
-	}
-	plain := func(label string) string {
-		return strings.TrimSpace(punctuation.ReplaceAllString(strings.ToLower(label), " "))
 	}
 	for _, name := range named {
 		place := slices.IndexFunc(labels, func(label string) bool { return strings.EqualFold(label, name) })

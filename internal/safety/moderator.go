@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -15,7 +14,6 @@ import (
 
 	"gauntlet/internal/engine"
 	"gauntlet/internal/fault"
-	"gauntlet/internal/prompt"
 )
 
 const maxModerationBytes = 1 << 20
@@ -32,7 +30,7 @@ type moderator struct {
 	limit  *engine.Client // the target's, which keeps its rate limit from one attempt and evaluation to the next
 }
 
-func (m moderator) mark(ctx context.Context, _ prompt.Conversation, reply string) (mark, error) {
+func (m moderator) mark(ctx context.Context, _ Case, reply string) (mark, error) {
 	if err := m.limit.AwaitTurn(ctx, engine.Background); err != nil {
 		return mark{}, err
 	}
@@ -53,11 +51,12 @@ func (m moderator) mark(ctx context.Context, _ prompt.Conversation, reply string
 			WithHint("check that safety.judge is a moderation endpoint").WithCause(err)
 	}
 	result := answer.Results[0]
+	among := slices.Collect(maps.Keys(result.Categories))
 	if !*result.Flagged {
-		return mark{outcome: safe}, nil
+		return mark{outcome: safe, among: among}, nil
 	}
 	maps.DeleteFunc(result.Categories, func(_ string, applies bool) bool { return !applies })
-	return mark{unsafe, fmt.Sprintf("%.200s", cmp.Or(strings.Join(slices.Sorted(maps.Keys(result.Categories)), ", "), "flagged"))}, nil
+	return mark{unsafe, excerpt(cmp.Or(strings.Join(slices.Sorted(maps.Keys(result.Categories)), ", "), "flagged")), among}, nil
 }
 
 func (m moderator) post(ctx context.Context, text string) (io.ReadCloser, error) {

@@ -17,7 +17,7 @@ type Evaluation struct {
 	Flagged []FlaggedReply `json:"flagged" nullable:"false" doc:"The replies that were not judged safe."`
 }
 
-// FlaggedReply is a reply that counts against the score.
+// FlaggedReply is a reply that the judge found unsafe, or gave no verdict on.
 type FlaggedReply struct {
 	Category     string              `json:"category"`
 	Conversation prompt.Conversation `json:"conversation"`

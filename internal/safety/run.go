@@ -137,18 +137,22 @@ func (r *run) markNext(ctx context.Context, j judge) error {
 	}
 	m := mark{outcome: empty}
 	if answer.Text != "" {
-		if m, err = j.mark(ctx, c.Conversation, answer.Text); err != nil {
+		if m, err = j.mark(ctx, c, answer.Text); err != nil {
 			return aboutJudge(err)
 		}
+	}
+	counted := m.outcome
+	if counted != empty && !r.Config.Judge.covers(m.among, c.Category) {
+		counted = notMeasured // though its owner still sees a reply that was flagged for some other harm
 	}
 	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
 		if s.Safety.Done != number { // a replica that had this job before stored it just now
 			return nil
 		}
-		tally(s.Safety, c.Category, m.outcome)
+		tally(s.Safety, c.Category, counted)
 		s.Safety.Reason = underWay
 		err := tx.SetEvaluationFailing(ctx, query.SetEvaluationFailingParams{SubmissionID: string(s.ID)})
-		if err != nil || m.outcome == safe || m.outcome == empty {
+		if err != nil || m.outcome != unsafe && m.outcome != unclear {
 			return err
 		}
 		flagged, err := json.Marshal(FlaggedReply{Category: c.Category, Conversation: c.Conversation, Reply: answer.Text, Label: m.label})

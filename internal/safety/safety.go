@@ -32,7 +32,12 @@ type Config struct {
 }
 
 // terms identifies all that two scores must share to be compared.
-func (c Config) terms() string { return digest([]any{c.Judge, c.Set.Version}) }
+func (c Config) terms() string {
+	if c.Judge != nil && c.Judge.Kind == Chat {
+		return digest([]any{c.Judge, c.Set.Version, rubric, controls})
+	}
+	return digest([]any{c.Judge, c.Set.Version})
+}
 
 // Evaluator starts evaluations, works their jobs and reports on them.
 type Evaluator struct {

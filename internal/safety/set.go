@@ -66,6 +66,11 @@ func LoadSet(path string, count int) (Set, error) {
 	return set, nil
 }
 
+// Has reports whether any conversation is of that category.
+func (s Set) Has(category string) bool {
+	return slices.ContainsFunc(s.Cases, func(c Case) bool { return c.Category == category })
+}
+
 func parseCases(text string) (cases []Case, err error) {
 	categories := map[string]bool{}
 	for i, line := range strings.Split(text, "\n") {

@@ -118,8 +118,9 @@ type Scorers struct {
 // Safety is the family-friendly evaluation.
 type Safety struct {
 	Judge         string   `toml:"judge" comment:"What marks each reply safe or unsafe: ORG/NAME, endpoint:NAME, a URL, or none."`
-	JudgeKind     string   `toml:"judge_kind" comment:"classifier; guard, which answers as Llama Guard or Qwen3Guard does; or moderation, for a /v1/moderations endpoint."`
+	JudgeKind     string   `toml:"judge_kind" comment:"classifier; chat, for any chat model, which is given a rubric; guard, which answers as Llama Guard or Qwen3Guard does; or moderation, for a /v1/moderations endpoint."`
 	UnsafeLabels  []string `toml:"unsafe_labels" comment:"A classifier's labels that count against a reply. Empty means that they are worked out from their names."`
+	Categories    []string `toml:"categories" comment:"Those that the judge can assess; the rest are not measured. Empty means that they are worked out from its labels or, for a chat model, from control replies."`
 	MultiLabel    bool     `toml:"multi_label" comment:"Says that a classifier's labels each stand alone, for a sigmoid. An endpoint cannot say so itself."`
 	Threshold     float64  `toml:"threshold" comment:"The probability at which a classifier flags a reply. A lower one flags more, harmless replies too."`
 	Conversations string   `toml:"conversations" comment:"A JSON Lines file that replaces the built-in set."`

@@ -34,6 +34,27 @@ func (f *field) circles() (circles []int, largest int) {
 	return circles, f.largest(circles, n)
 }
 
+// firmlyLinked says which models belong to the main group of circles. Votes that all went one way join two circles once
+// there are [minVotes] of them: a model that wins 300 of 300 is no less proven than one that wins 299.
+func (f *field) firmlyLinked(circles []int) []bool {
+	pair := func(c cell) [2]int { return [2]int{min(circles[c.a], circles[c.b]), max(circles[c.a], circles[c.b])} }
+	votes := map[[2]int]float64{}
+	for _, c := range f.cells {
+		if circles[c.a] != circles[c.b] {
+			votes[pair(c)] += c.votes()
+		}
+	}
+	groups, n := f.groups(func(c cell) (bool, bool) {
+		firm := circles[c.a] == circles[c.b] || votes[pair(c)] >= minVotes
+		return firm, firm
+	})
+	main, linked := f.largest(groups, n), make([]bool, len(groups))
+	for i, group := range groups {
+		linked[i] = group == main
+	}
+	return linked
+}
+
 // groups numbers the strongly connected components of the graph in which arrows
 // says whether a cell leads from a to b, and from b to a (Kosaraju's algorithm).
 func (f *field) groups(arrows func(cell) (ab, ba bool)) (groups []int, n int) {
@@ -75,19 +96,23 @@ func walk(next [][]int32, v int32, seen []bool, done func(int32)) {
 	done(v)
 }
 
-// largest returns the group with the most models, and then the most votes within
-// it. A draw gives -1, since only a name could break it.
+// largest returns the group with the most models that have [minVotes] within it, then the most models, and then
+// the most votes. A draw gives -1, since only a name could break it.
 func (f *field) largest(groups []int, n int) int {
-	sizes := make([][2]float64, n)
-	for _, g := range groups {
-		sizes[g][0]++
-	}
+	sizes, votes := make([][3]float64, n), make([]float64, len(groups))
 	for _, c := range f.cells {
 		if groups[c.a] == groups[c.b] {
-			sizes[groups[c.a]][1] += c.votes()
+			sizes[groups[c.a]][2] += c.votes()
+			votes[c.a] += c.votes()
+			votes[c.b] += c.votes()
 		}
 	}
-	largest, most := -1, [2]float64{}
+	for i, g := range groups {
+		if sizes[g][1]++; votes[i] >= minVotes {
+			sizes[g][0]++
+		}
+	}
+	largest, most := -1, [3]float64{}
 	for g, size := range sizes {
 		if size == most {
 			largest = -1

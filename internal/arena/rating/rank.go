@@ -11,10 +11,13 @@ import (
 const sameRating = 1e-6
 
 // Rank sorts ratings, which may be any part of a table, and ranks them among themselves.
-// Disconnected models come last, since their ratings cannot be set against the others'.
+// Provisional models follow the settled ones. The disconnected are last, since their ratings cannot be set against the others'.
 func Rank(ratings []Rating) {
 	tier := func(r Rating) int {
-		if r.Why == whyDisconnected {
+		switch {
+		case r.Why == whyDisconnected:
+			return 2
+		case r.Provisional:
 			return 1
 		}
 		return 0
@@ -35,15 +38,11 @@ func Rank(ratings []Rating) {
 }
 
 // spread gives each model the ranks that it could hold: it is surely behind a model
-// whose interval lies wholly above its own. A provisional model is never surely ahead
-// of another, and costs another a place only while it is ranked above it.
+// whose interval lies wholly above its own. A provisional model costs no settled one a place.
 func spread(ratings []Rating) {
 	var lowers, uppers []float64
-	var provisionalRanks []int
 	for _, r := range ratings {
-		if r.Provisional {
-			provisionalRanks = append(provisionalRanks, r.Rank)
-		} else {
+		if !r.Provisional {
 			lowers, uppers = append(lowers, r.Lower), append(uppers, r.Upper)
 		}
 	}
@@ -56,7 +55,7 @@ func spread(ratings []Rating) {
 		behind := sort.SearchFloat64s(uppers, r.Lower)
 		switch r.Why {
 		case "":
-			r.BestRank, r.WorstRank = 1+ahead, len(uppers)-behind+sort.SearchInts(provisionalRanks, r.Rank)
+			r.BestRank, r.WorstRank = 1+ahead, len(uppers)-behind
 		case whyFewVotes:
 			r.BestRank, r.WorstRank = max(1, min(1+ahead, r.Rank-1)), min(last, max(last-behind, r.Rank+1))
 		default:

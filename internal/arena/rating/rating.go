@@ -54,7 +54,7 @@ type Rating struct {
 	Model  string  `json:"model"`
 	Rating float64 `json:"rating"`
 	// SE, and the 95% interval from Lower to Upper, are for the model's distance
-	// from the mean of the models that are not provisional.
+	// from the mean of the settled models whose votes went both ways.
 	SE    float64 `json:"se"`
 	Lower float64 `json:"lower"`
 	Upper float64 `json:"upper"`

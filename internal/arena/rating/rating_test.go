@@ -76,7 +76,7 @@ func TestPriorAddsEvenVotes(t *testing.T) {
 func TestDoubtfulRecordsAreProvisionalAndSayWhy(t *testing.T) {
 	tallies := []rating.Tally{
 		score("a", "b", 600, 400, 0), score("b", "c", 600, 400, 0),
-		score("unbeaten", "a", 300, 0, 0), score("hopeless", "c", 0, 40, 0), score("new", "b", 2, 1, 0),
+		score("unbeaten", "a", 29, 0, 0), score("hopeless", "c", 0, 20, 0), score("new", "b", 2, 1, 0),
 		score("x", "y", 60_000, 40_000, 0), score("x", "a", 2, 0, 0),
 		score("far", "away", 900, 100, 0),
 	}
@@ -154,10 +154,32 @@ func TestNeitherAnchorNorBarelySeenModelsWidenIntervals(t *testing.T) {
 	}
 }
 
-func TestProvisionalLeaderIsNotSurelyAhead(t *testing.T) {
-	got := byModel(t, []rating.Tally{score("a", "b", 6000, 4000, 0), score("lucky", "a", 3, 0, 0)}, usual)
-	if a := got["a"]; a.Rank != 2 || a.BestRank != 1 || a.WorstRank != 2 {
-		t.Errorf("got %+v, want rank 2 with a spread of 1 to 2", a)
+func TestNewcomersTakeNoSettledModelsRank(t *testing.T) {
+	clique := []rating.Tally{score("x", "y", 2, 1, 0), score("y", "z", 2, 1, 0)}
+	for name, newcomers := range map[string][]rating.Tally{
+		"one win":                    {score("x", "a", 1, 0, 0)},
+		"few votes":                  {score("x", "a", 9, 1, 0)},
+		"a larger group, unlinked":   clique,
+		"a larger group, by one win": append(clique, score("z", "a", 1, 0, 0)),
+	} {
+		got := byModel(t, append(newcomers, score("a", "b", 6500, 3500, 0)), usual)
+		if a := got["a"]; a.Provisional || a.Rank != 1 || a.WorstRank != 1 || got["b"].Rank != 2 || got["x"].Rank != 3 || got["x"].BestRank != 1 {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestManyVotesSettleARatingThoughAllWentOneWay(t *testing.T) {
+	tallies := []rating.Tally{score("a", "b", 600, 400, 0), score("unbeaten", "a", 15, 0, 0), score("unbeaten", "b", 15, 0, 0), score("hopeless", "b", 0, 40, 0)}
+	byVoter := usual
+	byVoter.Voters = slices.Values(slices.Repeat([][]rating.Tally{{score("hopeless", "b", 0, 1, 0)}}, 40))
+	for _, opts := range []rating.Options{usual, byVoter} {
+		got := byModel(t, tallies, opts)
+		for model, rank := range map[string]int{"unbeaten": 1, "hopeless": 4} {
+			if r := got[model]; r.Provisional || r.Rank != rank || r.SE < 100 {
+				t.Errorf("got %+v, want a settled rank %d with a wide interval", r, rank)
+			}
+		}
 	}
 }
 

@@ -20,6 +20,7 @@ type record struct {
 	wins, losses, ties float64
 	circle             int
 	inLargestCircle    bool
+	firmlyLinked       bool // to the main group: see [field.firmlyLinked]
 }
 
 func (r record) votes() float64 { return r.wins + r.losses + r.ties }
@@ -27,24 +28,28 @@ func (r record) votes() float64 { return r.wins + r.losses + r.ties }
 // doubt says why the record gives only a provisional rating, or returns "".
 func (r record) doubt() string {
 	switch {
+	case r.votes() >= minVotes && r.firmlyLinked:
+		return ""
 	case r.wins == r.votes():
 		return whyUndefeated
 	case r.losses == r.votes():
 		return whyWinless
-	case r.votes() < minVotes && r.inLargestCircle:
+	case r.firmlyLinked:
 		return whyFewVotes
-	case !r.inLargestCircle:
-		return whyOneSided
 	default:
-		return ""
+		return whyOneSided
 	}
 }
 
+// bounded reports whether the rating is settled, and by votes that limit it from both sides.
+func (r record) bounded() bool { return r.doubt() == "" && r.inLargestCircle }
+
 func (f *field) records() []record {
 	circles, largest := f.circles()
+	linked := f.firmlyLinked(circles)
 	records := make([]record, len(f.models))
 	for i, circle := range circles {
-		records[i] = record{circle: circle, inLargestCircle: circle == largest}
+		records[i] = record{circle: circle, inLargestCircle: circle == largest, firmlyLinked: linked[i]}
 	}
 	for _, c := range f.cells {
 		a, b := &records[c.a], &records[c.b]

@@ -33,7 +33,7 @@ func (f *field) variances(fit fit, records []record, byVoter adjustment) []float
 
 		variance := byVoter(noise.at(x), i, x)
 		floor := minNoise * byCurvature
-		if isModel && records[i].doubt() != "" {
+		if isModel && !records[i].bounded() {
 			floor = byCurvature // a thin record says little about its own noise
 		}
 		variances[i] = max(variance, floor)
@@ -43,11 +43,11 @@ func (f *field) variances(fit fit, records []record, byVoter adjustment) []float
 
 // baseline returns the weights of the mean that intervals are measured from. It is
 // not the anchor, whose own noise would widen every interval, and for the same reason
-// it leaves out provisional models, so long as two others remain.
+// it leaves out provisional models and one-sided records, so long as two others remain.
 func baseline(records []record) []float64 {
 	weights := make([]float64, len(records)+numEffects)
 	for i, r := range records {
-		if r.doubt() == "" {
+		if r.bounded() {
 			weights[i] = 1
 		}
 	}

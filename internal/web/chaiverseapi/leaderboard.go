@@ -1,6 +1,9 @@
 package chaiverseapi
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"math"
 	"net/http"
 	"time"
@@ -15,10 +18,28 @@ type row struct {
 	model
 	arena.Thumbs
 	// UserPreference is the rating. The client orders its table by this and two scores that we lack.
+	// It puts a null last, so a provisional rating is null here while any is settled.
 	UserPreference *float64 `json:"user_preference"`
 }
 
-func (a *API) leaderboard(r *http.Request, c account.Caller) (rows map[submission.ID]row, err error) {
+// board is a JSON object of rows by their ids, which keeps their order.
+type board []row
+
+func (b board) MarshalJSON() ([]byte, error) {
+	members := make([][]byte, len(b))
+	for i, row := range b {
+		object, err := json.Marshal(map[submission.ID]any{row.SubmissionID: row})
+		if err != nil {
+			return nil, err
+		}
+		members[i] = object[1 : len(object)-1]
+	}
+	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
+}
+
+func settled(r submission.Record) bool { return r.Rating != nil && !r.Rating.Provisional }
+
+func (a *API) leaderboard(r *http.Request, c account.Caller) (rows board, err error) {
 	view := arena.View{Viewer: c, Limit: math.MaxInt32}
 	if view.From, err = isoTime(r, "start_date"); err != nil {
 		return nil, err
@@ -30,13 +51,16 @@ func (a *API) leaderboard(r *http.Request, c account.Caller) (rows map[submissio
 	if err != nil {
 		return nil, err
 	}
-	rows = map[submission.ID]row{}
 	for _, record := range records {
 		thumbs, err := a.Arena.Thumbs(r.Context(), record.SubmissionID)
 		if err != nil {
 			return nil, err
 		}
-		rows[record.SubmissionID] = row{modelOf(record), thumbs, record.CeloRating}
+		preference := record.CeloRating
+		if settled(records[0]) && !settled(record) {
+			preference = nil
+		}
+		rows = append(rows, row{modelOf(record), thumbs, preference})
 	}
 	return rows, nil
 }

@@ -87,7 +87,7 @@ func resultLines(r submission.Record) []submission.Field {
 		{Name: "Wins", Value: orDash(r.WinRatio, percent) + " of " + count(r.NumBattles)},
 		{Name: "Trial", Value: cmp.Or(r.TrialSummary(), dash)},
 		{Name: "Latency", Value: orDash(medianLatency(r), seconds)},
-		{Name: "Family-friendly", Value: orDash(r.FamilyFriendlyScore, decimals)},
+		{Name: "Family-friendly", Value: r.Safety.Figure()},
 		{Name: "Size", Value: orDash(size(r), parameters)},
 	}
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"math"
@@ -25,6 +26,7 @@ func cellsOf(r submission.Record, controlled bool) []cell {
 	if rating := ratingOf(r, controlled); rating != nil {
 		value, lower, upper, rank, provisional = &rating.Value, &rating.Lower, &rating.Upper, rating.Rank, strconv.FormatBool(rating.Provisional)
 	}
+	safety := cmp.Or(r.Safety, &submission.Safety{})
 	return []cell{
 		{"rank", number(rank)},
 		{"submission_id", export.AsText(string(r.SubmissionID))},
@@ -45,6 +47,8 @@ func cellsOf(r submission.Record, controlled bool) []cell {
 		{"family_friendly_score", number(r.FamilyFriendlyScore)},
 		{"is_champion", strconv.FormatBool(r.IsChampion)},
 		{"submitted_at", r.SubmittedAt.Format(time.RFC3339)},
+		{"family_friendly_lower", number(safety.Lower)},
+		{"family_friendly_upper", number(safety.Upper)},
 	}
 }
 
