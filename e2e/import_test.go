@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -53,7 +54,9 @@ func TestImportedVotesGoToTheSameRecipeAndNeverToTheSameId(t *testing.T) {
 		here.wantImport(there.exportFile("votes.jsonl"), "Added 3 votes")
 		here.wantWins(map[string]int64{first: 0, string(second): 2, string(second) + " (imported)": 1})
 		voteOnce(t, there.Client, liking(both[1]))
-		here.wantImport(there.exportFile("votes.csv", "--newest-first"), "Added 1 votes; 3 were imported before")
+		later := must(os.ReadFile(there.exportFile("votes.csv", "--newest-first")))
+		rounded := regexp.MustCompile(`\.\d+Z`).ReplaceAll(later, nil) // as a spreadsheet saves times
+		here.wantImport(written(t, rounded), "Added 1 votes; 3 were imported before")
 		here.wantWins(map[string]int64{first: 0, string(second): 2, string(second) + " (imported)": 2})
 
 		there.wantImport(here.exportFile("back.csv"), "Added 0 votes; 4 were imported before")

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"gauntlet/internal/account"
 	"gauntlet/internal/fault"
 	"gauntlet/internal/lifecycle"
@@ -54,11 +56,12 @@ var timeInID = regexp.MustCompile(`@-?\d+`)
 // markExported stores a vote under its first id and its time, since two servers may make the same id.
 // So it counts once, however many exports have it and however many servers it has passed through.
 func (in *incoming) markExported(v ImportedVote, source string) {
-	var at int64
-	if v.Time != nil {
+	id, at := timeInID.ReplaceAllString(v.ID, ""), int64(0)
+	// A random id is enough by itself, and still is once a spreadsheet has rounded the time.
+	if parsed, _ := uuid.Parse(id); v.Time != nil && parsed.Version() != 7 {
 		at = v.Time.UnixMilli()
 	}
-	id, suffix := timeInID.ReplaceAllString(v.ID, ""), fmt.Sprint("@", at)
+	suffix := fmt.Sprint("@", at)
 	original, copyText, _ := strings.Cut(id, "#")
 	copyNumber, _ := strconv.ParseInt(copyText, 10, 64) // the first copy has none
 	in.exported = &query.HasExportedVoteParams{
