@@ -1451,9 +1451,17 @@ components:
         margin:
           format: double
           type: number
+        shared_by:
+          description: The number of trials in its sweep, each of which has an equal part of error_rate.
+          format: int64
+          type: integer
         tie_allowance:
           format: double
           type: number
+        version:
+          description: Absent in a trial that ended when better meant only not worse by the margin.
+          format: int64
+          type: integer
         votes_per_voter:
           format: int64
           type: integer
@@ -1714,10 +1722,27 @@ components:
           description: From 0 to 1. It falls when a lead melts.
           format: double
           type: number
+        reliable:
+          description: It failed few enough of them to be promoted.
+          type: boolean
         rule:
           $ref: "#/components/schemas/Rule"
+        set_aside:
+          description: Votes left out of those, since their app or voter always picks the same side.
+          format: int64
+          type: integer
+        stall_advice:
+          description: The reason in words, and what to do.
+          type:
+            - string
+            - "null"
+        stall_reason:
+          description: visitors, no_user, few_voters, one_sided or no_champion; null unless it is stalled.
+          type:
+            - string
+            - "null"
         stalled:
-          description: Every voter so far has used up their counted votes.
+          description: More votes like the latest will not move it.
           type: boolean
         state:
           enum:
@@ -1743,11 +1768,14 @@ components:
             - integer
             - "null"
         votes_left:
-          description: About how many more votes an open trial needs.
+          description: About how many more votes an open trial needs; null while it is stalled.
           format: int64
           type:
             - integer
             - "null"
+        win_rate:
+          $ref: "#/components/schemas/WinRate"
+          description: Null until there is a win or a loss.
         wins:
           description: Of the votes that count in the trial, as are losses and ties.
           format: int64
@@ -1761,13 +1789,18 @@ components:
         - losses
         - ties
         - voters
+        - set_aside
+        - win_rate
         - battles
         - failures
+        - reliable
         - progress
         - votes_left
         - days_left
         - voters_needed
         - stalled
+        - stall_reason
+        - stall_advice
         - opened_at
         - closed_at
       type: object
@@ -1853,6 +1886,25 @@ components:
         - votes
         - app
         - voter
+      type: object
+    WinRate:
+      additionalProperties: false
+      properties:
+        lower:
+          description: However often one looks, the true rate is ever below this at most at the trial's error rate.
+          format: double
+          type: number
+        upper:
+          description: Likewise, above this.
+          format: double
+          type: number
+        value:
+          format: double
+          type: number
+      required:
+        - value
+        - lower
+        - upper
       type: object
   securitySchemes:
     key:
@@ -2755,6 +2807,24 @@ paths:
             maxLength: 255
             pattern: ^[ -~]*$
             type: string
+        - description: Your name for a group of recipes that are tried together. Their trials share one error rate.
+          explode: false
+          in: query
+          name: sweep
+          schema:
+            description: Your name for a group of recipes that are tried together. Their trials share one error rate.
+            maxLength: 100
+            type: string
+        - description: How many recipes the sweep will have. Required with sweep.
+          explode: false
+          in: query
+          name: sweep_size
+          schema:
+            description: How many recipes the sweep will have. Required with sweep.
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
       requestBody:
         content:
           application/json:

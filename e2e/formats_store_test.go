@@ -26,7 +26,7 @@ func storeLatestFormat(t *testing.T) {
 	asItWas, ours := timeless(t)
 	judge, h := newJudge(t, always), home{data: t.TempDir()}
 	h.giveStoredAdminKey()
-	s, ctx := start(t, h.settle, asItWas, realEngine(t), tinyEmbedder, judge.judging, func(s *settings.Settings) {
+	s, ctx := start(t, h.settle, asItWas, endlessTrials, realEngine(t), tinyEmbedder, judge.judging, func(s *settings.Settings) {
 		s.Safety.Judge, s.Endpoints["judge"] = "endpoint:judge", settings.Endpoint{URL: judge.URL}
 	}), t.Context()
 	developer, app := s.as("ada", account.Developer), s.as("chat-app", account.App)

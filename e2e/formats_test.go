@@ -83,8 +83,11 @@ func TestEveryFormatVersionOpensWhole(t *testing.T) {
 			}
 			h.giveStoredAdminKey()
 			asItWas, _ := timeless(t)
-			s := start(t, h.settle, asItWas, func(s *settings.Settings) { s.Runtime.Kind = settings.NoRuntime })
+			s := start(t, h.settle, asItWas, endlessTrials, func(s *settings.Settings) { s.Runtime.Kind = settings.NoRuntime })
 			for path, was := range record.Answers {
+				if format == 1 {
+					dropOpenTrialsRules(was)
+				}
 				wantKept(t, path, was, s.answerTo(t, path))
 			}
 			eventually(t, "it takes a vote", func() bool {
@@ -92,6 +95,15 @@ func TestEveryFormatVersionOpensWhole(t *testing.T) {
 				return err == nil && b.ID != nil && errOf(s.Vote(t.Context(), *b.ID, voteFor(kindWord, b))) == nil
 			})
 		})
+	}
+}
+
+// dropOpenTrialsRules leaves out what changes on purpose: format 1's open trials get the server's rule.
+func dropOpenTrialsRules(answers any) {
+	for _, answer := range answers.([]any) {
+		if trial, ok := answer.(map[string]any)["trial"].(map[string]any); ok && trial["state"] == "open" {
+			delete(trial, "rule")
+		}
 	}
 }
 

@@ -96,12 +96,13 @@ func TestATrialsPathThinsOutAndForgetsAVoidedVoter(t *testing.T) {
 		for _, vote := range [][2]string{{"ann", "Old."}, {"rigger", "New."}, {"rigger", "New."}, {"bob", "Old."}, {"rigger", "New."}, {"cat", "Neither."}} {
 			votedBattle(t, s.Client, vote[0], vote[1])
 		}
-		if got, bound := path(); !slices.Equal(got, [][2]int64{{0, 0}, {1, -1}, {2, 0}, {3, 1}, {4, 0}, {5, 1}, {6, 1}}) || bound <= plain {
-			t.Errorf("got %v and the bound %v, want every vote, and over %v for a repeat voter", got, bound, plain)
+		got, repeated := path()
+		if !slices.Equal(got, [][2]int64{{0, 0}, {1, -1}, {2, 0}, {3, 1}, {4, 0}, {5, 1}, {6, 1}}) || repeated < 2*plain {
+			t.Errorf("got %v and the bound %v, want every vote, and over twice %v for a repeat voter", got, repeated, plain)
 		}
 		must(s.Void(ctx, arena.Voter{App: "admin", Name: "rigger"}))
 		votedBattle(t, s.Client, "dan", "Old.")
-		if got, bound := path(); !slices.Equal(got, [][2]int64{{0, 0}, {1, -1}, {3, -2}, {4, -3}}) || bound != plain {
+		if got, bound := path(); !slices.Equal(got, [][2]int64{{0, 0}, {1, -1}, {3, -2}, {4, -3}}) || bound >= repeated {
 			t.Errorf("got %v and the bound %v, want no point that the voided voter had a part in", got, bound)
 		}
 

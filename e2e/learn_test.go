@@ -90,12 +90,12 @@ func TestVotesTeachARewardModelThatPicksTheNextReplies(t *testing.T) {
 		wantInOrder(t, must(runWith(s.Client, "reward", "withdraw", "learned:1")), "learned:1 is trained", "took back")
 		wantPick(s.submit(torn.recipe()), "likelihood", crossWord)
 		wantPick(newer, "learned:1", kindWord)
-	}, realEngine(t), tinyEmbedder)
+	}, realEngine(t), tinyEmbedder, endlessTrials)
 }
 
 func TestALearnedDefaultIsJudgedOnlyByVotesThatItHasNotSeen(t *testing.T) {
 	t.Parallel()
-	s, ctx := start(t, realEngine(t), tinyEmbedder), t.Context()
+	s, ctx := start(t, realEngine(t), tinyEmbedder, endlessTrials), t.Context()
 	s.hub.AddRepo(embedderRepo, modeltest.Embedder(t))
 	s.deployMoods(crossWord, kindWord)
 	train := func() reward.Version { return s.awaitTraining(must(s.TrainReward(ctx)).Number) }
@@ -141,7 +141,7 @@ func TestATrainingOutlivesAKillAndVotersWhoDisagreePromoteNothing(t *testing.T) 
 
 func TestATrainingThatCannotEndWellSaysWhyAndHoldsNothing(t *testing.T) {
 	t.Parallel()
-	s, ctx := start(t, realEngine(t), tinyEmbedder, openVoting), t.Context()
+	s, ctx := start(t, realEngine(t), tinyEmbedder, openVoting, endlessTrials), t.Context()
 	s.deployMoods(crossWord, kindWord)
 	voteOnSubjects(t, s.Client, 24, kind)
 	voteOnSubjects(t, client.Client{URL: s.URL}, 2, kind)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"sync"
@@ -33,7 +34,7 @@ func BenchmarkTrial(b *testing.B) {
 		s.await(id, submission.Deployed)
 		s.voteUntilDecided(id, rate)
 		r := s.record(id)
-		if votes += r.NumBattles; (*r.Trial.Verdict == trial.Better) != (rate > 0.5) {
+		if votes += r.NumBattles; !trueOf(*r.Trial.Verdict, rate, r.Trial.Rule.Margin) {
 			wrong++
 		}
 		must(s.Teardown(b.Context(), id))
@@ -41,6 +42,10 @@ func BenchmarkTrial(b *testing.B) {
 	b.ReportMetric(float64(votes)/float64(b.N), "votes/trial")
 	b.ReportMetric(trial.ChaiverseBudget*float64(b.N)/float64(votes), "times-fewer")
 	b.ReportMetric(float64(wrong), "wrong-verdicts")
+}
+
+func trueOf(v trial.Verdict, winRate, margin float64) bool {
+	return v == trial.Better && winRate > 0.5 || v == trial.Worse && winRate < 0.5 || v == trial.Even && math.Abs(winRate-0.5) < margin
 }
 
 func (r remote) voteUntilDecided(challenger submission.ID, winRate float64) {

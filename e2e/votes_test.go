@@ -52,14 +52,16 @@ func TestVoidingAVoterUndoesTheirVotesEverywhere(t *testing.T) {
 
 func TestATrialEndsIfTheVotesThatVoidingLeavesSuffice(t *testing.T) {
 	t.Parallel()
-	s := start(t, func(s *settings.Settings) { s.Trial.Preset = "personal" }) // where a lead of 10 decides
+	s := start(t, personalTrials)
 	challenger := s.deploy("One.", "Two.")[1]
-	votedBattle(t, s.Client, "rigger", "One.")
-	for range 10 {
-		votedBattle(t, s.Client, "honest", "Two.")
+	for range 5 {
+		votedBattle(t, s.Client, "rigger", "One.")
+	}
+	for i := range 16 {
+		votedOnSide(t, s.Client, "honest", "Two.", i%2 == 0)
 	}
 	if open := s.record(challenger.id).Trial; open.Verdict != nil {
-		t.Fatalf("got %+v, want no verdict at a lead of 9", open)
+		t.Fatalf("got %+v, want no verdict at 16 to 5", open)
 	}
 	must(s.Void(t.Context(), arena.Voter{App: "admin", Name: "rigger"}))
 	s.awaitLog(challenger.id, "ended with the verdict better")

@@ -129,12 +129,12 @@ func (s *seeder) submit(e entrant) submission.ID {
 // fight gives a challenger its battles and its trial. Its voters are of a crowd that slowly turns over.
 func (s *seeder) fight(e entrant, votes int) {
 	rule, _ := trial.Preset("default")
-	if rule.Margin = 0.1; e.deployed { // a few hundred votes decide a past trial, and none an open one
+	if rule.Margin = 0.2; e.deployed { // a few hundred votes decide a past trial, and none an open one
 		rule.Margin = 0.0001
 	}
-	var score trial.Score
+	var score, app trial.Score
 	var battles, path [][]any
-	voters, verdict := map[int]trial.Votes{}, trial.Open
+	voters, verdict := map[int]trial.Voter{}, trial.Open
 	for i := range votes {
 		s.battles++
 		voter, opponent := s.battles/25+s.random.IntN(60), s.champion
@@ -147,15 +147,14 @@ func (s *seeder) fight(e entrant, votes int) {
 		} else if s.random.Float64() < 1/(1+math.Pow(10, (opponent.strength-e.strength)/400)) {
 			outcome = trial.Win
 		}
-		trialID := 0
+		trialID, side := 0, s.random.IntN(2)
 		if opponent == s.champion && verdict == trial.Open {
-			var counted bool
-			if score, voters[voter], counted = rule.Add(score, voters[voter], outcome); counted {
+			tally, counted := rule.Add(trial.Tally{Trial: score, App: app, Voter: voters[voter]}, trial.Vote{Outcome: outcome, Left: (outcome == trial.Win) == (side == 0)})
+			if score, app, voters[voter] = tally.Trial, tally.App, tally.Voter; counted {
 				trialID, verdict = e.seq, rule.Verdict(score)
 				path = append(path, []any{score.Total(), score.Wins - score.Losses, rule.Bound(score)})
 			}
 		}
-		side := s.random.IntN(2)
 		ids, lengths := [2]submission.ID{e.id, opponent.id}, [2]int{60 + s.random.IntN(60), 60 + s.random.IntN(60)}
 		winner := map[trial.Outcome]string{trial.Win: "ab"[side : side+1], trial.Loss: "ba"[side : side+1], trial.Tie: "tie"}[outcome]
 		battles = append(battles, []any{
@@ -177,10 +176,12 @@ func (s *seeder) fight(e entrant, votes int) {
 		e.seq, string(e.id), string(s.champion.id), asJSON(rule), asJSON(score), string(state), string(verdict), score.Total(), e.at, e.at+time.Hour.Milliseconds())
 	s.exec(`insert into trial_points select ?, value->>0, value->>1, value->>2, value->>0 from jsonb_each(?) where value->>0 <= 64 or (value->>0) % 4 = 0`, e.seq, asJSON(path))
 	s.exec(`update submissions set trial_id = seq where id = ?`, string(e.id))
+	if state != submission.TrialOpen {
+		return
+	}
+	s.exec(`insert into trial_apps values (?, 'app', ?)`, e.seq, asJSON(app))
 	for voter, v := range voters {
-		if state == submission.TrialOpen {
-			s.exec(`insert into trial_voters values (?, 'app', printf('voter-%07d', ?), ?, ?, ?, 0)`, e.seq, voter, v.Wins, v.Losses, v.Ties)
-		}
+		s.exec(`insert into trial_voters values (?, 'app', printf('voter-%07d', ?), ?, ?, ?, 0, ?, ?)`, e.seq, voter, v.Wins, v.Losses, v.Ties, v.Lefts, v.Rights)
 	}
 }
 

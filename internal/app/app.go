@@ -79,6 +79,10 @@ func (a *App) Run(ctx context.Context) (err error) {
 		}
 	}
 
+	if err := a.arena.RejudgeTrials(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
+
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return web.Serve(ctx, a.listener, a.handler, a.atOnce, a.log) })
 	parts.Go(func() error {

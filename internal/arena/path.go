@@ -38,6 +38,11 @@ func (a *Arena) TrialPath(ctx context.Context, t *submission.Trial) ([]TrialPoin
 	if present.Votes > 0 {
 		path = append(path, present)
 	}
+	if t.Rule.Version < trial.Version { // its bounds were not this rule's
+		for i := range path {
+			path[i].Bound = 0
+		}
+	}
 	return path, nil
 }
 
@@ -50,15 +55,15 @@ func onPath(votes int64) bool {
 	return bits.Len64(uint64(votes))-bits.TrailingZeros64(uint64(votes)) <= 6
 }
 
-func markPath(ctx context.Context, tx store.Tx, t *submission.Trial, s trial.Score) error {
-	p := pointOf(t.Rule, s)
+func markPath(ctx context.Context, tx store.Tx, t *submission.Trial) error {
+	p := pointOf(t.Rule, t.Score)
 	return tx.PutTrialPoint(ctx, query.PutTrialPointParams{TrialID: int64(t.ID), Votes: p.Votes, Lead: p.Lead, Bound: p.Bound, Battles: t.Battles})
 }
 
-// cutPath drops the points that hold a voided voter's votes, so that the path runs straight from before they came to the score without them.
-func cutPath(ctx context.Context, tx store.Tx, t *submission.Trial, since int64, without trial.Score) error {
+// cutPath drops the points that hold votes which no longer count, so that the path runs straight from before those came to the present score.
+func cutPath(ctx context.Context, tx store.Tx, t *submission.Trial, since int64) error {
 	if err := tx.DeleteTrialPointsSince(ctx, query.DeleteTrialPointsSinceParams{TrialID: int64(t.ID), Since: since}); err != nil {
 		return err
 	}
-	return markPath(ctx, tx, t, without)
+	return markPath(ctx, tx, t)
 }

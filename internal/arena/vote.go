@@ -78,7 +78,7 @@ func cast(ctx context.Context, tx store.Tx, battle query.GetBattleParams, winner
 	if err == nil && Rated(row.Uncounted) {
 		err = tally(ctx, tx, row, 1)
 	}
-	if err == nil && row.Uncounted == "" && row.TrialID != 0 {
+	if err == nil && (row.Uncounted == "" || row.Uncounted == byVisitor) && row.TrialID != 0 {
 		decided, err = weigh(ctx, tx, row)
 	}
 	return row, true, decided, err

@@ -50,13 +50,9 @@ func (a *Arena) Void(ctx context.Context, v Voter) (int64, error) {
 		return votes, err
 	}
 	return votes, a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
-		open, err := tx.TrialsInState(ctx, string(submission.TrialOpen))
-		for _, row := range open {
-			if err == nil {
-				err = strike(ctx, tx, row.ID, v)
-			}
-		}
-		return err
+		return eachTrialOf(ctx, tx, v, func(t *submission.Trial, tally trial.Tally, since int64) error {
+			return strike(ctx, tx, t, v, tally, since)
+		})
 	})
 }
 
@@ -75,22 +71,39 @@ func voidBattle(ctx context.Context, tx store.Tx, which query.GetBattleParams) (
 	return battle.Votes, tally(ctx, tx, battle, -battle.Votes)
 }
 
-// strike takes a voter out of a trial, if it is still open and they have voted in it.
-func strike(ctx context.Context, tx store.Tx, trialID int64, v Voter) error {
-	t, err := lockOpenTrial(ctx, tx, trialID)
-	var theirs query.DeleteTrialVoterRow
-	if err == nil {
-		theirs, err = tx.DeleteTrialVoter(ctx, query.DeleteTrialVoterParams{TrialID: trialID, App: v.App, Voter: v.Name})
-	}
-	if store.Absent(err) {
-		return nil
-	}
+// eachTrialOf calls change for each open trial that a voter has voted in, with what [readTally] gives.
+func eachTrialOf(ctx context.Context, tx store.Tx, v Voter, change func(t *submission.Trial, tally trial.Tally, since int64) error) error {
+	open, err := tx.TrialsInState(ctx, string(submission.TrialOpen))
 	if err != nil {
 		return err
 	}
-	score := t.Rule.Remove(t.Score, trial.Votes{Wins: theirs.Wins, Losses: theirs.Losses, Ties: theirs.Ties})
-	if err = errors.Join(saveScore(ctx, tx, t.ID, score), cutPath(ctx, tx, t, theirs.Since, score)); err == nil {
-		_, err = decide(ctx, tx, t, score) // the votes that are left may suffice
+	for _, row := range open {
+		t, err := lockOpenTrial(ctx, tx, row.ID)
+		if store.Absent(err) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		tally, since, err := readTally(ctx, tx, t, v)
+		if err == nil && tally.Voter.Total() > 0 {
+			err = change(t, tally, since)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// strike takes a voter out of a trial.
+func strike(ctx context.Context, tx store.Tx, t *submission.Trial, v Voter, tally trial.Tally, since int64) error {
+	err := errors.Join(
+		saveTally(ctx, tx, t, v, since, tally, tally.With(trial.Voter{})),
+		tx.DeleteTrialVoter(ctx, query.DeleteTrialVoterParams{TrialID: int64(t.ID), App: v.App, Voter: v.Name}),
+	)
+	if err == nil {
+		_, err = decide(ctx, tx, t) // the votes that are left may suffice
 	}
 	return err
 }
@@ -116,6 +129,15 @@ func detachFromApp(ctx context.Context, tx store.Tx, v Voter) error {
 		return err
 	}
 	if err := tx.MoveVotersTallies(ctx, query.MoveVotersTalliesParams(move)); err != nil {
+		return err
+	}
+	err := eachTrialOf(ctx, tx, v, func(t *submission.Trial, tally trial.Tally, _ int64) error {
+		left := tally.With(trial.Voter{})
+		joined := trial.Tally{Trial: left.Trial}.With(tally.Voter)
+		t.Score = joined.Trial
+		return errors.Join(saveScore(ctx, tx, t), saveAppScore(ctx, tx, t, v.App, left.App), saveAppScore(ctx, tx, t, move.NewApp, joined.App))
+	})
+	if err != nil {
 		return err
 	}
 	return tx.MoveVotersTrials(ctx, query.MoveVotersTrialsParams(move))

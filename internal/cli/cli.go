@@ -30,6 +30,7 @@ const (
 	exitWorse       = 4
 	exitEven        = 5
 	exitNoTrial     = 6
+	exitUnreliable  = 7
 	exitInterrupted = 130
 )
 

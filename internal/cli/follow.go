@@ -29,11 +29,12 @@ type follower struct {
 	brief  bool                         // name each line's submission, and leave out the detail of stress rounds
 	onEnd  func(submission.Record)      // called as each pipeline ends
 	seen   map[submission.ID]int64      // the last line printed
+	stalls map[submission.ID]string     // the last reason printed for a stalled trial
 }
 
 // newFollower returns a follower that writes log lines to log, and progress to standard error.
 func (c *cli) newFollower(ctx context.Context, server client.Client, log io.Writer) *follower {
-	f := &follower{server: server, log: log, meter: &lineMeter{out: c.stderr}, goesOn: isPending, seen: map[submission.ID]int64{}}
+	f := &follower{server: server, log: log, meter: &lineMeter{out: c.stderr}, goesOn: isPending, seen: map[submission.ID]int64{}, stalls: map[submission.ID]string{}}
 	f.patience.log = c.stderr
 	if isTerminal(c.stderr) && isTerminal(log) {
 		bars := newBarMeter(ctx, c.stderr)
@@ -96,6 +97,10 @@ func (f *follower) poll(ctx context.Context, id submission.ID) (submission.Recor
 		}
 	}
 	f.meter.show(record)
+	if t := record.Trial; t != nil && t.StallAdvice != nil && f.stalls[id] != *t.StallAdvice {
+		f.stalls[id] = *t.StallAdvice
+		f.say("The trial of %s cannot move, because %s", record.DisplayName, *t.StallAdvice)
+	}
 	return record, err
 }
 

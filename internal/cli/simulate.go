@@ -18,20 +18,21 @@ func (c *cli) simulateCommand() *cobra.Command {
 		Short: "See what a trial rule costs in votes and days, and how often it errs",
 		Long: "Simulate runs the server's pairing and verdict code on made-up challengers and voters.\n" +
 			"It needs no server and reads no settings. The same flags always give the same figures.",
-		Example: "  gauntlet simulate --margin 0.03 --votes-per-day 200\n" +
-			"  gauntlet simulate --rule personal --win-rates 0.3,0.4,0.6,0.7 --votes-per-day 50",
+		Example: "  gauntlet simulate --margin 0.05 --votes-per-day 200\n" +
+			"  gauntlet simulate --rule personal --win-rates 0.2,0.3,0.7,0.8 --votes-per-day 50",
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	preset := flags.String("rule", "default", "the trial rule: default, personal or fixed")
-	margin := flags.Float64("margin", 0, "the distance from a win rate of 0.5 at which the error rate holds (default: the rule's)")
-	errorRate := flags.Float64("error-rate", 0, "the chance of a wrong verdict at the margin (default: the rule's)")
+	margin := flags.Float64("margin", 0, "the smallest distance from a win rate of 0.5 that must not be missed (default: the rule's)")
+	errorRate := flags.Float64("error-rate", 0, "the chance of calling an equal better, or of missing the margin (default: the rule's)")
 	budget := flags.Int64("budget", trial.ChaiverseBudget, "the votes that the fixed rule spends on a trial")
 
 	s := simulation.Default(trial.Rule{})
 	flags.Float64SliceVar(&s.WinRates, "win-rates", s.WinRates, "the challengers' true win `rates` against the first champion")
 	flags.Lookup("win-rates").DefValue = fmt.Sprint(s.WinRates)
 	flags.BoolVar(&s.Together, "together", false, "try all challengers at once, promote the better, and restart the other trials")
+	flags.IntVar(&s.Sweep, "sweep", s.Sweep, "the `size` of the sweep that each challenger is in, whose members share the error rate")
 	flags.IntVar(&s.Idle, "idle", s.Idle, "further contestants, who have no trial")
 	flags.Float64Var(&s.Ties, "ties", s.Ties, "the share of votes that are ties")
 	flags.IntVar(&s.VotesPerVoter, "votes-per-voter", s.VotesPerVoter, "the votes that a voter casts before leaving")
@@ -84,7 +85,7 @@ func (r simulated) write(w io.Writer) {
 		fmt.Fprintf(w, "%s\t%.1f%%\t%.1f%%\t%.1f%%\t%.1f%%\t%.0f\t%d\t%.1f\t%.1fx%s\n",
 			label, 100*s.Better, 100*s.Even, 100*s.Worse, 100*s.Wrong, s.Votes, s.VotesP90, s.Days, s.Saving, note)
 	}
-	fmt.Fprintf(w, "Rule: %s.\n\n", r.Scenario.Rule)
+	fmt.Fprintf(w, "Rule: %s.\n\n", r.Scenario.TrialRule())
 	fmt.Fprintln(w, "WIN RATE\tBETTER\tEVEN\tWORSE\tWRONG\tVOTES\tP90\tDAYS\tSAVING")
 	for _, row := range r.Rows {
 		line(fmt.Sprintf("%.3f", row.WinRate), row.Summary, "")
@@ -95,7 +96,8 @@ func (r simulated) write(w io.Writer) {
 	}
 	fmt.Fprintf(w, "\nVotes and days are means of %d runs, at %d votes a day. The saving is against a fixed %d votes.\n",
 		r.Scenario.Runs, r.Scenario.VotesPerDay, trial.ChaiverseBudget)
-	rate := r.Scenario.Rule.ErrorRate
+	fmt.Fprintln(w, "An equal's verdict can be wrong both ways, each at the error rate.")
+	rate := r.Scenario.Rule.ErrorRate / float64(r.Scenario.Sweep)
 	fmt.Fprintf(w, "With that many runs, a share near %.1f%% is uncertain by ±%.1f points.\n",
 		100*rate, 100*1.96*math.Sqrt(rate*(1-rate)/float64(r.Scenario.Runs)))
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"gauntlet/internal/client"
+	"gauntlet/internal/lifecycle"
 	"gauntlet/internal/recipe"
 	"gauntlet/internal/submission"
 )
@@ -16,6 +17,7 @@ import (
 // sweeper submits a sweep's combinations, all at one commit of each repo.
 type sweeper struct {
 	server   client.Client
+	sweep    lifecycle.Sweep
 	hubToken string
 	patience patience
 	pins     map[branch][]string // the assignments that name a branch's commit
@@ -27,6 +29,7 @@ type branch struct{ repo, revision, base, baseRevision string }
 // sweep submits each combination, follows them all, and prints their ids.
 func (c *cli) sweep(ctx context.Context, server client.Client, combinations []recipe.Combination, flags startFlags) error {
 	s := sweeper{server: server, hubToken: flags.hubToken, patience: patience{log: c.stderr}, pins: map[branch][]string{}}
+	s.sweep = lifecycle.Sweep{Name: sweepName(combinations), Size: len(combinations)}
 	var records []submission.Record
 	for i, combination := range combinations {
 		record, err := s.submit(ctx, combination)
@@ -46,6 +49,15 @@ func (c *cli) sweep(ctx context.Context, server client.Client, combinations []re
 		}
 	}
 	return c.concludeSweep(records)
+}
+
+// sweepName is the same for every run of one sweep.
+func sweepName(combinations []recipe.Combination) string {
+	digest := sha256.New()
+	for _, c := range combinations {
+		digest.Write(c.Draft.JSON())
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil))
 }
 
 // submit leaves the first recipe on a branch to find its commit, and gives that to the others.
@@ -82,7 +94,7 @@ func (s *sweeper) send(ctx context.Context, draft *recipe.Draft) (submission.Rec
 	}
 	key := fmt.Sprintf("sweep-%x", sha256.Sum256(draft.JSON()))
 	return patiently(ctx, &s.patience, func() (submission.Record, error) {
-		record, err := s.server.Submit(ctx, body, key)
+		record, err := s.server.SubmitToSweep(ctx, body, key, s.sweep)
 		if err == nil && record.Status == submission.Failed {
 			return s.server.Redeploy(ctx, record.SubmissionID, token)
 		}

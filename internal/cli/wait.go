@@ -25,7 +25,8 @@ func (c *cli) waitCommand() *cobra.Command {
 		Short: "Follow a submission's log until it is deployed, or has its verdict",
 		Long: "It exits 0 if the submission is deployed, 2 if it has any other status, and 3 if --timeout runs out.\n" +
 			"With --for verdict it exits 0 for better, 4 for worse, 5 for even, 2 if the submission fails or leaves\n" +
-			"with no verdict, and 6 if it has no trial, being the champion or a copy of it. Any other failure is 1.\n" +
+			"with no verdict, 6 if it has no trial, being the champion or a copy of it, and 7 if it won the votes\n" +
+			"but failed too many battles. Any other failure is 1.\n" +
 			"It bears with a server that restarts or is busy: until --timeout, or else for five minutes.",
 		Example: "  gauntlet wait \"$(gauntlet submit recipe.yaml --no-wait)\" --for verdict --timeout 6h",
 	}
@@ -44,8 +45,13 @@ func (c *cli) waitCommand() *cobra.Command {
 			defer cancel()
 		}
 		f, conclude, state := c.newFollower(ctx, server, c.stderr), c.conclude, "is still pending"
+		var last submission.Record
 		if *goal == forVerdict {
-			f.goesOn, conclude, state = awaitsVerdict, c.concludeTrial, "has no verdict"
+			conclude, state = c.concludeTrial, "has no verdict"
+			f.goesOn = func(r submission.Record) bool {
+				last = r
+				return awaitsVerdict(r)
+			}
 		}
 		record, err := f.follow(ctx, submission.ID(args[0]))
 		switch {
@@ -55,6 +61,8 @@ func (c *cli) waitCommand() *cobra.Command {
 			return err
 		case !f.patience.answered:
 			state = "could not be read"
+		case last.Trial != nil && *goal == forVerdict:
+			state += " (" + last.TrialSummary() + ")"
 		}
 		return exitError{fmt.Errorf("%s %s after %s: wait again, or read `gauntlet logs %[1]s`", args[0], state, *timeout), exitTimedOut}
 	})
@@ -86,6 +94,8 @@ func verdictOf(r submission.Record) (trial.Verdict, error) {
 		return trial.Open, exitError{fmt.Errorf("%s has no trial, since it is the champion", r.SubmissionID), exitNoTrial}
 	case !decided:
 		return trial.Open, exitError{fmt.Errorf("%s has no trial: `gauntlet logs %[1]s` says why", r.SubmissionID), exitNoTrial}
+	case *t.Verdict == trial.Better && !t.Reliable && !r.IsChampion:
+		return trial.Open, exitError{fmt.Errorf("%s won the votes, but gave no reply in %d of its %d battles: see `gauntlet logs %[1]s`", r.SubmissionID, t.Failures, t.Battles), exitUnreliable}
 	case *t.Verdict == trial.Better:
 		return trial.Better, nil
 	}

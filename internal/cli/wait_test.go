@@ -48,10 +48,12 @@ func TestWaitTellsEachEndByItsExitCode(t *testing.T) {
 	refusal := func(kind fault.Kind) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { web.WriteProblem(w, fault.New(kind, "no", "no")) }
 	}
-	verdict := func(v string) string { return `, "trial": {"state": "closed", "verdict": "` + v + `"}` }
+	verdict := func(v string) string {
+		return `, "trial": {"state": "closed", "reliable": true, "verdict": "` + v + `"}`
+	}
 	cutOff := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 	badGateway := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }
-	onTrial := record("deployed", `, "trial": {"state": "open"}`)
+	onTrial := record("deployed", `, "trial": {"state": "open", "votes_left": 9}`)
 
 	type answers = []http.HandlerFunc
 	for name, test := range map[string]struct {
@@ -72,6 +74,7 @@ func TestWaitTellsEachEndByItsExitCode(t *testing.T) {
 		"worse, redeployed":  {"--for verdict", answers{record("pending", verdict("better")), record("inactive", verdict("worse"))}, 4, "worse"},
 		"even, once cleared": {"--for verdict", answers{record("deployed", `, "withheld": true`), record("torndown", verdict("even"))}, 5, "even"},
 		"failed a redeploy":  {"--for verdict", answers{record("failed", verdict("better"))}, 2, ""},
+		"better but flaky":   {"--for verdict", answers{record("deployed", `, "trial": {"state": "closed", "verdict": "better"}`)}, 7, ""},
 		"withdrawn":          {"--for verdict", answers{record("inactive", `, "trial": {"state": "abandoned"}`)}, 2, ""},
 		"no trial":           {"--for verdict", answers{record("deployed", "")}, 6, ""},
 		"no verdict in time": {"--for verdict --timeout 50ms", answers{onTrial}, 3, ""},

@@ -25,6 +25,12 @@ func (c Client) Submit(ctx context.Context, recipe []byte, idempotencyKey string
 	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: "/submissions", body: recipe, idempotencyKey: idempotencyKey})
 }
 
+// SubmitToSweep is Submit for a member of a sweep.
+func (c Client) SubmitToSweep(ctx context.Context, recipe []byte, idempotencyKey string, sweep lifecycle.Sweep) (submission.Record, error) {
+	query := url.Values{"sweep": {sweep.Name}, "sweep_size": {strconv.Itoa(sweep.Size)}}
+	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: "/submissions", query: query, body: recipe, idempotencyKey: idempotencyKey})
+}
+
 // List reads the key's submissions, newest first. An empty status means any.
 func (c Client) List(ctx context.Context, status submission.Status) ([]submission.Record, error) {
 	return all[submission.Record](ctx, c, "/submissions", url.Values{"status": {string(status)}})

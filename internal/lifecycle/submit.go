@@ -18,7 +18,15 @@ import (
 // Submit accepts a recipe and starts its pipeline. Sent again with the same
 // idempotency key, it returns the first submission and starts nothing.
 func (l *Lifecycle) Submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string) (submission.Submission, error) {
-	return l.submit(ctx, c, draft, idempotencyKey, "submitted by "+c.Owner)
+	return l.SubmitToSweep(ctx, c, draft, idempotencyKey, Sweep{})
+}
+
+// SubmitToSweep is [Lifecycle.Submit] for a member of a sweep.
+func (l *Lifecycle) SubmitToSweep(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string, sweep Sweep) (submission.Submission, error) {
+	if err := sweep.check(); err != nil {
+		return submission.Submission{}, err
+	}
+	return l.submit(ctx, c, draft, idempotencyKey, sweep, "submitted by "+c.Owner)
 }
 
 // Resubmit submits a submission's recipe again, as it was sent but for the
@@ -37,10 +45,10 @@ func (l *Lifecycle) Resubmit(ctx context.Context, c account.Caller, id submissio
 			return submission.Submission{}, err
 		}
 	}
-	return l.submit(ctx, c, draft, idempotencyKey, "resubmitted from "+string(id)+" by "+c.Owner)
+	return l.submit(ctx, c, draft, idempotencyKey, Sweep{}, "resubmitted from "+string(id)+" by "+c.Owner)
 }
 
-func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey, why string) (submission.Submission, error) {
+func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string, sweep Sweep, why string) (submission.Submission, error) {
 	token := draft.TakeToken()
 	s, warnings, err := l.accept(ctx, c, draft)
 	if err != nil {
@@ -54,6 +62,9 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 	wanted := s
 	err = l.db.Write(ctx, func(tx store.Tx) (err error) {
 		s, err = insertOnce(ctx, tx, wanted, idempotencyKey)
+		if err == nil {
+			err = joinSweep(ctx, tx, s, sweep)
+		}
 		if repeated := s.Run > 0; err != nil || repeated {
 			return err
 		}

@@ -15,13 +15,16 @@ import (
 	"gauntlet/internal/trial"
 )
 
+// Rule returns the rule of the trials that open now.
+func (l *Lifecycle) Rule() trial.Rule { return l.config.Rule }
+
 // openTrial starts the challenger's trial against the champion, in place of any that it had.
 func (l *Lifecycle) openTrial(ctx context.Context, tx store.Tx, challenger, champion submission.Submission) error {
 	if err := abandonTrial(ctx, tx, challenger); err != nil {
 		return err
 	}
 	if l.sameContestant(challenger, champion) {
-		// A copy would be called better half the time, and only after the longest of trials.
+		// A copy would spend the longest of trials to be called even.
 		return errors.Join(
 			tx.SetTrialID(ctx, query.SetTrialIDParams{ID: string(challenger.ID)}),
 			announce(ctx, tx, challenger.ID, "no_trial", fmt.Sprintf("No trial is opened: it is a copy of the champion, %s", champion.ID)),
@@ -31,16 +34,21 @@ func (l *Lifecycle) openTrial(ctx context.Context, tx store.Tx, challenger, cham
 	if err != nil {
 		return err
 	}
-	rule, err := json.Marshal(l.config.Rule)
+	members, err := tx.SweepSize(ctx, string(challenger.ID))
+	if err != nil {
+		return err
+	}
+	rule := l.config.Rule.For(int(members))
+	encoded, err := json.Marshal(rule)
 	if err != nil {
 		return err
 	}
 	return errors.Join(
 		tx.InsertTrial(ctx, query.InsertTrialParams{
-			ID: id, Challenger: string(challenger.ID), Champion: string(champion.ID), Rule: string(rule), OpenedAt: time.Now().UnixMilli(),
+			ID: id, Challenger: string(challenger.ID), Champion: string(champion.ID), Rule: string(encoded), OpenedAt: time.Now().UnixMilli(),
 		}),
 		tx.SetTrialID(ctx, query.SetTrialIDParams{ID: string(challenger.ID), TrialID: id}),
-		announce(ctx, tx, challenger.ID, "trial", fmt.Sprintf("Trial opened against %s: %s", champion.ID, l.config.Rule)),
+		announce(ctx, tx, challenger.ID, "trial", fmt.Sprintf("Trial opened against %s: %s", champion.ID, rule)),
 	)
 }
 
@@ -87,7 +95,7 @@ func endTrial(ctx context.Context, tx store.Tx, t *submission.Trial, state submi
 	if err != nil || changed == 0 {
 		return false, err
 	}
-	return true, tx.DeleteTrialVoters(ctx, int64(t.ID))
+	return true, errors.Join(tx.DeleteTrialVoters(ctx, int64(t.ID)), tx.DeleteTrialApps(ctx, int64(t.ID)))
 }
 
 // ApplyVerdicts acts on the trials that votes have decided, each once.

@@ -2,6 +2,7 @@ package trial_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -29,9 +30,9 @@ func independent(wins, losses, ties int64) trial.Score {
 	return trial.Score{Votes: votes, Voters: votes.Total(), LeadSquares: wins + losses}
 }
 
-// cast adds the votes of one new voter.
+// cast adds the votes of one new voter of one app, who picks each side in turn.
 func cast(rule trial.Rule, s trial.Score, wins, losses, ties int) trial.Score {
-	var voter trial.Votes
+	tally := trial.Tally{Trial: s, App: s}
 	for i := range wins + losses + ties {
 		outcome := trial.Tie
 		if i < wins {
@@ -39,9 +40,27 @@ func cast(rule trial.Rule, s trial.Score, wins, losses, ties int) trial.Score {
 		} else if i < wins+losses {
 			outcome = trial.Loss
 		}
-		s, voter, _ = rule.Add(s, voter, outcome)
+		tally, _ = rule.Add(tally, trial.Vote{Outcome: outcome, Left: i%2 == 0})
 	}
-	return s
+	return tally.Trial
+}
+
+// poll keeps a trial's tallies, as a server does.
+type poll struct {
+	rule   trial.Rule
+	score  trial.Score
+	apps   [2]trial.Score
+	voters [2][100]trial.Voter
+}
+
+func (p *poll) tally(app, voter int) trial.Tally {
+	return trial.Tally{Trial: p.score, App: p.apps[app], Voter: p.voters[app][voter]}
+}
+
+func (p *poll) vote(app, voter int, v trial.Vote) (withinLimit bool) {
+	after, withinLimit := p.rule.Add(p.tally(app, voter), v)
+	p.score, p.apps[app], p.voters[app][voter] = after.Trial, after.App, after.Voter
+	return withinLimit
 }
 
 func TestBadRulesNameEveryFaultyField(t *testing.T) {
@@ -49,10 +68,10 @@ func TestBadRulesNameEveryFaultyField(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	for rule, want := range map[trial.Rule]string{
-		{}: "margin kind",
+		{}: "margin error_rate kind",
 		{Kind: trial.Sequential, Margin: math.NaN(), ErrorRate: 2.3}:            "margin error_rate",
 		{Kind: trial.Sequential, Margin: 0.01, ErrorRate: 0.1, TieAllowance: 1}: "tie_allowance",
-		{Kind: trial.Fixed, Margin: 0.5, VotesPerVoter: -1}:                     "margin votes_per_voter budget",
+		{Kind: trial.Fixed, Margin: 0.5, VotesPerVoter: -1}:                     "margin error_rate votes_per_voter budget",
 	} {
 		var fields []string
 		for _, p := range fault.From(rule.Check()).Problems {
@@ -64,47 +83,98 @@ func TestBadRulesNameEveryFaultyField(t *testing.T) {
 	}
 }
 
-func TestFixedRuleStatesTheErrorThatItsBudgetBuys(t *testing.T) {
-	if got := preset(t, "fixed").String(); !strings.Contains(got, "about 2.3% of the time at win rates of 0.49 and 0.51") {
-		t.Error(got)
-	}
-}
-
 func TestOnlyAVotersFirstTenVotesCount(t *testing.T) {
-	rule := preset(t, "default")
-	s := cast(rule, trial.Score{}, 6, 2, 1)
-	s, voter, counted := rule.Add(s, s.Votes, trial.Win)
-	want := trial.Score{Votes: trial.Votes{Wins: 7, Losses: 2, Ties: 1}, Voters: 1, LeadSquares: 25}
-	if !counted || s != want || voter != want.Votes {
-		t.Fatalf("the tenth vote gave %+v, %+v, %v", s, voter, counted)
+	p := poll{rule: preset(t, "default")}
+	for i := range 12 {
+		if within := p.vote(0, 0, trial.Vote{Outcome: trial.Win, Left: i%2 == 0}); within != (i < 10) {
+			t.Errorf("vote %d is within the limit: %t", i+1, within)
+		}
 	}
-	if s, voter, counted = rule.Add(s, voter, trial.Win); counted || s != want || voter != want.Votes {
-		t.Errorf("the eleventh vote gave %+v, %+v, %v", s, voter, counted)
+	if s := p.score; s.Votes != (trial.Votes{Wins: 10}) || s.Voters != 1 || s.LeadSquares != 100 {
+		t.Errorf("got %+v", s)
 	}
 }
 
 func TestRemovingAVoterIsAsIfTheyNeverVoted(t *testing.T) {
-	rule := preset(t, "default")
-	rapid.Check(t, func(t *rapid.T) {
-		var with, without trial.Score
-		var voters [4]trial.Votes
-		for _, who := range rapid.SliceOf(rapid.IntRange(0, 3)).Draw(t, "voters") {
-			outcome := rapid.SampledFrom([]trial.Outcome{trial.Win, trial.Loss, trial.Tie}).Draw(t, "outcome")
-			if who != 0 {
-				without, _, _ = rule.Add(without, voters[who], outcome)
+	rapid.Check(t, func(rt *rapid.T) {
+		with := poll{rule: preset(t, rapid.SampledFrom([]string{"default", "personal"}).Draw(rt, "preset"))}
+		without, random := with, rand.New(rand.NewPCG(rapid.Uint64().Draw(rt, "seed"), 0))
+		for range rapid.IntRange(0, 400).Draw(rt, "votes") {
+			app, voter := random.IntN(2), random.IntN(3)
+			v := trial.Vote{Outcome: []trial.Outcome{trial.Win, trial.Loss, trial.Tie}[random.IntN(3)], Left: random.IntN(1+30*voter) == 0}
+			if with.vote(app, voter, v); app != 0 || voter != 1 {
+				without.vote(app, voter, v)
 			}
-			with, voters[who], _ = rule.Add(with, voters[who], outcome)
 		}
-		if got := rule.Remove(with, voters[0]); got != without {
-			t.Errorf("got %+v, want %+v", got, without)
+		got := with.tally(0, 1).With(trial.Voter{})
+		got.Trial.Skipped = without.score.Skipped
+		if want := without.tally(0, 1); got != want {
+			rt.Errorf("got %+v, want %+v", got, want)
 		}
 	})
+}
+
+func TestVotesThatAlwaysPickOneSideGiveNoVerdict(t *testing.T) {
+	for _, name := range []string{"default", "personal", "fixed"} {
+		for run := range uint64(200) {
+			p, random := poll{rule: preset(t, name)}, rand.New(rand.NewPCG(run, 0))
+			p.rule.Margin, p.rule.Budget = 0.2, 10
+			voters := []int{1, 7, 100}[run%3]
+			for range 400 {
+				outcome := []trial.Outcome{trial.Win, trial.Loss}[random.IntN(2)] // as the sides fall
+				if p.vote(0, random.IntN(voters), trial.Vote{Outcome: outcome, Left: run%2 == 0}); p.rule.Verdict(p.score) != trial.Open {
+					t.Fatalf("%s decided on %+v", name, p.score)
+				}
+			}
+			if p.score.Total() != 0 || p.rule.Stall(p.score) != trial.OneSided {
+				t.Fatalf("%s ended with %+v", name, p.score)
+			}
+		}
+	}
+}
+
+func TestAOneSidedAppOrVoterDoesNotDiluteTheOthers(t *testing.T) {
+	p := poll{rule: preset(t, "personal")}
+	for i := range 60 {
+		junk := trial.Vote{Outcome: []trial.Outcome{trial.Win, trial.Loss}[i%2], Left: i != 3} // one stray pick is no cover
+		p.vote(1, i, junk)
+		p.vote(0, 99, junk)
+		if i < 5 {
+			p.vote(0, i, trial.Vote{Outcome: trial.Win, Left: i%2 == 0})
+		}
+	}
+	if s := p.score; s.Votes != (trial.Votes{Wins: 5}) || s.Voters != 5 || s.SetAside != 120 {
+		t.Errorf("got %+v, want only the five who read the replies", s)
+	}
+}
+
+func TestAStalledTrialSaysWhyUntilAVoteCounts(t *testing.T) {
+	win := func(i int) trial.Vote { return trial.Vote{Outcome: trial.Win, Left: i%2 == 0} }
+	for want, stall := range map[trial.Stall]func(*poll, int){
+		trial.Visitors:  func(p *poll, _ int) { p.score = p.score.Skip(trial.Visitors) },
+		trial.FewVoters: func(p *poll, i int) { p.vote(0, 0, win(i)) },
+		trial.NoUser:    func(p *poll, i int) { p.vote(0, 0, trial.Vote{Outcome: trial.Win, Left: i%2 == 0, Unnamed: true}) },
+	} {
+		p := poll{rule: preset(t, "default")}
+		for round := range 2 { // from no votes, and after a good one
+			for i := range 10 {
+				if got := p.rule.Stall(p.score); got != trial.Moving && (round == 1 || i == 0) {
+					t.Errorf("stalled for %s after %d votes of round %d", got, i, round)
+				}
+				stall(&p, i)
+			}
+			if got := p.rule.Stall(p.score); got != want || got.Advice() == "" {
+				t.Errorf("got %q in round %d, want %q", got, round, want)
+			}
+			p.vote(1, round, win(round))
+		}
+	}
 }
 
 func TestOutlookFollowsTheScore(t *testing.T) {
 	rule := preset(t, "default")
 	left := func(wins, losses, ties int64) int64 { return rule.Outlook(independent(wins, losses, ties)).VotesLeft }
-	if near, far := left(545, 455, 0), left(500, 500, 0); near > 200 || far < 3000 {
+	if near, far := left(550, 450, 0), left(500, 500, 0); near > 1000 || far < 3000 {
 		t.Errorf("%d votes left near a verdict, and %d when level", near, far)
 	}
 	if plain, tied := left(520, 480, 0), left(520, 480, 1000); tied < plain*19/10 || tied > plain*2 {
@@ -116,16 +186,8 @@ func TestOutlookFollowsTheScore(t *testing.T) {
 	if got := preset(t, "fixed").Outlook(independent(1500, 500, 500)); got != (trial.Outlook{Progress: 0.25, VotesLeft: 7500}) {
 		t.Errorf("with a fixed budget: %+v", got)
 	}
-}
-
-func TestOutlookSaysWhenOnlyNewVotersCanHelp(t *testing.T) {
-	rule := preset(t, "default")
-	s := cast(rule, cast(rule, trial.Score{}, 6, 4, 0), 5, 50, 0)
-	if got := rule.Outlook(s); !got.Stalled || got.VotersNeeded != (got.VotesLeft+9)/10 {
-		t.Errorf("with two spent voters: %+v", got)
-	}
-	if rule.Outlook(trial.Score{}).Stalled || rule.Outlook(cast(rule, s, 1, 0, 0)).Stalled {
-		t.Error("stalled before the first vote, or while a voter has votes left")
+	if got := rule.Outlook(cast(rule, trial.Score{}, 6, 4, 0)); got.VotersNeeded != (got.VotesLeft+9)/10 {
+		t.Errorf("with one spent voter: %+v", got)
 	}
 }
 

@@ -3,6 +3,8 @@ package trial
 import (
 	"fmt"
 	"math"
+
+	"gonum.org/v1/gonum/mathext"
 )
 
 // Verdict is how a trial ended.
@@ -11,9 +13,9 @@ type Verdict string
 // The verdicts. Worse and Even both retire the challenger.
 const (
 	Open   Verdict = ""
-	Better Verdict = "better"
-	Worse  Verdict = "worse"
-	Even   Verdict = "even"
+	Better Verdict = "better" // its win rate is shown to be above 0.5
+	Worse  Verdict = "worse"  // it is shown to be below 0.5
+	Even   Verdict = "even"   // it is shown to be within the margin
 )
 
 // Verdict judges a score. Ask after every counted vote: the first answer other than Open stands.
@@ -21,74 +23,86 @@ func (r Rule) Verdict(s Score) Verdict { return r.Judge().Verdict(s) }
 
 // Judge is a rule with its limits worked out, for callers that ask millions of times.
 type Judge struct {
-	fixed    bool
-	repeats  bool    // whether the limits grow when voters repeat themselves
-	lead     float64 // wins less losses, either way, that end the trial
+	rule     Rule
+	equal    test    // against a win rate of 0.5
+	level    float64 // the evidence that rules that out
+	within   float64 // the log likelihood ratio that rules out the margin
 	decisive float64 // wins plus losses at which it is even
-	total    float64 // votes of any outcome at which it ends
+	total    float64 // votes of any outcome at which it is even
 }
 
-// boundaryShare is the most of the error rate that goes to reaching the wrong
-// lead. The rest pays for calling a good challenger even.
-const boundaryShare = 0.97
+// evenSlack eases the test for even, which never spends all of its error rate:
+// a challenger at the margin is usually called better first.
+const evenSlack = 1.1
 
 // Judge works out the rule's limits.
-func (r Rule) Judge() Judge {
-	if r.Kind == Fixed {
-		return Judge{fixed: true, total: float64(r.Budget)}
-	}
-	// At the margin, the lead is a random walk that ends on the wrong side with odds e^(-step·lead).
-	step := math.Log((0.5 + r.Margin) / (0.5 - r.Margin))
-	lead := math.Ceil(math.Log(1/(boundaryShare*r.ErrorRate)-1) / step)
-	spare := r.ErrorRate - 1/(1+math.Exp(step*lead))
+func (r Rule) Judge() *Judge {
+	errorRate := r.ownErrorRate()
+	j := &Judge{rule: r, equal: mixtureFor(r.Margin).against(0.5), level: 1 / errorRate, within: -math.Log(evenSlack * errorRate)}
+	j.decisive = j.limit()
+	j.total = math.Ceil(j.decisive / (1 - r.TieAllowance))
+	return j
+}
 
-	// The walk is still open after n steps with a chance of about scale·decay^n, from its
-	// slowest mode. Spending only half of the spare error covers the approximation.
-	angle := math.Pi / (2 * lead)
-	scale := 2 * angle * math.Cosh(step*lead/2) / (lead * (step*step/4 + angle*angle))
-	decay := math.Sqrt(1-4*r.Margin*r.Margin) * math.Cos(angle)
-	decisive := math.Ceil(math.Log(spare/2/scale) / math.Log(decay))
-
-	return Judge{repeats: r.VotesPerVoter > 0, lead: lead, decisive: decisive, total: math.Ceil(decisive / (1 - r.TieAllowance))}
+// limit is the number of decisive votes at which one look alone would call a challenger at the margin better, but for the error rate.
+func (j *Judge) limit() float64 {
+	nearest, rate, z := j.equal.mixture[0], 0.5+j.rule.Margin, sigmas(1/j.level)
+	needed := math.Log(j.level / nearest.weight)
+	return math.Ceil(bisect(1, 1e10, func(n float64) (tooFew bool) {
+		bar := (needed + n*j.equal.costs[0]) / nearest.shift / n // the share of wins that decides
+		// The deviance follows a binomial's skewed tail more closely than a z-score does.
+		return bar >= rate || 2*n*(bar*math.Log(bar/rate)+(1-bar)*math.Log((1-bar)/(1-rate))) < z*z
+	}))
 }
 
 // Verdict is [Rule.Verdict].
-func (j Judge) Verdict(s Score) Verdict {
-	lead := float64(s.lead())
-	if j.fixed {
-		switch {
-		case float64(s.Total()) < j.total:
-			return Open
-		case lead > 0:
-			return Better
-		case lead < 0:
-			return Worse
-		}
-		return Even
+func (j *Judge) Verdict(s Score) Verdict {
+	if s.unvaried() { // nothing shows yet that the votes are about the replies
+		return Open
 	}
-	switch d := j.designEffect(s); {
-	case lead >= j.lead*d:
-		return Better
-	case lead <= -j.lead*d:
-		return Worse
-	case float64(s.decisive()) >= j.decisive*d, float64(s.Total()) >= j.total*d:
+	d := j.rule.designEffect(s)
+	wins, losses := float64(s.Wins)/d, float64(s.Losses)/d
+	if j.rule.Kind == Sequential {
+		return j.sequential(wins, losses, float64(s.Total())/d)
+	}
+	if s.Total() < j.rule.Budget {
+		return Open
+	}
+	// The binomial test: this is the chance that an equal leads by as much.
+	if wins != losses && mathext.RegIncBeta(max(wins, losses), min(wins, losses)+1, 0.5) <= 1/j.level {
+		return leader(wins, losses)
+	}
+	return Even
+}
+
+// sequential judges counts of independent votes.
+func (j *Judge) sequential(wins, losses, total float64) Verdict {
+	most, decisive := max(wins, losses), wins+losses
+	switch {
+	case j.equal.evidence(most, decisive) >= j.level:
+		return leader(wins, losses)
+	case j.equal.costs[0]*decisive-j.equal.mixture[0].shift*most >= j.within, decisive >= j.decisive, total >= j.total:
 		return Even
 	}
 	return Open
 }
 
-// Bound is the lead, either way, that ends a sequential trial with this score. It is 0 for a fixed rule.
-func (r Rule) Bound(s Score) float64 {
-	j := r.Judge()
-	return j.lead * j.designEffect(s)
+func leader(wins, losses float64) Verdict {
+	if wins > losses {
+		return Better
+	}
+	return Worse
 }
 
-// designEffect is how many of these votes it takes to be worth one independent vote.
-func (j Judge) designEffect(s Score) float64 {
-	if !j.repeats || s.LeadSquares <= s.decisive() {
-		return 1
+// Bound is the lead, either way, that makes a sequential trial better or worse after as
+// many votes as this score has. It is 0 for a fixed rule.
+func (r Rule) Bound(s Score) float64 {
+	if r.Kind == Fixed {
+		return 0
 	}
-	return float64(s.LeadSquares) / float64(s.decisive())
+	j, d := r.Judge(), r.designEffect(s)
+	decisive := float64(s.decisive()) / d
+	return d * bisect(0, decisive+100, func(lead float64) bool { return j.equal.evidence((decisive+lead)/2, decisive) < j.level })
 }
 
 // Explain gives the numbers behind a score's verdict, or behind its lack of one.
@@ -98,19 +112,14 @@ func (r Rule) Explain(s Score) string {
 		text += "s"
 	}
 	if s.decisive() > 0 {
-		text += fmt.Sprintf(", a win rate of %.3f", float64(s.Wins)/float64(s.decisive()))
+		lower, upper := r.Interval(s)
+		text += fmt.Sprintf(", a win rate of %.3f (%.3f to %.3f)", float64(s.Wins)/float64(s.decisive()), lower, upper)
 	}
-	j := r.Judge()
-	if j.fixed {
-		return text + fmt.Sprintf("; the side that leads after %d votes wins", r.Budget)
+	if d := r.designEffect(s); d >= 1.05 {
+		text += fmt.Sprintf("; voters repeat themselves, so %.1f votes count as one", d)
 	}
-	needed := math.Ceil(r.Bound(s))
-	text += fmt.Sprintf("; the lead is %+d, and ±%.0f decides", s.lead(), needed)
-	if needed > j.lead {
-		text += fmt.Sprintf(" (up from ±%.0f, for repeat voters)", j.lead)
-	}
-	if j.Verdict(s) == Even {
-		text += "; neither side got there within the rule's limit on votes"
+	if s.SetAside > 0 {
+		text += fmt.Sprintf("; %d one-sided votes are set aside", s.SetAside)
 	}
 	return text
 }

@@ -146,8 +146,8 @@ const (
 // Trial is how challengers are judged. A trial keeps the rule that it opened with.
 type Trial struct {
 	Preset         string  `toml:"preset" comment:"default; personal, for one voter; or fixed, Chaiverse's budget. trials.md compares them."`
-	Margin         float64 `toml:"margin" comment:"The distance from a win rate of 0.5 at which error_rate holds; 0 means the preset's.\nA narrower one takes many more votes: try it with gauntlet simulate."`
-	ErrorRate      float64 `toml:"error_rate" comment:"The chance of a wrong verdict at that margin; 0 means the preset's."`
+	Margin         float64 `toml:"margin" comment:"The smallest distance from a win rate of 0.5 that must not be missed; 0 means the preset's.\nA narrower one takes many more votes: try it with gauntlet simulate."`
+	ErrorRate      float64 `toml:"error_rate" comment:"The chance of calling an equal better, and of missing that margin; 0 means the preset's."`
 	Budget         int     `toml:"budget" min:"0" comment:"The votes in a fixed trial; 0 means 10,000."`
 	Promotion      string  `toml:"promotion" comment:"manual leaves a verdict of better for gauntlet promote; auto makes the champion at once."`
 	DryRun         bool    `toml:"dry_run" comment:"Logs verdicts, and neither deactivates nor promotes."`

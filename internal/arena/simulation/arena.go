@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -20,17 +21,17 @@ type fate struct {
 
 type contestant struct {
 	fate
-	id       int
-	strength float64
-	onTrial  bool
-	score    trial.Score
+	id         int
+	strength   float64
+	onTrial    bool
+	score, app trial.Score
 }
 
 // arena is the state of one run.
 type arena struct {
 	Scenario
 	rand  *rand.Rand
-	judge trial.Judge
+	judge *trial.Judge
 
 	champion    *contestant
 	challengers []*contestant
@@ -53,7 +54,7 @@ func newArena(s Scenario, winRates []float64, r *rand.Rand) *arena {
 	a.refreshField()
 	for i := range a.voters {
 		v := &a.voters[i]
-		v.tastes, v.counted = make([]float64, len(a.deployed)), make([]trial.Votes, len(a.deployed))
+		v.tastes, v.counted = make([]float64, len(a.deployed)), make([]trial.Voter, len(a.deployed))
 		v.arrive(r, s.Taste)
 		a.draw(v)
 	}
@@ -119,7 +120,9 @@ func (a *arena) vote(v *voter) {
 		return
 	}
 	if c.onTrial && opponent == a.champion {
-		c.score, v.counted[c.id], _ = a.Rule.Add(c.score, v.counted[c.id], outcome)
+		// All voters are of one app.
+		tally, _ := a.Rule.Add(trial.Tally{Trial: c.score, App: c.app, Voter: v.counted[c.id]}, trial.Vote{Outcome: outcome, Left: (outcome == trial.Win) == (c == v.left)})
+		c.score, c.app, v.counted[c.id] = tally.Trial, tally.App, tally.Voter
 		if verdict := a.judge.Verdict(c.score); verdict != trial.Open {
 			a.close(c, verdict)
 		}
@@ -139,10 +142,12 @@ func (a *arena) close(c *contestant, verdict trial.Verdict) {
 	edge := winRateOf(c.strength-a.champion.strength) - 0.5
 	loser := c
 	if verdict == trial.Better {
-		edge, loser = -edge, a.champion
+		loser = a.champion
 		a.promote(c)
 	}
-	c.verdict, c.wrong, c.waited, c.onTrial = verdict, edge >= a.Rule.Margin-rounding, a.votes, false
+	c.verdict, c.waited, c.onTrial = verdict, a.votes, false
+	c.wrong = verdict == trial.Better && edge <= rounding || verdict == trial.Worse && edge >= -rounding ||
+		verdict == trial.Even && math.Abs(edge) >= a.Rule.Margin-rounding
 	a.open--
 	a.deployed = slices.DeleteFunc(a.deployed, func(d *contestant) bool { return d == loser })
 	a.refreshField()
@@ -152,7 +157,7 @@ func (a *arena) close(c *contestant, verdict trial.Verdict) {
 func (a *arena) promote(c *contestant) {
 	a.champion = c
 	for _, other := range a.challengers {
-		other.score = trial.Score{}
+		other.score, other.app = trial.Score{}, trial.Score{}
 	}
 	for _, v := range a.voters {
 		clear(v.counted)

@@ -24,8 +24,8 @@ type Summary struct {
 	Better float64 `json:"better"`
 	Even   float64 `json:"even"`
 	Worse  float64 `json:"worse"`
-	// Wrong is the share of challengers that were retired though ahead by the margin or
-	// more, or called better though behind by as much, against the champion of the time.
+	// Wrong is the share of verdicts that were untrue, against the champion of the time: better or
+	// worse for a challenger that was not, or even for one that was off by the margin or more.
 	Wrong float64 `json:"wrong"`
 
 	// Votes is the mean over every battle that a challenger was in: ties, votes

@@ -24,6 +24,8 @@ type Scenario struct {
 	// Together puts all challengers on trial at once: a better one is promoted and
 	// the other trials restart. Otherwise each has the first champion to itself.
 	Together bool `json:"together"`
+	// Sweep is how many trials share the rule's error rate.
+	Sweep int `json:"sweep"`
 	// Idle is the number of further contestants, who have no trial.
 	Idle int `json:"idle"`
 
@@ -45,6 +47,7 @@ func Default(rule trial.Rule) Scenario {
 	return Scenario{
 		Rule:          rule,
 		WinRates:      []float64{0.406, 0.473, 0.516, 0.524, 0.548},
+		Sweep:         1,
 		VotesPerVoter: 1,
 		InFlight:      1,
 		VotesPerDay:   1000,
@@ -53,10 +56,14 @@ func Default(rule trial.Rule) Scenario {
 	}
 }
 
+// TrialRule is the rule that each of its trials gets.
+func (s Scenario) TrialRule() trial.Rule { return s.Rule.For(s.Sweep) }
+
 // Hardest returns s with the challengers that its rule finds hardest, one at a
 // time: one at each end of the margin, and the champion's equal.
 func (s Scenario) Hardest() Scenario {
-	s.WinRates = []float64{0.5 - s.Rule.Margin, 0.5, 0.5 + s.Rule.Margin}
+	margin := s.TrialRule().Margin
+	s.WinRates = []float64{0.5 - margin, 0.5, 0.5 + margin}
 	s.Together = false
 	return s
 }
@@ -76,6 +83,7 @@ func (s Scenario) check() error {
 	for _, rate := range s.WinRates {
 		within("win_rates", rate, 0.001, 0.999)
 	}
+	within("sweep", float64(s.Sweep), 1, 1000)
 	within("idle", float64(s.Idle), 0, 50)
 	within("ties", s.Ties, 0, 1)
 	within("votes_per_voter", float64(s.VotesPerVoter), 1, 1000)
@@ -94,6 +102,7 @@ func Run(ctx context.Context, s Scenario) (Report, error) {
 	if err := s.check(); err != nil {
 		return Report{}, err
 	}
+	s.Rule = s.TrialRule()
 	runs := make([][]fate, s.Runs)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))

@@ -25,7 +25,7 @@ func scenario(t *testing.T, preset string) simulation.Scenario {
 // which makes trials short enough to run thousands of.
 func atTheMargin(t *testing.T) simulation.Scenario {
 	s := scenario(t, "default")
-	s.Rule.Margin, s.WinRates, s.Runs = 0.04, []float64{0.46, 0.54}, 2000
+	s.Rule.Margin, s.WinRates, s.Runs = 0.08, []float64{0.42, 0.5, 0.58}, 1000
 	return s
 }
 
@@ -43,17 +43,32 @@ func tolerated(s simulation.Scenario) float64 {
 	return s.Rule.ErrorRate + 2*math.Sqrt(s.Rule.ErrorRate/float64(s.Runs))
 }
 
-func TestDefaultRuleSavesSixTimes(t *testing.T) {
-	if got := run(t, scenario(t, "default")).Overall; got.Saving < 6 || got.Saving > 6.3 || got.Wrong > 0.003 {
-		t.Errorf("saved %.2fx, wrong %.4f", got.Saving, got.Wrong)
+// The trial package computes 2,925 exactly.
+func TestTheTypicalFieldTakesTheVotesThatAreComputed(t *testing.T) {
+	s := scenario(t, "default")
+	s.InFlight, s.Idle, s.Runs = 32, 3, 100
+	if got := run(t, s).Overall; got.Votes < 2700 || got.Votes > 3300 || got.Wrong > 0.01 {
+		t.Errorf("took %.0f votes, wrong %.4f", got.Votes, got.Wrong)
 	}
 }
 
-func TestBattlesInFlightAndIdleContestantsLeaveFiveTimes(t *testing.T) {
+// errorOf is the share that the rule's error rate bounds. An equal can be wrong both ways, each at that rate.
+func errorOf(row simulation.Row) float64 {
+	if row.WinRate == 0.5 {
+		return max(row.Better, row.Worse)
+	}
+	return row.Wrong
+}
+
+func TestASweepOfEqualsSeldomHasABetterMember(t *testing.T) {
 	s := scenario(t, "default")
-	s.InFlight, s.Idle, s.Runs = 32, 3, 100
-	if got := run(t, s).Overall; got.Saving < 5 {
-		t.Errorf("saved %.2fx", got.Saving)
+	s.Rule.Margin, s.WinRates, s.Runs = 0.2, []float64{0.5}, 8000
+	const members = 8
+	anyBetter := func() float64 { return 1 - math.Pow(1-run(t, s).Overall.Better, members) }
+	apart := anyBetter()
+	s.Sweep = members
+	if shared := anyBetter(); shared > 0.023 || apart < 0.1 {
+		t.Errorf("one of eight is better in %.3f of sweeps, and in %.3f if they share nothing", shared, apart)
 	}
 }
 
@@ -67,8 +82,8 @@ func TestErrorRateHolds(t *testing.T) {
 			s := atTheMargin(t)
 			vary(&s)
 			for _, row := range run(t, s).Rows {
-				if row.Wrong == 0 || row.Wrong > tolerated(s) {
-					t.Errorf("wrong %.4f at %v", row.Wrong, row.WinRate)
+				if wrong := errorOf(row); wrong == 0 || wrong > tolerated(s) {
+					t.Errorf("wrong %.4f at %v", wrong, row.WinRate)
 				}
 			}
 		})
@@ -85,14 +100,10 @@ func TestTastesMisleadARuleThatIgnoresThem(t *testing.T) {
 
 func TestErrorRateHoldsAcrossAChangeOfChampion(t *testing.T) {
 	s := atTheMargin(t)
-	s.WinRates, s.Together, s.InFlight = []float64{0.6, 0.64}, true, 8
-	rows := run(t, s).Rows
-	// Whichever is promoted first, the other then stands at the margin.
-	if wrong := rows[0].Wrong + rows[1].Wrong; wrong == 0 || wrong > tolerated(s) {
-		t.Errorf("wrong in %.4f of runs", wrong)
-	}
-	if rows[0].Worse < 0.5 {
-		t.Errorf("the weaker challenger lost to the new champion in only %.3f of runs", rows[0].Worse)
+	s.WinRates, s.Together, s.InFlight = []float64{0.7, 0.7}, true, 8
+	// Whichever is promoted first, the other is then its equal.
+	if replaced := 2*run(t, s).Overall.Better - 1; replaced <= 0 || replaced > tolerated(s) {
+		t.Errorf("the new champion's equal was better in %.4f of runs", replaced)
 	}
 }
 
@@ -100,7 +111,7 @@ func TestALoneVoterGetsAPersonalVerdict(t *testing.T) {
 	s := scenario(t, "personal").Hardest()
 	s.VotesPerVoter, s.Ties, s.Runs = 1000, 0.3, 2000
 	for _, row := range run(t, s).Rows {
-		if row.VotesP90 > 300 || row.Wrong > tolerated(s) {
+		if row.VotesP90 > 300 || errorOf(row) > tolerated(s) {
 			t.Errorf("%+v", row)
 		}
 	}
@@ -109,7 +120,7 @@ func TestALoneVoterGetsAPersonalVerdict(t *testing.T) {
 func TestEveryVoteIsChargedAndTimed(t *testing.T) {
 	s := scenario(t, "fixed")
 	s.Rule.Budget, s.InFlight, s.Ties, s.VotesPerDay, s.Runs = 100, 26, 1, 50, 3
-	want := simulation.Summary{Even: 1, Wrong: 0.6, Votes: 125, VotesP90: 125, Days: 2, Saving: 80}
+	want := simulation.Summary{Even: 1, Votes: 125, VotesP90: 125, Days: 2, Saving: 80}
 	if got := run(t, s).Overall; got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

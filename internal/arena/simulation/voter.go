@@ -17,7 +17,7 @@ type voter struct {
 
 	cast    int
 	tastes  []float64     // by contestant id
-	counted []trial.Votes // by contestant id, in its current trial
+	counted []trial.Voter // by contestant id, in its current trial
 }
 
 // strengthFor is the lead in strength that gives a win rate, and winRateOf is its inverse.

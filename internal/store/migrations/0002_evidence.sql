@@ -22,3 +22,19 @@ update events set message = submission_id || ' status is now inactive due to sys
 where message like '% status is now inactive due to system request: its engine keeps dying;%';
 update submissions set status_reason = 'system request: its engine keeps dying' where status_reason like 'system request: its engine keeps dying;%';
 update deployments set last_words = 'it died' where proven and last_words <> '';
+
+-- How often each voter picked each side, those picks past their limit too.
+alter table trial_voters add column lefts bigint not null default 0;
+alter table trial_voters add column rights bigint not null default 0;
+
+-- The sum of each app's voters in a trial that is open.
+create table trial_apps (
+    trial_id bigint not null references trials (id),
+    app      text not null,
+    score    text not null,
+    primary key (trial_id, app)
+);
+
+-- An owner's submissions with one sweep name share one error rate, sweep_size ways.
+alter table submissions add column sweep text not null default '';
+alter table submissions add column sweep_size bigint not null default 0;

@@ -85,6 +85,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.countThumbsStmt, err = db.PrepareContext(ctx, countThumbs); err != nil {
 		return nil, fmt.Errorf("error preparing query CountThumbs: %w", err)
 	}
+	if q.countedVotesStmt, err = db.PrepareContext(ctx, countedVotes); err != nil {
+		return nil, fmt.Errorf("error preparing query CountedVotes: %w", err)
+	}
 	if q.coveringDeploymentStmt, err = db.PrepareContext(ctx, coveringDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query CoveringDeployment: %w", err)
 	}
@@ -111,6 +114,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.deleteSessionStmt, err = db.PrepareContext(ctx, deleteSession); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteSession: %w", err)
+	}
+	if q.deleteTrialAppStmt, err = db.PrepareContext(ctx, deleteTrialApp); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteTrialApp: %w", err)
+	}
+	if q.deleteTrialAppsStmt, err = db.PrepareContext(ctx, deleteTrialApps); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteTrialApps: %w", err)
 	}
 	if q.deleteTrialPointsSinceStmt, err = db.PrepareContext(ctx, deleteTrialPointsSince); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteTrialPointsSince: %w", err)
@@ -220,6 +229,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getTrialStmt, err = db.PrepareContext(ctx, getTrial); err != nil {
 		return nil, fmt.Errorf("error preparing query GetTrial: %w", err)
 	}
+	if q.getTrialAppStmt, err = db.PrepareContext(ctx, getTrialApp); err != nil {
+		return nil, fmt.Errorf("error preparing query GetTrialApp: %w", err)
+	}
 	if q.getTrialVoterStmt, err = db.PrepareContext(ctx, getTrialVoter); err != nil {
 		return nil, fmt.Errorf("error preparing query GetTrialVoter: %w", err)
 	}
@@ -267,6 +279,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.insertTrialStmt, err = db.PrepareContext(ctx, insertTrial); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertTrial: %w", err)
+	}
+	if q.joinSweepStmt, err = db.PrepareContext(ctx, joinSweep); err != nil {
+		return nil, fmt.Errorf("error preparing query JoinSweep: %w", err)
 	}
 	if q.keyByHashStmt, err = db.PrepareContext(ctx, keyByHash); err != nil {
 		return nil, fmt.Errorf("error preparing query KeyByHash: %w", err)
@@ -391,6 +406,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.putHubTokenStmt, err = db.PrepareContext(ctx, putHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query PutHubToken: %w", err)
 	}
+	if q.putTrialAppStmt, err = db.PrepareContext(ctx, putTrialApp); err != nil {
+		return nil, fmt.Errorf("error preparing query PutTrialApp: %w", err)
+	}
 	if q.putTrialPointStmt, err = db.PrepareContext(ctx, putTrialPoint); err != nil {
 		return nil, fmt.Errorf("error preparing query PutTrialPoint: %w", err)
 	}
@@ -487,8 +505,14 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.setStuckStmt, err = db.PrepareContext(ctx, setStuck); err != nil {
 		return nil, fmt.Errorf("error preparing query SetStuck: %w", err)
 	}
+	if q.setSweepSizeStmt, err = db.PrepareContext(ctx, setSweepSize); err != nil {
+		return nil, fmt.Errorf("error preparing query SetSweepSize: %w", err)
+	}
 	if q.setTrialIDStmt, err = db.PrepareContext(ctx, setTrialID); err != nil {
 		return nil, fmt.Errorf("error preparing query SetTrialID: %w", err)
+	}
+	if q.setTrialRuleStmt, err = db.PrepareContext(ctx, setTrialRule); err != nil {
+		return nil, fmt.Errorf("error preparing query SetTrialRule: %w", err)
 	}
 	if q.setTrialScoreStmt, err = db.PrepareContext(ctx, setTrialScore); err != nil {
 		return nil, fmt.Errorf("error preparing query SetTrialScore: %w", err)
@@ -517,11 +541,20 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.submissionByIdempotencyKeyStmt, err = db.PrepareContext(ctx, submissionByIdempotencyKey); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionByIdempotencyKey: %w", err)
 	}
+	if q.submissionStatusStmt, err = db.PrepareContext(ctx, submissionStatus); err != nil {
+		return nil, fmt.Errorf("error preparing query SubmissionStatus: %w", err)
+	}
 	if q.submissionsOnFailedDeploymentsStmt, err = db.PrepareContext(ctx, submissionsOnFailedDeployments); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsOnFailedDeployments: %w", err)
 	}
 	if q.submissionsVotesStmt, err = db.PrepareContext(ctx, submissionsVotes); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsVotes: %w", err)
+	}
+	if q.sweepMembersStmt, err = db.PrepareContext(ctx, sweepMembers); err != nil {
+		return nil, fmt.Errorf("error preparing query SweepMembers: %w", err)
+	}
+	if q.sweepSizeStmt, err = db.PrepareContext(ctx, sweepSize); err != nil {
+		return nil, fmt.Errorf("error preparing query SweepSize: %w", err)
 	}
 	if q.takeSignInLinkStmt, err = db.PrepareContext(ctx, takeSignInLink); err != nil {
 		return nil, fmt.Errorf("error preparing query TakeSignInLink: %w", err)
@@ -678,6 +711,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing countThumbsStmt: %w", cerr)
 		}
 	}
+	if q.countedVotesStmt != nil {
+		if cerr := q.countedVotesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countedVotesStmt: %w", cerr)
+		}
+	}
 	if q.coveringDeploymentStmt != nil {
 		if cerr := q.coveringDeploymentStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing coveringDeploymentStmt: %w", cerr)
@@ -721,6 +759,16 @@ func (q *Queries) Close() error {
 	if q.deleteSessionStmt != nil {
 		if cerr := q.deleteSessionStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing deleteSessionStmt: %w", cerr)
+		}
+	}
+	if q.deleteTrialAppStmt != nil {
+		if cerr := q.deleteTrialAppStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteTrialAppStmt: %w", cerr)
+		}
+	}
+	if q.deleteTrialAppsStmt != nil {
+		if cerr := q.deleteTrialAppsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteTrialAppsStmt: %w", cerr)
 		}
 	}
 	if q.deleteTrialPointsSinceStmt != nil {
@@ -903,6 +951,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getTrialStmt: %w", cerr)
 		}
 	}
+	if q.getTrialAppStmt != nil {
+		if cerr := q.getTrialAppStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getTrialAppStmt: %w", cerr)
+		}
+	}
 	if q.getTrialVoterStmt != nil {
 		if cerr := q.getTrialVoterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getTrialVoterStmt: %w", cerr)
@@ -981,6 +1034,11 @@ func (q *Queries) Close() error {
 	if q.insertTrialStmt != nil {
 		if cerr := q.insertTrialStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertTrialStmt: %w", cerr)
+		}
+	}
+	if q.joinSweepStmt != nil {
+		if cerr := q.joinSweepStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing joinSweepStmt: %w", cerr)
 		}
 	}
 	if q.keyByHashStmt != nil {
@@ -1188,6 +1246,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing putHubTokenStmt: %w", cerr)
 		}
 	}
+	if q.putTrialAppStmt != nil {
+		if cerr := q.putTrialAppStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing putTrialAppStmt: %w", cerr)
+		}
+	}
 	if q.putTrialPointStmt != nil {
 		if cerr := q.putTrialPointStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing putTrialPointStmt: %w", cerr)
@@ -1348,9 +1411,19 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing setStuckStmt: %w", cerr)
 		}
 	}
+	if q.setSweepSizeStmt != nil {
+		if cerr := q.setSweepSizeStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setSweepSizeStmt: %w", cerr)
+		}
+	}
 	if q.setTrialIDStmt != nil {
 		if cerr := q.setTrialIDStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setTrialIDStmt: %w", cerr)
+		}
+	}
+	if q.setTrialRuleStmt != nil {
+		if cerr := q.setTrialRuleStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setTrialRuleStmt: %w", cerr)
 		}
 	}
 	if q.setTrialScoreStmt != nil {
@@ -1398,6 +1471,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing submissionByIdempotencyKeyStmt: %w", cerr)
 		}
 	}
+	if q.submissionStatusStmt != nil {
+		if cerr := q.submissionStatusStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing submissionStatusStmt: %w", cerr)
+		}
+	}
 	if q.submissionsOnFailedDeploymentsStmt != nil {
 		if cerr := q.submissionsOnFailedDeploymentsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionsOnFailedDeploymentsStmt: %w", cerr)
@@ -1406,6 +1484,16 @@ func (q *Queries) Close() error {
 	if q.submissionsVotesStmt != nil {
 		if cerr := q.submissionsVotesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionsVotesStmt: %w", cerr)
+		}
+	}
+	if q.sweepMembersStmt != nil {
+		if cerr := q.sweepMembersStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing sweepMembersStmt: %w", cerr)
+		}
+	}
+	if q.sweepSizeStmt != nil {
+		if cerr := q.sweepSizeStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing sweepSizeStmt: %w", cerr)
 		}
 	}
 	if q.takeSignInLinkStmt != nil {
@@ -1543,6 +1631,7 @@ type Queries struct {
 	countPendingByStageStmt            *sql.Stmt
 	countSubmissionsByStatusStmt       *sql.Stmt
 	countThumbsStmt                    *sql.Stmt
+	countedVotesStmt                   *sql.Stmt
 	coveringDeploymentStmt             *sql.Stmt
 	defaultRewardStmt                  *sql.Stmt
 	deleteBattleTextStmt               *sql.Stmt
@@ -1552,6 +1641,8 @@ type Queries struct {
 	deleteFlaggedRepliesStmt           *sql.Stmt
 	deleteRatingPointsFromStmt         *sql.Stmt
 	deleteSessionStmt                  *sql.Stmt
+	deleteTrialAppStmt                 *sql.Stmt
+	deleteTrialAppsStmt                *sql.Stmt
 	deleteTrialPointsSinceStmt         *sql.Stmt
 	deleteTrialVoterStmt               *sql.Stmt
 	deleteTrialVotersStmt              *sql.Stmt
@@ -1588,6 +1679,7 @@ type Queries struct {
 	getRewardStmt                      *sql.Stmt
 	getSubmissionStmt                  *sql.Stmt
 	getTrialStmt                       *sql.Stmt
+	getTrialAppStmt                    *sql.Stmt
 	getTrialVoterStmt                  *sql.Stmt
 	hasExportedVoteStmt                *sql.Stmt
 	importedVotesAtStmt                *sql.Stmt
@@ -1604,6 +1696,7 @@ type Queries struct {
 	insertStandingStmt                 *sql.Stmt
 	insertSubmissionStmt               *sql.Stmt
 	insertTrialStmt                    *sql.Stmt
+	joinSweepStmt                      *sql.Stmt
 	keyByHashStmt                      *sql.Stmt
 	keyByIDStmt                        *sql.Stmt
 	largestArtifactsStmt               *sql.Stmt
@@ -1645,6 +1738,7 @@ type Queries struct {
 	putFeedbackStmt                    *sql.Stmt
 	putHoldStmt                        *sql.Stmt
 	putHubTokenStmt                    *sql.Stmt
+	putTrialAppStmt                    *sql.Stmt
 	putTrialPointStmt                  *sql.Stmt
 	putTrialVoterStmt                  *sql.Stmt
 	queuedAheadStmt                    *sql.Stmt
@@ -1677,7 +1771,9 @@ type Queries struct {
 	setStatusStmt                      *sql.Stmt
 	setStressStmt                      *sql.Stmt
 	setStuckStmt                       *sql.Stmt
+	setSweepSizeStmt                   *sql.Stmt
 	setTrialIDStmt                     *sql.Stmt
+	setTrialRuleStmt                   *sql.Stmt
 	setTrialScoreStmt                  *sql.Stmt
 	setUncountedStmt                   *sql.Stmt
 	setWaitingReasonStmt               *sql.Stmt
@@ -1687,8 +1783,11 @@ type Queries struct {
 	startRewardStmt                    *sql.Stmt
 	stressCheckAheadStmt               *sql.Stmt
 	submissionByIdempotencyKeyStmt     *sql.Stmt
+	submissionStatusStmt               *sql.Stmt
 	submissionsOnFailedDeploymentsStmt *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
+	sweepMembersStmt                   *sql.Stmt
+	sweepSizeStmt                      *sql.Stmt
 	takeSignInLinkStmt                 *sql.Stmt
 	talliesAmongStmt                   *sql.Stmt
 	touchArtifactStmt                  *sql.Stmt
@@ -1731,6 +1830,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		countPendingByStageStmt:            q.countPendingByStageStmt,
 		countSubmissionsByStatusStmt:       q.countSubmissionsByStatusStmt,
 		countThumbsStmt:                    q.countThumbsStmt,
+		countedVotesStmt:                   q.countedVotesStmt,
 		coveringDeploymentStmt:             q.coveringDeploymentStmt,
 		defaultRewardStmt:                  q.defaultRewardStmt,
 		deleteBattleTextStmt:               q.deleteBattleTextStmt,
@@ -1740,6 +1840,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		deleteFlaggedRepliesStmt:           q.deleteFlaggedRepliesStmt,
 		deleteRatingPointsFromStmt:         q.deleteRatingPointsFromStmt,
 		deleteSessionStmt:                  q.deleteSessionStmt,
+		deleteTrialAppStmt:                 q.deleteTrialAppStmt,
+		deleteTrialAppsStmt:                q.deleteTrialAppsStmt,
 		deleteTrialPointsSinceStmt:         q.deleteTrialPointsSinceStmt,
 		deleteTrialVoterStmt:               q.deleteTrialVoterStmt,
 		deleteTrialVotersStmt:              q.deleteTrialVotersStmt,
@@ -1776,6 +1878,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getRewardStmt:                      q.getRewardStmt,
 		getSubmissionStmt:                  q.getSubmissionStmt,
 		getTrialStmt:                       q.getTrialStmt,
+		getTrialAppStmt:                    q.getTrialAppStmt,
 		getTrialVoterStmt:                  q.getTrialVoterStmt,
 		hasExportedVoteStmt:                q.hasExportedVoteStmt,
 		importedVotesAtStmt:                q.importedVotesAtStmt,
@@ -1792,6 +1895,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		insertStandingStmt:                 q.insertStandingStmt,
 		insertSubmissionStmt:               q.insertSubmissionStmt,
 		insertTrialStmt:                    q.insertTrialStmt,
+		joinSweepStmt:                      q.joinSweepStmt,
 		keyByHashStmt:                      q.keyByHashStmt,
 		keyByIDStmt:                        q.keyByIDStmt,
 		largestArtifactsStmt:               q.largestArtifactsStmt,
@@ -1833,6 +1937,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		putFeedbackStmt:                    q.putFeedbackStmt,
 		putHoldStmt:                        q.putHoldStmt,
 		putHubTokenStmt:                    q.putHubTokenStmt,
+		putTrialAppStmt:                    q.putTrialAppStmt,
 		putTrialPointStmt:                  q.putTrialPointStmt,
 		putTrialVoterStmt:                  q.putTrialVoterStmt,
 		queuedAheadStmt:                    q.queuedAheadStmt,
@@ -1865,7 +1970,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		setStatusStmt:                      q.setStatusStmt,
 		setStressStmt:                      q.setStressStmt,
 		setStuckStmt:                       q.setStuckStmt,
+		setSweepSizeStmt:                   q.setSweepSizeStmt,
 		setTrialIDStmt:                     q.setTrialIDStmt,
+		setTrialRuleStmt:                   q.setTrialRuleStmt,
 		setTrialScoreStmt:                  q.setTrialScoreStmt,
 		setUncountedStmt:                   q.setUncountedStmt,
 		setWaitingReasonStmt:               q.setWaitingReasonStmt,
@@ -1875,8 +1982,11 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		startRewardStmt:                    q.startRewardStmt,
 		stressCheckAheadStmt:               q.stressCheckAheadStmt,
 		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,
+		submissionStatusStmt:               q.submissionStatusStmt,
 		submissionsOnFailedDeploymentsStmt: q.submissionsOnFailedDeploymentsStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
+		sweepMembersStmt:                   q.sweepMembersStmt,
+		sweepSizeStmt:                      q.sweepSizeStmt,
 		takeSignInLinkStmt:                 q.takeSignInLinkStmt,
 		talliesAmongStmt:                   q.talliesAmongStmt,
 		touchArtifactStmt:                  q.touchArtifactStmt,

@@ -258,6 +258,8 @@ type Submission struct {
 	HeartbeatAt    int64
 	CreatedAt      int64
 	ChangedAt      int64
+	Sweep          string
+	SweepSize      int64
 }
 
 type Tally struct {
@@ -283,6 +285,12 @@ type Trial struct {
 	ClosedAt   int64
 }
 
+type TrialApp struct {
+	TrialID int64
+	App     string
+	Score   string
+}
+
 type TrialPoint struct {
 	TrialID int64
 	Votes   int64
@@ -299,6 +307,8 @@ type TrialVoter struct {
 	Losses  int64
 	Ties    int64
 	Since   int64
+	Lefts   int64
+	Rights  int64
 }
 
 type VoterTally struct {

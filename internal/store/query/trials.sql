@@ -23,18 +23,42 @@ select * from trials where state = @state order by closed_at, id;
 -- name: AddTrialBattle :exec
 update trials set battles = battles + 1, failures = failures + @failures where id = @id and state = 'open';
 
+-- name: SetTrialRule :exec
+update trials set rule = @rule where id = @id;
+
+-- name: SubmissionStatus :one
+select status from submissions where id = @id;
+
+-- name: CountedVotes :many
+select * from battles where winner <> '' and voted_at >= @since and trial_id = @trial_id and uncounted = '' order by voted_at, id;
+
 -- name: GetTrialVoter :one
-select wins, losses, ties from trial_voters where trial_id = @trial_id and app = @app and voter = @voter;
+select wins, losses, ties, lefts, rights, since from trial_voters where trial_id = @trial_id and app = @app and voter = @voter;
 
 -- name: PutTrialVoter :exec
-insert into trial_voters (trial_id, app, voter, wins, losses, ties, since) values (@trial_id, @app, @voter, @wins, @losses, @ties, @since)
-on conflict (trial_id, app, voter) do update set wins = excluded.wins, losses = excluded.losses, ties = excluded.ties;
+insert into trial_voters (trial_id, app, voter, wins, losses, ties, lefts, rights, since)
+values (@trial_id, @app, @voter, @wins, @losses, @ties, @lefts, @rights, @since)
+on conflict (trial_id, app, voter) do update
+set wins = excluded.wins, losses = excluded.losses, ties = excluded.ties, lefts = excluded.lefts, rights = excluded.rights;
 
--- name: DeleteTrialVoter :one
-delete from trial_voters where trial_id = @trial_id and app = @app and voter = @voter returning wins, losses, ties, since;
+-- name: DeleteTrialVoter :exec
+delete from trial_voters where trial_id = @trial_id and app = @app and voter = @voter;
 
 -- name: DeleteTrialVoters :exec
 delete from trial_voters where trial_id = @trial_id;
+
+-- name: GetTrialApp :one
+select score from trial_apps where trial_id = @trial_id and app = @app;
+
+-- name: PutTrialApp :exec
+insert into trial_apps (trial_id, app, score) values (@trial_id, @app, @score)
+on conflict (trial_id, app) do update set score = excluded.score;
+
+-- name: DeleteTrialApp :exec
+delete from trial_apps where trial_id = @trial_id and app = @app;
+
+-- name: DeleteTrialApps :exec
+delete from trial_apps where trial_id = @trial_id;
 
 -- name: PutTrialPoint :exec
 insert into trial_points (trial_id, votes, lead, bound, battles) values (@trial_id, @votes, @lead, @bound, @battles)
@@ -45,3 +69,15 @@ delete from trial_points where trial_id = @trial_id and battles >= @since;
 
 -- name: TrialPoints :many
 select votes, lead, bound from trial_points where trial_id = @trial_id and votes < @below order by votes;
+
+-- name: JoinSweep :exec
+update submissions set sweep = @sweep where id = @id;
+
+-- name: SweepMembers :many
+select id, sweep_size, trial_id from submissions where owner = @owner and sweep = @sweep;
+
+-- name: SetSweepSize :exec
+update submissions set sweep_size = @sweep_size where id = @id;
+
+-- name: SweepSize :one
+select sweep_size from submissions where id = @id;

@@ -47,6 +47,76 @@ func (q *Queries) CloseTrial(ctx context.Context, arg CloseTrialParams) (int64, 
 	return result.RowsAffected()
 }
 
+const countedVotes = `-- name: CountedVotes :many
+select id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared from battles where winner <> '' and voted_at >= $1 and trial_id = $2 and uncounted = '' order by voted_at, id
+`
+
+type CountedVotesParams struct {
+	Since   int64
+	TrialID int64
+}
+
+func (q *Queries) CountedVotes(ctx context.Context, arg CountedVotesParams) ([]Battle, error) {
+	rows, err := q.query(ctx, q.countedVotesStmt, countedVotes, arg.Since, arg.TrialID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Battle
+	for rows.Next() {
+		var i Battle
+		if err := rows.Scan(
+			&i.ID,
+			&i.App,
+			&i.Voter,
+			&i.A,
+			&i.B,
+			&i.ALength,
+			&i.BLength,
+			&i.CreatedAt,
+			&i.Winner,
+			&i.VotedAt,
+			&i.Votes,
+			&i.TrialID,
+			&i.Uncounted,
+			&i.Shared,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const deleteTrialApp = `-- name: DeleteTrialApp :exec
+delete from trial_apps where trial_id = $1 and app = $2
+`
+
+type DeleteTrialAppParams struct {
+	TrialID int64
+	App     string
+}
+
+func (q *Queries) DeleteTrialApp(ctx context.Context, arg DeleteTrialAppParams) error {
+	_, err := q.exec(ctx, q.deleteTrialAppStmt, deleteTrialApp, arg.TrialID, arg.App)
+	return err
+}
+
+const deleteTrialApps = `-- name: DeleteTrialApps :exec
+delete from trial_apps where trial_id = $1
+`
+
+func (q *Queries) DeleteTrialApps(ctx context.Context, trialID int64) error {
+	_, err := q.exec(ctx, q.deleteTrialAppsStmt, deleteTrialApps, trialID)
+	return err
+}
+
 const deleteTrialPointsSince = `-- name: DeleteTrialPointsSince :exec
 delete from trial_points where trial_id = $1 and battles >= $2
 `
@@ -61,8 +131,8 @@ func (q *Queries) DeleteTrialPointsSince(ctx context.Context, arg DeleteTrialPoi
 	return err
 }
 
-const deleteTrialVoter = `-- name: DeleteTrialVoter :one
-delete from trial_voters where trial_id = $1 and app = $2 and voter = $3 returning wins, losses, ties, since
+const deleteTrialVoter = `-- name: DeleteTrialVoter :exec
+delete from trial_voters where trial_id = $1 and app = $2 and voter = $3
 `
 
 type DeleteTrialVoterParams struct {
@@ -71,23 +141,9 @@ type DeleteTrialVoterParams struct {
 	Voter   string
 }
 
-type DeleteTrialVoterRow struct {
-	Wins   int64
-	Losses int64
-	Ties   int64
-	Since  int64
-}
-
-func (q *Queries) DeleteTrialVoter(ctx context.Context, arg DeleteTrialVoterParams) (DeleteTrialVoterRow, error) {
-	row := q.queryRow(ctx, q.deleteTrialVoterStmt, deleteTrialVoter, arg.TrialID, arg.App, arg.Voter)
-	var i DeleteTrialVoterRow
-	err := row.Scan(
-		&i.Wins,
-		&i.Losses,
-		&i.Ties,
-		&i.Since,
-	)
-	return i, err
+func (q *Queries) DeleteTrialVoter(ctx context.Context, arg DeleteTrialVoterParams) error {
+	_, err := q.exec(ctx, q.deleteTrialVoterStmt, deleteTrialVoter, arg.TrialID, arg.App, arg.Voter)
+	return err
 }
 
 const deleteTrialVoters = `-- name: DeleteTrialVoters :exec
@@ -122,8 +178,24 @@ func (q *Queries) GetTrial(ctx context.Context, id int64) (Trial, error) {
 	return i, err
 }
 
+const getTrialApp = `-- name: GetTrialApp :one
+select score from trial_apps where trial_id = $1 and app = $2
+`
+
+type GetTrialAppParams struct {
+	TrialID int64
+	App     string
+}
+
+func (q *Queries) GetTrialApp(ctx context.Context, arg GetTrialAppParams) (string, error) {
+	row := q.queryRow(ctx, q.getTrialAppStmt, getTrialApp, arg.TrialID, arg.App)
+	var score string
+	err := row.Scan(&score)
+	return score, err
+}
+
 const getTrialVoter = `-- name: GetTrialVoter :one
-select wins, losses, ties from trial_voters where trial_id = $1 and app = $2 and voter = $3
+select wins, losses, ties, lefts, rights, since from trial_voters where trial_id = $1 and app = $2 and voter = $3
 `
 
 type GetTrialVoterParams struct {
@@ -136,12 +208,22 @@ type GetTrialVoterRow struct {
 	Wins   int64
 	Losses int64
 	Ties   int64
+	Lefts  int64
+	Rights int64
+	Since  int64
 }
 
 func (q *Queries) GetTrialVoter(ctx context.Context, arg GetTrialVoterParams) (GetTrialVoterRow, error) {
 	row := q.queryRow(ctx, q.getTrialVoterStmt, getTrialVoter, arg.TrialID, arg.App, arg.Voter)
 	var i GetTrialVoterRow
-	err := row.Scan(&i.Wins, &i.Losses, &i.Ties)
+	err := row.Scan(
+		&i.Wins,
+		&i.Losses,
+		&i.Ties,
+		&i.Lefts,
+		&i.Rights,
+		&i.Since,
+	)
 	return i, err
 }
 
@@ -168,6 +250,20 @@ func (q *Queries) InsertTrial(ctx context.Context, arg InsertTrialParams) error 
 	return err
 }
 
+const joinSweep = `-- name: JoinSweep :exec
+update submissions set sweep = $1 where id = $2
+`
+
+type JoinSweepParams struct {
+	Sweep string
+	ID    string
+}
+
+func (q *Queries) JoinSweep(ctx context.Context, arg JoinSweepParams) error {
+	_, err := q.exec(ctx, q.joinSweepStmt, joinSweep, arg.Sweep, arg.ID)
+	return err
+}
+
 const lockTrial = `-- name: LockTrial :exec
 update trials set score = score where id = $1
 `
@@ -175,6 +271,22 @@ update trials set score = score where id = $1
 // Every vote runs this, and "returning" would cost SQLite more than a second statement does.
 func (q *Queries) LockTrial(ctx context.Context, id int64) error {
 	_, err := q.exec(ctx, q.lockTrialStmt, lockTrial, id)
+	return err
+}
+
+const putTrialApp = `-- name: PutTrialApp :exec
+insert into trial_apps (trial_id, app, score) values ($1, $2, $3)
+on conflict (trial_id, app) do update set score = excluded.score
+`
+
+type PutTrialAppParams struct {
+	TrialID int64
+	App     string
+	Score   string
+}
+
+func (q *Queries) PutTrialApp(ctx context.Context, arg PutTrialAppParams) error {
+	_, err := q.exec(ctx, q.putTrialAppStmt, putTrialApp, arg.TrialID, arg.App, arg.Score)
 	return err
 }
 
@@ -203,8 +315,10 @@ func (q *Queries) PutTrialPoint(ctx context.Context, arg PutTrialPointParams) er
 }
 
 const putTrialVoter = `-- name: PutTrialVoter :exec
-insert into trial_voters (trial_id, app, voter, wins, losses, ties, since) values ($1, $2, $3, $4, $5, $6, $7)
-on conflict (trial_id, app, voter) do update set wins = excluded.wins, losses = excluded.losses, ties = excluded.ties
+insert into trial_voters (trial_id, app, voter, wins, losses, ties, lefts, rights, since)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+on conflict (trial_id, app, voter) do update
+set wins = excluded.wins, losses = excluded.losses, ties = excluded.ties, lefts = excluded.lefts, rights = excluded.rights
 `
 
 type PutTrialVoterParams struct {
@@ -214,6 +328,8 @@ type PutTrialVoterParams struct {
 	Wins    int64
 	Losses  int64
 	Ties    int64
+	Lefts   int64
+	Rights  int64
 	Since   int64
 }
 
@@ -225,8 +341,24 @@ func (q *Queries) PutTrialVoter(ctx context.Context, arg PutTrialVoterParams) er
 		arg.Wins,
 		arg.Losses,
 		arg.Ties,
+		arg.Lefts,
+		arg.Rights,
 		arg.Since,
 	)
+	return err
+}
+
+const setSweepSize = `-- name: SetSweepSize :exec
+update submissions set sweep_size = $1 where id = $2
+`
+
+type SetSweepSizeParams struct {
+	SweepSize int64
+	ID        string
+}
+
+func (q *Queries) SetSweepSize(ctx context.Context, arg SetSweepSizeParams) error {
+	_, err := q.exec(ctx, q.setSweepSizeStmt, setSweepSize, arg.SweepSize, arg.ID)
 	return err
 }
 
@@ -244,6 +376,20 @@ func (q *Queries) SetTrialID(ctx context.Context, arg SetTrialIDParams) error {
 	return err
 }
 
+const setTrialRule = `-- name: SetTrialRule :exec
+update trials set rule = $1 where id = $2
+`
+
+type SetTrialRuleParams struct {
+	Rule string
+	ID   int64
+}
+
+func (q *Queries) SetTrialRule(ctx context.Context, arg SetTrialRuleParams) error {
+	_, err := q.exec(ctx, q.setTrialRuleStmt, setTrialRule, arg.Rule, arg.ID)
+	return err
+}
+
 const setTrialScore = `-- name: SetTrialScore :exec
 update trials set score = $1 where id = $2
 `
@@ -256,6 +402,66 @@ type SetTrialScoreParams struct {
 func (q *Queries) SetTrialScore(ctx context.Context, arg SetTrialScoreParams) error {
 	_, err := q.exec(ctx, q.setTrialScoreStmt, setTrialScore, arg.Score, arg.ID)
 	return err
+}
+
+const submissionStatus = `-- name: SubmissionStatus :one
+select status from submissions where id = $1
+`
+
+func (q *Queries) SubmissionStatus(ctx context.Context, id string) (string, error) {
+	row := q.queryRow(ctx, q.submissionStatusStmt, submissionStatus, id)
+	var status string
+	err := row.Scan(&status)
+	return status, err
+}
+
+const sweepMembers = `-- name: SweepMembers :many
+select id, sweep_size, trial_id from submissions where owner = $1 and sweep = $2
+`
+
+type SweepMembersParams struct {
+	Owner string
+	Sweep string
+}
+
+type SweepMembersRow struct {
+	ID        string
+	SweepSize int64
+	TrialID   int64
+}
+
+func (q *Queries) SweepMembers(ctx context.Context, arg SweepMembersParams) ([]SweepMembersRow, error) {
+	rows, err := q.query(ctx, q.sweepMembersStmt, sweepMembers, arg.Owner, arg.Sweep)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SweepMembersRow
+	for rows.Next() {
+		var i SweepMembersRow
+		if err := rows.Scan(&i.ID, &i.SweepSize, &i.TrialID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const sweepSize = `-- name: SweepSize :one
+select sweep_size from submissions where id = $1
+`
+
+func (q *Queries) SweepSize(ctx context.Context, id string) (int64, error) {
+	row := q.queryRow(ctx, q.sweepSizeStmt, sweepSize, id)
+	var sweep_size int64
+	err := row.Scan(&sweep_size)
+	return sweep_size, err
 }
 
 const trialPoints = `-- name: TrialPoints :many

@@ -70,7 +70,9 @@ type (
 	}
 	submitInput struct {
 		Idempotent
-		RawBody []byte
+		Sweep     string `query:"sweep" maxLength:"100" doc:"Your name for a group of recipes that are tried together. Their trials share one error rate."`
+		SweepSize int    `query:"sweep_size" minimum:"1" maximum:"1000" doc:"How many recipes the sweep will have. Required with sweep."`
+		RawBody   []byte
 	}
 	listInput struct {
 		Paging
@@ -104,7 +106,7 @@ func (a *API) submit(ctx context.Context, c account.Caller, in *submitInput) (su
 	if err != nil {
 		return submission.Record{}, err
 	}
-	return a.recordFor(c)(a.Lifecycle.Submit(ctx, c, draft, in.IdempotencyKey))
+	return a.recordFor(c)(a.Lifecycle.SubmitToSweep(ctx, c, draft, in.IdempotencyKey, lifecycle.Sweep{Name: in.Sweep, Size: in.SweepSize}))
 }
 
 func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[submission.Record], error) {

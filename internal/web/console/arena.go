@@ -32,6 +32,7 @@ type chatView struct {
 	Character    character.Character
 	Cast         []character.Character
 	Board        []submission.Record
+	Decides      bool // the viewer's votes count in trials
 }
 
 // A turn is what a person is about to say.
@@ -49,6 +50,8 @@ func (c *Console) chatView(ctx context.Context, caller account.Caller, conversat
 	if i := slices.IndexFunc(v.Cast, func(ch character.Character) bool { return cmp.Or(ch.Nickname, ch.Name) == conversation.BotName }); i >= 0 {
 		v.Character = v.Cast[i]
 	}
+	voter, _ := c.asVoter(caller) // one who cannot vote is told so on trying
+	v.Decides = c.Arena.Decides(voter)
 	v.Board, err = c.Arena.Leaderboard(ctx, arena.View{Viewer: caller, Statuses: []submission.Status{submission.Deployed, submission.Inactive}, Limit: sideBoardRows})
 	return v, err
 }

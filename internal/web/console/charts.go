@@ -55,19 +55,13 @@ func latencyChart(s submission.Stress) plot.Chart {
 	return chart
 }
 
-// trialChart shows the lead on its way to one of the bounds, which run on as far as the votes still needed.
-func trialChart(t submission.TrialRecord, path []arena.TrialPoint) plot.Chart {
+// trialChart shows the lead between the bounds that would decide the trial, which widen as votes come.
+func trialChart(path []arena.TrialPoint) plot.Chart {
 	now := path[len(path)-1]
 	var lead, better, worse []plot.Point
-	bound := func(votes int64, bound float64) {
-		better, worse = append(better, plot.Point{X: float64(votes), Y: bound}), append(worse, plot.Point{X: float64(votes), Y: -bound})
-	}
 	for _, p := range path {
-		lead = append(lead, plot.Point{X: float64(p.Votes), Y: float64(p.Lead)})
-		bound(p.Votes, p.Bound)
-	}
-	if t.VotesLeft != nil {
-		bound(now.Votes+*t.VotesLeft, now.Bound)
+		x := float64(p.Votes)
+		lead, better, worse = append(lead, plot.Point{X: x, Y: float64(p.Lead)}), append(better, plot.Point{X: x, Y: p.Bound}), append(worse, plot.Point{X: x, Y: -p.Bound})
 	}
 	chart := plot.Chart{
 		Summary: fmt.Sprintf("A lead of %d after %d votes", now.Lead, now.Votes),

@@ -113,7 +113,7 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 	}
 	out.head.Ignored = ignored
 	b, err := a.Arena.Serve(r.Context(), c, arena.BattleRequest{
-		Voter: cmp.Or(user, identifier, "(unnamed)"), Conversation: conversation, IdempotencyKey: r.Header.Get("Idempotency-Key"),
+		Voter: cmp.Or(user, identifier, arena.Unnamed), Conversation: conversation, IdempotencyKey: r.Header.Get("Idempotency-Key"),
 	}, out.onText(0))
 	if err != nil {
 		return err
