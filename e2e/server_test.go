@@ -65,6 +65,7 @@ func start(t testing.TB, options ...option) *server {
 	s.settings.Safety.Judge = "none"
 	s.settings.Pipeline.RetryDelay.Duration = 10 * time.Millisecond
 	s.settings.Runtime.Threads = 1
+	s.settings.Arena.SecondReplyWait.Duration = patience // a busy machine fails no contestant
 	s.run(options...)
 	t.Cleanup(func() { s.stop() })
 	return s

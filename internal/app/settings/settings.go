@@ -130,11 +130,12 @@ type Safety struct {
 
 // Arena is how battles are run.
 type Arena struct {
-	OpenVoting   bool     `toml:"open_voting" comment:"Lets people with no key battle, vote and read the leaderboard. The demo turns it on."`
-	ReplyTimeout Duration `toml:"reply_timeout" min:"0" comment:"For one reply in a battle or chat, from its admission to the engine. 0 means 20s on vLLM, and 120s on any other engine."`
-	BattleShare  float64  `toml:"battle_share" comment:"The share of requests for the model arena that become battles. The champion alone answers the rest."`
-	BattleLife   Lifetime `toml:"battle_life" min:"1" comment:"How long a battle waits for its vote. Then it is deleted, with its text."`
-	Retention    Lifetime `toml:"retention" min:"0" comment:"How long a battle's conversation, replies and feedback are kept, as in 90d, 6mo or 1y; 0 means for ever. Votes and ratings stay.\nA shorter one deletes older text at once, and leaves less to export and to learn from."`
+	OpenVoting      bool     `toml:"open_voting" comment:"Lets people with no key battle, vote and read the leaderboard. The demo turns it on."`
+	ReplyTimeout    Duration `toml:"reply_timeout" min:"0" comment:"For one reply in a battle or chat, from its admission to the engine. 0 means 20s on vLLM, and 120s on any other engine."`
+	SecondReplyWait Duration `toml:"second_reply_wait" min:"1" comment:"Once one side of a battle has answered, the other gets as long again, and at least this.\nThen the user gets the one reply, and the slow side a failure. Keep it under your clients' timeout."`
+	BattleShare     float64  `toml:"battle_share" comment:"The share of requests for the model arena that become battles. The champion alone answers the rest."`
+	BattleLife      Lifetime `toml:"battle_life" min:"1" comment:"How long a battle waits for its vote. Then it is deleted, with its text."`
+	Retention       Lifetime `toml:"retention" min:"0" comment:"How long a battle's conversation, replies and feedback are kept, as in 90d, 6mo or 1y; 0 means for ever. Votes and ratings stay.\nA shorter one deletes older text at once, and leaves less to export and to learn from."`
 }
 
 // The ways that a challenger becomes the champion.
@@ -198,7 +199,7 @@ func Default() Settings {
 		Stress:    Stress{Count: 30, Concurrency: 1, Rounds: 3, WarmUps: 6},
 		Scorers:   Scorers{Reward: recipe.Likelihood, Embedder: "sentence-transformers/all-MiniLM-L6-v2"},
 		Safety:    Safety{Judge: safety.DefaultJudge, JudgeKind: string(safety.Classifier), Threshold: safety.DefaultThreshold},
-		Arena:     Arena{BattleShare: 1, BattleLife: Lifetime{24 * time.Hour}},
+		Arena:     Arena{SecondReplyWait: Duration{5 * time.Second}, BattleShare: 1, BattleLife: Lifetime{24 * time.Hour}},
 		Trial:     Trial{Preset: "default", Promotion: ManualPromotion},
 		Lifecycle: Lifecycle{MaxEngines: 4, GracePeriod: Duration{24 * time.Hour}, UnhealthyLimit: Duration{10 * time.Minute}},
 		Limits:    Limits{VisitorRequestsPerMinute: 120, FailedSignInsPerMinute: 10, RequestsAtOnce: 2048, PendingSubmissions: 1000},
