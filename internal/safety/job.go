@@ -71,6 +71,9 @@ func (r *run) conclude(ctx context.Context, result error) error {
 	if cause.Kind == fault.Internal {
 		r.Log.Error("an evaluation met an internal error", "submission", r.job.Submission, "err", result)
 	}
+	if cause.Quote != "" && r.row.FailingSince == 0 { // it may be the judge's, which is the operator's business alone
+		r.Log.Warn("an engine failed in an evaluation", "submission", r.job.Submission, "err", fault.Disclose(cause))
+	}
 	since := time.Now()
 	if r.row.FailingSince != 0 {
 		since = time.UnixMilli(r.row.FailingSince)
