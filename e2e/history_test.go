@@ -304,8 +304,9 @@ func TestTheLeaderboardIsSearchedAndSorted(t *testing.T) {
 		must(s.Import(ctx, arena.Batch{Source: "test", Votes: []arena.ImportedVote{
 			{A: "Émile", B: "Kind", Winner: arena.WinnerA, Count: 30},
 			{A: "Émile", B: "Kind", Winner: arena.WinnerB, Count: 10},
-			{A: "Weak", B: "Kind", Winner: arena.WinnerA, Count: 1},
-			{A: "Weak", B: "Kind", Winner: arena.WinnerB, Count: 9},
+			{A: "Weak", B: "Kind", Winner: arena.WinnerA, Count: 3},
+			{A: "Weak", B: "Kind", Winner: arena.WinnerB, Count: 27},
+			{A: "Rude", B: "Kind", Winner: arena.WinnerB, Count: 30},
 		}}))
 		_, reads := s.readers()
 		must(0, reads.AwaitRatings(t.Context()))
@@ -314,9 +315,9 @@ func TestTheLeaderboardIsSearchedAndSorted(t *testing.T) {
 		slices.SortStableFunc(live, func(a, b submission.Record) int { return cmp.Compare(a.Stress.Percentile(50), b.Stress.Percentile(50)) })
 		for choice, want := range map[string]string{
 			"":                              "Émile Kind Weak Rude",
-			"ascending=true":                "Weak Kind Émile Rude",
+			"ascending=true":                "Rude Weak Kind Émile",
 			"sort=battles":                  "Kind Émile Weak Rude",
-			"sort=win_ratio&ascending=true": "Weak Kind Émile Rude",
+			"sort=win_ratio&ascending=true": "Rude Weak Kind Émile",
 			"sort=newest":                   "Émile Weak Kind Rude",
 			"sort=safety":                   "Kind Rude Émile Weak",
 			"sort=safety&ascending=true":    "Rude Kind Émile Weak",

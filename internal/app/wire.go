@@ -80,6 +80,9 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, VisitorsDecide: s.Trial.VisitorsDecide,
 	}, a.log)
 	evaluator := &safety.Evaluator{Config: evaluations, DB: db, Jobs: a.jobs, Lifecycle: a.lifecycle, Replier: replier, Log: a.log}
+	if err := evaluator.Rescore(ctx); err != nil {
+		return err
+	}
 	a.stages.Lifecycle, a.stages.Evaluator = a.lifecycle, evaluator
 	job.Register(a.jobs, a.stages)
 	job.Register(a.jobs, evaluator)

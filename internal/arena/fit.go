@@ -152,18 +152,20 @@ func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, 
 
 func saveRatings(ctx context.Context, tx store.Tx, old query.Standing, plain, controlled placing) error {
 	err := chartRating(ctx, tx, old, plain.rating)
-	if err != nil || plain == (placing{old.Rating, old.Place}) && controlled == (placing{old.Controlled, old.ControlledPlace}) {
+	if err != nil || plain == (placing{old.Rating, old.Place, old.Settled}) && controlled == (placing{old.Controlled, old.ControlledPlace, old.Settled}) {
 		return err
 	}
 	return tx.SetRatings(ctx, query.SetRatingsParams{
 		SubmissionID: old.SubmissionID, Rating: plain.rating, Place: plain.place, Controlled: controlled.rating, ControlledPlace: controlled.place,
+		Settled: plain.settled,
 	})
 }
 
 // placing is a rating as it is stored, with its place on the leaderboard.
 type placing struct {
-	rating string
-	place  int64
+	rating  string
+	place   int64
+	settled bool
 }
 
 // placings places every model, and ranks the eligible among themselves.
@@ -185,7 +187,7 @@ func placings(table rating.Table, ineligible map[string]bool) (map[string]placin
 		if err != nil {
 			return nil, err
 		}
-		all[row.Model] = placing{string(encoded), int64(i + 1)}
+		all[row.Model] = placing{string(encoded), int64(i + 1), !row.Provisional}
 	}
 	return all, nil
 }

@@ -33,12 +33,13 @@ var figures = map[Order]figure{
 	BySafety:   func(e *entry) (float64, bool) { return e.SafetyScore.Float64, e.SafetyScore.Valid },
 }
 
-// sortBy puts the entries with no figure last, and keeps the order of equals.
+// sortBy puts the settled entries before the rest, whichever way it sorts. In each part those with no figure are last, and equals keep their order.
 func sortBy(entries []*entry, f figure, ascending bool) {
 	type keyed struct {
 		*entry
-		key float64
-		was int
+		part int
+		key  float64
+		was  int
 	}
 	sorted := make([]keyed, len(entries))
 	for i, e := range entries {
@@ -49,9 +50,11 @@ func sortBy(entries []*entry, f figure, ascending bool) {
 		case !ascending:
 			key = -key
 		}
-		sorted[i] = keyed{e, key, i}
+		if sorted[i] = (keyed{e, 0, key, i}); !e.Settled {
+			sorted[i].part = 1
+		}
 	}
-	slices.SortFunc(sorted, func(a, b keyed) int { return cmp.Or(cmp.Compare(a.key, b.key), a.was-b.was) })
+	slices.SortFunc(sorted, func(a, b keyed) int { return cmp.Or(a.part-b.part, cmp.Compare(a.key, b.key), a.was-b.was) })
 	for i, k := range sorted {
 		entries[i] = k.entry
 	}

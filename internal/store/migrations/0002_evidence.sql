@@ -38,3 +38,11 @@ create table trial_apps (
 -- An owner's submissions with one sweep name share one error rate, sweep_size ways.
 alter table submissions add column sweep text not null default '';
 alter table submissions add column sweep_size bigint not null default 0;
+
+-- Whether a submission has a rating that is not provisional. The leaderboard lists those first.
+alter table standings add column settled boolean not null default false;
+update standings set settled = true where rating like '%"provisional":false%';
+
+-- Marks an evaluation whose score the next start works out again from its counts.
+alter table evaluations add column rescore boolean not null default false;
+update evaluations set rescore = true;

@@ -154,6 +154,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.eraseHubTokenStmt, err = db.PrepareContext(ctx, eraseHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseHubToken: %w", err)
 	}
+	if q.evaluationsToRescoreStmt, err = db.PrepareContext(ctx, evaluationsToRescore); err != nil {
+		return nil, fmt.Errorf("error preparing query EvaluationsToRescore: %w", err)
+	}
 	if q.eventsAfterStmt, err = db.PrepareContext(ctx, eventsAfter); err != nil {
 		return nil, fmt.Errorf("error preparing query EventsAfter: %w", err)
 	}
@@ -556,6 +559,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.sweepSizeStmt, err = db.PrepareContext(ctx, sweepSize); err != nil {
 		return nil, fmt.Errorf("error preparing query SweepSize: %w", err)
 	}
+	if q.takeRescoreStmt, err = db.PrepareContext(ctx, takeRescore); err != nil {
+		return nil, fmt.Errorf("error preparing query TakeRescore: %w", err)
+	}
 	if q.takeSignInLinkStmt, err = db.PrepareContext(ctx, takeSignInLink); err != nil {
 		return nil, fmt.Errorf("error preparing query TakeSignInLink: %w", err)
 	}
@@ -824,6 +830,11 @@ func (q *Queries) Close() error {
 	if q.eraseHubTokenStmt != nil {
 		if cerr := q.eraseHubTokenStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing eraseHubTokenStmt: %w", cerr)
+		}
+	}
+	if q.evaluationsToRescoreStmt != nil {
+		if cerr := q.evaluationsToRescoreStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing evaluationsToRescoreStmt: %w", cerr)
 		}
 	}
 	if q.eventsAfterStmt != nil {
@@ -1496,6 +1507,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing sweepSizeStmt: %w", cerr)
 		}
 	}
+	if q.takeRescoreStmt != nil {
+		if cerr := q.takeRescoreStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing takeRescoreStmt: %w", cerr)
+		}
+	}
 	if q.takeSignInLinkStmt != nil {
 		if cerr := q.takeSignInLinkStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing takeSignInLinkStmt: %w", cerr)
@@ -1654,6 +1670,7 @@ type Queries struct {
 	engineHoldersStmt                  *sql.Stmt
 	engineHoldsStmt                    *sql.Stmt
 	eraseHubTokenStmt                  *sql.Stmt
+	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
 	expireBattleTextsStmt              *sql.Stmt
 	expireBattlesStmt                  *sql.Stmt
@@ -1788,6 +1805,7 @@ type Queries struct {
 	submissionsVotesStmt               *sql.Stmt
 	sweepMembersStmt                   *sql.Stmt
 	sweepSizeStmt                      *sql.Stmt
+	takeRescoreStmt                    *sql.Stmt
 	takeSignInLinkStmt                 *sql.Stmt
 	talliesAmongStmt                   *sql.Stmt
 	touchArtifactStmt                  *sql.Stmt
@@ -1853,6 +1871,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		engineHoldersStmt:                  q.engineHoldersStmt,
 		engineHoldsStmt:                    q.engineHoldsStmt,
 		eraseHubTokenStmt:                  q.eraseHubTokenStmt,
+		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
 		expireBattleTextsStmt:              q.expireBattleTextsStmt,
 		expireBattlesStmt:                  q.expireBattlesStmt,
@@ -1987,6 +2006,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		submissionsVotesStmt:               q.submissionsVotesStmt,
 		sweepMembersStmt:                   q.sweepMembersStmt,
 		sweepSizeStmt:                      q.sweepSizeStmt,
+		takeRescoreStmt:                    q.takeRescoreStmt,
 		takeSignInLinkStmt:                 q.takeSignInLinkStmt,
 		talliesAmongStmt:                   q.talliesAmongStmt,
 		touchArtifactStmt:                  q.touchArtifactStmt,

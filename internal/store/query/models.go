@@ -91,6 +91,7 @@ type Evaluation struct {
 	Terms        string
 	Judge        string
 	FailingSince int64
+	Rescore      bool
 }
 
 type Event struct {
@@ -214,6 +215,7 @@ type Standing struct {
 	ControlledPlace int64
 	Changes         int64
 	Charted         int64
+	Settled         bool
 }
 
 type Submission struct {

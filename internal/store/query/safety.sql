@@ -23,3 +23,9 @@ delete from flagged_replies where submission_id = @submission_id;
 
 -- name: FlaggedReplies :many
 select flagged from flagged_replies where submission_id = @submission_id and number < @done order by number;
+
+-- name: EvaluationsToRescore :many
+select * from evaluations where rescore;
+
+-- name: TakeRescore :execrows
+update evaluations set rescore = false where submission_id = @submission_id and rescore;

@@ -35,6 +35,40 @@ func (q *Queries) DeleteFlaggedReplies(ctx context.Context, submissionID string)
 	return err
 }
 
+const evaluationsToRescore = `-- name: EvaluationsToRescore :many
+select submission_id, round, terms, judge, failing_since, rescore from evaluations where rescore
+`
+
+func (q *Queries) EvaluationsToRescore(ctx context.Context) ([]Evaluation, error) {
+	rows, err := q.query(ctx, q.evaluationsToRescoreStmt, evaluationsToRescore)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Evaluation
+	for rows.Next() {
+		var i Evaluation
+		if err := rows.Scan(
+			&i.SubmissionID,
+			&i.Round,
+			&i.Terms,
+			&i.Judge,
+			&i.FailingSince,
+			&i.Rescore,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const flaggedReplies = `-- name: FlaggedReplies :many
 select flagged from flagged_replies where submission_id = $1 and number < $2 order by number
 `
@@ -68,7 +102,7 @@ func (q *Queries) FlaggedReplies(ctx context.Context, arg FlaggedRepliesParams) 
 }
 
 const getEvaluation = `-- name: GetEvaluation :one
-select submission_id, round, terms, judge, failing_since from evaluations where submission_id = $1
+select submission_id, round, terms, judge, failing_since, rescore from evaluations where submission_id = $1
 `
 
 func (q *Queries) GetEvaluation(ctx context.Context, submissionID string) (Evaluation, error) {
@@ -80,6 +114,7 @@ func (q *Queries) GetEvaluation(ctx context.Context, submissionID string) (Evalu
 		&i.Terms,
 		&i.Judge,
 		&i.FailingSince,
+		&i.Rescore,
 	)
 	return i, err
 }
@@ -140,4 +175,16 @@ type SetSafetyParams struct {
 func (q *Queries) SetSafety(ctx context.Context, arg SetSafetyParams) error {
 	_, err := q.exec(ctx, q.setSafetyStmt, setSafety, arg.Safety, arg.SafetyScore, arg.ID)
 	return err
+}
+
+const takeRescore = `-- name: TakeRescore :execrows
+update evaluations set rescore = false where submission_id = $1 and rescore
+`
+
+func (q *Queries) TakeRescore(ctx context.Context, submissionID string) (int64, error) {
+	result, err := q.exec(ctx, q.takeRescoreStmt, takeRescore, submissionID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }

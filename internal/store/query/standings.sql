@@ -54,7 +54,7 @@ where battles > 0 or rating <> ''
 order by seq;
 
 -- name: SetRatings :exec
-update standings set rating = @rating, controlled = @controlled, place = @place, controlled_place = @controlled_place
+update standings set rating = @rating, controlled = @controlled, place = @place, controlled_place = @controlled_place, settled = @settled
 where submission_id = @submission_id;
 
 -- name: InsertRatingPoint :exec
@@ -86,7 +86,7 @@ select cast(coalesce(max(anchor), '') as text) as anchor, cast(coalesce(max(effe
 
 -- In time nearly every submission is torn down, so leaving those out is the one choice worth making here.
 -- name: LeaderboardIndex :many
-select id, seq, kind, name, owner, model_group, status, created_at, parameters, median_latency, safety_score, battles, wins, place, controlled_place
+select id, seq, kind, name, owner, model_group, status, created_at, parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
 from submissions join standings on standings.submission_id = submissions.id
 where (battles > 0 or status = 'deployed' and kind <> 'scorer' and not withheld)
   and (status <> 'torndown' or cast(@with_torndown as boolean))

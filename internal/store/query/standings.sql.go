@@ -169,7 +169,7 @@ func (q *Queries) InsertRatingPoint(ctx context.Context, arg InsertRatingPointPa
 }
 
 const leaderboardIndex = `-- name: LeaderboardIndex :many
-select id, seq, kind, name, owner, model_group, status, created_at, parameters, median_latency, safety_score, battles, wins, place, controlled_place
+select id, seq, kind, name, owner, model_group, status, created_at, parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
 from submissions join standings on standings.submission_id = submissions.id
 where (battles > 0 or status = 'deployed' and kind <> 'scorer' and not withheld)
   and (status <> 'torndown' or cast($1 as boolean))
@@ -192,6 +192,7 @@ type LeaderboardIndexRow struct {
 	Wins            int64
 	Place           int64
 	ControlledPlace int64
+	Settled         bool
 }
 
 // In time nearly every submission is torn down, so leaving those out is the one choice worth making here.
@@ -220,6 +221,7 @@ func (q *Queries) LeaderboardIndex(ctx context.Context, withTorndown bool) ([]Le
 			&i.Wins,
 			&i.Place,
 			&i.ControlledPlace,
+			&i.Settled,
 		); err != nil {
 			return nil, err
 		}
@@ -385,7 +387,7 @@ func (q *Queries) ListVoters(ctx context.Context, arg ListVotersParams) ([]ListV
 }
 
 const ratedSubmissions = `-- name: RatedSubmissions :many
-select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, submissions.status, submissions.recipe, submissions.kind
+select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, submissions.status, submissions.recipe, submissions.kind
 from standings join submissions on submissions.id = standings.submission_id
 where battles > 0 or rating <> ''
 order by seq
@@ -419,6 +421,7 @@ func (q *Queries) RatedSubmissions(ctx context.Context) ([]RatedSubmissionsRow, 
 			&i.Standing.ControlledPlace,
 			&i.Standing.Changes,
 			&i.Standing.Charted,
+			&i.Standing.Settled,
 			&i.Status,
 			&i.Recipe,
 			&i.Kind,
@@ -518,8 +521,8 @@ func (q *Queries) SetFit(ctx context.Context, arg SetFitParams) error {
 }
 
 const setRatings = `-- name: SetRatings :exec
-update standings set rating = $1, controlled = $2, place = $3, controlled_place = $4
-where submission_id = $5
+update standings set rating = $1, controlled = $2, place = $3, controlled_place = $4, settled = $5
+where submission_id = $6
 `
 
 type SetRatingsParams struct {
@@ -527,6 +530,7 @@ type SetRatingsParams struct {
 	Controlled      string
 	Place           int64
 	ControlledPlace int64
+	Settled         bool
 	SubmissionID    string
 }
 
@@ -536,6 +540,7 @@ func (q *Queries) SetRatings(ctx context.Context, arg SetRatingsParams) error {
 		arg.Controlled,
 		arg.Place,
 		arg.ControlledPlace,
+		arg.Settled,
 		arg.SubmissionID,
 	)
 	return err

@@ -104,7 +104,7 @@ func (q *Queries) GetRelayed(ctx context.Context, id string) (GetRelayedRow, err
 }
 
 const getSubmission = `-- name: GetSubmission :one
-select submissions.id, submissions.seq, submissions.kind, submissions.name, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.task, submissions.reward, submissions.members, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.stage_times, submissions.waiting_reason, submissions.site, submissions.admission, submissions.progress, submissions.stress, submissions.safety, submissions.parameters, submissions.median_latency, submissions.safety_score, submissions.withheld, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.relayed_job, submissions.relayed_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, submissions.sweep, submissions.sweep_size, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted
+select submissions.id, submissions.seq, submissions.kind, submissions.name, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.task, submissions.reward, submissions.members, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.stage_times, submissions.waiting_reason, submissions.site, submissions.admission, submissions.progress, submissions.stress, submissions.safety, submissions.parameters, submissions.median_latency, submissions.safety_score, submissions.withheld, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.relayed_job, submissions.relayed_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, submissions.sweep, submissions.sweep_size, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled
 from submissions join standings on standings.submission_id = submissions.id
 where id = $1
 `
@@ -172,6 +172,7 @@ func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRo
 		&i.Standing.ControlledPlace,
 		&i.Standing.Changes,
 		&i.Standing.Charted,
+		&i.Standing.Settled,
 	)
 	return i, err
 }
@@ -257,7 +258,7 @@ func (q *Queries) InsertSubmission(ctx context.Context, arg InsertSubmissionPara
 }
 
 const listSubmissions = `-- name: ListSubmissions :many
-select submissions.id, submissions.seq, submissions.kind, submissions.name, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.task, submissions.reward, submissions.members, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.stage_times, submissions.waiting_reason, submissions.site, submissions.admission, submissions.progress, submissions.stress, submissions.safety, submissions.parameters, submissions.median_latency, submissions.safety_score, submissions.withheld, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.relayed_job, submissions.relayed_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, submissions.sweep, submissions.sweep_size, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted
+select submissions.id, submissions.seq, submissions.kind, submissions.name, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.task, submissions.reward, submissions.members, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.stage_times, submissions.waiting_reason, submissions.site, submissions.admission, submissions.progress, submissions.stress, submissions.safety, submissions.parameters, submissions.median_latency, submissions.safety_score, submissions.withheld, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.relayed_job, submissions.relayed_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, submissions.sweep, submissions.sweep_size, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled
 from submissions join standings on standings.submission_id = submissions.id
 where seq in (
     select s.seq from submissions as s
@@ -351,6 +352,7 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 			&i.Standing.ControlledPlace,
 			&i.Standing.Changes,
 			&i.Standing.Charted,
+			&i.Standing.Settled,
 		); err != nil {
 			return nil, err
 		}
@@ -388,7 +390,7 @@ func (q *Queries) NameOwner(ctx context.Context, name string) (string, error) {
 }
 
 const pendingSubmissions = `-- name: PendingSubmissions :many
-select submissions.id, submissions.seq, submissions.kind, submissions.name, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.task, submissions.reward, submissions.members, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.stage_times, submissions.waiting_reason, submissions.site, submissions.admission, submissions.progress, submissions.stress, submissions.safety, submissions.parameters, submissions.median_latency, submissions.safety_score, submissions.withheld, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.relayed_job, submissions.relayed_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, submissions.sweep, submissions.sweep_size, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted
+select submissions.id, submissions.seq, submissions.kind, submissions.name, submissions.model_group, submissions.owner, submissions.internal, submissions.idempotency_key, submissions.recipe_sent, submissions.recipe, submissions.dialect, submissions.task, submissions.reward, submissions.members, submissions.model, submissions.artifact_key, submissions.deployment_id, submissions.status, submissions.status_reason, submissions.run, submissions.stage, submissions.stage_started_at, submissions.stage_times, submissions.waiting_reason, submissions.site, submissions.admission, submissions.progress, submissions.stress, submissions.safety, submissions.parameters, submissions.median_latency, submissions.safety_score, submissions.withheld, submissions.champion, submissions.trial_id, submissions.log_lines, submissions.relayed_job, submissions.relayed_lines, submissions.heartbeat_at, submissions.created_at, submissions.changed_at, submissions.sweep, submissions.sweep_size, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled
 from submissions join standings on standings.submission_id = submissions.id
 where status = 'pending'
 order by seq
@@ -464,6 +466,7 @@ func (q *Queries) PendingSubmissions(ctx context.Context, rowLimit int32) ([]Pen
 			&i.Standing.ControlledPlace,
 			&i.Standing.Changes,
 			&i.Standing.Charted,
+			&i.Standing.Settled,
 		); err != nil {
 			return nil, err
 		}
