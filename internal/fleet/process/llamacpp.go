@@ -104,6 +104,9 @@ var (
 var llamaRewordings = []rewording{{
 	regexp.MustCompile(`allocating ([\d.]+ MiB) on device \d+: \w+ failed: out of memory`),
 	"the GPU ran out of memory when llama-server asked for $1 more: " + makeRoom,
+}, {
+	regexp.MustCompile(`ggml_vulkan: Device memory allocation of size (\d+) failed`),
+	"the GPU ran out of memory when llama-server asked for $1 bytes more: " + makeRoom,
 }}
 
 func llamaComplaint(line string) string {
@@ -111,7 +114,7 @@ func llamaComplaint(line string) string {
 	case m != nil && m[1] == "E":
 		return reword(m[2], llamaRewordings)
 	case m == nil && llamaTrouble.MatchString(line):
-		return line
+		return reword(line, llamaRewordings)
 	default:
 		return ""
 	}

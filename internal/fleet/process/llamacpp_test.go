@@ -60,8 +60,15 @@ func TestAGPUThatLlamaServerLacksIsNamedAndNotReplacedByTheCPU(t *testing.T) {
 
 func TestAFullGPUIsToldWithTheNextStep(t *testing.T) {
 	t.Parallel()
-	runtime := processtest.New(t, process.Config{Server: script(t,
-		`echo "0.01.200.000 E ggml_backend_cuda_buffer_type_alloc_buffer: allocating 13302.36 MiB on device 0: cudaMalloc failed: out of memory"; exit 1`)})
-	must(t, runtime.Ensure(t.Context(), onGPUs(spec("model.gguf"), "CUDA0")))
-	wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastWords, "ran out of memory", "13302.36 MiB", "smaller quantization")
+	for _, c := range []struct{ device, output, size string }{
+		{"CUDA0", "0.01.200.000 E ggml_backend_cuda_buffer_type_alloc_buffer: allocating 13302.36 MiB on device 0: cudaMalloc failed: out of memory", "13302.36 MiB"},
+		{"Vulkan0", "ggml_vulkan: Device memory allocation of size 1073741824 failed.\nggml_vulkan: vk::Device::allocateMemory: ErrorOutOfDeviceMemory", "1073741824 bytes"},
+	} {
+		t.Run(c.device, func(t *testing.T) {
+			t.Parallel()
+			runtime := processtest.New(t, process.Config{Server: script(t, "echo '"+c.output+"'; exit 1")})
+			must(t, runtime.Ensure(t.Context(), onGPUs(spec("model.gguf"), c.device)))
+			wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastWords, "ran out of memory", c.size, "smaller quantization")
+		})
+	}
 }
