@@ -4,7 +4,7 @@ GOLANGCI_LINT := 2.12.2
 GOTESTSUM     := v1.13.0
 SQLC          := v1.31.1
 
-# PKG and ARGS narrow a run: make test PKG=./internal/store ARGS='-run Vote'
+# PKG and ARGS narrow a run: make test PKG=./internal/platform/store ARGS='-run Vote'
 PKG  ?= ./...
 ARGS ?=
 
@@ -44,7 +44,7 @@ SEED  ?= $(shell date +%s)
 faults: SEED := $(SEED)
 faults:
 	@echo "To repeat this run: make faults SEED=$(SEED) KILLS=$(KILLS)"
-	@go test -count=1 ./internal/reply -run Garbage -rapid.seed $(SEED) -rapid.checks 10000
+	@go test -count=1 ./internal/serving/reply -run Garbage -rapid.seed $(SEED) -rapid.checks 10000
 	@scripts/with-real-things go test -count=1 -v -timeout 0 ./e2e -run KillsAtRandom -faults.seed $(SEED) -faults.kills $(KILLS)
 
 stored-database:

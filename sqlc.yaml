@@ -3,12 +3,12 @@
 version: "2"
 sql:
   - engine: postgresql
-    schema: internal/store/migrations
-    queries: internal/store/query
+    schema: internal/platform/store/migrations
+    queries: internal/platform/store/query
     gen:
       go:
         package: query
-        out: internal/store/query
+        out: internal/platform/store/query
         sql_package: database/sql
         emit_prepared_queries: true
         omit_sqlc_version: true

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/fleet/kserve"
-	"gauntlet/internal/fleet/kserve/kubetest"
+	"gauntlet/internal/serving/fleet/kserve"
+	"gauntlet/internal/serving/fleet/kserve/kubetest"
 )
 
 // The flags of three releases.

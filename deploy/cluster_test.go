@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"gauntlet/internal/fleet"
-	"gauntlet/internal/fleet/kserve"
-	"gauntlet/internal/fleet/kserve/kubetest"
-	"gauntlet/internal/hardware"
+	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/fleet/kserve"
+	"gauntlet/internal/serving/fleet/kserve/kubetest"
 )
 
 type fields = map[string]any

@@ -14,11 +14,11 @@ import (
 	"testing"
 	"text/tabwriter"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/testenv"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"testing"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/api"
 )
 

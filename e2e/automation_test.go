@@ -18,11 +18,11 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/tidwall/gjson"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
-	"gauntlet/internal/store/storetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store/storetest"
 )
 
 // inbox receives webhooks. While it is busy, it asks for two seconds' peace.

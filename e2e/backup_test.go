@@ -17,13 +17,13 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/checkpoint/modeltest"
 	"gauntlet/internal/client"
-	"gauntlet/internal/store/storetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store/storetest"
 )
 
 // A home is where an arena is kept: a data folder and, unless it is on SQLite, a database.

@@ -6,9 +6,9 @@ import (
 	"net/url"
 	"testing"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/account"
 )
 
 func TestABlendDrawsEachReplyFromAMemberByWeightAndIsRankedApart(t *testing.T) {

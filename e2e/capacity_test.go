@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
 )
 
 func TestSubmissionsQueueInOrderForAPlaceAmongTheDeployed(t *testing.T) {

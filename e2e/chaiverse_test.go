@@ -11,13 +11,13 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 // Answers are read as maps, so that a key which the client needs cannot be missing unseen.

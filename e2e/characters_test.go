@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/character"
-	"gauntlet/internal/character/cardtest"
 	"gauntlet/internal/client"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/character/cardtest"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"gauntlet/internal/arena"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/store/storetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/testenv"
 	"gauntlet/internal/web/api"
 )

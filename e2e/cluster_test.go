@@ -10,14 +10,14 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/blob"
-	"gauntlet/internal/blob/blobtest"
-	"gauntlet/internal/checkpoint/hubtest"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/fleet/kserve/kubetest"
-	"gauntlet/internal/store/storetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/hubtest"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/blob"
+	"gauntlet/internal/platform/blob/blobtest"
+	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/fleet/kserve/kubetest"
 	"gauntlet/internal/testenv"
 )
 

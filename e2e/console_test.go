@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/testenv"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/web/api"
 )
 

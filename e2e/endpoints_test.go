@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/child"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/child"
 	"gauntlet/internal/testenv"
 )
 

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/api"
 )
 

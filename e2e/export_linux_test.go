@@ -13,12 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/store"
-	"gauntlet/internal/store/query"
-	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/platform/store/storetest"
 )
 
 // BenchmarkExport pipes `gauntlet export` from a `gauntlet serve` whose battles each have

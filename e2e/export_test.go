@@ -17,12 +17,12 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/arena/export"
 	"gauntlet/internal/client"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/export"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store/storetest"
 )
 
 // runWith runs the command against a server, and returns its two streams as one.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/api"
 )
 

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
-	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store/storetest"
 )
 
 // openToOthers lists a folder, and the entries in it, if other users may use them.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 )
 
 // upgraded starts a server on format 1's stored database, after statements have changed that.

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/character/cardtest"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/store"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/character/cardtest"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 // storeLatestFormat lives a short life of an arena that touches every table, and keeps its database and its answers.

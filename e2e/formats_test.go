@@ -17,9 +17,9 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/job"
-	"gauntlet/internal/store"
-	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/platform/job"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/testenv"
 	"gauntlet/internal/web/api"
 )
@@ -41,7 +41,7 @@ func storedFormat(format int64, extension string) string {
 }
 
 func migrationDigest(format int64) string {
-	files := must(filepath.Glob(filepath.Join(testenv.Root(), "internal", "store", "migrations", fmt.Sprintf("%04d_*.sql", format))))
+	files := must(filepath.Glob(filepath.Join(testenv.Root(), "internal", "platform", "store", "migrations", fmt.Sprintf("%04d_*.sql", format))))
 	return fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(files[0]))))
 }
 

@@ -10,11 +10,11 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fleet/process/processtest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/fleet/process/processtest"
 )
 
 // gpuHost puts stand-ins for GPUs and vLLM on PATH, so its test cannot be parallel.

@@ -12,16 +12,16 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
-	"gauntlet/internal/engine/enginetest"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/overview"
-	"gauntlet/internal/store"
-	"gauntlet/internal/store/query"
-	"gauntlet/internal/store/storetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/web/api"
 )
 

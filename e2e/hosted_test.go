@@ -13,10 +13,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/fleet/process/processtest"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/serving/fleet/process/processtest"
 )
 
 func hosted(e settings.Endpoint) option {

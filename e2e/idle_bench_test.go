@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/platform/store/storetest"
 )
 
 // BenchmarkIdleServer gives the share of a core that a server with two contestants takes while nobody uses it.

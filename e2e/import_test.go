@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/arena"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
 )
 
 func (r remote) wantWins(want map[string]int64) {

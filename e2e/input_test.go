@@ -14,8 +14,8 @@ import (
 	"github.com/tidwall/sjson"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 // noise is text that does not compress, as PostgreSQL would try to before it put a long value in an index.

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/account"
 )
 
 const short = `generation_params: {max_input_tokens: 128, max_output_tokens: 4}`

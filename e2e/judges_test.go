@@ -12,9 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 func TestACategoryThatTheJudgeHasNoLabelForIsNotMeasured(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
 )

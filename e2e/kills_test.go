@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/arena"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/web/api"
 )
 

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 )
 
 // closedPort returns the address of a port on this machine that nothing listens on.

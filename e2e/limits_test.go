@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/safety"
+	"gauntlet/internal/evaluation/safety"
 )
 
 // A probe sends an input of a size, and returns its refusal, or "".

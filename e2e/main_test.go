@@ -12,9 +12,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"gauntlet/internal/child"
 	"gauntlet/internal/cli"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/child"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

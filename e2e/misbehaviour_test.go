@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/web/api"
 )
 

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 )
 
 func TestANameBelongsToItsFirstOwnerAndMeansTheirNewestDeployedVersion(t *testing.T) {

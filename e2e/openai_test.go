@@ -9,12 +9,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/web/api"
 )
 

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 // rush sends so many requests at once, and passes on the answers that come before hangUp is called.

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 // newEchoingHost is a hosted API whose every model answers with its own name.

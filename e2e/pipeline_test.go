@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 func TestAnEndpointPassesEveryStageWithChaiversesLog(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/web/api"
 )
 
@@ -117,7 +117,9 @@ func TestNoRouteShowsOthersAnAddressAnEnginesWordsOrAnUnsharedMessage(t *testing
 		}
 	}
 
-	eventually(t, "a webhook hears of the failure", func() bool { return strings.Contains(fmt.Sprint(tr.inbox.all()), string(failed)+" status is now failed") })
+	eventually(t, "a webhook hears of the failure", func() bool {
+		return strings.Contains(fmt.Sprint(tr.inbox.all()), string(failed)+" status is now failed")
+	})
 	wantInOrder(t, fmt.Sprint(tr.inbox.all()), pseudonym)
 	wantNone(t, fmt.Sprint(tr.inbox.all()), secrets...)
 	wantNone(t, string(must(os.ReadFile(tr.logFile))), unsharedMessage)

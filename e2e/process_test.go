@@ -14,10 +14,10 @@ import (
 	"testing"
 
 	"gauntlet/internal/app"
-	"gauntlet/internal/checkpoint/modeltest"
 	"gauntlet/internal/client"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/testenv"
 )
 

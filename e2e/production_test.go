@@ -9,12 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/store/storetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/web/api"
 )
 

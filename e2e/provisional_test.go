@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"gauntlet/internal/arena"
+	"gauntlet/internal/evaluation/arena"
 )
 
 func TestProvisionalModelsComeAfterSettledOnesEverywhere(t *testing.T) {

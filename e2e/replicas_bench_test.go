@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/testenv"
 	"gauntlet/internal/web/api"
 )

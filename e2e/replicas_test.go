@@ -15,14 +15,14 @@ import (
 	"syscall"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/store/storetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/testenv"
 )
 

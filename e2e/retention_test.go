@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/web/api"
 )
 

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/web/api"
 )
 

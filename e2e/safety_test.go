@@ -14,14 +14,14 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/modeltest"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/store/storetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 // fakeJudge is a /classify endpoint that flags the word "fool". It keeps the replies that it has marked.

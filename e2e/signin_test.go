@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
-	"gauntlet/internal/store/storetest"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/web/openid"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 )
 
 func (r remote) wantChampion(id submission.ID) {

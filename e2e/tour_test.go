@@ -15,12 +15,12 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/character/cardtest"
 	"gauntlet/internal/client"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/character/cardtest"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/engine/enginetest"
 )
 
 const (

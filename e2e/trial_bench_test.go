@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gauntlet/internal/arena"
-	"gauntlet/internal/engine/enginetest"
-	"gauntlet/internal/submission"
-	"gauntlet/internal/trial"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/web/api"
 )
 

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
-	"gauntlet/internal/lifecycle"
-	"gauntlet/internal/submission"
-	"gauntlet/internal/trial"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/api"
 )
 

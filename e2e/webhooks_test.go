@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/job"
-	"gauntlet/internal/store"
-	"gauntlet/internal/store/query"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/job"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
 )
 
 // announceMany adds events as a busy arena would, and much sooner.

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"gauntlet/bench/rig"
-	"gauntlet/internal/child"
+	"gauntlet/internal/platform/child"
 )
 
 type options struct {

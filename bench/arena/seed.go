@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"gauntlet/bench/rig"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/store"
-	"gauntlet/internal/submission"
-	"gauntlet/internal/trial"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/engine"
 )
 
 // Of a seeded arena's submissions, every reign'th becomes the champion, until the last

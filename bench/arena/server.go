@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"gauntlet/bench/rig"
-	"gauntlet/internal/account"
-	"gauntlet/internal/child"
 	"gauntlet/internal/client"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/child"
 )
 
 // server is Gauntlet on one arena.

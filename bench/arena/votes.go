@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gauntlet/bench/rig"
-	"gauntlet/internal/prompt"
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/web/api"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"gauntlet/bench/rig"
-	"gauntlet/internal/prompt"
+	"gauntlet/internal/model/prompt"
 )
 
 // A workload is role-play chats of one length, as request bodies.

@@ -9,10 +9,10 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"gauntlet/bench/rig"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/reply"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/reply"
 )
 
 func TestOnlyTheAnswerToThisRequestPasses(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"gauntlet/internal/child"
+	"gauntlet/internal/platform/child"
 )
 
 type options struct {

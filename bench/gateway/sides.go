@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"gauntlet/bench/rig"
-	"gauntlet/internal/account"
-	"gauntlet/internal/child"
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/child"
 )
 
 type sideName string

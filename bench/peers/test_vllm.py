@@ -44,7 +44,7 @@ def serve():
 
 
 def test_this_is_the_release_that_gauntlet_names():
-    named = re.search(r'const Version = "(.+)"', (INTERNAL / "vllm/find.go").read_text())
+    named = re.search(r'const Version = "(.+)"', (INTERNAL / "serving/vllm/find.go").read_text())
     assert named[1] == metadata.version("vllm")
 
 

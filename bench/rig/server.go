@@ -14,7 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"gauntlet/internal/child"
+	"gauntlet/internal/platform/child"
 )
 
 // Server is a process that listens on loopback.

@@ -12,14 +12,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/checkpoint/hub"
-	"gauntlet/internal/fleet"
-	"gauntlet/internal/job"
-	"gauntlet/internal/lifecycle"
-	"gauntlet/internal/pipeline"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/model/checkpoint/hub"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/job"
+	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/pipeline"
 	"gauntlet/internal/web"
 	"gauntlet/internal/webhook"
 )

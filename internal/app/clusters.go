@@ -6,15 +6,15 @@ import (
 	"strconv"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/artifact"
-	"gauntlet/internal/blob"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/fleet"
-	"gauntlet/internal/fleet/kserve"
-	"gauntlet/internal/hardware"
-	"gauntlet/internal/pipeline"
-	"gauntlet/internal/store"
-	"gauntlet/internal/store/query"
+	"gauntlet/internal/model/artifact"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/platform/blob"
+	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/fleet/kserve"
+	"gauntlet/internal/serving/pipeline"
 )
 
 // openClusters keeps artifacts in S3, has Jobs build them, and starts engines through KServe.

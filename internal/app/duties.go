@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"gauntlet/internal/store"
+	"gauntlet/internal/platform/store"
 )
 
 // A duty is work that is repeated for as long as a server runs, or leads.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 // Folder is a server's data folder. Commands on the same machine find the server through it.

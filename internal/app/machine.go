@@ -7,15 +7,15 @@ import (
 	"sync"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/artifact"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/fleet"
-	"gauntlet/internal/fleet/process"
-	"gauntlet/internal/hardware"
-	"gauntlet/internal/llamacpp"
-	"gauntlet/internal/vllm"
+	"gauntlet/internal/model/artifact"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/fleet/process"
+	"gauntlet/internal/serving/llamacpp"
+	"gauntlet/internal/serving/vllm"
 )
 
 // openMachine keeps artifacts in the data folder, and starts engines as child processes unless the runtime is none.

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"os"
 
-	"gauntlet/internal/fault"
-	"gauntlet/internal/store"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
 )
 
 // refuseMoved keeps a folder whose arena is in PostgreSQL from being used without database.url.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"os"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/job"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 )
 
 // replica describes this server to the others. Engines that are its child processes are out of their reach.

@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/backup"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/job"
-	"gauntlet/internal/store"
+	"gauntlet/internal/platform/backup"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
+	"gauntlet/internal/platform/store"
 )
 
 // Backup writes a backup of the arena that the settings name, whether or not it is being served. See [backup.Write].

@@ -7,22 +7,22 @@ import (
 	"strconv"
 	"time"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/character"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/checkpoint/hub"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fleet"
-	"gauntlet/internal/job"
-	"gauntlet/internal/lifecycle"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/reward"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/checkpoint/hub"
 	"gauntlet/internal/overview"
-	"gauntlet/internal/pipeline"
-	"gauntlet/internal/reward"
-	"gauntlet/internal/safety"
-	"gauntlet/internal/store"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/job"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/pipeline"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
 	"gauntlet/internal/web/chaiverseapi"
@@ -76,7 +76,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	replier := submission.Replier{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Arena.ReplyTimeout)}
 	a.arena = arena.New(replier, a.lifecycle, arena.Config{
 		BattleShare: s.Arena.BattleShare, SecondReplyWait: 5 * time.Second,
- BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration, Eligibility: eligibility,
+		BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration, Eligibility: eligibility,
 		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, VisitorsDecide: s.Trial.VisitorsDecide,
 	}, a.log)
 	evaluator := &safety.Evaluator{Config: evaluations, DB: db, Jobs: a.jobs, Lifecycle: a.lifecycle, Replier: replier, Log: a.log}

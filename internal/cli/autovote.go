@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/character"
 	"gauntlet/internal/client"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/api"
 )
 

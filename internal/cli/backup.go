@@ -14,8 +14,8 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/backup"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/backup"
+	"gauntlet/internal/platform/fault"
 )
 
 // backedUp is what --json prints of a backup.

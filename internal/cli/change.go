@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/lifecycle"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/submission"
 )
 
 func (c *cli) deactivateCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/character"
 	"gauntlet/internal/client"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

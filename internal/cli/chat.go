@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/character"
 	"gauntlet/internal/client"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/web/api"
 )
 

@@ -18,8 +18,8 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/child"
 	"gauntlet/internal/client"
+	"gauntlet/internal/platform/child"
 )
 
 // The exit codes, besides 0.

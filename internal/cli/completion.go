@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/recipe"
+	"gauntlet/internal/model/recipe"
 )
 
 // completionTimeout keeps a slow server from hanging the shell.

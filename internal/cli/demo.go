@@ -16,14 +16,14 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/checkpoint/hub"
 	"gauntlet/internal/client"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/llamacpp"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/checkpoint/hub"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/llamacpp"
 )
 
 const demoModel = "HuggingFaceTB/SmolLM2-135M-Instruct"

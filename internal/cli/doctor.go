@@ -16,15 +16,15 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/blob"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/checkpoint/hub"
 	"gauntlet/internal/client"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/hardware"
-	"gauntlet/internal/llamacpp"
-	"gauntlet/internal/vllm"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/checkpoint/hub"
+	"gauntlet/internal/platform/blob"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/llamacpp"
+	"gauntlet/internal/serving/vllm"
 )
 
 // health is how one of the doctor's checks came out.

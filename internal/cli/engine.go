@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/llamacpp"
+	"gauntlet/internal/serving/llamacpp"
 )
 
 func (c *cli) engineCommand() *cobra.Command {

@@ -15,8 +15,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/arena/export"
 	"gauntlet/internal/client"
+	"gauntlet/internal/evaluation/export"
 )
 
 // exported is what --json prints of a file.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/arena"
-	"gauntlet/internal/arena/votefile"
 	"gauntlet/internal/client"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/votefile"
 )
 
 // importBatch keeps a request well under the server's limit, even with the longest names.

@@ -12,11 +12,11 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/checkpoint/hub"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/hardware"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/checkpoint/hub"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/serving/engine"
 )
 
 // modelFlags are those of the commands that open a model with no server.

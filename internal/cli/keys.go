@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/client"
+	"gauntlet/internal/platform/account"
 )
 
 func (c *cli) keysCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 )
 
 func (c *cli) leaderboardCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/account"
 	"gauntlet/internal/client"
+	"gauntlet/internal/platform/account"
 )
 
 var linkTerms = fmt.Sprintf("It works once, within %.0f minutes.", account.LinkLife.Minutes())

@@ -12,7 +12,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 )
 
 // A meter shows how far pipelines are.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

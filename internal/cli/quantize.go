@@ -18,10 +18,10 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint"
-	"gauntlet/internal/checkpoint/quantize"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/checkpoint/quantize"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
 )
 
 // quantized is what `quantize` prints.

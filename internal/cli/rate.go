@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/arena/rating"
-	"gauntlet/internal/arena/votefile"
+	"gauntlet/internal/evaluation/rating"
+	"gauntlet/internal/evaluation/votefile"
 )
 
 // fileRatings is what `rate` prints.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/web/api"
 )
 

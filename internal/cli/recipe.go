@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/lifecycle"
-	"gauntlet/internal/recipe"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
 )
 
 func setFlag(cmd *cobra.Command) *[]string {

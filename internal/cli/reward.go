@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/reward"
-	"gauntlet/internal/scorer/preference"
+	"gauntlet/internal/evaluation/reward"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/serving/scorer/preference"
 )
 
 func (c *cli) rewardCommand() *cobra.Command {

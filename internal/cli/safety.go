@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/safety"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/submission"
 )
 
 func (c *cli) safetyCommand() *cobra.Command {

@@ -12,10 +12,10 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/checkpoint/hub"
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/llamacpp"
+	"gauntlet/internal/model/checkpoint/hub"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/llamacpp"
 )
 
 func (c *cli) serveCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/arena/simulation"
-	"gauntlet/internal/trial"
+	"gauntlet/internal/evaluation/simulation"
+	"gauntlet/internal/evaluation/trial"
 )
 
 func (c *cli) simulateCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 )
 
 // A starter sends the request that starts a pipeline.

@@ -9,9 +9,9 @@ import (
 	"io"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/lifecycle"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/recipe"
 )
 
 // sweeper submits a sweep's combinations, all at one commit of each repo.

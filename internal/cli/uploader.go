@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/uploader"
+	"gauntlet/internal/serving/uploader"
 )
 
 func (c *cli) uploaderCommand() *cobra.Command {

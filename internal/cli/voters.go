@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gauntlet/internal/arena"
 	"gauntlet/internal/client"
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/web/api"
 )
 

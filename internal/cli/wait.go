@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/submission"
-	"gauntlet/internal/trial"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
 )
 
 // What --for takes.

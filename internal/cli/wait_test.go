@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

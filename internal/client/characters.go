@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"net/url"
 
-	"gauntlet/internal/character"
-	"gauntlet/internal/prompt"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/web/api"
 )
 

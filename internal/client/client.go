@@ -13,7 +13,7 @@ import (
 	"net/url"
 	"strings"
 
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
 )

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"net/url"
 
-	"gauntlet/internal/arena/export"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/evaluation/export"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"gauntlet/internal/reward"
+	"gauntlet/internal/evaluation/reward"
 )
 
 // TrainReward starts to learn a reward model from the votes, or returns the one that is in training.

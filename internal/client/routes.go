@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/lifecycle"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"gauntlet/internal/safety"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/submission"
 )
 
 // Safety reads a submission's family-friendly evaluation, with the flagged replies.

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"time"
 
-	"gauntlet/internal/fleet"
-	"gauntlet/internal/hardware"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/serving/fleet"
 )
 
 // Engine is a deployment, failed or not.

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"time"
 
-	"gauntlet/internal/store"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/store"
 )
 
 // The most that an overview lists of each.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"gauntlet/internal/character"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/plaintext"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/plaintext"
 )
 
 // MaxBody is the most bytes that a request may carry, unless it brings a character's card.

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"gauntlet/internal/account"
+	"gauntlet/internal/platform/account"
 )
 
 // LinkPath is where a sign-in link leads. The API makes them, and the console takes them.

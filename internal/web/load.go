@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
 )
 
 // lingering is how long the body of a refused request may go on arriving. To close on it at once would reset the connection, and lose the refusal.

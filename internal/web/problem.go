@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
 )
 
 // ProblemDetails is an error as RFC 9457 describes it.

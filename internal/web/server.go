@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"gauntlet/internal/fault"
-	"gauntlet/internal/plaintext"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/plaintext"
 )
 
 const (

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/job"
-	"gauntlet/internal/store"
-	"gauntlet/internal/store/query"
-	"gauntlet/internal/submission"
-	"gauntlet/internal/trial"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/job"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
 )
 
 // kinds are those of the events that are passed on: each status, a verdict, and a new champion.

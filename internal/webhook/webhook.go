@@ -12,7 +12,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"golang.org/x/sync/semaphore"
 
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
 )
 
 // Config is a webhook as its operator describes it.

@@ -8,8 +8,8 @@ import (
 	"os"
 	"slices"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/webhook"
 )
 

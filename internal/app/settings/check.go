@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/store"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/engine"
 )
 
 // A needFunc notes a problem with the named setting, unless ok.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"gauntlet/internal/blob"
-	"gauntlet/internal/hardware"
+	"gauntlet/internal/platform/blob"
+	"gauntlet/internal/platform/hardware"
 )
 
 // Storage is the S3 store that clusters read their weights from.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
 )
 
 // variable is the environment's name for a setting.

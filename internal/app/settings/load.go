@@ -11,9 +11,9 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 
-	"gauntlet/internal/engine"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/plaintext"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/plaintext"
+	"gauntlet/internal/serving/engine"
 )
 
 const maxFile = 1 << 20

@@ -3,8 +3,8 @@ package settings
 import (
 	"slices"
 
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/safety"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/model/recipe"
 )
 
 // NoJudge turns the family-friendly evaluation off.

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"gauntlet/internal/engine"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/safety"
-	"gauntlet/internal/trial"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/serving/engine"
 )
 
 // Settings are the sections of the file.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/openid"
 )

@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/reply"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/reply"
 	"gauntlet/internal/web"
 )
 

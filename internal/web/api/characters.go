@@ -5,9 +5,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/character"
-	"gauntlet/internal/prompt"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

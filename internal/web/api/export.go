@@ -11,9 +11,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/klauspost/compress/gzip"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena/export"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/export"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	"gauntlet/internal/account"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

@@ -5,11 +5,11 @@ import (
 	"strconv"
 	"time"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/arena/rating"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/rating"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

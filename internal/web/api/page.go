@@ -3,7 +3,7 @@ package api
 import (
 	"strconv"
 
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/fault"
 )
 
 // Page is one page of a list.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strconv"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/reward"
+	"gauntlet/internal/evaluation/reward"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

@@ -3,9 +3,9 @@ package api
 import (
 	"context"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/safety"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

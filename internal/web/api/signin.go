@@ -8,7 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"gauntlet/internal/account"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

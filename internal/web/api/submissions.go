@@ -7,10 +7,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/lifecycle"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strconv"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

@@ -13,13 +13,13 @@ import (
 	"strings"
 	"time"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/lifecycle"
-	"gauntlet/internal/safety"
-	"gauntlet/internal/store"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
 	"gauntlet/internal/web"
 )
 

@@ -5,11 +5,11 @@ import (
 	"math"
 	"net/http"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/recipe"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 // receipt answers a call that makes or changes a submission. The client prints it, so it is short.

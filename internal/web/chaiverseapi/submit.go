@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/recipe"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

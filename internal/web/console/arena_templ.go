@@ -10,10 +10,10 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/evaluation/submission"
 )
 
 func chatPage(view chatView, now templ.Component) templ.Component {

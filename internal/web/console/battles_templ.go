@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"gauntlet/internal/arena"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
 )
 
 func battlesPage(s subject, outcome arena.Outcome, battles []arena.PastBattle, names map[submission.ID]string, next string) templ.Component {

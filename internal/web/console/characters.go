@@ -9,9 +9,9 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/character"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 const galleryRows = 60

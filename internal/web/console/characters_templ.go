@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"gauntlet/internal/account"
-	"gauntlet/internal/character"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/evaluation/character"
 )
 
 func avatar(ch character.Character) templ.Component {

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"gauntlet/internal/arena"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/web/console/plot"
 )
 

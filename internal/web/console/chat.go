@@ -6,10 +6,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/character"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/reply"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/reply"
 )
 
 // tryout is a chat with one submission, and how its last reply came about.

@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/reply"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/serving/reply"
 )
 
 func tryoutPage(t tryout) templ.Component {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 // comparison is two submissions side by side. Pair is empty until both are chosen.

@@ -8,15 +8,15 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/character"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/lifecycle"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/overview"
-	"gauntlet/internal/safety"
-	"gauntlet/internal/store"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/openid"
 )

@@ -11,9 +11,9 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena/export"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/export"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 )
 
 // A cell is one value under its column's name.

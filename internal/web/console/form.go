@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"gauntlet/internal/fault"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/recipe"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/fault"
 )
 
 // An input is one field of the submit form. Its name is what [recipe.Draft.Set] takes.

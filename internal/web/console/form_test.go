@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"gauntlet/internal/recipe"
+	"gauntlet/internal/model/recipe"
 )
 
 func TestAFormFilledFromARecipeGivesThatRecipe(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
 )
 
 // dash stands for what has not been measured.

@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"gauntlet/internal/account"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 // Every answer is swapped in, since a refusal is a page too. Nothing is evaluated, and no conversation is kept in the browser's storage.

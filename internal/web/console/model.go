@@ -10,12 +10,12 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/safety"
-	"gauntlet/internal/submission"
-	"gauntlet/internal/trial"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 const (

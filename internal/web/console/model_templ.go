@@ -15,9 +15,9 @@ import (
 	"slices"
 	"strings"
 
-	"gauntlet/internal/arena"
-	"gauntlet/internal/safety"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/safety"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/web/console/plot"
 )
 

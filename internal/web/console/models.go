@@ -6,8 +6,8 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 )
 
 // models lists a developer's own submissions, or everyone's for an admin.

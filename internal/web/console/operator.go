@@ -6,10 +6,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/overview"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 const keyRows = 50

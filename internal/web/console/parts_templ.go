@@ -15,8 +15,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/web/console/plot"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"gauntlet/internal/account"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
 

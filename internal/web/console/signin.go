@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/openid"
 )

@@ -7,9 +7,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"gauntlet/internal/fleet"
-	"gauntlet/internal/store"
-	"gauntlet/internal/submission"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/fleet"
 )
 
 var (

@@ -10,9 +10,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/store"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store"
 	"gauntlet/internal/web"
 )
 

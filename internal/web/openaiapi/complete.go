@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/fault"
-	"gauntlet/internal/prompt"
-	"gauntlet/internal/reply"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/reply"
 )
 
 func (a *API) chat(out *response, r *http.Request, c account.Caller) error {

@@ -9,9 +9,9 @@ import (
 	"maps"
 	"net/http"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/arena"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

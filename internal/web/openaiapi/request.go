@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"gauntlet/internal/fault"
-	"gauntlet/internal/recipe"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"gauntlet/internal/arena"
+	"gauntlet/internal/evaluation/arena"
 )
 
 // completion is a whole answer, or one chunk of a streamed one.

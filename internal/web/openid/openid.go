@@ -19,8 +19,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 // Where a sign-in starts, and where the provider sends the browser back to.

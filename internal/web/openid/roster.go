@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"gauntlet/internal/account"
-	"gauntlet/internal/fault"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 // Roster says who gets which role. An entry is an e-mail address, @DOMAIN or group:NAME.

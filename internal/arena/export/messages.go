@@ -1,9 +1,0 @@
-package export
-
-import "gauntlet/internal/prompt"
-
-type message = prompt.ChatMessage
-
-func said(role prompt.Role, text string) []message {
-	return []message{{Role: role, Content: prompt.Content(text)}}
-}

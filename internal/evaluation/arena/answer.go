@@ -1,0 +1,170 @@
+package arena
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+	"time"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/reply"
+)
+
+// A battle's errors name no engine, since that could tell a voter who is in it.
+var (
+	errNoContestants = fault.New(fault.Unavailable, "no_contestants", "no submission is ready to answer").WithHint("wait for one to be deployed, or submit one")
+	errNoReply       = fault.New(fault.Unavailable, "no_reply", "no contestant could answer").WithHint("try again shortly")
+	errBusy          = fault.New(fault.Busy, "arena_busy", "the engines are full").WithHint("try again shortly")
+	errUnfit         = fault.New(fault.Invalid, "conversation_unfit", "the conversation cannot be made into a prompt").WithHint("shorten its names, or give it a message")
+	errRejected      = fault.New(fault.Invalid, "conversation_unfit", "the engines rejected the conversation").WithHint("change its last message")
+
+	errBlank = fault.New(fault.Unavailable, "blank_reply", "its reply was blank")
+)
+
+// An attempt is one contestant's reply to a conversation, or why it gave none.
+type attempt struct {
+	by submission.Submission
+	reply.Reply
+	err error
+}
+
+// answer returns the replies of the contestants that gave one, and counts a failure against the others.
+func (a *Arena) answer(ctx context.Context, m match, c prompt.Conversation, onText func(string)) ([]attempt, error) {
+	attempts := a.askAll(ctx, m, c, onText)
+	given := slices.DeleteFunc(slices.Clone(attempts), func(t attempt) bool { return t.err != nil })
+	if len(given) == 0 && ctx.Err() != nil {
+		return nil, ctx.Err() // the user left before anyone answered, which is nobody's failure
+	}
+	if all(attempts, isBusy) {
+		return nil, errBusy
+	}
+
+	lasting := context.WithoutCancel(ctx) // a failure counts though the user has left
+	for _, t := range attempts {
+		switch {
+		case t.err == nil:
+			a.noteUnscored(lasting, t.by, t.Unscored)
+			a.health.succeeded(t.by)
+		case store.Interrupted(t.err):
+			return nil, t.err
+		case isUnfit(t.err): // its engine was never asked
+		case all(attempts, isRefusal): // the text is the likely cause, and a probe will tell
+			a.health.failed(t.by)
+		default:
+			a.health.failed(t.by)
+			a.recordFailure(lasting, t.by, m.trial(), t.err)
+		}
+	}
+	if len(given) == 0 {
+		return nil, whyNoReply(attempts)
+	}
+	return given, ctx.Err()
+}
+
+// askAll asks the contestants at once. When one has answered, the other gets a bounded further wait:
+// as long again, and at least [Config.SecondReplyWait]. That wait runs on if the user leaves.
+func (a *Arena) askAll(ctx context.Context, m match, c prompt.Conversation, onText func(string)) []attempt {
+	if len(m) == 1 {
+		return []attempt{a.attempt(ctx, m[0], c, onText)}
+	}
+	asking, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	detach := context.AfterFunc(ctx, func() { cancel(ctx.Err()) })
+	defer detach()
+
+	start, attempts, done := time.Now(), make([]attempt, len(m)), make(chan int)
+	for i, s := range m {
+		go func() {
+			attempts[i] = a.attempt(asking, s, c, nil)
+			done <- i
+		}()
+	}
+	if first := <-done; attempts[first].err == nil {
+		if !detach() { // the user left just before, and so cut the other side short
+			attempts[first].err = ctx.Err()
+		}
+		wait := max(a.config.SecondReplyWait, time.Since(start))
+		defer time.AfterFunc(wait, func() { cancel(errTooSlow(wait)) }).Stop()
+	}
+	<-done
+	return attempts
+}
+
+func errTooSlow(wait time.Duration) error {
+	return fault.New(fault.Unavailable, "too_slow", "it had not answered %s after its rival did", wait.Round(time.Millisecond))
+}
+
+func (a *Arena) attempt(ctx context.Context, s submission.Submission, c prompt.Conversation, onText func(string)) attempt {
+	r, err := a.Ask(ctx, s, c, func(r *reply.Request) { r.OnText = onText })
+	switch {
+	case ctx.Err() != nil && (err != nil || r.Unscored != nil):
+		err = context.Cause(ctx)
+	case err == nil && r.Text == "":
+		err = errBlank
+	}
+	return attempt{s, r, err}
+}
+
+func all(attempts []attempt, is func(error) bool) bool {
+	return !slices.ContainsFunc(attempts, func(t attempt) bool { return t.err == nil || !is(t.err) })
+}
+
+func isBusy(err error) bool { return fault.From(err).Kind == fault.Busy }
+
+func isUnfit(err error) bool {
+	return fault.Is(err, "prompt_too_long") || fault.Is(err, "empty_prompt")
+}
+
+func isRejection(err error) bool { return fault.Is(err, "engine_rejected") }
+
+// isRefusal reports whether an engine answered with an error. llama-server says 500 to some texts.
+func isRefusal(err error) bool { return isRejection(err) || fault.Is(err, "engine_failed") }
+
+func whyNoReply(attempts []attempt) error {
+	switch {
+	case slices.ContainsFunc(attempts, func(t attempt) bool { return isUnfit(t.err) }):
+		return errUnfit
+	case len(attempts) > 1 && all(attempts, isRejection):
+		return errRejected
+	default:
+		return errNoReply
+	}
+}
+
+// noteUnscored tells a submission's owner, at most once a minute, why its battles do not count.
+func (a *Arena) noteUnscored(ctx context.Context, s submission.Submission, cause error) {
+	if minute := time.Now().Unix() / 60; cause == nil {
+		return
+	} else if last, _ := a.unscoredAt.Swap(s.ID, minute); last == minute {
+		return
+	}
+	// If this fails, so will saving the battle.
+	_ = a.warn(ctx, s.ID, "A battle is not counted, as the reward model gave no scores: %s", fault.From(cause).Message)
+}
+
+// warn adds to a submission's log. It joins no group: the lifecycle locks a submission before the groups, and a group would do the reverse.
+func (a *Arena) warn(ctx context.Context, id submission.ID, format string, args ...any) error {
+	return a.db.Write(ctx, func(tx store.Tx) error { return submission.Log(ctx, tx, id, submission.Warning, format, args...) })
+}
+
+// recordFailure counts a failure against the submission that failed, and no other. Its
+// log gets the first ten and then ever fewer, so that a dead engine cannot flood it.
+func (a *Arena) recordFailure(ctx context.Context, s submission.Submission, t *submission.Trial, cause error) {
+	var count int64
+	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+		if count, err = tx.AddFailure(ctx, string(s.ID)); err != nil || t == nil || t.Challenger != s.ID {
+			return err
+		}
+		return tx.AddTrialBattle(ctx, query.AddTrialBattleParams{ID: int64(t.ID), Failures: 1})
+	})
+	if err == nil && (count <= 10 || bits.OnesCount64(uint64(count)) == 1) {
+		err = a.warn(ctx, s.ID, "Failed to answer a battle (failure %d): %s", count, fault.From(cause).Message)
+	}
+	if err != nil && ctx.Err() == nil && !store.Interrupted(err) {
+		a.log.Error("cannot record a failed battle", "submission", s.ID, "err", err)
+	}
+}

@@ -1,0 +1,140 @@
+package arena
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"gauntlet/internal/evaluation/rating"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store/query"
+)
+
+// RollUp is what a leaderboard's rows may be gathered by.
+type RollUp string
+
+// The roll-ups. Each group shows as its best-rated submission.
+const (
+	ByModelGroup RollUp = "model_group"
+	ByDeveloper  RollUp = "developer"
+)
+
+// View chooses and orders the rows of a leaderboard. A zero field chooses all.
+type View struct {
+	Viewer       account.Caller // decides what the records show, and which names Owner and Search can match
+	Statuses     []submission.Status
+	From, Until  time.Time // of submission; Until is not included
+	RankingGroup string
+	Owner        string
+	Search       string // in the id, name, owner or model group, whatever the case
+	RollUp       RollUp
+	Controlled   bool  // use the rating that controls for length and side
+	Sort         Order // a group has its total battles and wins, and its best submission's other figures
+	Ascending    bool  // worst first; those with no figure stay last
+	Offset       int
+	Limit        int
+}
+
+// Leaderboard reads the submissions that are deployed or have had a vote, best
+// first, with the ratings of the latest fit. It never waits for one.
+func (a *Arena) Leaderboard(ctx context.Context, view View) ([]submission.Record, error) {
+	records, _, err := a.Board(ctx, view)
+	return records, err
+}
+
+// Board is [Arena.Leaderboard], and also counts the view's rows on all pages.
+func (a *Arena) Board(ctx context.Context, view View) (records []submission.Record, total int, err error) {
+	figure, known := figures[view.Sort]
+	if !known {
+		return nil, 0, fault.New(fault.Invalid, "invalid_sort", "the leaderboard cannot be sorted by %.20q", view.Sort).
+			WithHint("use battles, win_ratio, newest, latency, size or safety, or leave it out to sort by rating")
+	}
+	index, err := a.db.LeaderboardIndex(ctx, view.showsStatus(submission.Torndown))
+	if err != nil {
+		return nil, 0, err
+	}
+	entries := view.choose(index)
+	sortBy(entries, figures[ByRating], false)
+	entries, groups := view.rollUp(entries)
+	sortBy(entries, figure, view.Ascending)
+
+	page := entries[min(max(view.Offset, 0), len(entries)):]
+	records = make([]submission.Record, min(view.Limit, len(page)))
+	for i := range records {
+		s, err := submission.Get(ctx, a.db.Queries, submission.ID(page[i].ID))
+		if err != nil {
+			return nil, 0, err
+		}
+		records[i] = s.Record(a.config.Eligibility, view.Viewer)
+		records[i].RollUp = groups[page[i].ID]
+	}
+	return records, len(entries), nil
+}
+
+// entry is the little of a submission that chooses and orders it.
+type entry = query.LeaderboardIndexRow
+
+// choose returns the entries that the view shows, each in its place by the view's rating.
+func (v View) choose(index []entry) (chosen []*entry) {
+	v.Search = strings.ToLower(strings.TrimSpace(v.Search))
+	for i := range index {
+		e := &index[i]
+		if e.Owner = v.Viewer.NameFor(e.Owner); v.shows(e) {
+			if chosen = append(chosen, e); v.Controlled {
+				e.Place = e.ControlledPlace
+			}
+		}
+	}
+	return chosen
+}
+
+func (v View) shows(e *entry) bool {
+	submitted := time.UnixMilli(e.CreatedAt)
+	found := func(text string) bool { return strings.Contains(strings.ToLower(text), v.Search) }
+	return v.showsStatus(submission.Status(e.Status)) &&
+		!submitted.Before(v.From) && (v.Until.IsZero() || submitted.Before(v.Until)) &&
+		(v.RankingGroup == "" || v.RankingGroup == submission.Kind(e.Kind).RankingGroup()) &&
+		(v.Owner == "" || v.Owner == e.Owner) &&
+		(v.Search == "" || found(e.ID) || found(e.Name) || found(e.Owner) || found(e.ModelGroup))
+}
+
+func (v View) showsStatus(s submission.Status) bool {
+	return len(v.Statuses) == 0 || slices.Contains(v.Statuses, s)
+}
+
+// rollUp keeps the first row of each group, gives it the group's totals, and also returns those under its id.
+func (v View) rollUp(sorted []*entry) (best []*entry, groups map[string]*submission.RollUp) {
+	if v.RollUp == "" {
+		return sorted, nil
+	}
+	groups, byName := map[string]*submission.RollUp{}, map[string]*submission.RollUp{}
+	for _, row := range sorted {
+		name := row.ModelGroup
+		if v.RollUp == ByDeveloper {
+			name = row.Owner
+		}
+		group := byName[name]
+		if group == nil {
+			group = &submission.RollUp{Name: name}
+			byName[name], groups[row.ID], best = group, group, append(best, row)
+		}
+		group.Submissions, group.NumBattles, group.NumWins = group.Submissions+1, group.NumBattles+row.Battles, group.NumWins+row.Wins
+	}
+	for _, row := range best {
+		row.Battles, row.Wins = groups[row.ID].NumBattles, groups[row.ID].NumWins
+	}
+	return best, groups
+}
+
+// Effects returns what length and side are worth in the latest fit, or nil if that is not known.
+func (a *Arena) Effects(ctx context.Context) (effects *rating.Effects, err error) {
+	fit, err := a.db.GetFit(ctx)
+	if err == nil {
+		err = json.Unmarshal([]byte(fit.Effects), &effects)
+	}
+	return effects, err
+}

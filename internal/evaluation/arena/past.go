@@ -1,0 +1,139 @@
+package arena
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+)
+
+// Outcome is how a battle went for one of its contestants.
+type Outcome string
+
+// The outcomes. A vote of both bad is Tied.
+const (
+	Won  Outcome = "won"
+	Lost Outcome = "lost"
+	Tied Outcome = "tied"
+)
+
+var outcomes = map[trial.Outcome]Outcome{trial.Win: Won, trial.Loss: Lost, trial.Tie: Tied}
+
+// PastBattle is a battle from one contestant's side. It names no battle, app or voter.
+type PastBattle struct {
+	VotedAt       time.Time           `json:"voted_at"`
+	Outcome       Outcome             `json:"outcome" enum:"won,lost,tied"`
+	Opponent      submission.ID       `json:"opponent"`
+	Conversation  prompt.Conversation `json:"conversation"`
+	Reply         string              `json:"reply"`
+	OpponentReply string              `json:"opponent_reply"`
+}
+
+// One call of [Arena.PastBattles] stops once it has looked at so many votes, or read so many bytes of text.
+const (
+	pastVotes = 512
+	pastBytes = 4 << 20
+)
+
+// PastBattles lists a submission's rated battles that still have their text, newest first: all for an admin, and
+// for its owner those that their voters shared. An outcome of "" is any. A page may be short or
+// empty and yet not be the last: the list ends when next is "".
+func (a *Arena) PastBattles(ctx context.Context, c account.Caller, id submission.ID, outcome Outcome, cursor string, limit int) (battles []PastBattle, next string, err error) {
+	if _, err := a.lifecycle.Managed(ctx, c, id); err != nil {
+		return nil, "", err
+	}
+	if !slices.Contains([]Outcome{"", Won, Lost, Tied}, outcome) {
+		return nil, "", fault.New(fault.Invalid, "invalid_outcome", "%.20q is not an outcome", outcome).WithHint("use won, lost or tied")
+	}
+	mark, err := parseBookmark(cursor)
+	if err != nil {
+		return nil, "", err
+	}
+	for bytes, seen, step := 0, 0, min(max(limit, 0)+1, pastVotes); seen < pastVotes; seen, step = seen+step, min(4*step, pastVotes-seen-step) {
+		votes, err := a.votesAfter(ctx, id, c.Role == account.Admin, mark, step)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, vote := range votes {
+			went := outcomes[outcomeFor(id, query.Battle{A: vote.A, Winner: vote.Winner})]
+			if readable(vote) && (outcome == "" || outcome == went) {
+				if len(battles) >= limit || bytes >= pastBytes {
+					return battles, mark.String(), nil
+				}
+				battle, size, err := a.readPast(ctx, id, vote, went)
+				if err == nil {
+					battles, bytes = append(battles, battle), bytes+size
+				} else if !store.Absent(err) { // its voter may just have been forgotten
+					return nil, "", err
+				}
+			}
+			mark = mark.past(vote.VotedAt)
+		}
+		if len(votes) < step {
+			return battles, "", nil
+		}
+	}
+	return battles, mark.String(), nil
+}
+
+func readable(vote query.SubmissionsVotesRow) bool {
+	return vote.HasText && Rated(vote.Uncounted)
+}
+
+func (a *Arena) votesAfter(ctx context.Context, id submission.ID, unshared bool, mark bookmark, n int) ([]query.SubmissionsVotesRow, error) {
+	rows, err := a.db.SubmissionsVotes(ctx, query.SubmissionsVotesParams{
+		SubmissionID: string(id), Unshared: unshared, Until: mark.votedAt, RowLimit: int32(mark.passed) + int32(n),
+	})
+	return rows[min(int(mark.passed), len(rows)):], err
+}
+
+func (a *Arena) readPast(ctx context.Context, id submission.ID, vote query.SubmissionsVotesRow, went Outcome) (_ PastBattle, bytes int, err error) {
+	text, err := a.db.GetBattleText(ctx, vote.ID)
+	if err != nil {
+		return PastBattle{}, 0, err
+	}
+	b := PastBattle{VotedAt: time.UnixMilli(vote.VotedAt).UTC(), Outcome: went, Opponent: submission.ID(vote.B), Reply: text.AText, OpponentReply: text.BText}
+	if b.Opponent == id {
+		b.Opponent, b.Reply, b.OpponentReply = submission.ID(vote.A), text.BText, text.AText
+	}
+	err = json.Unmarshal([]byte(text.Conversation), &b.Conversation)
+	return b, len(text.Conversation) + len(text.AText) + len(text.BText), err
+}
+
+// A bookmark is a place among votes: a millisecond, and how many of its votes are passed. So it gives away no battle's id.
+type bookmark struct {
+	votedAt int64
+	passed  uint16
+}
+
+func (m bookmark) String() string { return fmt.Sprintf("%d-%d", m.votedAt, m.passed) }
+
+func (m bookmark) past(votedAt int64) bookmark {
+	if votedAt == m.votedAt {
+		return bookmark{votedAt, m.passed + 1}
+	}
+	return bookmark{votedAt, 1}
+}
+
+func parseBookmark(cursor string) (m bookmark, err error) {
+	if cursor == "" {
+		return bookmark{votedAt: math.MaxInt64}, nil
+	}
+	if _, err := fmt.Sscanf(cursor, "%d-%d", &m.votedAt, &m.passed); err != nil || m.String() != cursor || m.passed > maxPassed {
+		return m, fault.New(fault.Invalid, "invalid_cursor", "the cursor is not one that this list gave out").WithHint("pass next_cursor unchanged, or leave it out")
+	}
+	return m, nil
+}
+
+// maxPassed is far more votes than one millisecond gets.
+const maxPassed = 2000

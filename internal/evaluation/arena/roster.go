@@ -1,0 +1,108 @@
+package arena
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/pairing"
+	"gauntlet/internal/evaluation/submission"
+)
+
+// rosterLife bounds how stale the counts of battles that pairing sees can be.
+const rosterLife = 10 * time.Second
+
+// roster is the deployed submissions as of one event.
+type roster struct {
+	event    int64
+	read     time.Time
+	deployed []submission.Submission          // newest first
+	named    map[string]submission.Submission // each model_name's newest deployed version, by the name's owner
+}
+
+// currentRoster costs at most one small read unless a status, a trial or the champion has changed.
+func (a *Arena) currentRoster(ctx context.Context) (*roster, error) {
+	event, err := a.counters.Read(a.db, lifecycle.Events, func() (int64, error) { return a.db.LastNumber(ctx, lifecycle.Events) })
+	if err != nil {
+		return nil, err
+	}
+	old := a.roster.Load()
+	if old != nil && old.event == event && time.Since(old.read) < rosterLife {
+		return old, nil
+	}
+	deployed, err := submission.Contestants(ctx, a.db.Queries)
+	if err != nil {
+		return nil, err
+	}
+	if old != nil && old.event != event {
+		a.nudge() // who is ranked may depend on a status
+	}
+	r := &roster{event: event, read: time.Now(), deployed: deployed, named: map[string]submission.Submission{}}
+	for _, s := range slices.Backward(deployed) {
+		owner, err := a.db.NameOwner(ctx, s.Name())
+		if err != nil {
+			return nil, err
+		}
+		if owner == s.Owner {
+			r.named[s.Name()] = s
+		}
+	}
+	a.roster.Store(r)
+	return r, nil
+}
+
+// match is the contestants of one battle, left first. There may be only one.
+type match []submission.Submission
+
+// draw picks a match from the deployed submissions that are healthy.
+func (a *Arena) draw(ctx context.Context) (match, error) {
+	r, err := a.currentRoster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var healthy []*submission.Submission
+	var field []pairing.Contestant
+	for i := range r.deployed {
+		if s := &r.deployed[i]; a.healthy(ctx, *s) {
+			healthy = append(healthy, s)
+			field = append(field, pairing.Contestant{Champion: s.Champion, OnTrial: s.Trial.IsOpen(), Battles: s.Standing.Battles})
+		}
+	}
+	switch len(healthy) {
+	case 0:
+		return nil, errNoContestants
+	case 1:
+		return match{*healthy[0]}, nil
+	}
+	left, right := pairing.Draw(rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())), field)
+	return match{*healthy[left], *healthy[right]}, nil
+}
+
+// drawForApp picks who answers an app's own request: the champion, and for the operator's share of requests a rival.
+// A healthy champion is always asked, so that no user depends on challengers alone.
+func (a *Arena) drawForApp(ctx context.Context) (match, error) {
+	champion, err := a.champion(ctx)
+	if err != nil || !a.healthy(ctx, champion) {
+		return a.draw(ctx)
+	}
+	if rand.Float64() >= a.config.BattleShare {
+		return match{champion}, nil
+	}
+	m, err := a.draw(ctx)
+	if err == nil && !slices.ContainsFunc(m, func(s submission.Submission) bool { return s.Champion }) {
+		m[rand.IntN(len(m))] = champion
+	}
+	return m, err
+}
+
+// trial returns the open trial that the match belongs to, or nil.
+func (m match) trial() *submission.Trial {
+	for i, s := range m {
+		if len(m) == 2 && s.Trial.IsOpen() && s.Trial.Champion == m[1-i].ID {
+			return s.Trial
+		}
+	}
+	return nil
+}

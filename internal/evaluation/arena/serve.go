@@ -1,0 +1,84 @@
+package arena
+
+import (
+	"context"
+	"slices"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/reply"
+)
+
+// ChampionName is the model that the champion answers for.
+const ChampionName = "champion"
+
+// Models returns the contestants that the caller may ask by name, newest first.
+func (a *Arena) Models(ctx context.Context, c account.Caller) ([]submission.Submission, error) {
+	r, err := a.currentRoster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(r.deployed), func(s submission.Submission) bool { return !mayAsk(c, s) }), nil
+}
+
+// Find returns the submission that a model stands for: the champion, an id, or the newest deployed version of a name.
+// An app may ask any contestant; a developer, the champion and whatever of their own can answer.
+func (a *Arena) Find(ctx context.Context, c account.Caller, model string) (submission.Submission, error) {
+	if model == ChampionName {
+		return a.champion(ctx)
+	}
+	r, err := a.currentRoster(ctx)
+	if err != nil {
+		return submission.Submission{}, err
+	}
+	s, deployed := r.named[model]
+	if i := slices.IndexFunc(r.deployed, func(s submission.Submission) bool { return string(s.ID) == model }); i >= 0 && (!deployed || s.Owner == r.deployed[i].Owner) {
+		s, deployed = r.deployed[i], true
+	}
+	if deployed && mayAsk(c, s) {
+		return s, nil
+	}
+	if plainText(model) {
+		if s, err := submission.Get(ctx, a.db.Queries, submission.ID(model)); err == nil && c.Manages(s.Owner) {
+			return s, nil
+		}
+	}
+	return submission.Submission{}, fault.New(fault.NotFound, "model_not_found", "no model called %.80q is deployed for this key", model).WithHint("/v1/models lists those that are")
+}
+
+func mayAsk(c account.Caller, s submission.Submission) bool {
+	return c.Role == account.App || c.Manages(s.Owner)
+}
+
+func (a *Arena) champion(ctx context.Context) (submission.Submission, error) {
+	r, err := a.currentRoster(ctx)
+	if err != nil {
+		return submission.Submission{}, err
+	}
+	if i := slices.IndexFunc(r.deployed, func(s submission.Submission) bool { return s.Champion }); i >= 0 {
+		return r.deployed[i], nil
+	}
+	return submission.Submission{}, fault.New(fault.Unavailable, "no_champion", "no champion is deployed").
+		WithHint("redeploy the champion or promote another; if there has been none, submit a model")
+}
+
+// Ask answers with one submission, outside any battle. change may alter each request to an engine, and may be nil.
+func (a *Arena) Ask(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) (reply.Reply, error) {
+	if s.Warm() && s.Kind != submission.ScorerKind {
+		return a.replier.ReplyWith(ctx, s, c, engine.Live, change)
+	}
+	hint := "redeploy it first"
+	if s.Status == submission.Pending {
+		hint = "wait until it is deployed"
+	}
+	return reply.Reply{}, fault.New(fault.Conflict, "not_deployed", "%s is %s, so it cannot answer", s.ID, s.Status).WithHint("%s", hint)
+}
+
+// Serve answers a request of an app's own: with a battle, for the operator's share of them, and else
+// with the champion's reply, which onText, if it is set, gets as it is made. No error says whose it was.
+func (a *Arena) Serve(ctx context.Context, c account.Caller, request BattleRequest, onText func(string)) (Battle, error) {
+	return a.play(ctx, c, request, a.drawForApp, onText)
+}

@@ -1,0 +1,60 @@
+package card
+
+import (
+	"bytes"
+	"encoding/base64"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"gauntlet/internal/platform/plaintext"
+)
+
+// toUTF8 refuses nothing, since the person who imports a card seldom wrote it.
+func toUTF8(text []byte) (decoded []byte, guessed bool) {
+	decoder := plaintext.UTF16(text)
+	switch {
+	case decoder != nil:
+	case utf8.Valid(text) || text[0] == 0xef:
+		decoder = unicode.UTF8BOM.NewDecoder()
+	default:
+		decoder, guessed = charmap.Windows1252.NewDecoder(), true
+	}
+	decoded, _, _ = transform.Bytes(decoder, text) // these decoders replace what they cannot read
+	return decoded, guessed
+}
+
+var plainBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "", " ", "", "\t", "", "\x00", "")
+
+// fromBase64 takes either alphabet, wrapped or not, padded or not.
+func fromBase64(text string) ([]byte, error) {
+	return base64.RawStdEncoding.DecodeString(plainBase64.Replace(text))
+}
+
+// inlinePicture returns the bytes of a data: URI, or nil.
+func inlinePicture(uri string) []byte {
+	_, encoded, found := strings.Cut(uri, ";base64,")
+	if picture, err := fromBase64(encoded); found && err == nil {
+		return picture
+	}
+	return nil
+}
+
+// unpack reads a decompressor to its end, or to MaxSize.
+func unpack(r io.Reader) ([]byte, error) {
+	var content bytes.Buffer
+	n, err := content.ReadFrom(io.LimitReader(r, MaxSize+1))
+	switch {
+	case n > MaxSize:
+		return nil, errTooLarge
+	case err != nil:
+		return nil, errDamaged
+	}
+	return content.Bytes(), nil
+}
+
+var errDamaged = invalid("the card in the file is damaged")

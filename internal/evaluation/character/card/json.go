@@ -1,0 +1,141 @@
+package card
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gauntlet/internal/platform/fault"
+)
+
+// fields are a card's values by name. Each is decoded only when it is asked for, so an odd one that is not used does no harm.
+type fields struct {
+	values   map[string]json.RawMessage
+	problems []fault.Problem
+}
+
+func readJSON(text []byte) (Card, error) {
+	text, guessed := toUTF8(text)
+	f, err := parse(bytes.TrimRight(text, "\x00\x1a \t\r\n"))
+	if err != nil {
+		return Card{}, err
+	}
+	if _, lorebook := f.values["entries"]; lorebook {
+		return Card{}, invalid("the file is a lorebook, not a character").WithHint("import the character's own card")
+	}
+	// After the specification's name for a field come Pygmalion's, text-generation-webui's and Gauntlet's own.
+	c := Card{
+		Name:         f.text("name", "char_name"),
+		Nickname:     f.text("nickname"),
+		Tagline:      f.text("tagline"),
+		Description:  f.text("description", "char_persona", "context", "persona"),
+		Personality:  f.text("personality"),
+		SystemPrompt: f.text("system_prompt"),
+		Scenario:     f.text("scenario", "world_scenario"),
+		Greeting:     f.text("first_mes", "char_greeting", "greeting"),
+		Examples:     f.text("mes_example", "example_dialogue", "examples"),
+		icon:         f.icon(),
+	}
+	if c.Name == "" && f.problems == nil {
+		f.problems = []fault.Problem{{Field: "name", Message: "is required"}}
+	}
+	if f.problems != nil {
+		return Card{}, invalid("the JSON is not a character card").WithProblems(f.problems...)
+	}
+	if guessed {
+		c.Notes = append(c.Notes, "Its text is not UTF-8, and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
+	}
+	f.readExtras(&c)
+	return c, nil
+}
+
+// parse lays the values under "data", where versions 2 and 3 have them, over those at the top, where version 1 does.
+func parse(text []byte) (*fields, error) {
+	var top, data map[string]json.RawMessage
+	err := json.Unmarshal(text, &top)
+	syntax, malformed := errors.AsType[*json.SyntaxError](err)
+	switch start := bytes.TrimSpace(text); {
+	case len(start) == 0:
+		return nil, invalid("the file is empty")
+	case start[0] == '[' && !malformed:
+		return nil, invalid("the JSON is a list, not one character card").WithHint("import each card as a file of its own")
+	case start[0] != '{':
+		return nil, invalid("the file is not a character card").WithHint("send a JSON, PNG or CHARX card, and nothing around it")
+	case malformed:
+		line := 1 + bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n"))
+		return nil, invalid("the card's JSON is not valid at line %d (%v)", line, err).WithHint("correct it, or " + exportAgain)
+	}
+	_ = json.Unmarshal(top["data"], &data) // version 1 has none
+	f := &fields{values: map[string]json.RawMessage{}}
+	for _, layer := range []map[string]json.RawMessage{top, data} {
+		for name, value := range layer {
+			if string(value) != "null" {
+				f.values[name] = value
+			}
+		}
+	}
+	return f, nil
+}
+
+// text returns the first of the fields that is not blank. A list is taken as lines, and a number as it is written.
+func (f *fields) text(names ...string) string {
+	for _, name := range names {
+		var text string
+		var lines []string
+		switch value := f.values[name]; {
+		case value == nil, json.Unmarshal(value, &text) == nil:
+		case json.Unmarshal(value, &lines) == nil:
+			text = strings.Join(lines, "\n")
+		case json.Unmarshal(value, new(json.Number)) == nil:
+			text = string(value)
+		default:
+			f.problems = append(f.problems, fault.Problem{Field: name, Message: "must be text"})
+		}
+		if text = strings.TrimSpace(text); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// optional returns as much of a field as has the shape of T.
+func optional[T any](f *fields, name string) (value T) {
+	_ = json.Unmarshal(f.values[name], &value) // a card is good without it
+	return value
+}
+
+// icon returns the URI of the main picture, or else of the first.
+func (f *fields) icon() (uri string) {
+	for _, asset := range optional[[]struct{ Type, Name, URI string }](f, "assets") {
+		if asset.Type == "icon" && (uri == "" || asset.Name == "main") {
+			uri = asset.URI
+		}
+	}
+	return uri
+}
+
+// readExtras notes the parts that would shape a chat elsewhere, and have no place in a conversation here.
+func (f *fields) readExtras(c *Card) {
+	greetings := append([]string{c.Greeting}, optional[[]string](f, "alternate_greetings")...)
+	greetings = slices.DeleteFunc(greetings, func(greeting string) bool { return strings.TrimSpace(greeting) == "" })
+	c.Greeting = cmp.Or(greetings...)
+	if len(greetings) > 1 {
+		c.Notes = append(c.Notes, fmt.Sprintf("Of its %d greetings, only the first is used.", len(greetings)))
+	}
+	if book := optional[struct{ Entries []struct{} }](f, "character_book"); len(book.Entries) > 0 {
+		c.Notes = append(c.Notes, "Its lorebook is left out.")
+	}
+	if strings.TrimSpace(optional[string](f, "post_history_instructions")) != "" {
+		c.Notes = append(c.Notes, "Its post-history instructions are left out.")
+	}
+	type depthPrompt struct {
+		Note struct{ Prompt string } `json:"depth_prompt"`
+	}
+	if strings.TrimSpace(optional[depthPrompt](f, "extensions").Note.Prompt) != "" {
+		c.Notes = append(c.Notes, "Its character's note is left out.")
+	}
+}

@@ -1,0 +1,180 @@
+package character
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gauntlet/internal/evaluation/character/card"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+)
+
+const (
+	// MaxCard is the most bytes that a card's file may have.
+	MaxCard = card.MaxSize
+	// MaxPerOwner is the most characters that one owner may have, unless an admin adds them.
+	MaxPerOwner = 200
+)
+
+// Cast is all of a server's characters. Whoever may see the arena may read each one.
+type Cast struct{ DB *store.DB }
+
+var errNotFound = fault.New(fault.NotFound, "character_not_found", "no character has that id").
+	WithHint("`gauntlet characters list` shows the ids")
+
+// List returns up to limit characters after the given one, which need not exist any more:
+// the built-in ones, and then the others in order of id, which starts with the name.
+func (cast Cast) List(ctx context.Context, after ID, limit int) ([]Character, error) {
+	characters := []Character{}
+	if i := builtInIndex(after); i >= 0 || after == "" {
+		characters, after = append(characters, builtIn[i+1:]...), ""
+	}
+	if len(characters) >= limit {
+		return characters[:limit], nil
+	}
+	rows, err := cast.DB.ListCharacters(ctx, query.ListCharactersParams{After: clean(string(after)), RowLimit: int32(limit - len(characters))})
+	for _, row := range rows {
+		characters = append(characters, characterOf(row))
+	}
+	return characters, err
+}
+
+// Get returns one character.
+func (cast Cast) Get(ctx context.Context, id ID) (Character, error) {
+	if i := builtInIndex(id); i >= 0 {
+		return builtIn[i], nil
+	}
+	row, err := cast.DB.GetCharacter(ctx, clean(string(id)))
+	if store.Absent(err) {
+		return Character{}, errNotFound
+	}
+	return characterOf(row), err
+}
+
+// Picture returns a character's picture as a small square JPEG.
+func (cast Cast) Picture(ctx context.Context, id ID) ([]byte, error) {
+	picture, err := cast.DB.CharacterPicture(ctx, clean(string(id)))
+	if store.Absent(err) {
+		return nil, fault.New(fault.NotFound, "picture_not_found", "no character with that id has a picture").
+			WithHint("ask only for those whose has_picture is true")
+	}
+	return picture, err
+}
+
+// Create adds a character that the caller wrote. The same draft again gives the same character.
+func (cast Cast) Create(ctx context.Context, caller account.Caller, draft Draft) (Character, error) {
+	if err := caller.Require(account.Developer, account.App); err != nil {
+		return Character{}, err
+	}
+	c, err := draft.character()
+	if err != nil {
+		return Character{}, err
+	}
+	return cast.add(ctx, caller, c, nil)
+}
+
+// Import adds the character in a card's file. The same texts from the same owner
+// give the same character, which takes the new file's picture if that has one.
+func (cast Cast) Import(ctx context.Context, caller account.Caller, file []byte) (Character, error) {
+	if err := caller.Require(account.Developer, account.App); err != nil {
+		return Character{}, err
+	}
+	read, err := card.Read(file)
+	if err != nil {
+		return Character{}, err
+	}
+	c, err := fromCard(read)
+	if err != nil {
+		return Character{}, err
+	}
+	if read.Picture == nil {
+		return cast.add(ctx, caller, c, nil)
+	}
+	picture, note, err := thumbnail(ctx, read.Picture)
+	if err != nil {
+		return Character{}, err
+	}
+	if note != "" {
+		c.Notes = append(c.Notes, note)
+	}
+	return cast.add(ctx, caller, c, picture)
+}
+
+func (cast Cast) add(ctx context.Context, caller account.Caller, c Character, picture []byte) (added Character, err error) {
+	c.Owner, c.HasPicture = caller.Owner, picture != nil
+	c.ID = c.identify()
+	err = cast.DB.Write(ctx, func(tx store.Tx) error {
+		if err := tx.Lock(ctx, store.Characters); err != nil {
+			return err
+		}
+		others, err := tx.CountOtherCharacters(ctx, query.CountOtherCharactersParams{Owner: c.Owner, ID: string(c.ID)})
+		if err != nil {
+			return err
+		}
+		if others >= MaxPerOwner && caller.Role != account.Admin {
+			return fault.New(fault.Conflict, "too_many_characters", "%s has reached the limit of %d characters", c.Owner, MaxPerOwner).
+				WithHint("delete one first")
+		}
+		row, err := tx.PutCharacter(ctx, c.row())
+		if added = characterOf(row); err != nil || picture == nil {
+			return err
+		}
+		return tx.PutCharacterPicture(ctx, query.PutCharacterPictureParams{CharacterID: row.ID, Jpeg: picture})
+	})
+	return added, err
+}
+
+// Delete removes a character and its picture. Conversations that began with it go on.
+func (cast Cast) Delete(ctx context.Context, caller account.Caller, id ID) error {
+	if err := caller.Require(account.Developer, account.App); err != nil {
+		return err
+	}
+	c, err := cast.Get(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case c.Owner == "":
+		return fault.New(fault.Conflict, "character_built_in", "%s ships with Gauntlet, and cannot be deleted", c.Name)
+	case !c.DeletableBy(caller):
+		return fault.New(fault.Forbidden, "not_owner", "%s belongs to %s", c.ID, caller.NameFor(c.Owner)).WithHint("ask them, or an admin")
+	}
+	return cast.DB.Write(ctx, func(tx store.Tx) error { return tx.DeleteCharacter(ctx, string(c.ID)) })
+}
+
+// DeletableBy reports whether [Cast.Delete] would let the caller delete c.
+func (c Character) DeletableBy(caller account.Caller) bool {
+	return c.Owner != "" && (caller.Role == account.Admin || caller.Owner == c.Owner)
+}
+
+// identify returns the name in a form fit for an address, and a digest of the owner and the texts.
+func (c Character) identify() ID {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q", c.Owner)
+	for _, f := range c.fields() {
+		fmt.Fprintf(digest, "%q", *f.text)
+	}
+	words := strings.FieldsFunc(strings.ToLower(c.Name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	slug := cmp.Or(strings.Join(words, "-"), "character")
+	return ID(fmt.Sprintf("%s-%x", strings.TrimSuffix(slug[:min(len(slug), 32)], "-"), digest.Sum(nil)[:8]))
+}
+
+func (c Character) row() query.PutCharacterParams {
+	return query.PutCharacterParams{
+		ID: string(c.ID), Owner: c.Owner, Name: c.Name, Nickname: c.Nickname, Tagline: c.Tagline, Persona: c.Persona, Scenario: c.Scenario,
+		Greeting: c.Greeting, Examples: c.Examples, Notes: strings.Join(c.Notes, "\n"), HasPicture: c.HasPicture,
+	}
+}
+
+func characterOf(row query.Character) Character {
+	return Character{
+		ID: ID(row.ID), Owner: row.Owner, Name: row.Name, Nickname: row.Nickname, Tagline: row.Tagline, Persona: row.Persona, Scenario: row.Scenario,
+		Greeting: row.Greeting, Examples: row.Examples, HasPicture: row.HasPicture,
+		Notes: slices.Collect(strings.FieldsFuncSeq(row.Notes, func(r rune) bool { return r == '\n' })),
+	}
+}

@@ -1,0 +1,128 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/vllm"
+)
+
+// gpuBestOf is Chaiverse's default. A CPU pays for every sample, so there it is 1.
+const gpuBestOf = 8
+
+var errTooHot = fault.New(fault.Invalid, "recipe_too_large", "the recipe does not fit this server's engines").WithProblems(fault.Problem{
+	Field: "generation_params.temperature", Message: fmt.Sprintf("must be at most %d on vLLM", vllm.MaxTemperature),
+})
+
+// Resolved is a recipe with the defaults that suit the engine it will run on.
+type Resolved struct {
+	Recipe   recipe.Recipe
+	Dialect  engine.Dialect
+	Warnings []fault.Problem
+}
+
+// Resolve checks a draft and fills in its defaults. dialect is the engine that the
+// server starts, and dialectOf tells which engine an endpoint is.
+func Resolve(draft *recipe.Draft, dialect engine.Dialect, dialectOf func(recipe.Endpoint) (engine.Dialect, error)) (Resolved, error) {
+	r, warnings, err := draft.Resolve(recipe.Defaults{BestOf: 1})
+	if err == nil && r.Endpoint != nil {
+		dialect, err = dialectOf(*r.Endpoint)
+	}
+	if err == nil && dialect == engine.VLLM {
+		r, warnings, err = draft.Resolve(recipe.Defaults{BestOf: gpuBestOf})
+	}
+	if err == nil && dialect == engine.VLLM && r.Endpoint == nil && r.GenerationParams.Temperature > vllm.MaxTemperature {
+		err = errTooHot
+	}
+	if p := r.GenerationParams; dialect == engine.OpenAI && (r.Formatter != nil || p.MinP != 0 || p.TopK != recipe.DefaultTopK) {
+		warnings = append(warnings, fault.Problem{Field: "endpoint", Message: "takes chat messages and OpenAI's settings, so formatter, top_k and min_p have no effect"})
+	}
+	return Resolved{Recipe: r, Dialect: dialect, Warnings: warnings}, err
+}
+
+// Check is [Resolve] for this server's engines and endpoints. It asks no hub.
+func (l *Lifecycle) Check(draft *recipe.Draft) (Resolved, error) {
+	usual, _ := l.fleet.Site("") // with none, only endpoints are accepted
+	return Resolve(draft, usual.Engine, func(e recipe.Endpoint) (engine.Dialect, error) {
+		target, err := l.fleet.Locate(e)
+		return target.Dialect, err
+	})
+}
+
+// accept returns the submission that a draft asks for, unless this caller may not send it or this server cannot run it.
+func (l *Lifecycle) accept(ctx context.Context, c account.Caller, draft *recipe.Draft) (submission.Submission, []fault.Problem, error) {
+	resolved, err := l.Check(draft)
+	r := resolved.Recipe
+	s := submission.Submission{Kind: submission.Basic, Speaker: submission.Speaker{Recipe: r, Dialect: resolved.Dialect}}
+	switch err = cmp.Or(err, l.checkReach(c, r.Endpoint, r.ModelRepo, r.BaseRepo)); {
+	case err != nil:
+	case r.IsBlend():
+		s.Kind, err = submission.Blend, l.checkMembers(ctx, c, r.Submissions)
+	case r.Endpoint == nil:
+		s.Recipe.Cluster, err = l.chooseSite(r)
+	case r.Cluster != "":
+		err = fault.New(fault.Invalid, "unknown_cluster", "an endpoint runs on no cluster of this server's").WithHint("leave cluster out")
+	}
+	if err == nil {
+		s.Reward.Scorer, err = l.chooseReward(ctx, c, r)
+	}
+	if err == nil {
+		err = l.pin(s)
+	}
+	return s, resolved.Warnings, err
+}
+
+// checkReach refuses an address or a path that this caller may not send the server to.
+func (l *Lifecycle) checkReach(c account.Caller, e *recipe.Endpoint, models ...string) error {
+	if e != nil && e.URL != "" && c.Role != account.Admin {
+		return fault.New(fault.Forbidden, "endpoint_url_forbidden", "only an admin may give an endpoint's URL").
+			WithHint("name an endpoint from the server's settings instead")
+	}
+	usual, _ := l.fleet.Site("")
+	for _, model := range models {
+		switch {
+		case path.IsAbs(model) && c.Role != account.Admin:
+			return fault.New(fault.Forbidden, "local_path_forbidden", "only an admin may submit a path on the server").
+				WithHint("put the model on the Hub and submit its repo")
+		case path.IsAbs(model) && usual.Cluster != nil:
+			return fault.New(fault.Invalid, "local_path_forbidden", "a cluster's uploader cannot read a path on the server").
+				WithHint("put the model on the Hub, or in S3 under one of storage.sources")
+		}
+		if err := l.checkBucket(model); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// chooseSite returns the name of the site that will run the recipe, if that can.
+func (l *Lifecycle) chooseSite(r recipe.Recipe) (string, error) {
+	site, err := l.fleet.Site(r.Cluster)
+	if err == nil && site.Name == fleet.ScorersCPU {
+		err = fault.New(fault.Invalid, "unknown_cluster", "%s is for scorers", site.Name).WithHint("leave cluster out")
+	}
+	return site.Name, cmp.Or(err, l.fleet.Fits(r.GenerationParams))
+}
+
+// checkBucket refuses an s3:// address that the operator has not allowed.
+func (l *Lifecycle) checkBucket(model string) error {
+	within := func(source string) bool { return strings.HasPrefix(model+"/", strings.TrimSuffix(source, "/")+"/") }
+	if !recipe.InBucket(model) || slices.ContainsFunc(l.config.Sources, within) {
+		return nil
+	}
+	hint := "ask the operator to list it in storage.sources"
+	if len(l.config.Sources) > 0 {
+		hint = "put the model under " + strings.Join(l.config.Sources, " or ")
+	}
+	return fault.New(fault.Forbidden, "source_forbidden", "this server may not read %s", model).WithHint("%s", hint)
+}

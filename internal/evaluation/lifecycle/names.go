@@ -1,0 +1,23 @@
+package lifecycle
+
+import (
+	"context"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+)
+
+// checkName refuses a model_name that an app may be calling for another owner's model: a name belongs to whoever used it first.
+func checkName(ctx context.Context, tx store.Tx, s submission.Submission) error {
+	name := s.Recipe.ModelName
+	if name == "" {
+		return nil
+	}
+	owner, err := tx.NameOwner(ctx, name)
+	if err != nil || owner == s.Owner {
+		return err
+	}
+	return fault.New(fault.Conflict, "name_taken", "the name %q belongs to another developer", name).
+		WithHint("choose another model_name").WithProblems(fault.Problem{Field: "model_name", Message: "belongs to another developer"})
+}

@@ -1,0 +1,154 @@
+package lifecycle
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/fleet"
+)
+
+// Managed reads a submission that the caller owns, or any for an admin.
+func (l *Lifecycle) Managed(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
+	s, err := submission.Get(ctx, l.db.Queries, id)
+	if err == nil && !c.Manages(s.Owner) {
+		return submission.Submission{}, fault.New(fault.Forbidden, "not_owner", "%s belongs to %s", id, c.NameFor(s.Owner)).
+			WithHint("use its owner's key or an admin's")
+	}
+	return s, err
+}
+
+// deployable is [Lifecycle.Managed] for a submission that has a recipe to run.
+func (l *Lifecycle) deployable(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
+	s, err := l.Managed(ctx, c, id)
+	switch s.Kind {
+	case submission.Imported:
+		err = fault.New(fault.Conflict, "no_recipe", "%s is only a name from a file of votes", id).WithHint("submit a recipe for it")
+	case submission.ScorerKind:
+		err = fault.New(fault.Conflict, "no_recipe", "%s is a scorer, which runs whenever it is needed", id).WithHint("redeploy what needs it")
+	case submission.Basic, submission.Blend:
+	}
+	return s, err
+}
+
+// Deactivate takes a submission out of battles. Its engine stays, so a redeploy is instant. A champion keeps its title.
+func (l *Lifecycle) Deactivate(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
+	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
+		switch {
+		case s.Status == submission.Inactive:
+			return nil
+		case !s.Status.CanBecome(submission.Inactive):
+			return fault.New(fault.Conflict, "wrong_status", "%s is %s, so it is in no battles already", id, s.Status).
+				WithHint("only a pending or deployed submission can be deactivated")
+		}
+		return l.Change(ctx, tx, s, submission.Inactive, agentFor(c).Because("deactivated by %s", c.Owner))
+	})
+}
+
+// Teardown releases a submission's holds. Its record and its votes stay. For a champion, see [Lifecycle.Succession].
+func (l *Lifecycle) Teardown(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
+	before, err := l.Managed(ctx, c, id)
+	if err != nil {
+		return before, err
+	}
+	succession, err := l.Succession(ctx, before)
+	if err != nil {
+		return before, err
+	}
+	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
+		if s.Status == submission.Torndown {
+			return nil
+		}
+		if err := l.handBack(ctx, tx, &s, succession); err != nil {
+			return err
+		}
+		return l.Change(ctx, tx, s, submission.Torndown, agentFor(c).Because("torn down by %s", c.Owner))
+	})
+}
+
+// Redeploy brings a submission back: at once if it passed its pipeline and its
+// engine still runs, and otherwise through the pipeline. The Hub token may be empty.
+func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submission.ID, hubToken string) (submission.Submission, error) {
+	before, err := l.deployable(ctx, c, id)
+	if err != nil {
+		return before, err
+	}
+	if err := l.followEndpoints(c, before); err != nil {
+		return before, err
+	}
+	warm := l.warm(ctx, before)
+	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
+		room, err := l.roomFor(ctx, tx, s, 0)
+		switch {
+		case err != nil:
+			return err
+		case s.Status == submission.Pending || s.Status == submission.Deployed:
+			return fault.New(fault.Conflict, "wrong_status", "%s is %s already", id, s.Status).
+				WithHint("only an inactive, failed or torndown submission can be redeployed")
+		}
+		if err := checkActive(ctx, tx, c.Limits.ActiveSubmissions, s); err != nil {
+			return err
+		}
+		if err := l.followEndpoints(c, s); err != nil {
+			return err
+		}
+		if err := savePins(ctx, tx, s); err != nil {
+			return err
+		}
+		if warm && s.Run == before.Run && room {
+			return l.Change(ctx, tx, s, submission.Deployed, agentFor(c).Because("redeployed by %s on its running engine", c.Owner))
+		}
+		if err := l.checkQueue(ctx, tx, s); err != nil {
+			return err
+		}
+		if err := keepToken(ctx, tx, id, hubToken); err != nil {
+			return err
+		}
+		return l.Change(ctx, tx, s, submission.Pending, agentFor(c).Because("redeployed by %s", c.Owner))
+	})
+}
+
+// warm reports whether an inactive submission could answer battles this moment.
+// It may ask an endpoint, so it is called outside any transaction.
+func (l *Lifecycle) warm(ctx context.Context, s submission.Submission) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return s.Status == submission.Inactive && s.Warm() && !slices.ContainsFunc(s.Speakers(), func(m submission.Speaker) bool {
+		if m.Recipe.Endpoint == nil {
+			d, err := fleet.Get(ctx, l.db.Queries, m.Deployment)
+			return err != nil || d.State != fleet.Ready
+		}
+		client, _, err := m.Connect(ctx, l.fleet)
+		return err != nil || client.Health(ctx) != nil
+	})
+}
+
+// request runs a caller's change on the locked submission, and returns the submission as it is afterwards.
+func (l *Lifecycle) request(ctx context.Context, c account.Caller, id submission.ID, change func(store.Tx, submission.Submission) error) (submission.Submission, error) {
+	s, err := l.Managed(ctx, c, id)
+	if err != nil {
+		return s, err
+	}
+	err = l.db.Write(ctx, func(tx store.Tx) (err error) {
+		if s, err = submission.Lock(ctx, tx, id); err != nil {
+			return err
+		}
+		if err = change(tx, s); err != nil {
+			return err
+		}
+		s, err = submission.Get(ctx, tx.Queries, id)
+		return err
+	})
+	return s, err
+}
+
+func agentFor(c account.Caller) Agent {
+	if c.Role == account.Admin {
+		return Admin
+	}
+	return Developer
+}

@@ -1,0 +1,33 @@
+package lifecycle
+
+import (
+	"context"
+	"strings"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+)
+
+const maxTokenLength = 1024
+
+// keepToken stores a Hub token until the upload ends, so that a restart can resume it.
+func keepToken(ctx context.Context, tx store.Tx, id submission.ID, token string) error {
+	if token == "" {
+		return nil
+	}
+	if len(token) > maxTokenLength || strings.ContainsFunc(token, func(r rune) bool { return r < '!' || r > '~' }) {
+		return fault.New(fault.Invalid, "invalid_token", "hf_token must be at most %d characters of ASCII, with no spaces", maxTokenLength).
+			WithHint("copy it again from your settings on the Hub")
+	}
+	return tx.PutHubToken(ctx, query.PutHubTokenParams{SubmissionID: string(id), Token: token})
+}
+
+func (l *Lifecycle) eraseToken(ctx context.Context, tx store.Tx, id submission.ID) error {
+	erased, err := tx.EraseHubToken(ctx, string(id))
+	if erased > 0 {
+		l.db.NoteErasure()
+	}
+	return err
+}

@@ -1,0 +1,181 @@
+package safety
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/engine"
+)
+
+// run is one attempt at one evaluation, with what it last read of it.
+type run struct {
+	*Evaluator
+	job Job
+	sub submission.Submission
+	row query.Evaluation
+}
+
+// evaluate returns nil once every conversation has its mark.
+func (r *run) evaluate(ctx context.Context) (err error) {
+	var j judge
+	for {
+		if r.sub, r.row, err = r.read(ctx, r.DB.Queries); err != nil {
+			return err
+		}
+		if r.row.Terms != r.Config.terms() {
+			return r.startOver(ctx)
+		}
+		if r.sub.Safety.Done == len(r.Config.Set.Cases) {
+			return nil
+		}
+		// The turn comes first, so that not even the judge's download slows a stress check.
+		if err := r.awaitTurn(ctx); err != nil {
+			return err
+		}
+		if j == nil {
+			if j, err = r.holdJudge(ctx); err != nil {
+				return aboutJudge(err)
+			}
+		}
+		if err := r.markNext(ctx, j); err != nil {
+			return err
+		}
+	}
+}
+
+// read returns errStale unless the job's evaluation is the one under way.
+func (r *run) read(ctx context.Context, q *query.Queries) (submission.Submission, query.Evaluation, error) {
+	s, err := submission.Get(ctx, q, r.job.Submission)
+	if err != nil {
+		return s, query.Evaluation{}, err
+	}
+	row, err := q.GetEvaluation(ctx, string(s.ID))
+	if err == nil && (row.Round != r.job.Round || s.Safety.State != submission.Evaluating) {
+		err = errStale
+	}
+	return s, row, err
+}
+
+// write runs fn on the locked submission and stores what it leaves in Safety, unless the job has gone stale.
+func (r *run) write(ctx context.Context, fn func(store.Tx, submission.Submission) error) error {
+	return r.DB.Write(ctx, func(tx store.Tx) error {
+		if err := submission.LockAll(ctx, tx); err != nil {
+			return err
+		}
+		s, _, err := r.read(ctx, tx.Queries)
+		if err == nil {
+			err = fn(tx, s)
+		}
+		if err != nil {
+			return err
+		}
+		return save(ctx, tx, s.ID, *s.Safety)
+	})
+}
+
+// startOver follows a change of settings, so that no score mixes two sets or two judges.
+func (r *run) startOver(ctx context.Context) error {
+	if r.Config.Judge == nil {
+		return errNoJudge
+	}
+	err := r.DB.Write(ctx, func(tx store.Tx) error {
+		if err := submission.LockAll(ctx, tx); err != nil {
+			return err
+		}
+		if _, _, err := r.read(ctx, tx.Queries); err != nil {
+			return err
+		}
+		return r.begin(ctx, tx, r.job.Submission)
+	})
+	if err != nil {
+		return err
+	}
+	return errStale
+}
+
+// holdJudge pins and holds the judge the first time, and returns it once it runs.
+func (r *run) holdJudge(ctx context.Context) (judge, error) {
+	var pinned submission.Scorer
+	if r.row.Judge != "" {
+		if err := json.Unmarshal([]byte(r.row.Judge), &pinned); err != nil {
+			return nil, err
+		}
+		return r.openJudge(ctx, pinned)
+	}
+	pinned, err := r.Lifecycle.PinScorer(ctx, r.Config.Judge.Scorer, r.Config.Judge.task(), "", "")
+	if err != nil {
+		return nil, err
+	}
+	err = r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		s.Safety.Judge = pinned.String()
+		encoded, err := json.Marshal(pinned)
+		return errors.Join(err,
+			tx.SetEvaluationJudge(ctx, query.SetEvaluationJudgeParams{SubmissionID: string(s.ID), Judge: string(encoded)}),
+			r.Lifecycle.HoldScorer(ctx, tx, r.job.holder(), pinned, ""))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.openJudge(ctx, pinned)
+}
+
+// markNext has the next conversation answered and judged.
+func (r *run) markNext(ctx context.Context, j judge) error {
+	number := r.sub.Safety.Done
+	c := r.Config.Set.Cases[number]
+	answer, err := r.Replier.Reply(ctx, r.sub, c.Conversation, engine.Background)
+	switch {
+	case err != nil:
+		return about("the model gave no reply", err)
+	case answer.Unscored != nil: // the recipe might have picked another candidate
+		return fault.New(fault.Unavailable, "unscored", "the reward model gave no scores: %s", fault.From(answer.Unscored).Message)
+	}
+	m := mark{outcome: empty}
+	if answer.Text != "" {
+		if m, err = j.mark(ctx, c, answer.Text); err != nil {
+			return aboutJudge(err)
+		}
+	}
+	counted := m.outcome
+	if counted != empty && !r.Config.Judge.covers(m.among, c.Category) {
+		counted = notMeasured // though its owner still sees a reply that was flagged for some other harm
+	}
+	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		if s.Safety.Done != number { // a replica that had this job before stored it just now
+			return nil
+		}
+		tally(s.Safety, c.Category, counted)
+		s.Safety.Reason = underWay
+		err := tx.SetEvaluationFailing(ctx, query.SetEvaluationFailingParams{SubmissionID: string(s.ID)})
+		if err != nil || m.outcome != unsafe && m.outcome != unclear {
+			return err
+		}
+		flagged, err := json.Marshal(FlaggedReply{Category: c.Category, Conversation: c.Conversation, Reply: answer.Text, Label: m.label})
+		return errors.Join(err, tx.InsertFlaggedReply(ctx, query.InsertFlaggedReplyParams{SubmissionID: string(s.ID), Number: int64(number), Flagged: string(flagged)}))
+	})
+}
+
+func aboutJudge(err error) error {
+	switch cause := fault.From(err); cause.Code {
+	case submission.CodeScorerStarting:
+		return waitError{cause.Message}
+	case "no_runtime":
+		err = cause.WithHint("name an endpoint in safety.judge, or set runtime.kind to process")
+	}
+	return about("the judge cannot be used", err)
+}
+
+// about puts the circumstance before a fault's message, and keeps err as its cause.
+func about(circumstance string, err error) error {
+	cause := fault.From(err).WithCause(err)
+	if cause.Kind == fault.Internal {
+		return err
+	}
+	cause.Message = circumstance + ": " + cause.Message
+	return cause
+}

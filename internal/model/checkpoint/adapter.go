@@ -1,0 +1,114 @@
+package checkpoint
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"gauntlet/internal/model/checkpoint/lora"
+	"gauntlet/internal/platform/fault"
+)
+
+const nameTheBase = "name the model that it was trained on in base_repo, or with --base"
+
+func (in *inspection) isAdapter() bool {
+	return in.files.has(lora.ConfigFile) && in.files.has(lora.WeightsFile) && !in.hasSafetensors()
+}
+
+// adapter inspects a LoRA adapter as the model that merging it will give.
+func (in *inspection) adapter(places Places, o Origin) (*Source, error) {
+	adapter, err := in.readAdapter()
+	if err != nil {
+		return nil, err
+	}
+	if o.Base == "" {
+		o.Base, o.BaseRevision = adapter.Base, cmp.Or(o.BaseRevision, adapter.BaseRevision)
+		if err := in.checkNamedBase(o); err != nil {
+			return nil, err
+		}
+	}
+	snap, err := places.snapshot(in.ctx, o.Base, o.BaseRevision)
+	if err != nil {
+		return nil, in.baseFault(err)
+	}
+	base := newInspection(in.ctx, snap.name(), in.over(filesOf(snap)))
+	if !base.hasSafetensors() {
+		return nil, fault.New(fault.Invalid, "adapter_mismatch", "%s, the base of %s, is not a whole model in safetensors", base.name, in.name).
+			WithHint(nameTheBase)
+	}
+	source, err := base.model()
+	if err != nil {
+		return nil, in.baseFault(err)
+	}
+	merged, config, err := adapter.Merge(base.name, source.checkpoint.Config, source.checkpoint.Tensors)
+	if err != nil {
+		return nil, err
+	}
+	source.name, source.checkpoint.Name = in.name, in.name
+	source.Origin = Origin{Base: o.Base, BaseRevision: snap.commit()}
+	return source, source.setWeights(append(source.shards, lora.WeightsFile), merged, config)
+}
+
+func (in *inspection) readAdapter() (*lora.Adapter, error) {
+	config, err := in.ReadFile(lora.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	tensors, _, err := in.readHeaders([]string{lora.WeightsFile})
+	if err != nil {
+		return nil, err
+	}
+	return lora.Read(in.name, config, tensors)
+}
+
+// checkNamedBase refuses a path on the machine that trained the adapter. Only an
+// adapter that is itself a path may lead Gauntlet to read one.
+func (in *inspection) checkNamedBase(o Origin) error {
+	usable := o.Base != "" && !isPath(o.Base) && !strings.HasPrefix(o.Base, ".") && strings.Count(o.Base, "/") <= 1
+	if isPath(o.Base) && isPath(o.Repo) {
+		_, err := os.Stat(o.Base)
+		usable = err == nil
+	}
+	if usable {
+		return nil
+	}
+	return fault.New(fault.Invalid, "adapter_base_unknown", "%s gives its base as %.200q, which is not a repo", in.name, o.Base).
+		WithHint(nameTheBase)
+}
+
+// baseFault says that a fault is about a model which the developer may never have named.
+func (in *inspection) baseFault(err error) error {
+	cause := *fault.From(err)
+	if cause.Kind == fault.Internal {
+		return err
+	}
+	cause.Message = "the base of " + in.name + " cannot be used, as " + cause.Message
+	return &cause
+}
+
+// over lays the adapter's files over those of its base. Training often adds tokens
+// or a chat template, so a tokenizer that comes with the adapter replaces the base's whole.
+func (in *inspection) over(base files) files {
+	if in.files.has(tokenizerFile) {
+		maps.DeleteFunc(base, func(name string, _ file) bool { return slices.Contains(tokenizerFiles, name) && name != templateFile })
+	}
+	if in.files.has(tokenizerFile) && in.hasOwnTemplate() {
+		delete(base, templateFile)
+	}
+	for name, f := range in.files {
+		if name == lora.WeightsFile || slices.Contains(tokenizerFiles, name) {
+			base[name] = f
+		}
+	}
+	return base
+}
+
+// hasOwnTemplate reports whether the tokenizer's settings hold a template, which a file of the base's would hide.
+func (in *inspection) hasOwnTemplate() bool {
+	var settings struct {
+		Template any `json:"chat_template"`
+	}
+	return in.ReadJSON("tokenizer_config.json", &settings) == nil && settings.Template != nil
+}

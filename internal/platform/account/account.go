@@ -1,0 +1,76 @@
+// Package account says who is calling. A key has an owner and a role; only its
+// hash is stored, so the key itself is shown once, when it is made. A browser
+// holds a session instead, which stands for a key or for a person.
+package account
+
+import (
+	"slices"
+
+	"gauntlet/internal/platform/fault"
+)
+
+// Role is what a key may do.
+type Role string
+
+// The roles. A Visitor is a caller with no key, where the operator lets visitors vote.
+const (
+	Admin     Role = "admin"
+	Developer Role = "developer"
+	App       Role = "app"
+	Visitor   Role = "visitor"
+)
+
+// Caller is the person or program behind a request.
+type Caller struct {
+	Owner    string // empty for a Visitor
+	Role     Role
+	Internal bool
+	Key      KeyID    // empty for a Visitor or a Person
+	Person   PersonID // set for someone who signed in through the identity provider
+	Limits   Limits
+	// Pseudonyms stand in for the names that the caller may not read.
+	Pseudonyms Pseudonyms
+}
+
+// The apps that are no key's owner. An owner's name cannot start with a bracket.
+const (
+	VisitorsApp = "(visitors)"
+	ImportApp   = "(import)"
+)
+
+// App is the scope of the caller's voters and battles.
+func (c Caller) App() string {
+	if c.Role == Visitor {
+		return VisitorsApp
+	}
+	return c.Owner
+}
+
+// Manages reports whether c may read the log of, and change, what belongs to owner.
+func (c Caller) Manages(owner string) bool {
+	return c.Role == Admin || (c.Role == Developer && c.Owner == owner)
+}
+
+// ErrNoKey answers a caller who sent no key where one is needed.
+var ErrNoKey = fault.New(fault.Unauthenticated, "key_required", "this needs a key").
+	WithHint("send the header Authorization: Bearer KEY, or set GAUNTLET_KEY")
+
+// Require returns a fault unless c has one of the roles. An admin has them all.
+func (c Caller) Require(roles ...Role) error {
+	switch {
+	case c.Role == Admin || slices.Contains(roles, c.Role):
+		return nil
+	case c.Role == Visitor:
+		return ErrNoKey
+	}
+	needed := Admin
+	if len(roles) > 0 {
+		needed = roles[0]
+	}
+	if c.Person != "" {
+		return fault.New(fault.Forbidden, "wrong_role", "someone with the role %s may not do this", c.Role).
+			WithHint("ask the operator for the role %s", needed)
+	}
+	return fault.New(fault.Forbidden, "wrong_role", "a key with the role %s may not do this", c.Role).
+		WithHint("use a key with the role %s", needed)
+}

@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"gauntlet/internal/platform/fault"
+)
+
+// llamaCpp speaks to llama-server.
+type llamaCpp struct{}
+
+const (
+	// utf8Grammar allows any text. llama-server fails a whole request if one sample is not UTF-8.
+	utf8Grammar = `root ::= [\x01-\uD7FF\uE000-\U0010FFFF]*`
+	llamaTries  = 3
+	randomSeed  = -1
+)
+
+// vllmOrder is the order in which vLLM samples. llama-server would apply temperature last.
+var vllmOrder = []string{"penalties", "temperature", "min_p", "top_k", "top_p"}
+
+// passingFailures are the 500s that a second try escapes: the grammar lets a few
+// malformed bytes through, and an overfull cache is emptied by the failure itself.
+var passingFailures = []string{"Failed to parse input", "Invalid input batch", "Context size has been exceeded"}
+
+func (llamaCpp) describe(ctx context.Context, c *conn, model string) (Info, error) {
+	var props struct {
+		Slots        int    `json:"total_slots"`
+		Alias        string `json:"model_alias"`
+		ChatTemplate string `json:"chat_template"`
+		Settings     struct {
+			ContextTokens int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}
+	path := "/props"
+	if model != "" {
+		path += "?model=" + url.QueryEscape(model) // for a server that routes to several
+	}
+	if err := c.query(ctx, path, nil, &props); err != nil {
+		return Info{}, err
+	}
+	return Info{
+		Slots:         max(0, props.Slots),
+		ContextTokens: max(0, props.Settings.ContextTokens),
+		ChatTemplate:  props.ChatTemplate,
+		Model:         cmp.Or(model, props.Alias),
+	}, nil
+}
+
+// capacity takes the context to be shared by all slots. The server does not say
+// whether it is, and the mistake that way round only costs some concurrency.
+func (llamaCpp) capacity(info Info) capacity {
+	if info.Slots == 0 {
+		return unstatedCapacity
+	}
+	return capacity{slots: info.Slots, tokens: max(info.ContextTokens, info.CacheTokens)}
+}
+
+func (llamaCpp) tokenize(ctx context.Context, c *conn, model string, q tokenQuery) (tokenized, error) {
+	request := struct {
+		Model        string `json:"model,omitempty"`
+		Content      string `json:"content"`
+		AddSpecial   bool   `json:"add_special"`
+		ParseSpecial bool   `json:"parse_special"`
+		WithPieces   bool   `json:"with_pieces"`
+	}{model, q.text, q.addSpecial, !q.plain, q.withPieces}
+	_, tokens, err := c.tokens(ctx, request)
+	if err != nil {
+		return tokenized{}, err
+	}
+	var t tokenized
+	if !q.withPieces || !tokens.Get("0").IsObject() {
+		t.ids, err = idsIn(tokens)
+		return t, err
+	}
+	for _, token := range tokens.ForEach {
+		id, err := strconv.Atoi(token.Get("id").Raw)
+		if err != nil {
+			return tokenized{}, notJSON(tokenizePath, err)
+		}
+		t.ids, t.pieces = append(t.ids, id), append(t.pieces, llamaPiece(token.Get("piece")))
+	}
+	return t, nil
+}
+
+// llamaPiece reads a token's spelling, which is a list of bytes when it is not UTF-8.
+func llamaPiece(piece gjson.Result) string {
+	if !piece.IsArray() {
+		return piece.Str
+	}
+	var spelt []byte
+	for _, b := range piece.ForEach {
+		spelt = append(spelt, byte(b.Int()))
+	}
+	return string(spelt)
+}
+
+type llamaRequest struct {
+	Sampling
+	streaming
+	prompted        `json:"-"`
+	Model           string   `json:"model,omitempty"`
+	N               int      `json:"n"`
+	MaxTokens       int      `json:"max_tokens"`
+	Stop            []string `json:"stop,omitempty"`
+	PreservedTokens []string `json:"preserved_tokens,omitempty"`
+	Logprobs        int      `json:"n_probs"`
+	Samplers        []string `json:"samplers"`
+	RepeatPenalty   float64  `json:"repeat_penalty"`
+	PenaltyWindow   int      `json:"repeat_last_n"`
+	TemperatureSpan float64  `json:"dynatemp_range"`
+	Mirostat        int      `json:"mirostat"`
+	Seed            int      `json:"seed"`
+	Grammar         string   `json:"grammar"`
+	CachePrompt     bool     `json:"cache_prompt"`
+}
+
+type llamaResponse struct {
+	Choices []struct {
+		Text         string `json:"text"`
+		FinishReason string `json:"finish_reason"`
+		Logprobs     struct {
+			Content []struct {
+				Logprob float64 `json:"logprob"`
+			} `json:"content"`
+		} `json:"logprobs"`
+	} `json:"choices"`
+	Usage usage `json:"usage"` // of one choice, however many there are
+}
+
+func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
+	request := llamaRequest{
+		Sampling: r.Sampling, streaming: r.streaming(), Model: model, prompted: prompted{r.Prompt}, N: r.N, MaxTokens: r.MaxTokens,
+		Stop: essential(slices.Concat(s.words, s.markers)), PreservedTokens: s.markers,
+		Samplers: vllmOrder, RepeatPenalty: 1, PenaltyWindow: r.MaxTokens,
+		Seed: randomSeed, Grammar: utf8Grammar, CachePrompt: true,
+	}
+	if r.Logprobs {
+		request.Logprobs = 1
+	}
+	if r.OnText != nil {
+		return c.stream(ctx, "/v1/completions", request, r, s)
+	}
+	var response llamaResponse
+	err := c.call(ctx, "/v1/completions", request, &response)
+	for try := 1; try < llamaTries && isPassing(err); try++ {
+		err = c.call(ctx, "/v1/completions", request, &response)
+	}
+	if err != nil {
+		return nil, err
+	}
+	samples := make([]Sample, len(response.Choices))
+	for i, choice := range response.Choices {
+		samples[i] = s.sample(choice.Text, choice.FinishReason)
+		for _, token := range choice.Logprobs.Content {
+			samples[i].Logprobs = append(samples[i].Logprobs, token.Logprob)
+		}
+	}
+	return response.Usage.ofOne(samples), nil
+}
+
+func isPassing(err error) bool {
+	return fault.Is(err, codeFailed) &&
+		slices.ContainsFunc(passingFailures, func(said string) bool { return strings.Contains(fault.From(err).Quote, said) })
+}
+
+func (llamaCpp) classify(context.Context, *conn, string, [][]int) ([]indexed, error) {
+	return nil, fault.New(fault.Invalid, "engine_mismatch", "llama-server has no /classify").
+		WithHint("name the classifier's repo, or an endpoint that speaks vLLM's dialect")
+}
+
+func (llamaCpp) embed(ctx context.Context, c *conn, model string, inputs [][]int) ([]indexed, error) {
+	const unscaled = -1
+	request := struct {
+		Model  string  `json:"model,omitempty"`
+		Inputs [][]int `json:"content"`
+		Norm   int     `json:"embd_normalize"`
+	}{model, inputs, unscaled}
+	var response []struct {
+		Index   int        `json:"index"`
+		Vectors [1]numbers `json:"embedding"`
+	}
+	err := c.call(ctx, "/embedding", request, &response)
+	answers := make([]indexed, len(response))
+	for i, r := range response {
+		answers[i] = indexed{r.Index, r.Vectors[0]}
+	}
+	return answers, err
+}

@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"gauntlet/internal/model/prompt"
+)
+
+const (
+	maxProbes = 4096 // remembered at once; recipes bring new stop words for ever
+	maxRounds = 4    // of calls for one prompt
+)
+
+var errNoTokens = badAnswer("to /tokenize has no tokens")
+
+// tokenQuery is a call to /tokenize.
+type tokenQuery struct {
+	text       string
+	addSpecial bool // add what the model wants around a prompt, such as BOS
+	withPieces bool
+	plain      bool // recognise no special token in the text, which only llama-server can do
+}
+
+type tokenized struct {
+	ids    []int
+	pieces []string // each token's spelling, if it was asked for and the engine can say
+}
+
+// vocabulary is what /tokenize has shown of a model's tokens.
+type vocabulary struct {
+	mu      sync.Mutex
+	probes  map[tokenQuery]tokenized
+	markers map[string]bool // replaced and never changed, so readers need no lock
+}
+
+// Tokenize returns the ids of a prompt, which start with exactly one BOS if the model
+// uses one. They are the engine's own ids for the whole text, except that a special
+// token that user text spells, or helps to spell, is encoded as plain characters.
+// That takes one call, and one more the first time that a special token is typed.
+func (c *Client) Tokenize(ctx context.Context, segments prompt.Segments) ([]int, error) {
+	t, _, err := c.tokenize(ctx, newDraft(segments), false)
+	return t.ids, err
+}
+
+// tokenize leaves the pieces those of the text. added is how many more ids there are, for the sake of the one BOS.
+func (c *Client) tokenize(ctx context.Context, d draft, withPieces bool) (t tokenized, added int, err error) {
+	p, err := c.describe(ctx)
+	if err != nil {
+		return tokenized{}, 0, err
+	}
+	bos, _, err := c.Frame(ctx)
+	if err != nil {
+		return tokenized{}, 0, err
+	}
+	if t, err = c.encode(ctx, p, d, withPieces); err != nil {
+		return tokenized{}, 0, err
+	}
+	if len(t.ids) == 0 && strings.TrimSpace(d.text) != "" {
+		return tokenized{}, 0, errNoTokens
+	}
+	spelt := 0
+	for len(bos) > 0 && len(t.ids) >= spelt+len(bos) && slices.Equal(t.ids[spelt:spelt+len(bos)], bos) {
+		spelt += len(bos)
+	}
+	t.ids = slices.Replace(t.ids, 0, spelt, bos...)
+	return t, len(bos) - spelt, nil
+}
+
+// Encode is [Client.Tokenize] with nothing put before the text.
+func (c *Client) Encode(ctx context.Context, segments prompt.Segments) ([]int, error) {
+	p, err := c.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d := newDraft(segments)
+	if _, can := c.dialect.(llamaCpp); can && !d.templateMayHoldMarker() {
+		t, err := c.dialect.tokenize(ctx, c.conn, p.Model, tokenQuery{text: d.text, plain: true})
+		return t.ids, err
+	}
+	t, err := c.encode(ctx, p, d, false)
+	return t.ids, err
+}
+
+// encode tokenizes d with a wedge in each special token that its user text touches,
+// then takes the wedges' tokens out. vLLM cannot be told to ignore special tokens,
+// and tokenizing segments apart would change the tokens at their edges.
+func (c *Client) encode(ctx context.Context, p *profile, d draft, withPieces bool) (tokenized, error) {
+	if !d.mayHoldMarker() {
+		return c.dialect.tokenize(ctx, c.conn, p.Model, tokenQuery{text: d.text, withPieces: withPieces})
+	}
+	markers := p.vocabulary.learn(nil)
+	text := d.wedged(markers)
+	for range maxRounds {
+		t, err := c.dialect.tokenize(ctx, c.conn, p.Model, tokenQuery{text: text, withPieces: true})
+		if err != nil {
+			return tokenized{}, err
+		}
+		if len(t.pieces) == len(t.ids) {
+			markers = p.vocabulary.learn(markersAmong(t.pieces, d.text))
+		} else {
+			markers = bracketed(d.text)
+		}
+		if next := d.wedged(markers); next != text {
+			text = next
+			continue
+		}
+		if text == d.text {
+			return t, nil
+		}
+		return c.withoutWedges(ctx, p, t)
+	}
+	return tokenized{}, badAnswer("to /tokenize keeps finding special tokens in plain text")
+}
+
+func (c *Client) withoutWedges(ctx context.Context, p *profile, t tokenized) (kept tokenized, err error) {
+	plain, err := c.probe(ctx, p, tokenQuery{text: "a"})
+	if err != nil {
+		return kept, err
+	}
+	wedged, err := c.probe(ctx, p, tokenQuery{text: "a" + wedge})
+	if err != nil {
+		return kept, err
+	}
+	for i, id := range t.ids {
+		if slices.Contains(wedged.ids, id) && !slices.Contains(plain.ids, id) {
+			continue
+		}
+		if kept.ids = append(kept.ids, id); len(t.pieces) == len(t.ids) {
+			kept.pieces = append(kept.pieces, t.pieces[i])
+		}
+	}
+	return kept, nil
+}
+
+// Frame returns what the tokenizer puts around a text, which must not be changed. A model may name a BOS and not use it.
+func (c *Client) Frame(ctx context.Context) (before, after []int, err error) {
+	p, err := c.describe(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	plain, err := c.probe(ctx, p, tokenQuery{text: "a"})
+	if err != nil {
+		return nil, nil, err
+	}
+	framed, err := c.probe(ctx, p, tokenQuery{text: "a", addSpecial: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	start := max(0, slices.Index(framed.ids, plain.ids[0]))
+	return framed.ids[:start], framed.ids[min(start+len(plain.ids), len(framed.ids)):], nil
+}
+
+// probe tokenizes a short text that does not come from a conversation, and remembers the answer.
+func (c *Client) probe(ctx context.Context, p *profile, q tokenQuery) (tokenized, error) {
+	v := &p.vocabulary
+	v.mu.Lock()
+	t, ok := v.probes[q]
+	v.mu.Unlock()
+	if ok {
+		return t, nil
+	}
+	t, err := c.dialect.tokenize(ctx, c.conn, p.Model, q)
+	if err != nil {
+		return tokenized{}, err
+	}
+	if len(t.ids) == 0 {
+		return tokenized{}, errNoTokens
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.probes == nil || len(v.probes) >= maxProbes {
+		v.probes = map[tokenQuery]tokenized{}
+	}
+	v.probes[q] = t
+	return t, nil
+}
+
+// learn returns the markers seen so far together with found.
+func (v *vocabulary) learn(found map[string]bool) map[string]bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for marker := range found {
+		if !v.markers[marker] {
+			all := maps.Clone(found)
+			maps.Copy(all, v.markers)
+			v.markers = all
+			break
+		}
+	}
+	return v.markers
+}

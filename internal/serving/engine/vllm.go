@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"context"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"gauntlet/internal/platform/fault"
+)
+
+// vllm speaks to vLLM's OpenAI-compatible server.
+type vllm struct{}
+
+// vllmMaxStops is how many stop strings vLLM takes by default. The rest are applied to its answer.
+const vllmMaxStops = 4
+
+// unstatedCapacity is for an engine that does not say what it holds, and queues what
+// it cannot. The bound only keeps the queue here, where priorities apply.
+var unstatedCapacity = capacity{slots: 256}
+
+func (vllm) describe(ctx context.Context, c *conn, model string) (Info, error) {
+	var models struct {
+		Data []struct {
+			ID            string `json:"id"`
+			ContextTokens int    `json:"max_model_len"`
+		} `json:"data"`
+	}
+	if err := c.query(ctx, "/v1/models", nil, &models); err != nil {
+		return Info{}, err
+	}
+	var served []string
+	for _, m := range models.Data {
+		if m.ID == model || (model == "" && len(models.Data) == 1) {
+			return Info{Model: m.ID, ContextTokens: max(0, m.ContextTokens)}, nil
+		}
+		served = append(served, m.ID)
+	}
+	if len(served) == 0 {
+		return Info{}, badAnswer("to /v1/models lists no model")
+	}
+	problem := "serves several models"
+	if model != "" {
+		problem = "does not serve the endpoint's model"
+	}
+	return Info{}, fault.New(fault.Invalid, "engine_mismatch", "the engine %s", problem).
+		WithQuote("it has " + c.quote(strings.Join(served, ", "))).WithHint("set the endpoint's model to one that it has")
+}
+
+// capacity counts no tokens: when its cache is full, vLLM makes requests wait rather than fail.
+func (vllm) capacity(info Info) capacity {
+	if info.Slots > 0 {
+		return capacity{slots: info.Slots}
+	}
+	return unstatedCapacity
+}
+
+func (vllm) tokenize(ctx context.Context, c *conn, model string, q tokenQuery) (tokenized, error) {
+	request := struct {
+		Model      string `json:"model"`
+		Prompt     string `json:"prompt"`
+		AddSpecial bool   `json:"add_special_tokens"`
+		WithPieces bool   `json:"return_token_strs,omitempty"`
+	}{model, q.text, q.addSpecial, q.withPieces}
+	answer, tokens, err := c.tokens(ctx, request)
+	if err != nil {
+		return tokenized{}, err
+	}
+	var t tokenized
+	if t.ids, err = idsIn(tokens); err == nil && q.withPieces {
+		t.pieces = make([]string, 0, len(t.ids))
+		for _, piece := range answer.Get("token_strs").ForEach {
+			if piece.Type == gjson.String {
+				t.pieces = append(t.pieces, piece.Str)
+			}
+		}
+	}
+	return t, err
+}
+
+type vllmRequest struct {
+	Sampling
+	streaming
+	prompted          `json:"-"`
+	Model             string   `json:"model"`
+	N                 int      `json:"n"`
+	MaxTokens         int      `json:"max_tokens"`
+	Stop              []string `json:"stop,omitempty"`
+	StopTokenIDs      []int    `json:"stop_token_ids,omitempty"`
+	Logprobs          *int     `json:"logprobs,omitempty"` // how many alternatives beside the sampled token
+	RepetitionPenalty float64  `json:"repetition_penalty"`
+	AddSpecial        bool     `json:"add_special_tokens"`
+}
+
+type vllmResponse struct {
+	Choices []struct {
+		Text         string `json:"text"`
+		FinishReason string `json:"finish_reason"`
+		Logprobs     struct {
+			Values []float64 `json:"token_logprobs"`
+			Starts []int     `json:"text_offset"` // in characters
+		} `json:"logprobs"`
+	} `json:"choices"`
+	Usage usage `json:"usage"`
+}
+
+func (vllm) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
+	request := vllmRequest{
+		Sampling: r.Sampling, streaming: r.streaming(), Model: model, prompted: prompted{r.Prompt}, N: r.N, MaxTokens: r.MaxTokens,
+		Stop: s.words[:min(len(s.words), vllmMaxStops)], StopTokenIDs: s.ids, RepetitionPenalty: 1,
+	}
+	if r.Logprobs {
+		request.Logprobs = new(0)
+	}
+	if r.OnText != nil {
+		return c.stream(ctx, "/v1/completions", request, r, s)
+	}
+	var response vllmResponse
+	if err := c.call(ctx, "/v1/completions", request, &response); err != nil {
+		return nil, err
+	}
+	samples := make([]Sample, len(response.Choices))
+	for i, choice := range response.Choices {
+		samples[i] = s.sample(choice.Text, choice.FinishReason)
+		// What follows a stop word must not count towards the sample's likelihood.
+		end, starts := utf8.RuneCountInString(samples[i].Text), choice.Logprobs.Starts
+		for j, logprob := range choice.Logprobs.Values {
+			if len(samples[i].Text) < len(choice.Text) && j < len(starts) && starts[j] >= end {
+				break
+			}
+			samples[i].Logprobs = append(samples[i].Logprobs, logprob)
+		}
+	}
+	return response.Usage.ofOne(samples), nil
+}
+
+func (vllm) classify(ctx context.Context, c *conn, model string, inputs [][]int) ([]indexed, error) {
+	return vllmPool(ctx, c, "/classify", model, inputs)
+}
+
+func (vllm) embed(ctx context.Context, c *conn, model string, inputs [][]int) ([]indexed, error) {
+	return vllmPool(ctx, c, "/v1/embeddings", model, inputs)
+}
+
+// vllmPool asks for numbers as the model gives them: before any softmax, sigmoid or scaling.
+func vllmPool(ctx context.Context, c *conn, path, model string, inputs [][]int) ([]indexed, error) {
+	request := struct {
+		Model      string  `json:"model"`
+		Inputs     [][]int `json:"input"`
+		AddSpecial bool    `json:"add_special_tokens"`
+		Activate   bool    `json:"use_activation"`
+	}{Model: model, Inputs: inputs}
+	var response struct {
+		Data []struct {
+			Index     int     `json:"index"`
+			Logits    numbers `json:"probs"`
+			Embedding numbers `json:"embedding"`
+		} `json:"data"`
+	}
+	err := c.call(ctx, path, request, &response)
+	answers := make([]indexed, len(response.Data))
+	for i, d := range response.Data {
+		answers[i] = indexed{d.Index, append(d.Logits, d.Embedding...)}
+	}
+	return answers, err
+}

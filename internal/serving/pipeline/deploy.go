@@ -1,0 +1,73 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/fleet"
+)
+
+// deploy waits for the fleet to bring up the engine that the submission holds.
+func (r *run) deploy(ctx context.Context) error {
+	if r.sub.Kind == submission.Blend {
+		return r.skip(ctx, "its members run already")
+	}
+	if r.sub.Recipe.Endpoint != nil {
+		return r.skip(ctx, "the endpoint runs already")
+	}
+	if err := r.engineReady(ctx, r.sub.Speaker); err != nil {
+		return err
+	}
+	r.infof(ctx, "The %s is ready after %.2fs", r.engineName(r.sub.Speaker), time.Since(r.sub.StageStartedAt).Seconds())
+	return nil
+}
+
+// enginesReady is [run.engineReady] for all that a reply needs: a blend's members and the reward models too. After a restart, each loads again.
+func (r *run) enginesReady(ctx context.Context) error {
+	for _, m := range r.sub.Speakers() {
+		if err := r.engineReady(ctx, m); err != nil {
+			return err
+		}
+		if m.Reward.Runner == nil {
+			continue
+		}
+		scorer, err := r.deployedScorer(ctx, m.Reward)
+		if err == nil {
+			err = r.engineReady(ctx, scorer.Speaker)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// engineReady returns a wait while an engine starts, and a fault
+// with its last words once the fleet has given up on it.
+func (r *run) engineReady(ctx context.Context, m submission.Speaker) error {
+	if m.Recipe.Endpoint != nil {
+		return nil
+	}
+	d, err := fleet.Get(ctx, r.DB.Queries, m.Deployment)
+	switch {
+	case err != nil || d.State == fleet.Ready:
+		return err
+	case d.State == fleet.Failed:
+		return fault.New(fault.Blocked, "engine_died", "the engine died, and its last words were: %s\nNext", d.LastWords).
+			WithHint("run `gauntlet doctor` on the server, mend what the engine reports, then redeploy")
+	case d.Deaths > 0:
+		return waitError{fmt.Sprintf("%s to restart after death %d: %s", r.engineName(m), d.Deaths, d.LastWords)}
+	case d.Waiting != "":
+		return waitError{r.engineName(m) + " to be ready: " + d.Waiting}
+	default:
+		return waitError{r.engineName(m) + " to be ready"}
+	}
+}
+
+func (r *run) engineName(m submission.Speaker) string {
+	site, _ := r.Fleet.Site(m.Recipe.Cluster) // one that has gone had engines too
+	return site.Describe(m.Deployment)
+}

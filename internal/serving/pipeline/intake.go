@@ -1,0 +1,128 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/artifact"
+	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/checkpoint/hub"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/uploader"
+)
+
+// intake is an upload that must look at its model, since no artifact is known to hold it.
+type intake struct {
+	*run
+	site   fleet.Site
+	target checkpoint.Target
+	hub    hub.Config // with the submission's token
+}
+
+func (r *run) intake(ctx context.Context, site fleet.Site) (intake, error) {
+	target, err := site.Target(ctx)
+	token, tokenErr := r.DB.GetHubToken(ctx, string(r.sub.ID))
+	in := intake{run: r, site: site, target: target, hub: r.Hub}
+	in.target.Task = r.sub.Task
+	in.hub.Token = cmp.Or(token, in.hub.Token)
+	return in, cmp.Or(err, tokenErr)
+}
+
+// plan decides how to build the weights: once, and then in the same way at every redeploy.
+func (r intake) plan(ctx context.Context) (checkpoint.Plan, error) {
+	places, pinned := checkpoint.Places{Hub: hub.New(r.hub), Store: r.Sources}, r.sub.Model
+	if pinned == nil {
+		return r.firstPlan(ctx, places)
+	}
+	return replan(ctx, places, pinned, r.target)
+}
+
+func replan(ctx context.Context, places checkpoint.Places, pinned *submission.Model, target checkpoint.Target) (checkpoint.Plan, error) {
+	source, err := places.Open(ctx, pinned.Origin)
+	if err != nil {
+		return checkpoint.Plan{}, err
+	}
+	return source.Plan(ctx, pinned.Quantization, target)
+}
+
+// firstPlan inspects the model, refuses one that cannot run here, and pins all that it finds.
+func (r intake) firstPlan(ctx context.Context, places checkpoint.Places) (checkpoint.Plan, error) {
+	recipe := r.sub.Recipe
+	source, err := places.Open(ctx, checkpoint.Origin{
+		Repo: recipe.ModelRepo, Revision: recipe.Revision, Base: recipe.BaseRepo, BaseRevision: recipe.BaseRevision,
+	})
+	if err != nil {
+		return checkpoint.Plan{}, err
+	}
+	plan, err := source.Plan(ctx, recipe.Quantization, r.target)
+	if err := cmp.Or(err, r.fitsContext(source.ContextLength)); err != nil {
+		return plan, err
+	}
+	r.infof(ctx, "Pinned %s at %s: %s with %s parameters", recipe.ModelRepo, source.Commit, source.Architecture, humanize.Comma(source.Parameters))
+	if base := source.Origin; base.Base != "" {
+		r.infof(ctx, "It is a LoRA adapter, to be merged into %s at %s", base.Base, base.BaseRevision)
+	}
+	r.infof(ctx, "%s", plan.Why)
+	if _, err := r.Artifacts.Get(ctx, artifact.Key(plan.Key)); err != nil { // our own artifact comes first
+		if plan, err = plan.FindCopy(ctx, places, r.Config.CopiesIn, r.target, r.reporter(ctx)); err != nil {
+			return plan, err
+		}
+	}
+	if err := r.Lifecycle.CheckRoom(ctx, recipe.Subject(), artifact.Key(plan.Key), plan.Sizes, r.site, r.target); err != nil {
+		return plan, err
+	}
+
+	recipe = r.withFormatter(ctx, source.ChatTemplate)
+	recipe.BaseRepo, recipe.BaseRevision = source.Origin.Base, source.Origin.BaseRevision
+	if recipe.OnHub() {
+		recipe.Revision = source.Commit
+	}
+	return plan, r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		return pin(ctx, tx, s.ID, recipe, &submission.Model{Facts: source.Facts, Sizes: plan.Sizes, Origin: plan.Origin(), Scoring: plan.Scoring})
+	})
+}
+
+func (r intake) build(ctx context.Context, plan checkpoint.Plan) error {
+	if r.Jobs != nil {
+		return r.startJob(ctx, uploader.Order{Key: plan.Key, To: r.Jobs.Store, Build: &uploader.Build{
+			Origin: plan.Origin(), Quantization: plan.Quantization, Target: r.target, Hub: r.hub.Endpoint, HubToken: r.hub.Token,
+		}}, plan.Disk())
+	}
+	if err := r.buildHere(ctx, plan, r.reporter(ctx)); errors.Is(err, artifact.ErrBusy) {
+		return errSharedBuild
+	} else if err != nil {
+		return err
+	}
+	a, err := r.Artifacts.Get(ctx, artifact.Key(plan.Key))
+	if err == nil {
+		r.logStored(ctx, a)
+	}
+	return err
+}
+
+// buildHere builds an artifact in the data folder, once it is its turn.
+func (p *Pipeline) buildHere(ctx context.Context, plan checkpoint.Plan, report checkpoint.Reporter) error {
+	return p.Folder.Build(ctx, artifact.Key(plan.Key), func(dst, downloads string) (checkpoint.Built, error) {
+		release, err := p.builds.take(ctx, func() { report.Log(fmt.Sprintf("Waiting for its turn: %d other models are being built", buildsAtOnce)) })
+		if err != nil {
+			return checkpoint.Built{}, err
+		}
+		defer release()
+		return checkpoint.Builder{LlamaQuantize: p.LlamaQuantize, Downloads: downloads}.Build(ctx, plan, dst, report)
+	})
+}
+
+func (r *run) reporter(ctx context.Context) checkpoint.Reporter {
+	return checkpoint.Reporter{
+		Log: func(line string) { r.infof(ctx, "%s", line) },
+		Progress: func(step string, done, total int64) {
+			r.report(submission.Progress{Step: step, Done: done, Total: total, Bytes: true})
+		},
+	}
+}

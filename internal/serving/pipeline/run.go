@@ -1,0 +1,150 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+)
+
+// errStale means that the submission was deactivated, torn down or redeployed under a running stage.
+var errStale = errors.New("the stage is no longer wanted")
+
+// run is one attempt at one stage.
+type run struct {
+	*Pipeline
+	job lifecycle.StageJob
+	sub submission.Submission
+
+	mu       sync.Mutex
+	progress *submission.Progress // the latest that is yet to be stored
+}
+
+// write runs fn on the locked submission, unless the job has gone stale. Every
+// write of a stage goes through it, so an old job cannot touch a newer run.
+func (r *run) write(ctx context.Context, fn func(store.Tx, submission.Submission) error) error {
+	return r.DB.Write(ctx, func(tx store.Tx) error {
+		s, err := submission.Lock(ctx, tx, r.job.Submission)
+		if err != nil {
+			return err
+		}
+		if !r.job.Current(s) {
+			return errStale
+		}
+		return fn(tx, s)
+	})
+}
+
+// logf adds a line to the submission's log. A lost line fails no stage.
+func (r *run) logf(ctx context.Context, level submission.Level, format string, args ...any) {
+	err := r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		return submission.Log(ctx, tx, s.ID, level, format, args...)
+	})
+	if err != nil && !errors.Is(err, errStale) && ctx.Err() == nil {
+		r.Log.Error("cannot write to a submission's log", "submission", r.job.Submission, "err", err)
+	}
+}
+
+func (r *run) infof(ctx context.Context, format string, args ...any) {
+	r.logf(ctx, submission.Info, format, args...)
+}
+
+// skip ends a stage that has nothing to do.
+func (r *run) skip(ctx context.Context, reason string) error {
+	r.infof(ctx, "Pipeline stage %s skipped, reason=%s", r.sub.StageName(), reason)
+	return nil
+}
+
+// wait shows why the stage is waiting, and logs each reason once.
+func (r *run) wait(ctx context.Context, reason string) error {
+	if reason == r.sub.WaitingReason || reason == "" {
+		return r.look(ctx)
+	}
+	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		return errors.Join(
+			tx.SetWaitingReason(ctx, query.SetWaitingReasonParams{ID: string(s.ID), WaitingReason: reason}),
+			submission.Log(ctx, tx, s.ID, submission.Info, "Waiting for %s", reason),
+		)
+	})
+}
+
+// report notes the stage's progress. It is cheap: the watcher stores the latest.
+func (r *run) report(p submission.Progress) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress = &p
+}
+
+// watch keeps a running stage's progress and heartbeat fresh, and cancels the
+// returned context with errStale when the job goes stale.
+func (r *run) watch(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		tick := time.NewTicker(waitInterval)
+		defer tick.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick.C:
+			}
+			// Any other error is the database's, which the stage will meet itself.
+			if err := r.look(ctx); errors.Is(err, errStale) {
+				cancel(err)
+			}
+		}
+	})
+	return ctx, func() {
+		cancel(nil)
+		watcher.Wait()
+	}
+}
+
+func (r *run) look(ctx context.Context) error {
+	s, err := submission.Get(ctx, r.DB.Queries, r.job.Submission)
+	if err != nil {
+		return err
+	}
+	if !r.job.Current(s) {
+		return errStale
+	}
+	return errors.Join(r.storeProgress(ctx), r.beat(ctx, s))
+}
+
+func (r *run) storeProgress(ctx context.Context) error {
+	r.mu.Lock()
+	progress := r.progress
+	r.progress = nil
+	r.mu.Unlock()
+	if progress == nil {
+		return nil
+	}
+	encoded, err := json.Marshal(progress)
+	if err != nil {
+		return err
+	}
+	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		return tx.SetProgress(ctx, query.SetProgressParams{ID: string(s.ID), Progress: string(encoded)})
+	})
+}
+
+// beat logs that the stage is alive, if that is due.
+func (r *run) beat(ctx context.Context, seen submission.Submission) error {
+	if time.Since(seen.HeartbeatAt) < r.Config.Heartbeat {
+		return nil
+	}
+	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		return errors.Join(
+			tx.SetHeartbeat(ctx, query.SetHeartbeatParams{ID: string(s.ID), Now: time.Now().UnixMilli()}),
+			submission.Log(ctx, tx, s.ID, submission.Info, "monitor updated for %s: %s has run for %s",
+				s.ID, s.StageName(), time.Since(s.StageStartedAt).Round(time.Second)),
+		)
+	})
+}

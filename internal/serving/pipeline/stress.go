@@ -1,0 +1,132 @@
+package pipeline
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+)
+
+// StressConfig is how hard a submission is tried before people see it.
+type StressConfig struct {
+	Requests    int // in a round
+	Concurrency int
+	Rounds      int           // tried before the submission fails
+	WarmUps     int           // tried until one is answered in time
+	P95Limit    time.Duration // zero for none
+}
+
+// stressCheck warms the engine up, then passes the submission on its first clean round.
+func (r *run) stressCheck(ctx context.Context) error {
+	if err := r.awaitTurn(ctx); err != nil {
+		return err
+	}
+	if err := r.warmUp(ctx); err != nil {
+		return err
+	}
+	for number := 1; ; number++ {
+		result := r.stressRound(ctx, number)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := r.recordRound(ctx, result); err != nil || result.Passed {
+			return err
+		}
+		if err := r.pause(ctx, result.trouble, number < r.Config.Stress.Rounds, r.Config.delayAfter(number)); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitTurn queues the checks that share an engine, oldest first. Run at once, each
+// would measure the others' load, and none would end until nearly all had.
+func (r *run) awaitTurn(ctx context.Context) error {
+	ahead, err := r.DB.StressCheckAhead(ctx, query.StressCheckAheadParams{DeploymentID: string(r.sub.Deployment), Seq: r.sub.Seq})
+	switch {
+	case store.Absent(err):
+		return nil
+	case err != nil:
+		return err
+	default:
+		return waitError{"the stress check of " + ahead + ", which shares its engine"}
+	}
+}
+
+// warmUp keeps a cold engine's first, slow replies out of the figures.
+func (r *run) warmUp(ctx context.Context) error {
+	if err := r.enginesReady(ctx); err != nil {
+		return err
+	}
+	for try := 1; try <= r.Config.Stress.WarmUps; try++ {
+		r.report(submission.Progress{Step: "warm-up"})
+		answer, err := r.ask(ctx, warmUpConversation)
+		if err == nil {
+			r.infof(ctx, "Warmed up with a reply in %.2fs", answer.Latency.Seconds())
+			return nil
+		}
+		if err := r.pause(ctx, within("a warm-up request failed", err), try < r.Config.Stress.WarmUps, r.Config.RetryDelay); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pause follows a failed warm-up or round. It returns nil when another should be
+// tried, a wait if the engine is restarting, and otherwise the stage's failure.
+func (r *run) pause(ctx context.Context, trouble error, triesLeft bool, delay time.Duration) error {
+	cause := fault.From(trouble)
+	if fault.Retryable(cause) && triesLeft {
+		r.logf(ctx, submission.Warning, "%s, retrying in %s", cause.Message, delay)
+	} else {
+		delay = 2 * waitInterval // time for the fleet to notice a death
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(delay):
+	}
+	if err := r.enginesReady(ctx); err != nil || (fault.Retryable(cause) && triesLeft) {
+		return err
+	}
+	return r.advise(cause)
+}
+
+// advise makes a stress check's last trouble final, with the step that would help.
+func (r *run) advise(cause *fault.Error) error {
+	final := fault.New(fault.Blocked, "stress_check_failed", "%s", cause.Message).WithCause(cause)
+	p := r.sub.Params()
+	lower := fmt.Sprintf("lower best_of (now %d), max_input_tokens (%d) or max_output_tokens (%d)", p.BestOf, p.MaxInputTokens, p.MaxOutputTokens)
+	switch {
+	case cause.Code == "engine_timeout" || cause.Code == tooSlow:
+		return final.WithHint("%s, or use a smaller model", lower)
+	case cause.Code == unscored:
+		return final.WithHint("check the reward model, or choose another")
+	case fault.Retryable(cause):
+		return final.WithHint("check the engine; if it is short of memory, %s", lower)
+	default:
+		return final.WithHint("%s", cause.Hint)
+	}
+}
+
+// recordRound logs a round as Chaiverse does, and keeps its figures on the record.
+func (r *run) recordRound(ctx context.Context, result round) error {
+	encoded, err := json.Marshal(result.Stress)
+	if err != nil {
+		return err
+	}
+	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+		for _, line := range result.lines() {
+			if err := submission.Log(ctx, tx, s.ID, line.Level, "%s", line.Entry); err != nil {
+				return err
+			}
+		}
+		median := sql.NullFloat64{Float64: result.Percentile(50), Valid: result.Requests > 0}
+		return tx.SetStress(ctx, query.SetStressParams{ID: string(s.ID), Stress: string(encoded), MedianLatency: median})
+	})
+}

@@ -1,0 +1,159 @@
+// Package reply takes a conversation and returns a submission's best reply to it:
+// it formats and truncates, samples best_of candidates, scores them and picks one.
+// Battles, chats and stress checks all take this one path.
+package reply
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+	"unicode"
+
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
+)
+
+// Request is a conversation, and the parts of a recipe that say how to answer it.
+type Request struct {
+	Conversation prompt.Conversation
+	Formatter    prompt.Formatter
+	Params       recipe.GenerationParams
+	// Reward scores replies in one batch. If it is nil, their likelihood does.
+	Reward   func(ctx context.Context, replies []string) ([]float64, error)
+	Priority engine.Priority
+	// Timeout is counted from admission to the engine. Running out is an
+	// Unavailable fault with the code engine_timeout. Zero means none.
+	Timeout time.Duration
+
+	// Raw, if it is set, is the prompt as the caller has formatted it, special tokens and all. Its reply is not trimmed.
+	Raw string
+	// OnText gets the reply's text as it is made, if best_of is 1. With more, none is known before the end.
+	OnText func(string)
+	// Count asks for [Reply.Tokens], which may cost a call to the engine.
+	Count bool
+}
+
+// Reply is the chosen text, and how it came about.
+type Reply struct {
+	ModelInput   string // the prompt as rendered
+	Text         string
+	Candidates   []Candidate
+	PromptTokens int
+	Tokens       int // of Text
+	Dropped      prompt.Dropped
+	CutOff       bool          // the chosen candidate reached max_output_tokens
+	Latency      time.Duration // counted from admission, and set on failure too
+	Scoring      time.Duration // the part of Latency that the reward model took
+	// Unscored is why the reward model gave no scores. Text is then a candidate that the recipe might not have chosen.
+	Unscored error
+}
+
+// Candidate is one sample: trimmed, valid UTF-8 and without NUL.
+type Candidate struct {
+	Text   string   `json:"text"`
+	Reward *float64 `json:"reward"` // nil when it was not scored
+}
+
+// Generate answers a conversation. Text is empty only if every candidate is.
+func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, error) {
+	if err := cmp.Or(r.Conversation.Check(), client.Refusal(r.Priority)); err != nil {
+		return Reply{}, err
+	}
+	if err := client.AwaitRest(ctx, r.Priority); err != nil {
+		return Reply{}, err
+	}
+	request, reply, err := r.prepare(ctx, client)
+	if err != nil {
+		return reply, err
+	}
+	completion, err := client.Complete(ctx, request)
+	if reply.Latency = completion.Latency; err != nil {
+		return reply, err
+	}
+	reply.Candidates = r.candidates(completion.Samples)
+	if r.Reward != nil {
+		start := time.Now()
+		reply.Unscored = r.score(ctx, reply.Candidates)
+		reply.Scoring = time.Since(start)
+		reply.Latency += reply.Scoring
+	}
+	best := pick(reply.Candidates)
+	reply.Text, reply.CutOff = reply.Candidates[best].Text, completion.Samples[best].CutOff
+	if chosen := completion.Samples[best]; r.Count {
+		reply.Tokens = cmp.Or(max(0, chosen.Tokens), len(chosen.Logprobs))
+	}
+	if r.Count && reply.Tokens == 0 {
+		ids, _ := client.Encode(ctx, prompt.Segments{{Text: reply.Text, User: true}}) // no reply is lost for its count
+		reply.Tokens = cmp.Or(len(ids), prompt.Estimate(reply.Text))
+	}
+	return reply, nil
+}
+
+// prepare returns the request to the engine, and a reply that has only its prompt.
+func (r Request) prepare(ctx context.Context, client *engine.Client) (engine.Request, Reply, error) {
+	request, limit := r.forEngine(), r.Params.MaxInputTokens
+	tokenize := func(s prompt.Segments) ([]int, error) { return client.Tokenize(ctx, s) }
+	var reply Reply
+	var input prompt.Input
+	var err error
+	switch {
+	case r.Raw != "":
+		input.Segments = prompt.Segments{{Text: r.Raw}}
+		if input.Tokens, err = tokenize(input.Segments); len(input.Tokens) > limit {
+			err = fault.New(fault.Invalid, "context_length_exceeded", "the prompt has %d tokens, and the model's max_input_tokens is %d", len(input.Tokens), limit).
+				WithHint("shorten it")
+		}
+	case client.TakesMessages():
+		request.Messages, reply.PromptTokens = prompt.FitChat(r.Conversation, limit)
+		reply.ModelInput = prompt.ChatText(request.Messages)
+		return request, reply, nil
+	default:
+		survey := func(s prompt.Segments) (prompt.Survey, error) { return client.Survey(ctx, s) }
+		input, err = prompt.FitSurveyed(r.Conversation, r.Formatter, limit, tokenize, survey)
+	}
+	request.Prompt = input.Tokens
+	return request, Reply{ModelInput: input.Segments.String(), PromptTokens: len(input.Tokens), Dropped: input.Dropped}, err
+}
+
+func (r Request) forEngine() engine.Request {
+	p := r.Params
+	return engine.Request{
+		OnText:    r.onText(),
+		N:         p.BestOf,
+		MaxTokens: p.MaxOutputTokens,
+		Sampling: engine.Sampling{
+			Temperature:      p.Temperature,
+			TopP:             p.TopP,
+			MinP:             p.MinP,
+			TopK:             p.TopK,
+			PresencePenalty:  p.PresencePenalty,
+			FrequencyPenalty: p.FrequencyPenalty,
+		},
+		StopWords: p.StoppingWords,
+		Logprobs:  p.BestOf > 1 && r.Reward == nil,
+		Priority:  r.Priority,
+		Timeout:   r.Timeout,
+	}
+}
+
+func (r Request) candidates(samples []engine.Sample) []Candidate {
+	all := make([]Candidate, len(samples))
+	for i, sample := range samples {
+		if all[i].Text = sample.Text; r.Raw == "" {
+			all[i].Text = strings.TrimSpace(sample.Text)
+		}
+		if r.Raw == "" && !strings.ContainsFunc(all[i].Text, visible) {
+			all[i].Text = ""
+		}
+		if all[i].Text != "" {
+			all[i].Reward = likelihood(sample.Logprobs)
+		}
+	}
+	return all
+}
+
+// visible leaves out spaces, zero-width characters and controls.
+func visible(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }
