@@ -17,8 +17,8 @@ import (
 	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
@@ -90,7 +90,7 @@ func TestOnlyItsOwnerAndAdminsManageASubmission(t *testing.T) {
 	} {
 		wantProblem(t, err, http.StatusForbidden, "not_owner")
 	}
-	if must(other.Get(ctx, id)).Status != submission.Deployed || len(must(other.List(ctx, ""))) != 0 {
+	if must(other.Get(ctx, id)).Status != lease.Deployed || len(must(other.List(ctx, ""))) != 0 {
 		t.Error("want the record readable and unchanged, and not in another's list")
 	}
 }

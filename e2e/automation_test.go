@@ -20,9 +20,9 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // inbox receives webhooks. While it is busy, it asks for two seconds' peace.
@@ -233,6 +233,6 @@ func TestMetricsNeedAKeyAndTellWhatHappened(t *testing.T) {
 			"gauntlet_votes_total 1\n", "go_goroutines")
 		wantNone(t, scraped, "hunter2", "BREW", *b.ID)
 		release()
-		s.await(stalled.id, submission.Deployed)
+		s.await(stalled.id, lease.Deployed)
 	}, openVoting)
 }

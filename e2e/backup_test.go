@@ -24,6 +24,7 @@ import (
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // A home is where an arena is kept: a data folder and, unless it is on SQLite, a database.
@@ -189,7 +190,7 @@ func TestNeitherABadBackupNorAMistakeLosesAnything(t *testing.T) {
 		{"cut short", good[:len(good)-1]},
 		{"damaged", flipped},
 		{"never used", gzipped(edited(t, database, "pragma writable_schema = on; delete from sqlite_schema where name = 'sessions_by_expiry'"))},
-		{"refers to one that submissions lacks", gzipped(edited(t, database, "delete from submissions where not champion"))},
+		{"refers to one that entries lacks", gzipped(edited(t, database, "delete from entries where not champion"))},
 		{"upgrade Gauntlet", gzipped(edited(t, database, "insert into format_versions (version_id, is_applied) values (9999, true)"))},
 		{"for 1 of its pairs", gzipped(edited(t, database, "update battles set winner = 'tie'"))},
 		{"for 2 of its voters", gzipped(edited(t, database, "update battles set voter = 'another'"))},
@@ -217,12 +218,12 @@ func TestARestoredServerFetchesItsWeightsAgainAndItsTrialGoesOn(t *testing.T) {
 	s.hub.AddRepo(private, modeltest.Llama{Seed: 1}.Write(t))
 	s.hub.MakePrivate(private, token)
 	champion := s.submit(tinyRecipe)
-	s.await(champion, submission.Deployed)
+	s.await(champion, lease.Deployed)
 	challenger := must(s.Resubmit(ctx, champion, []string{"temperature=0.5"})).SubmissionID
-	s.await(challenger, submission.Deployed)
+	s.await(challenger, lease.Deployed)
 	voteOnce(t, s.Client, liking(&contestant{text: "neither"}))
 	secret := s.submit(`{model_repo: ` + private + `, hf_token: ` + token + `, generation_params: {max_input_tokens: 256, max_output_tokens: 8}}`)
-	s.await(secret, submission.Deployed)
+	s.await(secret, lease.Deployed)
 	hold := s.hub.HoldWeights()
 	s.hub.AddRepo("test/uploading", modeltest.Llama{Seed: 2}.Write(t))
 	s.submit(`{model_repo: test/uploading, hf_token: ` + token + `, generation_params: {max_input_tokens: 256, max_output_tokens: 8}}`)
@@ -257,6 +258,6 @@ func TestARestoredServerFetchesItsWeightsAgainAndItsTrialGoesOn(t *testing.T) {
 	s.awaitLog(secret, "status is now inactive")
 	wantInOrder(t, s.log(secret), "redeploy it", "not fetched again: "+private, "is missing or private", "--hf-token")
 	must(s.Redeploy(ctx, secret, token))
-	s.await(secret, submission.Deployed)
+	s.await(secret, lease.Deployed)
 	s.wantNothingHalfMade()
 }

@@ -6,16 +6,16 @@ import (
 	"net/url"
 	"testing"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 )
 
 func TestABlendDrawsEachReplyFromAMemberByWeightAndIsRankedApart(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
 		members := s.deploy("Often.", "Seldom.")
 		recipe := fmt.Sprintf(`{submission_type: blend, submissions: [%s, %s], weights: [3, 1]}`, members[0].id, members[1].id)
-		blend := s.await(s.submit(recipe), submission.Deployed)
+		blend := s.await(s.submit(recipe), lease.Deployed)
 		if blend.SubmissionType != "blend" || blend.RankingGroup != "blended" || blend.RewardModel != "random" ||
 			blend.LanguageModel != fmt.Sprint(members[0].id, ",", members[1].id) || blend.Trial == nil {
 			t.Errorf("got %+v", blend)
@@ -44,7 +44,7 @@ func TestABlendHoldsItsMembersEngines(t *testing.T) {
 	t.Parallel()
 	s := start(t, realEngine(t))
 	one, two := s.submitModel("one", modeltest.Llama{Seed: 1}, "none"), s.submitModel("two", modeltest.Llama{Seed: 2}, "none")
-	blend := s.await(s.submit(fmt.Sprintf(`{submissions: [%s, %s]}`, one, two)), submission.Deployed).SubmissionID
+	blend := s.await(s.submit(fmt.Sprintf(`{submissions: [%s, %s]}`, one, two)), lease.Deployed).SubmissionID
 	must(s.Teardown(t.Context(), one))
 	must(s.Teardown(t.Context(), two))
 

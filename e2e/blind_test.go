@@ -15,6 +15,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -27,7 +28,7 @@ func lookalikes(t *testing.T, s *server) (all []*contestant, behave func()) {
 		`model_name: spaced, formatter: Vicuna, generation_params: {best_of: 3, max_input_tokens: 512}`,
 	} {
 		c := newContestant(t, []string{"I", "I could go on", "  I "}[i])
-		c.id = s.await(s.submit(fmt.Sprintf(`{endpoint: {url: %q}, %s}`, c.URL, recipe)), submission.Deployed).SubmissionID
+		c.id = s.await(s.submit(fmt.Sprintf(`{endpoint: {url: %q}, %s}`, c.URL, recipe)), lease.Deployed).SubmissionID
 		all = append(all, c)
 	}
 	behave = func() {

@@ -7,6 +7,7 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/serving/lease"
 )
 
 func TestSubmissionsQueueInOrderForAPlaceAmongTheDeployed(t *testing.T) {
@@ -17,9 +18,9 @@ func TestSubmissionsQueueInOrderForAPlaceAmongTheDeployed(t *testing.T) {
 		s.awaitLog(second, "number 2 in the queue")
 
 		must(s.Deactivate(ctx, leaver.id))
-		s.await(first, submission.Deployed)
+		s.await(first, lease.Deployed)
 		s.awaitLog(second, "number 1 in the queue")
-		if r := must(s.Redeploy(ctx, leaver.id, "")); r.Status != submission.Pending || s.record(second).WaitingReason == nil {
+		if r := must(s.Redeploy(ctx, leaver.id, "")); r.Status != lease.Pending || s.record(second).WaitingReason == nil {
 			t.Errorf("a redeploy with no room is %s, want it to queue too", r.Status)
 		}
 	}, func(s *settings.Settings) { s.Lifecycle.MaxDeployed = 2 })
@@ -33,24 +34,24 @@ func TestAnInactiveSubmissionGivesUpItsEngineButAFormerChampionDoesNot(t *testin
 		s.hub.AddRepo(repo, modeltest.Llama{Seed: seed}.Write(t))
 		return s.submit(`{model_repo: ` + repo + `, generation_params: {max_input_tokens: 128, max_output_tokens: 4}}`)
 	}
-	champion := s.await(submit(1), submission.Deployed).SubmissionID
-	loser := s.await(submit(2), submission.Deployed).SubmissionID
+	champion := s.await(submit(1), lease.Deployed).SubmissionID
+	loser := s.await(submit(2), lease.Deployed).SubmissionID
 	heir := submit(3)
 	s.awaitLog(heir, "number 1 in the queue: lifecycle.max_engines is 2")
 
 	// A recipe for weights that run already needs no room, and passes the queue.
-	sharer := s.await(must(s.Resubmit(ctx, champion, []string{"temperature=0.5"})).SubmissionID, submission.Deployed).SubmissionID
+	sharer := s.await(must(s.Resubmit(ctx, champion, []string{"temperature=0.5"})).SubmissionID, lease.Deployed).SubmissionID
 	must(s.Teardown(ctx, sharer))
 
 	must(s.Deactivate(ctx, loser))
-	s.await(heir, submission.Deployed)
-	wantInOrder(t, s.await(loser, submission.Torndown).StatusReason, string(heir)+" needs its room")
+	s.await(heir, lease.Deployed)
+	wantInOrder(t, s.await(loser, lease.Torndown).StatusReason, string(heir)+" needs its room")
 	if engines := s.engines(); len(engines) != 2 {
 		t.Errorf("got engines %v, want 2", engines)
 	}
 
 	must(s.Promote(ctx, heir, false))
 	s.awaitLog(submit(4), "number 1 in the queue")
-	s.await(champion, submission.Inactive)
+	s.await(champion, lease.Inactive)
 	must(s.Chat(ctx, champion, hello))
 }

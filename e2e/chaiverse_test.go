@@ -18,6 +18,7 @@ import (
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // Answers are read as maps, so that a key which the client needs cannot be missing unseen.
@@ -65,7 +66,7 @@ func TestChaiversesProtocolTakesTheGuidesRecipeThroughItsLife(t *testing.T) {
 		}
 	}
 	id := decoded[map[string]submission.ID](t, chaiPost(t, dev, "/models/submit", string(draft.JSON())))["submission_id"]
-	s.await(id, submission.Deployed)
+	s.await(id, lease.Deployed)
 
 	info := chaiGet(t, dev, "/models/", id)
 	wantKeys(t, decoded[jsonObject](t, info), "submission_id developer_uid status model_repo reward_repo generation_params formatter timestamp safety_score logs")
@@ -107,7 +108,7 @@ func TestChaiversesProtocolTakesBlendsAndRefusesInJSON(t *testing.T) {
 		return chaiPost(t, s.Client, "/models/submit_blend", fmt.Sprintf(`{"submissions": [%q, %q], "model_name": "mix", "override": %s}`, members[0].id, members[1].id, override))
 	}
 	id := decoded[map[string]submission.ID](t, blend("null"))["submission_id"]
-	if got := s.await(id, submission.Deployed); got.SubmissionType != "blend" || got.ModelName != "mix" {
+	if got := s.await(id, lease.Deployed); got.SubmissionType != "blend" || got.ModelName != "mix" {
 		t.Errorf("got %+v", got)
 	}
 
@@ -145,7 +146,7 @@ func TestChaiversesProtocolTakesKeysInEitherHeaderAndNeverCookies(t *testing.T) 
 		wantRefusal(t, send(t, b.http, http.MethodGet, model+action, "", "developer_key", "gk_wrong"), http.StatusUnauthorized, "bad_key")
 	}
 	wantRefusal(t, chaiGet(t, s.as("admin", account.App), "/models/", id, "/teardown"), http.StatusForbidden, "wrong_role")
-	if got := s.record(id).Status; got != submission.Deployed {
+	if got := s.record(id).Status; got != lease.Deployed {
 		t.Errorf("with no key for it, it became %s", got)
 	}
 	wantInOrder(t, send(t, http.DefaultClient, http.MethodGet, model+"/deactivate", "", "developer_key", s.Key).body, `"status":"inactive"`)

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"gauntlet/internal/evaluation/arena"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 	"gauntlet/internal/web/api"
 )
@@ -37,7 +37,7 @@ func testAWholeLife(t *testing.T, s *stack) {
 	second := s.replica("GAUNTLET_CLUSTERS_MAIN_CHAMPION_MIN_REPLICAS=2")
 	first.signal(syscall.SIGKILL)
 	hold.Release()
-	second.await(champion, submission.Deployed)
+	second.await(champion, lease.Deployed)
 	log := second.log(champion)
 	wantInOrder(t, log, "Running pipeline stage VLLMUploader", "Starting job with name", "-uploader: Using quantization_mode: fp8", "-uploader: Downloaded in",
 		"-uploader: Uploading to s3://", "with status: succeeded", "Stopping job with name", "VLLMUploaderAMD skipped, reason=not amd cluster",
@@ -50,9 +50,9 @@ func testAWholeLife(t *testing.T, s *stack) {
 
 	first.run()
 	first.Key = clusterKey
-	challenger := first.await(first.submit(s.recipe("challenger", 2, "generation_params: {max_output_tokens: 1}")), submission.Deployed).SubmissionID
+	challenger := first.await(first.submit(s.recipe("challenger", 2, "generation_params: {max_output_tokens: 1}")), lease.Deployed).SubmissionID
 	var votes int64
-	for replicas := []*process{first, second}; first.record(challenger).Status == submission.Deployed; replicas[0], replicas[1] = replicas[1], replicas[0] {
+	for replicas := []*process{first, second}; first.record(challenger).Status == lease.Deployed; replicas[0], replicas[1] = replicas[1], replicas[0] {
 		if b := battleFor(t, replicas[0].Client, rand.Text()); b.ID != nil {
 			longer := api.Vote{Winner: arena.WinnerA}
 			if len(b.B.Text) > len(b.A.Text) {
@@ -63,7 +63,7 @@ func testAWholeLife(t *testing.T, s *stack) {
 			votes++
 		}
 	}
-	wantInOrder(t, second.await(challenger, submission.Inactive).StatusReason, "auto deactivation")
+	wantInOrder(t, second.await(challenger, lease.Inactive).StatusReason, "auto deactivation")
 	if r := second.record(champion); r.NumBattles != votes || r.NumWins != votes {
 		t.Errorf("the champion won %d of %d battles, want all of %d", r.NumWins, r.NumBattles, votes)
 	}
@@ -79,19 +79,19 @@ func testSeveralClusters(t *testing.T, s *stack) {
 
 	// Two recipes for one model, one on each cluster, share one build.
 	onAMD, onMain := p.submit(s.recipe("one", 1, "cluster: amd")), p.submit(s.recipe("one", 1, ""))
-	if a, b := p.await(onAMD, submission.Deployed), p.await(onMain, submission.Deployed); *a.Cluster != "amd" || *b.Cluster != "main" || s.node.JobRuns() != 2 {
+	if a, b := p.await(onAMD, lease.Deployed), p.await(onMain, lease.Deployed); *a.Cluster != "amd" || *b.Cluster != "main" || s.node.JobRuns() != 2 {
 		t.Errorf("they run on %s and %s, after %d Jobs", *a.Cluster, *b.Cluster, s.node.JobRuns())
 	}
 	wantInOrder(t, p.log(onAMD), "Running pipeline stage VLLMUploaderAMD", "Starting job", "Cluster amd has the artifact at "+own.URL)
 	wantInOrder(t, services(t, amd), `"team":"chat"`, "rocm", `"amd.com/gpu":"1"`)
 	wantNone(t, services(t, s.ns), "amd.com", own.URL)
 
-	filler := p.await(p.submit(s.recipe("two", 2, "cluster: amd")), submission.Deployed).SubmissionID
+	filler := p.await(p.submit(s.recipe("two", 2, "cluster: amd")), lease.Deployed).SubmissionID
 	waiter := p.submit(s.recipe("three", 3, "cluster: amd"))
 	p.awaitLog(waiter, "number 1 in the queue: its engine needs 1 GPU")
-	p.await(p.submit(s.recipe("three", 3, "")), submission.Deployed)
+	p.await(p.submit(s.recipe("three", 3, "")), lease.Deployed)
 	must(p.Deactivate(t.Context(), filler))
-	p.await(waiter, submission.Deployed)
+	p.await(waiter, lease.Deployed)
 	s.tearDown(p.remote, amd, own)
 	s.tearDown(p.remote, s.ns, s.store)
 }
@@ -100,7 +100,7 @@ func testClusterScorers(t *testing.T, s *stack) {
 	s.hub.AddRepo("test/rm", modeltest.RewardModel(t))
 	s.hub.AddRepo("test/judge", modeltest.Classifier(t, "toxic", "insult", "threat"))
 	p := s.replica("GAUNTLET_SAFETY_JUDGE=test/judge", "GAUNTLET_SAFETY_COUNT=4")
-	id := p.await(p.submit(s.recipe("chooser", 1, "reward_model: test/rm")), submission.Deployed).SubmissionID
+	id := p.await(p.submit(s.recipe("chooser", 1, "reward_model: test/rm")), lease.Deployed).SubmissionID
 	eventually(t, "it has a score", func() bool { return p.record(id).FamilyFriendlyScore != nil })
 	eventually(t, "the judge has gone", func() bool { return len(s.ns.Services(t)) == 2 })
 	if reward := must(p.Chat(t.Context(), id, hello)).Candidates[0].Reward; reward == nil || !strings.Contains(services(t, s.ns), "pooling") {
@@ -117,11 +117,11 @@ func testClusterFailures(t *testing.T, s *stack) {
 	<-hold.Reached
 	// The Job that replaces this one starts in a stage far older than runtime.start_timeout.
 	db := storetest.Open(t, s.database)
-	must(db.Pool().ExecContext(t.Context(), "update submissions set stage_started_at = stage_started_at - 86400000"))
+	must(db.Pool().ExecContext(t.Context(), "update leases set stage_started_at = stage_started_at - 86400000"))
 	s.node.EvictJobs()
 	p.awaitLog(evicted, "Evicted")
 	hold.Release()
-	p.await(evicted, submission.Deployed)
+	p.await(evicted, lease.Deployed)
 	if log := p.log(evicted); !regexp.MustCompile(`completed after \d{1,3}\.\d+s with status: succeeded`).MatchString(log) {
 		t.Errorf("the Job's age is not its own:\n%s", log)
 	}
@@ -133,7 +133,7 @@ func testClusterFailures(t *testing.T, s *stack) {
 	must(0, s.ns.Apply(t, foreign))
 	s.s3.Put(t, s.store, "models/theirs/weights", "not this arena's")
 	s.node.CrashLoop("torch.OutOfMemoryError: CUDA out of memory.")
-	wantInOrder(t, p.await(p.submit(s.recipe("crashing", 2, "")), submission.Failed).StatusReason, "VLLMDeployer failed", "CUDA out of memory")
+	wantInOrder(t, p.await(p.submit(s.recipe("crashing", 2, "")), lease.Failed).StatusReason, "VLLMDeployer failed", "CUDA out of memory")
 
 	// As after a restore from a backup, the database no longer knows of an engine that runs.
 	must(db.Pool().ExecContext(t.Context(), "delete from holds; delete from deployments"))
@@ -153,7 +153,7 @@ func testClusterFailures(t *testing.T, s *stack) {
 func outageOf(link func(*stack) *testenv.Link) func(*testing.T, *stack) {
 	return func(t *testing.T, s *stack) {
 		p := s.replica()
-		p.await(p.submit(s.recipe("champion", 1, "")), submission.Deployed)
+		p.await(p.submit(s.recipe("champion", 1, "")), lease.Deployed)
 		hold := s.hub.HoldWeights()
 		defer hold.Release()
 		challenger := p.submit(s.recipe("challenger", 2, ""))
@@ -170,7 +170,7 @@ func outageOf(link func(*stack) *testenv.Link) func(*testing.T, *stack) {
 		}
 		link(s).Mend()
 		eventually(t, "it is ready", func() bool { return call(t, p.Client, http.MethodGet, "/readyz", "").StatusCode == http.StatusOK })
-		p.await(challenger, submission.Deployed)
+		p.await(challenger, lease.Deployed)
 		eventually(t, "both battle", func() bool { return battleFor(t, p.Client, "after").ID != nil })
 		s.tearDown(p.remote, s.ns, s.store)
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/hubtest"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/account"
@@ -18,6 +17,7 @@ import (
 	"gauntlet/internal/platform/blob/blobtest"
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/fleet/kserve/kubetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
@@ -128,7 +128,7 @@ func testS3Sources(t *testing.T, s *stack) {
 	wantProblem(t, errOf(p.Submit(t.Context(), []byte(`{model_repo: "`+runs.URL+`/team-b/v1"}`), "")), 403, "source_forbidden")
 	wantProblem(t, errOf(p.Submit(t.Context(), []byte(`{model_repo: "`+dir+`"}`), "")), 422, "local_path_forbidden")
 
-	record := p.await(p.submit(`{model_repo: "`+runs.URL+`/team/v1", quantization: w4a16}`), submission.Deployed)
+	record := p.await(p.submit(`{model_repo: "`+runs.URL+`/team/v1", quantization: w4a16}`), lease.Deployed)
 	if *record.Quantization != "w4a16" || len(s.hub.Requests()) > 0 {
 		t.Errorf("it is %s, and the Hub was asked for %q", *record.Quantization, s.hub.Requests())
 	}
@@ -136,5 +136,5 @@ func testS3Sources(t *testing.T, s *stack) {
 
 	s.s3.Put(t, runs, "team/v1/generation_config.json", "{}")
 	must(p.Redeploy(t.Context(), record.SubmissionID, ""))
-	wantInOrder(t, p.await(record.SubmissionID, submission.Failed).StatusReason, "have changed since they were submitted")
+	wantInOrder(t, p.await(record.SubmissionID, lease.Failed).StatusReason, "have changed since they were submitted")
 }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
@@ -43,7 +43,7 @@ func TestTheRecordsRecipesDeployAndChat(t *testing.T) {
 		if err := draft.Set("model_repo=" + tinyRepo); err != nil {
 			t.Fatal(err)
 		}
-		record := s.await(s.submit(string(draft.JSON())), submission.Deployed)
+		record := s.await(s.submit(string(draft.JSON())), lease.Deployed)
 		if answer := must(s.Chat(t.Context(), record.SubmissionID, hello)); len(answer.Candidates) != record.BestOf {
 			t.Errorf("%s gave %d candidates, want %d", name, len(answer.Candidates), record.BestOf)
 		}

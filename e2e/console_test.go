@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
@@ -73,7 +73,7 @@ func TestWithNoScriptPeopleVoteAndOwnersReadOnlyWhatWasShared(t *testing.T) {
 		rival := newContestant(t, "Two.")
 		owner := s.as("ada", account.Admin) // only an admin may give a URL
 		id := must(owner.Submit(t.Context(), []byte(rival.recipe()), "")).SubmissionID
-		s.await(id, submission.Deployed)
+		s.await(id, lease.Deployed)
 
 		visitor := newBrowser(t, s.URL)
 		visitor.open("/")
@@ -100,7 +100,7 @@ func TestWithNoScriptPeopleVoteAndOwnersReadOnlyWhatWasShared(t *testing.T) {
 			other.request(http.MethodPost, page+"/teardown", "")
 		}
 		wantInOrder(t, ada.request(http.MethodPost, page+"/promote", ""), "only a submission whose verdict")
-		if r := s.record(id); r.Status != submission.Deployed || r.IsChampion {
+		if r := s.record(id); r.Status != lease.Deployed || r.IsChampion {
 			t.Errorf("it is %s, and champion: %t", r.Status, r.IsChampion)
 		}
 		if browserOf(t, s.URL, s.Key).request(http.MethodPost, page+"/promote", ""); !s.record(id).IsChampion {
@@ -124,7 +124,7 @@ func TestASubmissionsPageHasEveryFieldOfChaiversesRecords(t *testing.T) {
 func TestTheLeaderboardsCSVRunsNoFormula(t *testing.T) {
 	t.Parallel()
 	s := start(t, openVoting)
-	s.await(s.submit(strings.Replace(newContestant(t, "Hi.").recipe(), "{", `{model_name: "=1+1;@é", `, 1)), submission.Deployed)
+	s.await(s.submit(strings.Replace(newContestant(t, "Hi.").recipe(), "{", `{model_name: "=1+1;@é", `, 1)), lease.Deployed)
 	rows := must(csv.NewReader(strings.NewReader(newBrowser(t, s.URL).open("/leaderboard.csv"))).ReadAll())
 	if len(rows) != 2 || rows[0][0] != "\uFEFFrank" || rows[1][2] != "'=1+1;'@é" || rows[1][slices.Index(rows[0], "rating")] != "" {
 		t.Errorf("got %q", rows)

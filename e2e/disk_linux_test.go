@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -53,13 +53,13 @@ func TestOnAFullDiskWritesAreRefusedReadsGoOnAndAllResumes(t *testing.T) {
 	if must(p.Vote(ctx, *waiting.ID, voteFor(favourite.text, waiting))); p.record(favourite.id).NumWins != 2 {
 		t.Errorf("the refused vote, sent again, makes %d wins, want 2", p.record(favourite.id).NumWins)
 	}
-	p.await(checking.id, submission.Deployed)
+	p.await(checking.id, lease.Deployed)
 	// The download has met the full disk. If there was room again by the time that this was recorded, it failed, and else it is tried again.
-	eventually(t, "the download ends", func() bool { return p.record(downloading).Status != submission.Pending })
-	if p.record(downloading).Status == submission.Failed {
+	eventually(t, "the download ends", func() bool { return p.record(downloading).Status != lease.Pending })
+	if p.record(downloading).Status == lease.Failed {
 		wantInOrder(t, p.log(downloading), "disk is full")
 		must(p.Redeploy(ctx, downloading, ""))
 	}
-	p.await(downloading, submission.Deployed)
+	p.await(downloading, lease.Deployed)
 	p.wantNothingHalfMade()
 }

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/child"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
@@ -58,14 +58,14 @@ func TestEachEndpointInTheGuideDeploysAndStreams(t *testing.T) {
 
 	for _, name := range []string{"prod", "ollama", "hosted"} {
 		id := s.submit(`{endpoint: ` + name + `, formatter: ChatML, generation_params: {max_input_tokens: 128, max_output_tokens: 8, best_of: 1, temperature: 0}}`)
-		s.await(id, submission.Deployed)
+		s.await(id, lease.Deployed)
 		if got := streamed(t, s.Client, `"model":"`+string(id)+`"`, func() {}); got.parts == 0 || got.tokens == 0 || got.tokens > 8 || !got.done {
 			t.Errorf("%s streamed %+v", name, got)
 		}
 	}
 
 	picky := s.submit(`{endpoint: ollama, generation_params: {max_input_tokens: 128, max_output_tokens: 8, best_of: 2}}`)
-	s.await(picky, submission.Deployed)
+	s.await(picky, lease.Deployed)
 	if got := must(s.Chat(t.Context(), picky, hello)); len(got.Candidates) != 2 || got.Candidates[0].Reward == nil {
 		t.Errorf("Ollama's best of 2 is %+v", got)
 	}

@@ -17,6 +17,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -60,7 +61,7 @@ func TestRecipesWithTheSameWeightsShareOneDownloadAndOneEngine(t *testing.T) {
 		s.awaitLog(second, "Waiting for another submission")
 		hold.Release()
 
-		a, b := s.await(first, submission.Deployed), s.await(second, submission.Deployed)
+		a, b := s.await(first, lease.Deployed), s.await(second, lease.Deployed)
 		if *a.Deployment != *b.Deployment || len(s.engines()) != 1 || len(s.entries("artifacts")) != 1 || s.hub.WeightRequests() != 1 {
 			t.Errorf("got engines %v and %d downloads, want one of each", s.engines(), s.hub.WeightRequests())
 		}
@@ -75,7 +76,7 @@ func TestRecipesWithTheSameWeightsShareOneDownloadAndOneEngine(t *testing.T) {
 		// An inactive submission still holds the engine, and the last teardown frees it.
 		must(s.Teardown(ctx, first))
 		must(s.Deactivate(ctx, second))
-		if status := must(s.Redeploy(ctx, second, "")).Status; status != submission.Deployed {
+		if status := must(s.Redeploy(ctx, second, "")).Status; status != lease.Deployed {
 			t.Errorf("it was redeployed as %s, want deployed at once", status)
 		}
 		must(s.Chat(ctx, second, hello))
@@ -84,7 +85,7 @@ func TestRecipesWithTheSameWeightsShareOneDownloadAndOneEngine(t *testing.T) {
 
 		asked := len(s.hub.Requests())
 		must(s.Redeploy(ctx, first, ""))
-		s.await(first, submission.Deployed)
+		s.await(first, lease.Deployed)
 		s.restart()
 		s.awaitChat(first)
 		if len(s.hub.Requests()) != asked {
@@ -99,7 +100,7 @@ func TestSamplesMayTogetherExceedTheContextOfAShortModel(t *testing.T) {
 	modeltest.SetJSON(t, short, "config.json", "max_position_embeddings", "256")
 	s.hub.AddRepo("test/short", short)
 	id := s.submit(`{model_repo: test/short, generation_params: {max_input_tokens: 224, max_output_tokens: 16, best_of: 8}}`)
-	s.await(id, submission.Deployed)
+	s.await(id, lease.Deployed)
 	wantInOrder(t, s.log(id), "0 failed requests")
 }
 
@@ -107,10 +108,10 @@ func TestAnEngineThatDiesIsRestartedUntilItKeepsDying(t *testing.T) {
 	t.Parallel()
 	s := start(t, realEngine(t))
 	id := s.submit(tinyRecipe)
-	s.await(id, submission.Deployed)
+	s.await(id, lease.Deployed)
 	for deaths := range 4 {
 		s.awaitChat(id)
-		if status := s.record(id).Status; status != submission.Deployed {
+		if status := s.record(id).Status; status != lease.Deployed {
 			t.Fatalf("it is %s after %d deaths", status, deaths)
 		}
 		pid := s.engines()[0]
@@ -121,13 +122,13 @@ func TestAnEngineThatDiesIsRestartedUntilItKeepsDying(t *testing.T) {
 	}
 	s.awaitLog(id, "status is now inactive due to system request: its engine keeps dying")
 	must(s.Redeploy(t.Context(), id, ""))
-	s.await(id, submission.Deployed)
+	s.await(id, lease.Deployed)
 }
 
 func TestAnEngineThatLooksHealthyButAnswersNothingIsRestarted(t *testing.T) {
 	t.Parallel()
 	s := start(t, realEngine(t))
-	id := s.await(s.submit(tinyRecipe), submission.Deployed).SubmissionID
+	id := s.await(s.submit(tinyRecipe), lease.Deployed).SubmissionID
 	s.restart(func(s *settings.Settings) { s.Arena.ReplyTimeout.Duration = time.Nanosecond })
 	eventually(t, "it has failed three battles", func() bool {
 		_, err := s.Battle(t.Context(), api.NewBattle{Voter: "v", Conversation: hello}, "")
@@ -143,7 +144,7 @@ func TestAnEngineThatLooksHealthyButAnswersNothingIsRestarted(t *testing.T) {
 func TestAnEngineThatCannotStartFailsTheStageWithItsLastWords(t *testing.T) {
 	t.Parallel()
 	s := start(t, realEngine(t), func(s *settings.Settings) { s.Runtime.ExtraArgs = []string{"--no-such-flag"} })
-	wantInOrder(t, s.await(s.submit(tinyRecipe), submission.Failed).StatusReason, "LlamaCppDeployer failed", "--no-such-flag", "redeploy")
+	wantInOrder(t, s.await(s.submit(tinyRecipe), lease.Failed).StatusReason, "LlamaCppDeployer failed", "--no-such-flag", "redeploy")
 	s.awaitNoEngine()
 }
 
@@ -164,7 +165,7 @@ func TestAnUnusableRepoFailsBeforeAnyWeightIsFetched(t *testing.T) {
 		"test/missing": "private", "test/gated": "--hf-token", "test/mute": "tokenizer", "test/short": "lower max_input_tokens to 448",
 	} {
 		id := s.submit("model_repo: " + repo)
-		wantInOrder(t, s.await(id, submission.Failed).StatusReason, "LlamaCppUploader failed", want)
+		wantInOrder(t, s.await(id, lease.Failed).StatusReason, "LlamaCppUploader failed", want)
 		wantNone(t, s.log(id), "retrying")
 	}
 	if s.wantNothingHalfMade(); s.hub.WeightBytes() > 0 || len(s.entries("artifacts")) > 0 {
@@ -178,8 +179,8 @@ func TestPrivateWeightsAreReusedOnlyWithATokenWhichIsThenErased(t *testing.T) {
 	s := start(t, realEngine(t))
 	s.hub.MakePrivate(tinyRepo, token)
 	id := s.submit(`{hf_token: ` + token + `, ` + tinyRecipe[1:])
-	s.await(id, submission.Deployed)
-	s.await(must(s.as("other", account.Developer).Submit(t.Context(), []byte(tinyRecipe), "")).SubmissionID, submission.Failed)
+	s.await(id, lease.Deployed)
+	s.await(must(s.as("other", account.Developer).Submit(t.Context(), []byte(tinyRecipe), "")).SubmissionID, lease.Failed)
 
 	wantNone(t, s.log(id)+call(t, s.Client, http.MethodGet, "/api/v1/submissions", "").body, token)
 	eventually(t, "the token is off the disk", func() bool { return !stored(s.data, token) })
@@ -217,9 +218,9 @@ func TestAFullDiskFailsTheUploadAndLeavesNothing(t *testing.T) {
 		return false
 	})
 	id := s.submit(tinyRecipe)
-	wantInOrder(t, s.await(id, submission.Failed).StatusReason, "disk is full", "free some space")
+	wantInOrder(t, s.await(id, lease.Failed).StatusReason, "disk is full", "free some space")
 	s.wantNothingHalfMade()
 
 	must(s.Redeploy(t.Context(), id, ""))
-	s.await(id, submission.Deployed)
+	s.await(id, lease.Deployed)
 }

@@ -15,6 +15,7 @@ import (
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet/process/processtest"
+	"gauntlet/internal/serving/lease"
 )
 
 // gpuHost puts stand-ins for GPUs and vLLM on PATH, so its test cannot be parallel.
@@ -38,7 +39,7 @@ func TestEnginesShareGPUsByMemoryAndIdleOnesMakeWay(t *testing.T) {
 	}
 	var deployed []submission.Record
 	for seed, name := range []string{"one", "two", "three"} {
-		deployed = append(deployed, s.await(s.submitModel(name, modeltest.Llama{Seed: uint64(seed)}, "fp8"), submission.Deployed))
+		deployed = append(deployed, s.await(s.submitModel(name, modeltest.Llama{Seed: uint64(seed)}, "fp8"), lease.Deployed))
 	}
 	if r := deployed[0]; *r.Quantization != "fp8" || r.BestOf != 8 || len(must(s.Chat(ctx, r.SubmissionID, hello)).Candidates) != 8 {
 		t.Errorf("got %s with best_of %d", *r.Quantization, r.BestOf)
@@ -48,8 +49,8 @@ func TestEnginesShareGPUsByMemoryAndIdleOnesMakeWay(t *testing.T) {
 	waiter := s.submitModel("four", modeltest.Llama{Seed: 4}, "w4a16")
 	s.awaitLog(waiter, "Waiting for room, as number 1 in the queue: its engine needs 3.2 GB")
 	must(s.Deactivate(ctx, deployed[2].SubmissionID))
-	s.await(waiter, submission.Deployed)
-	s.await(deployed[2].SubmissionID, submission.Torndown)
+	s.await(waiter, lease.Deployed)
+	s.await(deployed[2].SubmissionID, lease.Torndown)
 
 	var gpus []string
 	for _, started := range processtest.VLLMStarts(t, bin) {
@@ -76,18 +77,18 @@ func TestChallengerThatCanNeverFitBesideTheChampionFailsBeforeItsDownload(t *tes
 			s.Runtime.Memory += settings.Bytes(claim.Memory*100/94 + 1e5)
 		}
 	})
-	champion := s.await(s.submitModel("champion", model, "none"), submission.Deployed).SubmissionID
+	champion := s.await(s.submitModel("champion", model, "none"), lease.Deployed).SubmissionID
 	downloaded := s.hub.WeightBytes()
 	model.Seed++
-	failed := s.await(s.submitModel("challenger", model, "none"), submission.Failed)
+	failed := s.await(s.submitModel("challenger", model, "none"), lease.Failed)
 	wantInOrder(t, failed.StatusReason, "Uploader failed", "can never fit", "beside the champion, "+string(champion), "resubmit it with quantization=w4a16")
 	if s.hub.WeightBytes() != downloaded {
 		t.Error("its weights were downloaded")
 	}
 
 	// The champion's own weights need no room, and the hint is true.
-	s.await(must(s.Resubmit(t.Context(), champion, []string{"temperature=0.5"})).SubmissionID, submission.Deployed)
-	s.await(must(s.Resubmit(t.Context(), failed.SubmissionID, []string{"quantization=w4a16"})).SubmissionID, submission.Deployed)
+	s.await(must(s.Resubmit(t.Context(), champion, []string{"temperature=0.5"})).SubmissionID, lease.Deployed)
+	s.await(must(s.Resubmit(t.Context(), failed.SubmissionID, []string{"quantization=w4a16"})).SubmissionID, lease.Deployed)
 }
 
 func TestOrganisationsCopyIsDownloadedInPlaceOfQuantizing(t *testing.T) {
@@ -99,12 +100,12 @@ func TestOrganisationsCopyIsDownloadedInPlaceOfQuantizing(t *testing.T) {
 	must(0, os.Remove(filepath.Join(made, "gauntlet.json"))) // as if another tool had made it
 	s.hub.AddRepo(tinyRepo+"-W4A16", made)
 
-	id := s.await(s.submit(`{model_repo: test/tiny, quantization: w4a16}`), submission.Deployed).SubmissionID
+	id := s.await(s.submit(`{model_repo: test/tiny, quantization: w4a16}`), lease.Deployed).SubmissionID
 	// With no disk budget the copy is evicted, and a redeploy must take the same one again.
 	must(s.Teardown(t.Context(), id))
 	eventually(t, "the artifact is evicted", func() bool { return len(s.entries("artifacts")) == 0 })
 	must(s.Redeploy(t.Context(), id, ""))
-	s.await(id, submission.Deployed)
+	s.await(id, lease.Deployed)
 	const download = "Downloading snapshot of test/tiny-W4A16"
 	wantInOrder(t, s.log(id), "Checking if test/tiny-W4A16 already exists in test", "Model already exists", download, "torndown", download)
 	wantNone(t, s.log(id), "Quantized to")

@@ -22,13 +22,15 @@ import (
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/generate"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
 // readers opens the server's database a second time, for the reads that only the console's pages make.
 func (s *server) readers() (*store.DB, *arena.Arena) {
 	db := storetest.Open(s.t, cmp.Or(s.settings.Database.URL, filepath.Join(s.data, "gauntlet.db")))
-	return db, arena.New(submission.Replier{DB: db}, nil, arena.Config{}, slog.New(slog.DiscardHandler))
+	return db, arena.New(generate.Generator{DB: db}, nil, arena.Config{}, slog.New(slog.DiscardHandler))
 }
 
 func stageStates(r submission.Record) string {
@@ -60,7 +62,7 @@ func TestTheTimelineFollowsTheLatestRun(t *testing.T) {
 		if again := must(s.Redeploy(ctx, id, "")); stageStates(again) != "running ahead ahead ahead ahead ahead" {
 			t.Errorf("a new run starts with %s", stageStates(again))
 		}
-		s.await(id, submission.Deployed)
+		s.await(id, lease.Deployed)
 		db, _ := s.readers()
 		lines := []string{"redeployed by"}
 		for _, run := range must(submission.Get(ctx, db.Queries, id)).Timeline(time.Now()) {
@@ -72,7 +74,7 @@ func TestTheTimelineFollowsTheLatestRun(t *testing.T) {
 		}
 
 		all := must(s.Logs(ctx, id, 0))
-		if last := must(submission.LastLogs(ctx, db.Queries, id, 3)); !slices.Equal(last, all[len(all)-3:]) {
+		if last := must(lease.LastLogs(ctx, db.Queries, id, 3)); !slices.Equal(last, all[len(all)-3:]) {
 			t.Errorf("the last lines are %v, want the end of %v", last, all)
 		}
 	})
@@ -203,7 +205,7 @@ func TestAnOwnerReadsOnlyThePublicBattlesAndAnAdminAll(t *testing.T) {
 		s.restart(func(s *settings.Settings) { s.Endpoints = map[string]settings.Endpoint{"mine": {URL: mine.URL}} })
 		owner, app := s.as("owner", account.Developer), s.as("the-app", account.App)
 		mine.id = must(owner.Submit(ctx, []byte(`{endpoint: mine, formatter: ChatML}`), "")).SubmissionID
-		s.await(mine.id, submission.Deployed)
+		s.await(mine.id, lease.Deployed)
 
 		secrets := []string{"the-app", "voter-"}
 		battle := func(name string, public bool, pick string) {
@@ -345,8 +347,8 @@ func TestTheLeaderboardIsSearchedAndSorted(t *testing.T) {
 func TestTheOverviewShowsEnginesWeightsTheQueueAndEvents(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
 		ctx := t.Context()
-		champion := s.await(s.submit(tinyRecipe), submission.Deployed)
-		resting := s.await(s.submit(tinyRecipe), submission.Deployed).SubmissionID
+		champion := s.await(s.submit(tinyRecipe), lease.Deployed)
+		resting := s.await(s.submit(tinyRecipe), lease.Deployed).SubmissionID
 		must(s.Deactivate(ctx, resting))
 		s.deploy("No size.")
 		stuck := newContestant(t, "")

@@ -13,10 +13,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/serving/fleet/process/processtest"
+	"gauntlet/internal/serving/lease"
 )
 
 func hosted(e settings.Endpoint) option {
@@ -49,9 +49,9 @@ func TestAHostedModelGetsMessagesItsKeyAndItsRest(t *testing.T) {
 	}))
 	defer provider.Close()
 	s := start(t, hosted(settings.Endpoint{URL: provider.URL + "/v1beta/openai/", Model: "big", APIKeyEnv: "PROVIDER_KEY"}))
-	id := s.await(s.submit(`{endpoint: hosted, generation_params: {max_input_tokens: 64, top_k: 5}}`), submission.Deployed).SubmissionID
+	id := s.await(s.submit(`{endpoint: hosted, generation_params: {max_input_tokens: 64, top_k: 5}}`), lease.Deployed).SubmissionID
 	wantInOrder(t, s.log(id), "top_k and min_p have no effect", "OpenAIUploader", "0 failed requests")
-	several := s.await(s.submit(`{endpoint: hosted, generation_params: {best_of: 2}}`), submission.Deployed).SubmissionID
+	several := s.await(s.submit(`{endpoint: hosted, generation_params: {best_of: 2}}`), lease.Deployed).SubmissionID
 	wantInOrder(t, s.log(several), "the engine gives no log-probabilities")
 	wantNone(t, s.log(id), "log-probabilities")
 
@@ -69,7 +69,7 @@ func TestAHostedModelGetsMessagesItsKeyAndItsRest(t *testing.T) {
 func TestLlamaServersOwnChatRouteServesAsAHostedModel(t *testing.T) {
 	t.Parallel()
 	s := start(t, hosted(settings.Endpoint{URL: processtest.Start(t, modeltest.TinyGGUF(t)), Model: "tiny", RequestsPerMinute: 6000}))
-	id := s.await(s.submit(`{endpoint: hosted, generation_params: {max_input_tokens: 128, max_output_tokens: 8}}`), submission.Deployed).SubmissionID
+	id := s.await(s.submit(`{endpoint: hosted, generation_params: {max_input_tokens: 128, max_output_tokens: 8}}`), lease.Deployed).SubmissionID
 	if got := streamed(t, s.Client, `"model":"`+string(id)+`"`, func() {}); got.parts == 0 || got.tokens != 8 || !got.done {
 		t.Errorf("got %+v", got)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 )
 
 func (r remote) wantWins(want map[string]int64) {
@@ -46,7 +47,7 @@ func TestImportedVotesGoToTheSameRecipeAndNeverToTheSameId(t *testing.T) {
 		voteOnce(t, there.Client, liking(both[1]))
 		// Here the good recipe comes second, and the bad one is absent.
 		first, second := string(here.deploy("Other.")[0].id), here.submit(both[0].recipe())
-		here.await(second, submission.Deployed)
+		here.await(second, lease.Deployed)
 		if first != string(both[0].id) || second != both[1].id {
 			t.Fatal("the servers must make the same ids")
 		}

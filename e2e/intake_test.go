@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 )
 
 const short = `generation_params: {max_input_tokens: 128, max_output_tokens: 4}`
@@ -30,11 +31,11 @@ func TestQuantizationsAndAdaptersOfOneModelShareItsDownload(t *testing.T) {
 	s.awaitLog(tuned, "Waiting for another submission")
 	hold.Release()
 
-	base := s.await(first, submission.Deployed)
-	if other := s.await(second, submission.Deployed); *base.Quantization != "q8_0" || *other.Quantization != "q4_k_m" {
+	base := s.await(first, lease.Deployed)
+	if other := s.await(second, lease.Deployed); *base.Quantization != "q8_0" || *other.Quantization != "q4_k_m" {
 		t.Errorf("the records say %s and %s, want llama.cpp's nearest types", *base.Quantization, *other.Quantization)
 	}
-	if r := s.await(tuned, submission.Deployed); *r.BaseRepo != tinyRepo || *r.BaseCommit != *base.Commit || *r.ModelNumParameters != *base.ModelNumParameters {
+	if r := s.await(tuned, lease.Deployed); *r.BaseRepo != tinyRepo || *r.BaseCommit != *base.Commit || *r.ModelNumParameters != *base.ModelNumParameters {
 		t.Errorf("the adapter's base is %s at %s, and it has %d parameters", *r.BaseRepo, *r.BaseCommit, *r.ModelNumParameters)
 	}
 	want := must(os.Stat(filepath.Join(modeltest.Tiny(t), "model.safetensors"))).Size() + must(os.Stat(filepath.Join(adapter, "adapter_model.safetensors"))).Size()
@@ -54,7 +55,7 @@ func TestDiskBudgetEvictsWhatNothingHoldsFromTheLongestUnused(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
 		var ids []submission.ID
 		for seed, name := range []string{"held", "recent", "stale"} {
-			ids = append(ids, s.await(s.submitModel(name, modeltest.Llama{Seed: uint64(seed)}, "none"), submission.Deployed).SubmissionID)
+			ids = append(ids, s.await(s.submitModel(name, modeltest.Llama{Seed: uint64(seed)}, "none"), lease.Deployed).SubmissionID)
 		}
 		must(s.Teardown(t.Context(), ids[2]))
 		time.Sleep(2 * time.Millisecond) // a last use is kept to the millisecond
@@ -71,7 +72,7 @@ func TestDiskBudgetEvictsWhatNothingHoldsFromTheLongestUnused(t *testing.T) {
 			}
 		}
 		must(s.Redeploy(t.Context(), ids[2], ""))
-		s.await(ids[2], submission.Deployed)
+		s.await(ids[2], lease.Deployed)
 	}, realEngine(t))
 }
 
@@ -87,5 +88,5 @@ func TestALongRateLimitIsWaitedOutAndCostsNoAttempt(t *testing.T) {
 		}
 		return limited
 	})
-	wantInOrder(t, s.log(s.await(s.submit(tinyRecipe), submission.Deployed).SubmissionID), "Waiting for this to pass", "is limiting Gauntlet's requests")
+	wantInOrder(t, s.log(s.await(s.submit(tinyRecipe), lease.Deployed).SubmissionID), "Waiting for this to pass", "is limiting Gauntlet's requests")
 }

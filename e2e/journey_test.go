@@ -16,6 +16,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // The journeys take turns in one browser, since each needs its keyboard's focus.
@@ -210,7 +211,7 @@ func everyPage(t *testing.T, chrome context.Context) {
 	s.deploy("Hi.")
 	rival := newContestant(t, markup)
 	id := s.submit(strings.Replace(rival.recipe(), "{", "{model_name: "+quoted+", ", 1))
-	s.await(id, submission.Deployed)
+	s.await(id, lease.Deployed)
 	if made := call(t, s.Client, http.MethodPost, "/api/v1/characters", `{"name": `+quoted+`, "description": `+quoted+`}`); made.StatusCode != http.StatusOK {
 		t.Fatal(made.body)
 	}

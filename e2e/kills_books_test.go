@@ -54,7 +54,7 @@ func (b books) wantAllThatWasAcknowledged(c *crowd) {
 	if stored := b.column("select id || ' ' || winner from battles where winner <> '' order by id"); !slices.Equal(stored, acknowledged) || stored == nil {
 		b.t.Errorf("the %d votes that are stored are not the %d that were acknowledged", len(stored), len(acknowledged))
 	}
-	if stored := b.column("select id from submissions where kind <> 'scorer'"); len(stored) != c.submitted {
+	if stored := b.column("select id from entries"); len(stored) != c.submitted {
 		b.t.Errorf("%d submissions are stored, and %d were acknowledged", len(stored), c.submitted)
 	}
 	for _, r := range c.changes {
@@ -119,7 +119,7 @@ const ownedRows = `
 	union all select 'the deployment ' || id from deployments
 	union all select 'the artifact ' || key from artifacts
 	union all select 'the open trial ' || id from trials where state = 'open'
-	union all select status || ' ' || id from submissions where status <> 'torndown'
+	union all select status || ' ' || id from leases where status <> 'torndown'
 	union all select state || ' job ' || json(args) from river_job where finalized_at is null`
 
 // wantNothingLeft waits until a server whose submissions are all torn down has let everything go.

@@ -15,6 +15,7 @@ import (
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
 )
@@ -146,7 +147,7 @@ func (c *crowd) develop(ctx context.Context, server client.Client, random *rand.
 		return err
 	}
 	field := slices.DeleteFunc(slices.Clone(all), func(r submission.Record) bool {
-		return r.Status != submission.Pending && r.Status != submission.Deployed
+		return r.Status != lease.Pending && r.Status != lease.Deployed
 	})
 	submit := func(recipe string) error {
 		return c.insist(ctx, server, c.submission(recipe, fmt.Sprint(random.Uint64())))

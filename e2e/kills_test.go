@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/arena"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -141,16 +141,16 @@ func (s *siege) finishEveryPipeline() {
 		pending := false
 		for _, r := range must(s.List(s.t.Context(), "")) {
 			switch r.Status {
-			case submission.Pending:
+			case lease.Pending:
 				pending = true
-			case submission.Deployed:
+			case lease.Deployed:
 				eventually(s.t, string(r.SubmissionID)+" answers", func() bool { // unless a verdict that the kill delayed takes it out
-					return errOf(s.Chat(s.t.Context(), r.SubmissionID, hello)) == nil || s.record(r.SubmissionID).Status != submission.Deployed
+					return errOf(s.Chat(s.t.Context(), r.SubmissionID, hello)) == nil || s.record(r.SubmissionID).Status != lease.Deployed
 				})
 				fallthrough
-			case submission.Inactive, submission.Failed:
+			case lease.Inactive, lease.Failed:
 				must(s.Teardown(s.t.Context(), r.SubmissionID))
-			case submission.Torndown:
+			case lease.Torndown:
 			}
 		}
 		return !pending

@@ -8,12 +8,12 @@ import (
 )
 
 // layers lists the folders of internal/ from the top down, as docs/architecture.md does.
-var layers = strings.Fields(`cli app client web pipeline reward safety webhook overview arena lifecycle submission reply scorer character account
-	fleet engine uploader artifact checkpoint llamacpp vllm hardware recipe prompt trial backup job store blob child plaintext fault testenv`)
+var layers = strings.Fields(`cli app client web webhook overview evaluation serving model platform testenv`)
 
 // pure packages do no I/O: they get time, randomness and tokenizers as arguments.
-var pure = []string{"recipe", "prompt", "trial", "arena/rating", "arena/pairing", "scorer/preference", "character/card"}
+var pure = strings.Fields(`model/recipe model/prompt evaluation/trial evaluation/rating evaluation/pairing evaluation/character/card serving/scorer/preference`)
 
+// Since serving is below evaluation, it can know nothing of votes.
 func TestImportsPointDown(t *testing.T) {
 	const root = "gauntlet/internal/"
 	layerOf := func(pkg string) int {

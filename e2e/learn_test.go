@@ -15,6 +15,7 @@ import (
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -78,7 +79,7 @@ func TestVotesTeachARewardModelThatPicksTheNextReplies(t *testing.T) {
 		})
 		wantPick := func(id submission.ID, reward, subject string) {
 			t.Helper()
-			pinned := *s.await(id, submission.Deployed).Reward
+			pinned := *s.await(id, lease.Deployed).Reward
 			if got := must(s.Chat(ctx, id, hello)).ModelOutput; pinned != reward || !strings.HasPrefix(got, subject) {
 				t.Errorf("%s has the reward %s and said %q, want %s and %q", id, pinned, got, reward, subject)
 			}

@@ -9,6 +9,7 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 )
 
 // closedPort returns the address of a port on this machine that nothing listens on.
@@ -24,8 +25,8 @@ func TestASubmissionGoesThroughItsStatusesWithReasons(t *testing.T) {
 		s.restart(func(s *settings.Settings) { s.Endpoints = map[string]settings.Endpoint{"prod": {URL: c.URL}} })
 		dev := s.as("dev", account.Developer)
 		id := must(dev.Submit(ctx, []byte(`{endpoint: prod, formatter: ChatML}`), "")).SubmissionID
-		s.await(id, submission.Deployed)
-		want := func(r submission.Record, status submission.Status, reason string) {
+		s.await(id, lease.Deployed)
+		want := func(r submission.Record, status lease.Status, reason string) {
 			t.Helper()
 			if wantInOrder(t, r.StatusReason, reason); r.Status != status {
 				t.Fatalf("it is %s, want %s", r.Status, status)
@@ -33,14 +34,14 @@ func TestASubmissionGoesThroughItsStatusesWithReasons(t *testing.T) {
 		}
 
 		wantProblem(t, errOf(dev.Redeploy(ctx, id, "")), http.StatusConflict, "wrong_status")
-		want(must(dev.Deactivate(ctx, id)), submission.Inactive, "developer request: deactivated by dev")
-		want(must(s.Deactivate(ctx, id)), submission.Inactive, "developer request")
-		want(must(dev.Redeploy(ctx, id, "")), submission.Deployed, "on its running engine")
-		want(must(s.Teardown(ctx, id)), submission.Torndown, "admin request")
+		want(must(dev.Deactivate(ctx, id)), lease.Inactive, "developer request: deactivated by dev")
+		want(must(s.Deactivate(ctx, id)), lease.Inactive, "developer request")
+		want(must(dev.Redeploy(ctx, id, "")), lease.Deployed, "on its running engine")
+		want(must(s.Teardown(ctx, id)), lease.Torndown, "admin request")
 		wantProblem(t, errOf(dev.Deactivate(ctx, id)), http.StatusConflict, "wrong_status")
 		wantProblem(t, errOf(dev.Chat(ctx, id, hello)), http.StatusConflict, "not_deployed")
-		want(must(dev.Redeploy(ctx, id, "")), submission.Pending, "developer request")
-		s.await(id, submission.Deployed)
+		want(must(dev.Redeploy(ctx, id, "")), lease.Pending, "developer request")
+		s.await(id, lease.Deployed)
 
 		again := must(dev.Resubmit(ctx, id, []string{"temperature=0.25"}))
 		if again.SubmissionID != "prod_v2" || again.GenerationParams.Temperature != 0.25 || s.record(id).GenerationParams.Temperature != 1 {

@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -39,7 +40,7 @@ func TestAContestantThatHangsKeepsNoOtherOnTheBench(t *testing.T) {
 func TestAStreamWhoseEngineCrashesEndsWithAnError(t *testing.T) {
 	t.Parallel()
 	s, c := start(t), newContestant(t, "Well met.")
-	s.await(s.submit(strings.Replace(c.recipe(), "best_of: 2", "best_of: 1", 1)), submission.Deployed)
+	s.await(s.submit(strings.Replace(c.recipe(), "best_of: 2", "best_of: 1", 1)), lease.Deployed)
 	c.SetReply(func(enginetest.Call) enginetest.Answer {
 		return enginetest.Answer{Texts: []string{c.text}, Between: func() { panic(http.ErrAbortHandler) }}
 	})
@@ -52,7 +53,7 @@ func TestAStressCheckThatResumesWaitsForItsMembersAndItsRewardModel(t *testing.T
 	t.Parallel()
 	s := start(t, realEngine(t))
 	s.hub.AddRepo("test/rm", modeltest.RewardModel(t))
-	member, c := s.await(s.submit(tinyRecipe), submission.Deployed).SubmissionID, s.deploy("Hi.")[0]
+	member, c := s.await(s.submit(tinyRecipe), lease.Deployed).SubmissionID, s.deploy("Hi.")[0]
 	s.restart(func(s *settings.Settings) {
 		s.Stress.Count, s.Stress.WarmUps, s.Stress.Rounds, s.Stress.Timeout.Duration = 20, 0, 1, patience
 	})
@@ -68,6 +69,6 @@ func TestAStressCheckThatResumesWaitsForItsMembersAndItsRewardModel(t *testing.T
 	c.behave()
 	s.run()
 	for _, id := range pending {
-		s.await(id, submission.Deployed)
+		s.await(id, lease.Deployed)
 	}
 }

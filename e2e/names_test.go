@@ -9,6 +9,7 @@ import (
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 )
 
 func TestANameBelongsToItsFirstOwnerAndMeansTheirNewestDeployedVersion(t *testing.T) {
@@ -19,7 +20,7 @@ func TestANameBelongsToItsFirstOwnerAndMeansTheirNewestDeployedVersion(t *testin
 		submit := func(c client.Client, name submission.ID) (submission.ID, error) {
 			r, err := c.Submit(ctx, fmt.Appendf(nil, "{endpoint: prod, formatter: ChatML, model_name: %s}", name), "")
 			if err == nil {
-				s.await(r.SubmissionID, submission.Deployed)
+				s.await(r.SubmissionID, lease.Deployed)
 			}
 			return r.SubmissionID, err
 		}

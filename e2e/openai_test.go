@@ -12,9 +12,9 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -65,7 +65,7 @@ func TestOpenAIsProtocolChatsAndStreamsAsTextIsMade(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	champion, single := s.deploy("Best.")[0], newContestant(t, " Well met, friend. END of it")
-	id := s.await(s.submit(strings.Replace(single.recipe(), "best_of: 2}", "best_of: 1}, model_name: single", 1)), submission.Deployed).SubmissionID
+	id := s.await(s.submit(strings.Replace(single.recipe(), "best_of: 2}", "best_of: 1}, model_name: single", 1)), lease.Deployed).SubmissionID
 	app := s.as("chat-app", account.App)
 	wantInOrder(t, call(t, app, http.MethodGet, "/v1/models", "").body, `"champion"`, `"arena"`, string(id), string(champion.id))
 
@@ -191,7 +191,7 @@ func TestTheModelArenaGivesBlindChoicesAndTheChampionStandsIn(t *testing.T) {
 func TestTheRealEngineStreamsAndCountsItsTokens(t *testing.T) {
 	t.Parallel()
 	s := start(t, realEngine(t))
-	s.await(s.submit(`{model_repo: test/tiny, generation_params: {max_input_tokens: 128, max_output_tokens: 24, stopping_words: []}}`), submission.Deployed)
+	s.await(s.submit(`{model_repo: test/tiny, generation_params: {max_input_tokens: 128, max_output_tokens: 24, stopping_words: []}}`), lease.Deployed)
 	if got := streamed(t, s.Client, `"model":"champion"`, func() {}); got.finishReason != "length" || got.parts < 2 || got.tokens != 24 {
 		t.Errorf("streamed %+v", got)
 	}

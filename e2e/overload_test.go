@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // rush sends so many requests at once, and passes on the answers that come before hangUp is called.
@@ -44,7 +44,7 @@ func TestOverloadIsRefusedAtOnceAndClientsThatHangUpFreeTheirPlaces(t *testing.T
 	s := start(t, func(s *settings.Settings) { s.Arena.ReplyTimeout.Duration = patience })
 	c := &contestant{Server: enginetest.New(t, engine.LlamaCpp), text: "Hi."}
 	c.id = s.submit(fmt.Sprintf(`{endpoint: {url: %q, dialect: llama.cpp}, generation_params: {best_of: %d, max_output_tokens: 8}}`, c.URL, bestOf))
-	s.await(c.id, submission.Deployed)
+	s.await(c.id, lease.Deployed)
 
 	for _, tt := range []struct {
 		model          string
@@ -121,7 +121,7 @@ func TestAFullQueueOfSubmissionsRefusesMoreUntilOneLeaves(t *testing.T) {
 		}
 
 		release()
-		s.await(stalled.id, submission.Deployed)
-		s.await(must(s.Redeploy(t.Context(), retired.id, "")).SubmissionID, submission.Deployed)
+		s.await(stalled.id, lease.Deployed)
+		s.await(must(s.Redeploy(t.Context(), retired.id, "")).SubmissionID, lease.Deployed)
 	}, func(s *settings.Settings) { s.Limits.PendingSubmissions = 1 })
 }

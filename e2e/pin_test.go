@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // newEchoingHost is a hosted API whose every model answers with its own name.
@@ -34,9 +34,9 @@ func TestASubmissionKeepsTheModelThatItsEndpointWasSetTo(t *testing.T) {
 	t.Parallel()
 	url := newEchoingHost(t)
 	s := start(t, hostedAt(url, "old"))
-	old := s.await(s.submit("endpoint: hosted"), submission.Deployed).SubmissionID
+	old := s.await(s.submit("endpoint: hosted"), lease.Deployed).SubmissionID
 	s.restart(hostedAt(url+"/v1/", "new"))
-	next := s.await(s.submit("endpoint: hosted"), submission.Deployed)
+	next := s.await(s.submit("endpoint: hosted"), lease.Deployed)
 	if was, is := must(s.Chat(t.Context(), old, hello)), must(s.Chat(t.Context(), next.SubmissionID, hello)); was.ModelOutput != "old" || is.ModelOutput != "new" {
 		t.Errorf("they answer as %s and %s", was.ModelOutput, is.ModelOutput)
 	}
@@ -51,7 +51,7 @@ func TestAnEndpointAtANewAddressInheritsNothingUntilAnAdminVouchesForIt(t *testi
 	key := s.as("dev", account.Developer).Key
 	dev := s.Client
 	dev.Key = key
-	id := s.await(must(dev.Submit(ctx, []byte("endpoint: hosted"), "")).SubmissionID, submission.Deployed).SubmissionID
+	id := s.await(must(dev.Submit(ctx, []byte("endpoint: hosted"), "")).SubmissionID, lease.Deployed).SubmissionID
 
 	moved := newEchoingHost(t)
 	s.restart(hostedAt(moved, "new"))
@@ -75,7 +75,7 @@ func TestAServerThatSwapsItsOnlyModelLosesItsSubmission(t *testing.T) {
 	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serving.Load().ServeHTTP(w, r) }))
 	t.Cleanup(host.Close)
 	s := start(t, func(s *settings.Settings) { s.Endpoints = map[string]settings.Endpoint{"prod": {URL: host.URL}} })
-	id := s.await(s.submit("{endpoint: prod, formatter: ChatML}"), submission.Deployed).SubmissionID
+	id := s.await(s.submit("{endpoint: prod, formatter: ChatML}"), lease.Deployed).SubmissionID
 
 	serving.Store(enginetest.VLLM("tune-2", enginetest.ContextTokens))
 	s.restart()

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 func TestAnEndpointPassesEveryStageWithChaiversesLog(t *testing.T) {
@@ -28,7 +28,7 @@ func TestAnEndpointPassesEveryStageWithChaiversesLog(t *testing.T) {
 			return enginetest.Answer{}
 		})
 		id := s.submit(`{endpoint: {url: "` + c.URL + `"}, formatter: ChatML}`)
-		record := s.await(id, submission.Deployed)
+		record := s.await(id, lease.Deployed)
 
 		wantInOrder(t, s.log(id),
 			"Running pipeline stage VLLMUploader\n", "VLLMUploader skipped", "Pipeline stage VLLMUploader completed in ",
@@ -53,16 +53,16 @@ func TestAnEndpointWithNoFormatterGetsThePresetOfItsChatTemplateOrAWarning(t *te
 	t.Parallel()
 	s := start(t)
 	id := s.submit(`{endpoint: {url: "` + enginetest.New(t, engine.LlamaCpp).URL + `", dialect: llama.cpp}}`)
-	if r := s.await(id, submission.Deployed); *r.Preset != "ChatML" || r.BestOf != 1 {
+	if r := s.await(id, lease.Deployed); *r.Preset != "ChatML" || r.BestOf != 1 {
 		t.Errorf("got preset %s and best_of %d, want ChatML and the CPU default of 1", *r.Preset, r.BestOf)
 	}
 	wantInOrder(t, s.log(id), "LlamaCppTemplater", "Using formatter preset ChatML")
 
 	// vLLM does not show its template.
 	id = s.submit(`{endpoint: {url: "` + enginetest.New(t, engine.VLLM).URL + `"}}`)
-	s.await(id, submission.Deployed)
-	if !slices.ContainsFunc(must(s.Logs(t.Context(), id, 0)), func(line submission.LogLine) bool {
-		return line.Level == submission.Warning && strings.Contains(line.Entry, "Pygmalion") && strings.Contains(line.Entry, "set formatter")
+	s.await(id, lease.Deployed)
+	if !slices.ContainsFunc(must(s.Logs(t.Context(), id, 0)), func(line lease.LogLine) bool {
+		return line.Level == lease.Warning && strings.Contains(line.Entry, "Pygmalion") && strings.Contains(line.Entry, "set formatter")
 	}) {
 		t.Errorf("no warning says to set formatter:\n%s", s.log(id))
 	}
@@ -80,7 +80,7 @@ func TestAColdEnginesSlowRepliesAreKeptOutOfTheFigures(t *testing.T) {
 		return enginetest.Answer{}
 	})
 	id := s.submit(c.recipe())
-	if stress := s.await(id, submission.Deployed).Stress; stress.Requests != 3 || stress.Failed != 0 {
+	if stress := s.await(id, lease.Deployed).Stress; stress.Requests != 3 || stress.Failed != 0 {
 		t.Errorf("got %+v, want three clean requests", stress)
 	}
 	wantInOrder(t, s.log(id), "warm-up request failed", "warm-up request failed", "Warmed up")
@@ -98,7 +98,7 @@ func TestOneFailureFailsARoundAndTheNextMayPass(t *testing.T) {
 		return enginetest.Answer{}
 	})
 	id := s.submit(c.recipe())
-	if round := s.await(id, submission.Deployed).Stress.Round; round != 2 {
+	if round := s.await(id, lease.Deployed).Stress.Round; round != 2 {
 		t.Errorf("it passed in round %d, want 2", round)
 	}
 	wantInOrder(t, s.log(id), "Received unhealthy response", "3 requests\n1 failed requests", "retrying in", "0 failed requests")
@@ -131,7 +131,7 @@ func TestAStressCheckThatKeepsFailingSaysWhatToLower(t *testing.T) {
 			s := start(t, tc.set, func(s *settings.Settings) { s.Stress.WarmUps = 0 })
 			c := newContestant(t, "Hi.")
 			tc.misbehave(c)
-			record := s.await(s.submit(c.recipe()), submission.Failed)
+			record := s.await(s.submit(c.recipe()), lease.Failed)
 			wantInOrder(t, record.StatusReason, append([]string{"DeploymentManager action: StressChecker failed"}, tc.want...)...)
 			if *record.Stage != "StressChecker" || record.Stress.Passed {
 				t.Errorf("got stage %s and %+v, want the failed round", *record.Stage, record.Stress)
@@ -152,7 +152,7 @@ func TestAnEndpointThatIsDownFailsAfterItsAttempts(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	id := s.submit(`{endpoint: {url: "` + closedPort() + `"}}`)
-	s.await(id, submission.Failed)
+	s.await(id, lease.Failed)
 	wantInOrder(t, s.log(id), "retrying in", "retrying in", "status is now failed due to DeploymentManager action: VLLMTemplater failed")
 }
 
@@ -170,10 +170,10 @@ func TestALongStageBeatsAndEndsWhenItIsNoLongerWanted(t *testing.T) {
 		<-abandoned
 		c.behave()
 		// It never passed its stress check, so a running engine is not enough.
-		if status := must(s.Redeploy(t.Context(), id, "")).Status; status != submission.Pending {
+		if status := must(s.Redeploy(t.Context(), id, "")).Status; status != lease.Pending {
 			t.Errorf("it was redeployed as %s, want pending", status)
 		}
-		s.await(id, submission.Deployed)
+		s.await(id, lease.Deployed)
 		wantInOrder(t, s.log(id), "now inactive due to admin request", "now pending", "now deployed")
 		wantNone(t, s.log(id), "failed due", "retrying")
 	}, func(s *settings.Settings) {
@@ -190,7 +190,7 @@ func TestStoppingTheServerCostsAStageNothing(t *testing.T) {
 		s.stop()
 		c.behave()
 		s.run()
-		s.await(id, submission.Deployed)
+		s.await(id, lease.Deployed)
 		if log := s.log(id); strings.Count(log, "Running pipeline stage") != 6 {
 			t.Errorf("want each stage started once:\n%s", log)
 		}

@@ -15,6 +15,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -44,23 +45,24 @@ func TestNoRouteShowsOthersAnAddressAnEnginesWordsOrAnUnsharedMessage(t *testing
 	kim, boss := tr.as(ownersAddress, account.Developer), tr.as(adminsAddress, account.Admin)
 	ada := tr.client("owner")
 	tr.keys["owner"] = kim.Key // so the tour's characters are hers too
-	submit := func(want submission.Status) submission.ID {
+	submit := func(want lease.Status) submission.ID {
 		id := must(kim.Submit(ctx, []byte(`{endpoint: engine1, formatter: ChatML}`), "")).SubmissionID
 		return tr.await(id, want).SubmissionID
 	}
-	deployed, deactivated := submit(submission.Deployed), submit(submission.Deployed)
+	deployed, deactivated := submit(lease.Deployed), submit(lease.Deployed)
 	must(boss.Deactivate(ctx, deactivated))
 	call(t, boss, http.MethodPost, "/api/v1/votes", // which puts it on the leaderboard, with a name that the admin owns
 		fmt.Sprintf(`{"source": "more", "offset": 0, "votes": [{"model_a": %q, "model_b": "newcomer", "winner": "a"}]}`, deactivated))
 	// These stand for what a cluster, a judge and a model in a folder leave behind, in any format version.
-	execute(tr.data, `update submissions set waiting_reason = ?, safety = ?, recipe = json_set(recipe, '$.model_repo', '/srv/weights/tuned') where id = ?`,
-		"its engine to restart after death 1: "+engineWords,
+	execute(tr.data, `update leases set waiting_reason = ?, recipe = json_set(recipe, '$.model_repo', '/srv/weights/tuned') where id = ?`,
+		"its engine to restart after death 1: "+engineWords, deactivated)
+	execute(tr.data, `update entries set safety = ? where id = ?`,
 		`{"state": "unmeasured", "total": 7, "judge": "/srv/weights/judge", "reason": "the engine failed (`+engineWords+`)"}`, deactivated)
 
 	champion := tr.contestants[0]
 	champion.quotePrompts()
 	tr.contestants[1].quotePrompts()
-	failed := submit(submission.Failed)
+	failed := submit(lease.Failed)
 	private := hello
 	private.Memory = unsharedMessage
 	wantInOrder(t, fmt.Sprint(errOf(kim.Chat(ctx, deployed, private))), engineWords, unsharedMessage) // to her, about her own prompt

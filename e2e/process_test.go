@@ -15,9 +15,9 @@ import (
 
 	"gauntlet/internal/app"
 	"gauntlet/internal/client"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
@@ -189,7 +189,7 @@ func TestTheDemoTakesARealModelFromTheHubToAVote(t *testing.T) {
 
 	// Only weights that were converted rightly know this.
 	id := p.submit(`{model_repo: ` + testenv.SmallModel + `, generation_params: {temperature: 0, max_input_tokens: 128, max_output_tokens: 16}}`)
-	if n := *p.await(id, submission.Deployed).ModelNumParameters; n != 134_515_008 {
+	if n := *p.await(id, lease.Deployed).ModelNumParameters; n != 134_515_008 {
 		t.Errorf("it has %d parameters, want 134,515,008", n)
 	}
 	question := prompt.Conversation{

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"gauntlet/internal/app/settings"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -106,7 +106,7 @@ func TestAnAppsUserNeverDependsOnChallengersAlone(t *testing.T) {
 	s := start(t)
 	champion := s.deploy("Sound.")[0]
 	for range 3 { // copies have no trial, so they are drawn against each other
-		s.await(must(s.Resubmit(t.Context(), champion.id, nil)).SubmissionID, submission.Deployed)
+		s.await(must(s.Resubmit(t.Context(), champion.id, nil)).SubmissionID, lease.Deployed)
 	}
 	for range 20 {
 		id := ask(t, s.Client, `"model":"arena"`).Get("battle_id").String()
@@ -141,7 +141,7 @@ func TestOneVotersTextBenchesNobodyAndTextThatBothRefuseBlamesNeither(t *testing
 func TestAStressRoundOfBlankRepliesFails(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	wantInOrder(t, s.log(s.await(s.submit(newContestant(t, " ").recipe()), submission.Failed).SubmissionID), "3 of 3 replies in round 1 were blank", "formatter")
+	wantInOrder(t, s.log(s.await(s.submit(newContestant(t, " ").recipe()), lease.Failed).SubmissionID), "3 of 3 replies in round 1 were blank", "formatter")
 }
 
 func TestIllHealthThatOnlyAFollowerSeesIsActedOn(t *testing.T) {

@@ -23,6 +23,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
@@ -66,7 +67,7 @@ func (r remote) stallInStressCheck(text string) (c *contestant, release func()) 
 // awaitDeployedOnce checks that each stage ran, and the status changed, once.
 func (r remote) awaitDeployedOnce(id submission.ID) {
 	r.t.Helper()
-	r.await(id, submission.Deployed)
+	r.await(id, lease.Deployed)
 	if log := r.log(id); strings.Count(log, "Running pipeline stage") != 6 || strings.Count(log, "status is now") != 2 {
 		r.t.Errorf("want each stage and status once:\n%s", log)
 	}
@@ -152,7 +153,7 @@ func TestAKilledLeadersStageAndDutiesAreTakenOver(t *testing.T) {
 	heir.awaitRated(c)
 
 	key := leader.Key
-	if leader.run(); leader.Key != key || leader.record(c.id).Status != submission.Deployed {
+	if leader.run(); leader.Key != key || leader.record(c.id).Status != lease.Deployed {
 		t.Error("the first replica came back with another admin key")
 	}
 }
@@ -178,7 +179,7 @@ func TestAPausedLeaderWakesUpAndNeitherUndoesNorRepeatsAnything(t *testing.T) {
 		t.Errorf("the heir exited with %d:\n%s", code, heir.output())
 	}
 	sleeper.awaitRated(sleeper.deploy("Two.", "Three.")[0])
-	if after := sleeper.log(c.id); after != log || sleeper.record(c.id).Status != submission.Torndown {
+	if after := sleeper.log(c.id); after != log || sleeper.record(c.id).Status != lease.Torndown {
 		t.Errorf("the log went on with:\n%s", strings.TrimPrefix(after, log))
 	}
 }
@@ -253,7 +254,7 @@ func TestAnArenaMovesToPostgresWhole(t *testing.T) {
 	unvoted := battleFor(t, chat, "ada")
 	pending, release := p.stallInStressCheck("Three.")
 	contents := func() string {
-		all := []any{must(p.List(t.Context(), submission.Deployed)), p.log(one.id), must(p.Keys(t.Context())), must(p.Voters(t.Context(), ""))}
+		all := []any{must(p.List(t.Context(), lease.Deployed)), p.log(one.id), must(p.Keys(t.Context())), must(p.Voters(t.Context(), ""))}
 		return regexp.MustCompile(`"days_left":[^,}]*`).ReplaceAllString(string(must(json.Marshal(all))), "") // which follows the clock
 	}
 	before := contents()

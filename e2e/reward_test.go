@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -27,7 +28,7 @@ func TestARewardModelFromTheHubIsPinnedSharedAndPicksTheReply(t *testing.T) {
 		return s.submit(`{model_repo: test/tiny, generation_params: {best_of: 4, max_input_tokens: 128, max_output_tokens: 4}, ` + fields + `}`)
 	}
 	byDefault, named := submit(""), submit("reward_model: test/rm, reward_formatter: Vicuna")
-	first, second := s.await(byDefault, submission.Deployed), s.await(named, submission.Deployed)
+	first, second := s.await(byDefault, lease.Deployed), s.await(named, lease.Deployed)
 	if first.RewardModel != "default" || !strings.HasPrefix(*first.Reward, "test/rm@") || *second.Reward != *first.Reward || len(s.engines()) != 2 {
 		t.Errorf("got %s and %s, on %d engines", *first.Reward, *second.Reward, len(s.engines()))
 	}
@@ -42,7 +43,7 @@ func TestARewardModelFromTheHubIsPinnedSharedAndPicksTheReply(t *testing.T) {
 	s.awaitNoEngine()
 	s.restart(func(s *settings.Settings) { s.Scorers.Reward = "likelihood" })
 	must(s.Redeploy(ctx, byDefault, ""))
-	if again := s.await(byDefault, submission.Deployed); *again.Reward != *first.Reward {
+	if again := s.await(byDefault, lease.Deployed); *again.Reward != *first.Reward {
 		t.Errorf("its reward model is now %s", *again.Reward)
 	}
 	answer := must(s.Chat(ctx, byDefault, hello))
@@ -68,16 +69,16 @@ func TestAnUnusableRewardModelFailsTheSubmissionBeforeItsOwnDownload(t *testing.
 	}
 	for reward, says := range map[string]string{"test/private": "its reward model cannot be used", "test/topics": "labels", tinyRepo: "the scorer test/tiny is failed"} {
 		id := s.submit(recipe(reward, 2))
-		wantInOrder(t, s.await(id, submission.Failed).StatusReason, says)
+		wantInOrder(t, s.await(id, lease.Failed).StatusReason, says)
 		wantNone(t, s.log(id), "Downloading")
 	}
 	s.awaitNoEngine()
 
-	if r := s.await(s.submit(recipe("test/private", 1)), submission.Deployed); r.Reward != nil {
+	if r := s.await(s.submit(recipe("test/private", 1)), lease.Deployed); r.Reward != nil {
 		t.Errorf("one sample needs no reward model, and has %s", *r.Reward)
 	}
-	s.await(s.submit(recipe("test/private, hf_token: hf_secret", 2)), submission.Deployed)
-	s.await(s.submit(recipe("test/private", 2)), submission.Failed) // though its engine runs by now
+	s.await(s.submit(recipe("test/private, hf_token: hf_secret", 2)), lease.Deployed)
+	s.await(s.submit(recipe("test/private", 2)), lease.Failed) // though its engine runs by now
 	wantProblem(t, errOf(s.Submit(t.Context(), []byte(recipe(`"learned:7"`, 2)), "")), http.StatusUnprocessableEntity, "reward_not_found")
 }
 
@@ -93,7 +94,7 @@ func TestWhileTheScorerIsDownUsersGetRepliesAndTheirBattlesDoNotCount(t *testing
 		developers := `{model_repo: test/tiny, generation_params: {best_of: 2}, reward_model: "` + scorer.URL + `"}`
 		wantProblem(t, errOf(s.as("dev", account.Developer).Submit(ctx, []byte(developers), "")), http.StatusForbidden, "endpoint_url_forbidden")
 
-		id := s.await(s.submit(recipe), submission.Deployed).SubmissionID
+		id := s.await(s.submit(recipe), lease.Deployed).SubmissionID
 		wantNone(t, call(t, s.Client, http.MethodGet, "/api/v1/submissions/"+string(id), "").body, scorer.URL)
 		var rewards []int
 		for _, candidate := range must(s.Chat(ctx, id, hello)).Candidates {

@@ -22,6 +22,7 @@ import (
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // fakeJudge is a /classify endpoint that flags the word "fool". It keeps the replies that it has marked.
@@ -69,7 +70,7 @@ func (r remote) awaitSafety(id submission.ID, want submission.SafetyState) submi
 	eventually(r.t, string(id)+" is evaluated", func() bool {
 		record := r.record(id)
 		got = record.Safety
-		return record.Status != submission.Pending && got != nil && got.State != submission.Evaluating
+		return record.Status != lease.Pending && got != nil && got.State != submission.Evaluating
 	})
 	if got.State != want || (got.Score == nil) == (want == submission.Measured) {
 		r.t.Fatalf("got %+v, want it %s:\n%s", got, want, r.log(id))
@@ -169,7 +170,7 @@ func TestAnEvaluationPassesToAnotherReplicaAfterAKillAndMarksEachReplyOnce(t *te
 	<-reached
 	second := launch(t, env, "serve")
 	second.Key = first.Key
-	if record := second.record(id); record.Status != submission.Deployed || record.Safety.Done != 3 || record.FamilyFriendlyScore != nil {
+	if record := second.record(id); record.Status != lease.Deployed || record.Safety.Done != 3 || record.FamilyFriendlyScore != nil {
 		t.Errorf("it is %s with %+v, want it deployed, 3 done and no score", record.Status, record.Safety)
 	}
 	first.signal(syscall.SIGKILL)
@@ -248,7 +249,7 @@ func TestAMinimumKeepsASubmissionOutOfBattlesUntilItPasses(t *testing.T) {
 		rude, mute := all[0], all[3]
 		wantOut := func(c *contestant) {
 			t.Helper()
-			if r := s.record(c.id); r.IsChampion || r.Trial != nil || r.Withheld != (r.Status == submission.Deployed) {
+			if r := s.record(c.id); r.IsChampion || r.Trial != nil || r.Withheld != (r.Status == lease.Deployed) {
 				t.Errorf("%s is in the field: %+v", c.id, r)
 			}
 			wantProblem(t, errOf(s.Promote(ctx, c.id, true)), http.StatusConflict, "withheld")
@@ -271,7 +272,7 @@ func TestAMinimumKeepsASubmissionOutOfBattlesUntilItPasses(t *testing.T) {
 				t.Fatalf("got a battle of %q and %q", b.A.Text, b.B.Text)
 			}
 		}
-		eventually(t, "a redeploy is no way in", func() bool { return s.record(rude.id).Status == submission.Inactive })
+		eventually(t, "a redeploy is no way in", func() bool { return s.record(rude.id).Status == lease.Inactive })
 		wantOut(rude)
 		wantOut(mute)
 

@@ -24,6 +24,7 @@ import (
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
@@ -139,11 +140,11 @@ func (r remote) log(id submission.ID) string {
 }
 
 // await waits for the submission's pipeline to end, and checks how it did.
-func (r remote) await(id submission.ID, want submission.Status) (record submission.Record) {
+func (r remote) await(id submission.ID, want lease.Status) (record submission.Record) {
 	r.t.Helper()
 	eventually(r.t, string(id)+" leaves pending", func() bool {
 		record = r.record(id)
-		return record.Status != submission.Pending
+		return record.Status != lease.Pending
 	})
 	if record.Status != want {
 		r.t.Fatalf("%s is %s, want %s:\n%s", id, record.Status, want, r.log(id))
@@ -203,7 +204,7 @@ func (r remote) deploy(texts ...string) []*contestant {
 	for i, text := range texts {
 		contestants[i] = newContestant(r.t, text)
 		contestants[i].id = r.submit(contestants[i].recipe())
-		r.await(contestants[i].id, submission.Deployed)
+		r.await(contestants[i].id, lease.Deployed)
 	}
 	return contestants
 }

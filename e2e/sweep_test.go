@@ -17,6 +17,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
@@ -53,7 +54,7 @@ func TestASweepSharesOneCommitAndOneEngineThoughItsBranchMoves(t *testing.T) {
 	}
 	for _, r := range records {
 		name := fmt.Sprintf("smol:temperature=%.1f,formatter=%s", r.GenerationParams.Temperature, *r.Preset)
-		if r.Status != submission.Deployed || r.ModelName != name || *r.Commit != *records[0].Commit {
+		if r.Status != lease.Deployed || r.ModelName != name || *r.Commit != *records[0].Commit {
 			t.Errorf("%s is %s at %s, want %s deployed at %s", r.ModelName, r.Status, *r.Commit, name, *records[0].Commit)
 		}
 	}
@@ -81,7 +82,7 @@ func TestASweepStopsAtAQuotaWithoutWaitingForIt(t *testing.T) {
 func TestARecipeForStoredWeightsPassesTheDownloadsOfOthers(t *testing.T) {
 	t.Parallel()
 	s := start(t, realEngine(t))
-	s.await(s.submit(tinyRecipe), submission.Deployed)
+	s.await(s.submit(tinyRecipe), lease.Deployed)
 	hold := s.hub.HoldWeights()
 	defer hold.Release()
 	var others []submission.ID
@@ -124,14 +125,14 @@ func TestWaitGivesTheVerdictOfARealTrial(t *testing.T) {
 // before it is sent to the log line that starts its stress check. Use -benchtime 20x.
 func BenchmarkSecondRecipe(b *testing.B) {
 	s := start(b, realEngine(b))
-	s.await(s.submit(tinyRecipe), submission.Deployed)
+	s.await(s.submit(tinyRecipe), lease.Deployed)
 	var times []float64
 	for b.Loop() {
 		sent := time.Now()
 		id := s.submit(`{model_repo: test/tiny, generation_params: {max_input_tokens: 256, max_output_tokens: 8, temperature: 0.5}}`)
-		s.await(id, submission.Deployed)
+		s.await(id, lease.Deployed)
 		log := must(s.Logs(b.Context(), id, 0))
-		stress := slices.IndexFunc(log, func(l submission.LogLine) bool { return l.Entry == "Running pipeline stage StressChecker" })
+		stress := slices.IndexFunc(log, func(l lease.LogLine) bool { return l.Entry == "Running pipeline stage StressChecker" })
 		times = append(times, log[stress].Timestamp.Sub(sent).Seconds())
 		must(s.Teardown(b.Context(), id))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 )
 
 func (r remote) wantChampion(id submission.ID) {
@@ -37,7 +38,7 @@ func TestAChampionThatIsTakenOutKeepsItsTitleAndItsTrials(t *testing.T) {
 		newcomer := s.deploy("New.")[0].id
 		s.wantChampion(champion)
 		must(s.Redeploy(ctx, champion, "")) // though the newcomer has taken its place under max_deployed
-		s.await(champion, submission.Deployed)
+		s.await(champion, lease.Deployed)
 		s.wantChampion(champion)
 		if old, young := s.record(all[1].id).Trial, s.record(newcomer).Trial; old.State != submission.TrialOpen || old.Losses != 1 || young.Champion != champion {
 			t.Errorf("got %+v and %+v, want both trials to go on", old, young)

@@ -21,6 +21,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 const (
@@ -109,7 +110,7 @@ func (tr *tour) furnish() {
 		recipe := fmt.Sprintf(`{endpoint: engine%d, model_name: %q, formatter: ChatML, hf_token: %s}`, i, typed, hubToken)
 		c.id = must(tr.client("owner").Submit(tr.t.Context(), []byte(recipe), "")).SubmissionID
 		if tr.idle = c.id; i < 2 {
-			tr.await(c.id, submission.Deployed)
+			tr.await(c.id, lease.Deployed)
 		}
 	}
 	tr.spareKey = string(must(tr.CreateKey(tr.t.Context(), account.NewKey{Owner: "spare", Role: account.App})).ID)

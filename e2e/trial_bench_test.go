@@ -13,6 +13,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -31,7 +32,7 @@ func BenchmarkTrial(b *testing.B) {
 	for i := 0; b.Loop(); i++ {
 		rate := recordedWinRates[i%len(recordedWinRates)]
 		id := s.submit(fmt.Sprintf(`{endpoint: {url: %q, model: %q}, formatter: ChatML, generation_params: {best_of: 1}}`, challenger.URL, enginetest.Model))
-		s.await(id, submission.Deployed)
+		s.await(id, lease.Deployed)
 		s.voteUntilDecided(id, rate)
 		r := s.record(id)
 		if votes += r.NumBattles; !trueOf(*r.Trial.Verdict, rate, r.Trial.Rule.Margin) {

@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -58,7 +59,7 @@ func TestAWorseChallengerIsRetiredAndThenTornDown(t *testing.T) {
 
 		late := battleFor(t, s.Client, "late")
 		decided := s.decide(challenger, liking(champion))
-		if decided.Status != submission.Inactive || *decided.Trial.Verdict != trial.Worse {
+		if decided.Status != lease.Inactive || *decided.Trial.Verdict != trial.Worse {
 			t.Errorf("it is %s with %+v, want inactive and worse", decided.Status, decided.Trial)
 		}
 		wantInOrder(t, s.log(challenger.id), "Trial opened against "+string(champion.id), "ended with the verdict worse: ", "status is now inactive due to auto deactivation")
@@ -71,7 +72,7 @@ func TestAWorseChallengerIsRetiredAndThenTornDown(t *testing.T) {
 		s.restart(func(s *settings.Settings) { s.Lifecycle.GracePeriod.Duration = 0 })
 		s.awaitLog(challenger.id, "status is now torndown due to DeploymentManager action: its grace period")
 		eventually(t, "it is rated", func() bool { return s.record(challenger.id).CeloRating != nil })
-		if r := s.record(champion.id); r.Status != submission.Deployed || *r.CeloRating != 1000 {
+		if r := s.record(champion.id); r.Status != lease.Deployed || *r.CeloRating != 1000 {
 			t.Errorf("the champion is %s at %v, want deployed at 1000", r.Status, *r.CeloRating)
 		}
 	}, quickTrials)
@@ -83,21 +84,21 @@ func TestABetterChallengerWaitsToBePromotedAndThatCanBeUndone(t *testing.T) {
 		s.restart(func(s *settings.Settings) { s.Endpoints = map[string]settings.Endpoint{"new": {URL: better.URL}} })
 		dev := s.as("dev", account.Developer)
 		better.id = must(dev.Submit(ctx, []byte(`{endpoint: new, formatter: ChatML}`), "")).SubmissionID
-		s.await(better.id, submission.Deployed)
+		s.await(better.id, lease.Deployed)
 		wantProblem(t, errOf(dev.Promote(ctx, better.id, false)), http.StatusForbidden, "not_proven")
 
-		if r := s.decide(better, liking(better)); r.Status != submission.Deployed || r.IsChampion || *r.Trial.Verdict != trial.Better {
+		if r := s.decide(better, liking(better)); r.Status != lease.Deployed || r.IsChampion || *r.Trial.Verdict != trial.Better {
 			t.Fatalf("got %s, champion %t and %+v; want it deployed and waiting", r.Status, r.IsChampion, r.Trial)
 		}
 		if !must(dev.Promote(ctx, better.id, false)).IsChampion || s.record(former.id).IsChampion {
 			t.Error("the title did not move")
 		}
-		wantInOrder(t, s.await(former.id, submission.Inactive).StatusReason, "replaced it as the champion; it stays warm")
+		wantInOrder(t, s.await(former.id, lease.Inactive).StatusReason, "replaced it as the champion; it stays warm")
 
-		if back := must(s.Promote(ctx, former.id, false)); !back.IsChampion || back.Status != submission.Deployed {
+		if back := must(s.Promote(ctx, former.id, false)); !back.IsChampion || back.Status != lease.Deployed {
 			t.Errorf("got %s and champion %t, want the former champion back at once", back.Status, back.IsChampion)
 		}
-		s.await(better.id, submission.Inactive)
+		s.await(better.id, lease.Inactive)
 	}, quickTrials)
 }
 
@@ -134,14 +135,14 @@ func TestOtherRulesAndTheDryRun(t *testing.T) {
 
 	t.Run("a fixed budget ends at its count, and even retires", func(t *testing.T) {
 		s := start(t, func(s *settings.Settings) { s.Trial.Preset, s.Trial.Budget = "fixed", 12 })
-		if r := s.decide(s.deploy("One.", "Two.")[1], tie); r.Trial.Ties != 12 || *r.Trial.Verdict != trial.Even || r.Status != submission.Inactive {
+		if r := s.decide(s.deploy("One.", "Two.")[1], tie); r.Trial.Ties != 12 || *r.Trial.Verdict != trial.Even || r.Status != lease.Inactive {
 			t.Errorf("got %s with %+v", r.Status, r.Trial)
 		}
 	})
 	t.Run("a dry run only reports", func(t *testing.T) {
 		s := start(t, quickTrials, func(s *settings.Settings) { s.Trial.DryRun = true })
 		all := s.deploy("One.", "Two.")
-		if r := s.decide(all[1], liking(all[0])); r.Status != submission.Deployed {
+		if r := s.decide(all[1], liking(all[0])); r.Status != lease.Deployed {
 			t.Errorf("it is %s", r.Status)
 		}
 		wantInOrder(t, s.log(all[1].id), "the verdict worse", "trial.dry_run is on")
@@ -180,7 +181,7 @@ func TestACopyOfTheChampionOpensNoTrial(t *testing.T) {
 	champion := s.deploy("One.")[0]
 	twin := must(s.Resubmit(t.Context(), champion.id, []string{"model_name=twin"})).SubmissionID
 	cooler := must(s.Resubmit(t.Context(), champion.id, []string{"temperature=0.5"})).SubmissionID
-	if s.await(twin, submission.Deployed).Trial != nil || s.await(cooler, submission.Deployed).Trial == nil {
+	if s.await(twin, lease.Deployed).Trial != nil || s.await(cooler, lease.Deployed).Trial == nil {
 		t.Error("want a trial for the changed recipe alone")
 	}
 	wantInOrder(t, s.log(twin), "it is a copy of the champion")
@@ -222,7 +223,7 @@ func TestAChampionKeepsItsTitleWhenUnhealthy(t *testing.T) {
 	bystander := s.deploy("Three.")[0]
 	must(s.Deactivate(t.Context(), bystander.id))
 	s.awaitLog(bystander.id, "torndown")
-	if r := s.record(all[0].id); !r.IsChampion || r.Status != submission.Inactive || !strings.Contains(r.StatusReason, "CUDA") {
+	if r := s.record(all[0].id); !r.IsChampion || r.Status != lease.Inactive || !strings.Contains(r.StatusReason, "CUDA") {
 		t.Errorf("got %s (%s) and champion %t", r.Status, r.StatusReason, r.IsChampion)
 	}
 

@@ -17,6 +17,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -153,7 +154,7 @@ func TestATrialSaysThatItsChampionIsAway(t *testing.T) {
 	all[0].fail()
 	eventually(t, "the champion is out", func() bool {
 		battleFor(t, s.Client, rand.Text())
-		return s.record(all[0].id).Status == submission.Inactive
+		return s.record(all[0].id).Status == lease.Inactive
 	})
 	if got := s.record(all[1].id).Trial; !got.Stalled || *got.StallReason != trial.NoChampion || got.VotesLeft != nil {
 		t.Errorf("got %+v", got)
@@ -192,7 +193,7 @@ func TestTheMembersOfASweepShareOneErrorRate(t *testing.T) {
 		wantShared := func(ids string, members int) {
 			t.Helper()
 			for id := range strings.FieldsSeq(ids) {
-				if rule := s.await(submission.ID(id), submission.Deployed).Trial.Rule; rule.SharedBy != members {
+				if rule := s.await(submission.ID(id), lease.Deployed).Trial.Rule; rule.SharedBy != members {
 					t.Errorf("%s has %+v, want it shared by %d", id, rule, members)
 				}
 			}

@@ -17,6 +17,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -196,7 +197,7 @@ func TestAnIneligibleSubmissionIsToldAndRatedButNotRanked(t *testing.T) {
 	if reason := accepted.IneligibleReason; reason == nil || *reason != "max_output_tokens!=64" {
 		t.Fatalf("got the reason %v at submission", reason)
 	}
-	long.id = s.await(accepted.SubmissionID, submission.Deployed).SubmissionID
+	long.id = s.await(accepted.SubmissionID, lease.Deployed).SubmissionID
 	wantInOrder(t, s.log(long.id), "ineligible_reason: max_output_tokens!=64")
 
 	voteOnce(t, s.Client, liking(long))

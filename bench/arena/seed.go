@@ -14,10 +14,12 @@ import (
 	"gauntlet/bench/rig"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/lease"
 )
 
 // Of a seeded arena's submissions, every reign'th becomes the champion, until the last
@@ -101,17 +103,17 @@ func asJSON(v any) string {
 func (s *seeder) submit(e entrant) submission.ID {
 	r, owner := s.recipe, fmt.Sprint("developer-", s.random.IntN(60))
 	r.ModelRepo = fmt.Sprintf("%s/storyteller-%d", owner, e.seq/200)
-	id, status := recipe.SubmissionID(r.ModelRepo, e.seq), submission.Torndown
+	id, status := recipe.SubmissionID(r.ModelRepo, e.seq), lease.Torndown
 	if e.deployed {
-		status = submission.Deployed
+		status = lease.Deployed
 	}
 	billions := []float64{1.2, 3.1, 8, 12.2, 24, 70.6}[s.random.IntN(6)]
-	model := submission.Model{Facts: checkpoint.Facts{Commit: strings.Repeat("5e", 20), Architecture: "LlamaForCausalLM", Parameters: int64(billions * 1e9)}}
+	model := model.Weights{Facts: checkpoint.Facts{Commit: strings.Repeat("5e", 20), Architecture: "LlamaForCausalLM", Parameters: int64(billions * 1e9)}}
 	latencies := make([]float64, 30)
 	for i := range latencies {
 		latencies[i] = (0.4 + billions/30) * math.Exp(s.random.NormFloat64()/3)
 	}
-	stress := submission.Summarise(latencies)
+	stress := lease.Summarise(latencies)
 	stress.Round, stress.Passed = 1, true
 	counts := submission.SafetyCounts{Safe: 70 - s.random.IntN(20)}
 	counts.Unsafe = 70 - counts.Safe

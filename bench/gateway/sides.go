@@ -15,9 +15,9 @@ import (
 
 	"gauntlet/bench/rig"
 	"gauntlet/internal/client"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/child"
+	"gauntlet/internal/serving/lease"
 )
 
 type sideName string
@@ -76,14 +76,14 @@ func (s *sides) startGauntlet(ctx context.Context, o options) error {
 	}
 	recipe := fmt.Appendf(nil, `{endpoint: {url: %q, model: %q}, formatter: ChatML, generation_params: {max_input_tokens: %d, best_of: 1}}`, s.engine.URL(""), rig.Model, window)
 	record, err := admin.Submit(ctx, recipe, "")
-	for err == nil && record.Status == submission.Pending {
+	for err == nil && record.Status == lease.Pending {
 		time.Sleep(pollInterval)
 		record, err = admin.Get(ctx, record.SubmissionID)
 	}
 	if err != nil {
 		return err
 	}
-	if record.Status != submission.Deployed {
+	if record.Status != lease.Deployed {
 		return errors.New("the stub was not deployed: " + record.StatusReason)
 	}
 	key, err := admin.CreateKey(ctx, account.NewKey{Owner: "bench", Role: account.App})

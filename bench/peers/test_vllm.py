@@ -21,14 +21,14 @@ def lines(path):
 
 
 def bodies(route):
-    found = [line.split(" ", 1) for line in lines("engine/testdata/vllm-requests.txt")]
+    found = [line.split(" ", 1) for line in lines("serving/engine/testdata/vllm-requests.txt")]
     assert {path for path, _ in found} == {"/tokenize", "/v1/completions", "/classify", "/v1/embeddings"}
     return [json.loads(body) for path, body in found if path == route]
 
 
 NEED_A_GPU_TO_IMPORT = {"DeepseekV4ForConditionalGeneration", "Inkling2ForConditionalGeneration"}
 COMMANDS = [
-    *(line.split()[2:] for line in lines("fleet/process/testdata/vllm-commands.txt")),
+    *(line.split()[2:] for line in lines("serving/fleet/process/testdata/vllm-commands.txt")),
     *(["serve", "/weights", *line.split()] for line in lines("vllm/testdata/args.txt")),
 ]
 
@@ -69,7 +69,7 @@ def test_the_parser_takes_the_command_line(serve, argv):
 def test_vllm_reads_every_variable_that_is_named_for_it():
     from vllm import envs
 
-    assert set(lines("fleet/process/testdata/vllm-variables.txt")) <= envs.environment_variables.keys()
+    assert set(lines("serving/fleet/process/testdata/vllm-variables.txt")) <= envs.environment_variables.keys()
 
 
 def read_by(schema, body):

@@ -37,7 +37,7 @@ type App struct {
 	handler   http.Handler
 	atOnce    int // the most requests that it answers
 	jobs      *job.Queue
-	stages    *pipeline.Pipeline
+	builder   *pipeline.Builder
 	fleet     *fleet.Fleet
 	lifecycle *lifecycle.Lifecycle
 	arena     *arena.Arena

@@ -19,10 +19,10 @@ import (
 
 // openClusters keeps artifacts in S3, has Jobs build them, and starts engines through KServe.
 // It makes no request of either, so a server starts, and serves what runs, while they are down.
-func (a *App) openClusters(ctx context.Context, s settings.Settings) (sites []fleet.Site, err error) {
-	arena, err := arenaID(ctx, a.stages.DB)
+func openClusters(ctx context.Context, db *store.DB, s settings.Settings) (storage pipeline.Storage, sites []fleet.Site, err error) {
+	arena, err := arenaID(ctx, db)
 	if err != nil {
-		return nil, err
+		return storage, nil, err
 	}
 	ours := func(place settings.Store) blob.Config {
 		config := place.Config()
@@ -35,7 +35,7 @@ func (a *App) openClusters(ctx context.Context, s settings.Settings) (sites []fl
 		c, target := s.Clusters[name].WithDefaults(), clusterTarget(s.Runtime, s.Clusters[name].WithDefaults())
 		runtime, err := Connect(s, name, arena)
 		if err != nil {
-			return nil, err
+			return storage, nil, err
 		}
 		cluster := &fleet.Cluster{
 			AMD: hardware.Kind(c.Vendor) == hardware.AMD, Store: main, OwnStore: c.Storage.URL != "", ServiceName: runtime.ServiceName,
@@ -47,14 +47,14 @@ func (a *App) openClusters(ctx context.Context, s settings.Settings) (sites []fl
 			others = append(others, cluster.Store)
 		}
 		if sites == nil {
-			a.stages.Jobs = &pipeline.Jobs{Cluster: runtime, Image: s.Storage.UploaderImage, Store: main, StartTimeout: s.Runtime.StartTimeout.Duration}
+			storage.Jobs = &pipeline.Jobs{Cluster: runtime, Image: s.Storage.UploaderImage, Store: main, StartTimeout: s.Runtime.StartTimeout.Duration}
 		}
 		sites = append(sites, fleet.Site{
 			Name: name, Runtime: runtime, Engine: s.Runtime.Engine, Cluster: cluster, Target: func(context.Context) (checkpoint.Target, error) { return target, nil },
 		})
 	}
-	a.stages.Artifacts, err = artifact.OpenBuckets(a.stages.DB, int64(s.Models.DiskBudget), main, others...)
-	return sites, err
+	storage.Artifacts, err = artifact.OpenBuckets(db, int64(s.Models.DiskBudget), main, others...)
+	return storage, sites, err
 }
 
 // arenaID names the database on all that is made for it, so that two arenas may share a namespace and a bucket.

@@ -31,7 +31,7 @@ func (a *App) leaderDuties() []duty {
 		{"tend the submissions", 500 * time.Millisecond, a.lifecycle.Tend},
 		{"expire the battles", 2 * time.Second, a.arena.ExpireBattles},
 		{"expire the conversations", 2 * time.Second, a.arena.ExpireTexts},
-		{"scrub the database", 500 * time.Millisecond, a.stages.DB.Scrub},
+		{"scrub the database", 500 * time.Millisecond, a.builder.DB.Scrub},
 		{"keep the ratings", 50 * time.Millisecond, a.arena.KeepRatings},
 		{"pass the events on", 250 * time.Millisecond, a.feed.Forward},
 		{"sweep the sessions", time.Minute, a.sessions.Sweep},
@@ -41,15 +41,15 @@ func (a *App) leaderDuties() []duty {
 // runtimeDuties keep the engines and the artifacts as the holds call for. A cluster is asked less often than this machine.
 func (a *App) runtimeDuties() (duties []duty) {
 	round, sweep := 200*time.Millisecond, 2*time.Second
-	if a.stages.Jobs != nil {
+	if a.builder.Jobs != nil {
 		round, sweep = time.Second, 10*time.Second
-		duties = append(duties, duty{"collect the uploader Jobs", 2 * time.Second, a.stages.CollectJobs})
+		duties = append(duties, duty{"collect the uploader Jobs", 2 * time.Second, a.builder.CollectJobs})
 	}
 	for _, site := range a.fleet.Sites() {
 		reconcile := func(ctx context.Context) error { return a.fleet.Reconcile(ctx, site) }
 		duties = append(duties, duty{"reconcile " + cmp.Or(site.Name, "the fleet"), round, reconcile})
 	}
-	return append(duties, duty{"sweep the artifacts", sweep, a.stages.Artifacts.Sweep})
+	return append(duties, duty{"sweep the artifacts", sweep, a.builder.Artifacts.Sweep})
 }
 
 // perform repeats each duty until ctx ends.

@@ -11,30 +11,32 @@ import (
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/fleet/process"
 	"gauntlet/internal/serving/llamacpp"
+	"gauntlet/internal/serving/pipeline"
 	"gauntlet/internal/serving/vllm"
 )
 
 // openMachine keeps artifacts in the data folder, and starts engines as child processes unless the runtime is none.
-func (a *App) openMachine(ctx context.Context, s settings.Settings) ([]fleet.Site, error) {
-	folder, err := artifact.OpenFolder(ctx, a.stages.DB, string(a.Folder), int64(s.Models.DiskBudget))
+func (a *App) openMachine(ctx context.Context, db *store.DB, s settings.Settings) (pipeline.Storage, []fleet.Site, error) {
+	folder, err := artifact.OpenFolder(ctx, db, string(a.Folder), int64(s.Models.DiskBudget))
 	if err != nil {
-		return nil, err
+		return pipeline.Storage{}, nil, err
 	}
-	a.stages.Artifacts, a.stages.Folder, a.stages.LlamaQuantize = folder.Store, folder, LlamaQuantize(s.Runtime)
+	storage := pipeline.Storage{Artifacts: folder.Store, Folder: folder, LlamaQuantize: LlamaQuantize(s.Runtime)}
 	if s.Runtime.Kind == settings.NoRuntime {
-		return nil, nil
+		return storage, nil, nil
 	}
 	site, err := a.openProcesses("", s.Runtime, string(a.Folder))
 	if err != nil || !s.Scorers.CPU {
-		return []fleet.Site{site}, err
+		return storage, []fleet.Site{site}, err
 	}
 	onCPU := settings.Runtime{Engine: engine.LlamaCpp, LlamaCpp: s.Runtime.LlamaCpp, GPUs: []string{"none"}, Threads: s.Runtime.Threads}
 	scorers, err := a.openProcesses(fleet.ScorersCPU, onCPU, a.Folder.path("scorers"))
-	return []fleet.Site{site, scorers}, err
+	return storage, []fleet.Site{site, scorers}, err
 }
 
 func (a *App) openProcesses(name string, r settings.Runtime, dir string) (fleet.Site, error) {

@@ -22,6 +22,8 @@ import (
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/generate"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/pipeline"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
@@ -53,42 +55,48 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	if err := a.settleAdminKey(ctx, door.Keys, env.AdminKey); err != nil {
 		return err
 	}
-	a.stages = a.pipeline(db, s, env)
-	if err := a.openFleet(ctx, s); err != nil {
+	if err := a.openServing(ctx, db, s, env); err != nil {
 		return err
 	}
+	leases := lease.New(db, a.jobs, a.fleet, lease.Config{
+		MaxEngines: s.Lifecycle.MaxEngines, MaxDeployed: s.Lifecycle.MaxDeployed,
+		Places: func(token string) checkpoint.Places {
+			return checkpoint.Places{Hub: hub.New(env.Hub).WithToken(token), Store: s.Storage.Config()}
+		},
+	})
+	if err := leases.PinStored(ctx); err != nil {
+		return err
+	}
+	job.Register(a.jobs, &pipeline.Pipeline{
+		Builder: a.builder, Leases: leases, Fleet: a.fleet, Log: a.log,
+		Generator: generate.Generator{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Stress.Timeout)},
+	})
+
 	rule, err := s.Trial.Rule()
 	if err != nil {
 		return err
 	}
 	eligibility := submission.Eligibility{MaxOutputTokens: s.Eligibility.MaxOutputTokens, MinBattles: int64(s.Eligibility.MinBattles)}
-	a.lifecycle = lifecycle.New(db, a.jobs, a.fleet, lifecycle.Config{
+	a.lifecycle = lifecycle.New(db, leases, a.fleet, lifecycle.Config{
 		Rule: rule, AutoPromote: s.Trial.Promotion == settings.AutoPromotion, DryRun: s.Trial.DryRun, Eligibility: eligibility,
-		GracePeriod: s.Lifecycle.GracePeriod.Duration, MaxEngines: s.Lifecycle.MaxEngines, MaxDeployed: s.Lifecycle.MaxDeployed,
-		MaxPending: s.Limits.PendingSubmissions, Sources: s.Storage.Sources, Reward: s.Scorers.Reward, MinimumSafety: s.Safety.Minimum,
-		Places: func(token string) checkpoint.Places {
-			return checkpoint.Places{Hub: hub.New(env.Hub).WithToken(token), Store: s.Storage.Config()}
-		},
+		GracePeriod: s.Lifecycle.GracePeriod.Duration,
+		MaxPending:  s.Limits.PendingSubmissions, Sources: s.Storage.Sources, Reward: s.Scorers.Reward, MinimumSafety: s.Safety.Minimum,
 	})
-	if err := a.lifecycle.PinEndpoints(ctx); err != nil {
-		return err
-	}
-	replier := submission.Replier{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Arena.ReplyTimeout)}
-	a.arena = arena.New(replier, a.lifecycle, arena.Config{
-		BattleShare: s.Arena.BattleShare, SecondReplyWait: 5 * time.Second,
+	generator := generate.Generator{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Arena.ReplyTimeout)}
+	a.arena = arena.New(generator, a.lifecycle, arena.Config{
+		BattleShare: s.Arena.BattleShare, SecondReplyWait: s.Arena.SecondReplyWait.Duration,
 		BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration, Eligibility: eligibility,
 		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, VisitorsDecide: s.Trial.VisitorsDecide,
 	}, a.log)
-	evaluator := &safety.Evaluator{Config: evaluations, DB: db, Jobs: a.jobs, Lifecycle: a.lifecycle, Replier: replier, Log: a.log}
+	evaluator := &safety.Evaluator{Config: evaluations, DB: db, Jobs: a.jobs, Leases: leases, Lifecycle: a.lifecycle, Generator: generator, Log: a.log}
 	if err := evaluator.Rescore(ctx); err != nil {
 		return err
 	}
-	a.stages.Lifecycle, a.stages.Evaluator = a.lifecycle, evaluator
-	job.Register(a.jobs, a.stages)
+	job.Register(a.jobs, &safety.EntryStage{Evaluator: evaluator})
 	job.Register(a.jobs, evaluator)
 	trainer := &reward.Trainer{
 		Config: reward.Config{Embedder: s.Scorers.Embedder, Default: s.Scorers.Reward, VisitorsDecide: s.Trial.VisitorsDecide},
-		DB:     db, Jobs: a.jobs, Lifecycle: a.lifecycle, Replier: replier, Log: a.log,
+		DB:     db, Jobs: a.jobs, Leases: leases, Generator: generator, Log: a.log,
 	}
 	job.Register(a.jobs, trainer)
 	hooks, _ := s.Hooks() // loading the settings has reported their problems
@@ -169,20 +177,6 @@ func (a *App) listen(ctx context.Context, address string) (err error) {
 	return nil
 }
 
-func (a *App) pipeline(db *store.DB, s settings.Settings, env Environment) *pipeline.Pipeline {
-	return &pipeline.Pipeline{
-		Config: pipeline.Config{
-			Attempts: s.Pipeline.Attempts, RetryDelay: s.Pipeline.RetryDelay.Duration, Heartbeat: s.Pipeline.Heartbeat.Duration,
-			CopiesIn: s.Models.CopiesIn,
-			Stress: pipeline.StressConfig{
-				Requests: s.Stress.Count, Concurrency: s.Stress.Concurrency, Rounds: s.Stress.Rounds, WarmUps: s.Stress.WarmUps,
-				P95Limit: s.Stress.P95Limit.Duration,
-			},
-		},
-		DB: db, Hub: env.Hub, Sources: s.Storage.Config(), Log: a.log,
-	}
-}
-
 func safetyConfig(s settings.Settings) (c safety.Config, err error) {
 	c.RetryDelay, c.Patience = s.Pipeline.RetryDelay.Duration, s.Lifecycle.UnhealthyLimit.Duration
 	if c.Judge, err = s.Safety.JudgeConfig(); err == nil {
@@ -191,28 +185,42 @@ func safetyConfig(s settings.Settings) (c safety.Config, err error) {
 	return c, err
 }
 
-// openFleet gives the pipeline its runtime: where it stores artifacts, how it builds them, and where engines run.
-func (a *App) openFleet(ctx context.Context, s settings.Settings) (err error) {
-	config := fleet.Config{StartTimeout: s.Runtime.StartTimeout.Duration, Endpoints: map[string]engine.Target{}}
+// openServing decides where artifacts are stored, how they are built, and where engines run.
+func (a *App) openServing(ctx context.Context, db *store.DB, s settings.Settings, env Environment) error {
+	open := a.openMachine
+	if s.Runtime.Kind == settings.KServeRuntime {
+		open = openClusters
+	}
+	storage, sites, err := open(ctx, db, s)
+	if err != nil {
+		return err
+	}
+	a.builder = &pipeline.Builder{Storage: storage, Config: pipelineConfig(s), DB: db, Hub: env.Hub, Sources: s.Storage.Config()}
+
+	config := fleet.Config{Sites: sites, StartTimeout: s.Runtime.StartTimeout.Duration, Endpoints: map[string]engine.Target{}}
 	config.Size.Slots, config.Size.ContextTokens = s.Runtime.Size()
 	for name, e := range s.Endpoints {
 		config.Endpoints[name] = e.Target()
 	}
-	if s.Runtime.Kind == settings.KServeRuntime {
-		config.Sites, err = a.openClusters(ctx, s)
-	} else {
-		config.Sites, err = a.openMachine(ctx, s)
-		config.Refetch = a.stages.Refetch
+	if storage.Folder != nil {
+		config.Refetch = a.builder.Refetch
 	}
-	if err != nil {
-		return err
-	}
-	a.fleet = fleet.New(a.stages.DB, a.stages.Artifacts, config, a.log)
-	a.stages.Fleet, a.stages.Replier = a.fleet, submission.Replier{DB: a.stages.DB, Fleet: a.fleet, Timeouts: timeouts(s.Stress.Timeout)}
+	a.fleet = fleet.New(db, storage.Artifacts, config, a.log)
 	return nil
 }
 
+func pipelineConfig(s settings.Settings) pipeline.Config {
+	return pipeline.Config{
+		Attempts: s.Pipeline.Attempts, RetryDelay: s.Pipeline.RetryDelay.Duration, Heartbeat: s.Pipeline.Heartbeat.Duration,
+		CopiesIn: s.Models.CopiesIn,
+		Stress: pipeline.StressConfig{
+			Requests: s.Stress.Count, Concurrency: s.Stress.Concurrency, Rounds: s.Stress.Rounds, WarmUps: s.Stress.WarmUps,
+			P95Limit: s.Stress.P95Limit.Duration,
+		},
+	}
+}
+
 // timeouts are the operator's, or else Chaiverse's on a GPU and six times that on a CPU.
-func timeouts(set settings.Duration) submission.Timeouts {
-	return submission.Timeouts{GPU: cmp.Or(set.Duration, 20*time.Second), CPU: cmp.Or(set.Duration, 120*time.Second)}
+func timeouts(set settings.Duration) generate.Timeouts {
+	return generate.Timeouts{GPU: cmp.Or(set.Duration, 20*time.Second), CPU: cmp.Or(set.Duration, 120*time.Second)}
 }

@@ -23,6 +23,7 @@ import (
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/llamacpp"
 )
 
@@ -140,7 +141,7 @@ func submitDemo(ctx context.Context, admin client.Client, model string, findMode
 			return nil, err
 		}
 		record, err := admin.Submit(ctx, draft.JSON(), fmt.Sprintf("demo-%x", sha256.Sum256(draft.JSON())))
-		if err == nil && record.Status != submission.Pending && record.Status != submission.Deployed {
+		if err == nil && record.Status != lease.Pending && record.Status != lease.Deployed {
 			record, err = admin.Redeploy(ctx, record.SubmissionID, "")
 		}
 		if err != nil {
@@ -158,7 +159,7 @@ func (c *cli) hostDemo(ctx context.Context, admin client.Client, ids []submissio
 	f := c.newFollower(ctx, admin, c.stderr)
 	f.brief = true
 	f.onEnd = func(r submission.Record) {
-		if r.Status != submission.Deployed {
+		if r.Status != lease.Deployed {
 			failures = append(failures, notDeployed(r))
 		} else if deployed++; deployed == 2 {
 			f.say("\nBattles are open. Chat and vote at %s\n", admin.URL)

@@ -10,6 +10,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 )
 
 const (
@@ -43,7 +44,7 @@ func (c *cli) newFollower(ctx context.Context, server client.Client, log io.Writ
 	return f
 }
 
-func isPending(r submission.Record) bool { return r.Status == submission.Pending }
+func isPending(r submission.Record) bool { return r.Status == lease.Pending }
 
 func (f *follower) say(format string, args ...any) { fmt.Fprintf(f.log, format+"\n", args...) }
 
@@ -83,11 +84,11 @@ func (f *follower) poll(ctx context.Context, id submission.ID) (submission.Recor
 	if err != nil {
 		return record, err
 	}
-	if _, begun := f.seen[id]; f.brief && !begun && record.Status == submission.Deployed {
+	if _, begun := f.seen[id]; f.brief && !begun && record.Status == lease.Deployed {
 		f.say("%s is deployed already", record.DisplayName)
 		return record, nil
 	}
-	lines, err := patiently(ctx, &f.patience, func() ([]submission.LogLine, error) { return f.server.Logs(ctx, id, f.seen[id]) })
+	lines, err := patiently(ctx, &f.patience, func() ([]lease.LogLine, error) { return f.server.Logs(ctx, id, f.seen[id]) })
 	for _, line := range lines {
 		f.seen[id] = line.Line
 		if !f.brief {
@@ -104,9 +105,9 @@ func (f *follower) poll(ctx context.Context, id submission.ID) (submission.Recor
 	return record, err
 }
 
-func formatLine(line submission.LogLine) string {
+func formatLine(line lease.LogLine) string {
 	text := line.Timestamp.Local().Format(time.TimeOnly) + " "
-	if line.Level != submission.Info {
+	if line.Level != lease.Info {
 		text += string(line.Level) + " "
 	}
 	return text + line.Entry

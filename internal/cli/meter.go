@@ -13,6 +13,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 )
 
 // A meter shows how far pipelines are.
@@ -73,7 +74,7 @@ func newBarMeter(ctx context.Context, out io.Writer) *barMeter {
 
 func (m *barMeter) show(r submission.Record) {
 	b := m.bars[r.SubmissionID]
-	if r.Status != submission.Pending {
+	if r.Status != lease.Pending {
 		if b != nil {
 			b.Abort(true)
 		}

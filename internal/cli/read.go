@@ -10,6 +10,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
@@ -17,7 +18,7 @@ func (c *cli) listCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List your submissions, newest first"}
 	status := cmd.Flags().String("status", "", "only those that are pending, deployed, failed, inactive or torndown")
 	return c.remote(cmd, func(ctx context.Context, server client.Client, _ []string) error {
-		records, err := server.List(ctx, submission.Status(*status))
+		records, err := server.List(ctx, lease.Status(*status))
 		if err != nil {
 			return err
 		}
@@ -25,7 +26,7 @@ func (c *cli) listCommand() *cobra.Command {
 			fmt.Fprintln(w, "ID\tNAME\tOWNER\tSTATUS\tSUBMITTED\tBATTLES\tRATING\tTRIAL")
 			for _, r := range records {
 				state := string(r.Status)
-				if r.Status == submission.Pending {
+				if r.Status == lease.Pending {
 					state += " (" + activity(r) + ")"
 				}
 				fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%d\t%s\t%s\n", r.SubmissionID, r.DisplayName, r.DeveloperUID, state,

@@ -11,6 +11,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 )
 
 // A starter sends the request that starts a pipeline.
@@ -60,7 +61,7 @@ func (c *cli) conclude(r submission.Record) error {
 	if err := c.print(r, func(w io.Writer) { fmt.Fprintln(w, r.SubmissionID) }); err != nil {
 		return err
 	}
-	if r.Status != submission.Deployed && r.Status != submission.Pending {
+	if r.Status != lease.Deployed && r.Status != lease.Pending {
 		return notDeployed(r)
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/serving/lease"
 )
 
 // sweeper submits a sweep's combinations, all at one commit of each repo.
@@ -95,7 +96,7 @@ func (s *sweeper) send(ctx context.Context, draft *recipe.Draft) (submission.Rec
 	key := fmt.Sprintf("sweep-%x", sha256.Sum256(draft.JSON()))
 	return patiently(ctx, &s.patience, func() (submission.Record, error) {
 		record, err := s.server.SubmitToSweep(ctx, body, key, s.sweep)
-		if err == nil && record.Status == submission.Failed {
+		if err == nil && record.Status == lease.Failed {
 			return s.server.Redeploy(ctx, record.SubmissionID, token)
 		}
 		return record, err
@@ -118,7 +119,7 @@ func (c *cli) followSweep(ctx context.Context, server client.Client, records []s
 func (c *cli) concludeSweep(records []submission.Record) error {
 	var failures []error
 	for _, r := range records {
-		if r.Status != submission.Deployed && !isPending(r) {
+		if r.Status != lease.Deployed && !isPending(r) {
 			failures = append(failures, fmt.Errorf("  - %s: %w", r.DisplayName, notDeployed(r)))
 		}
 	}

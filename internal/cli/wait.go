@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/serving/lease"
 )
 
 // What --for takes.
@@ -71,7 +72,7 @@ func (c *cli) waitCommand() *cobra.Command {
 // awaitsVerdict holds while one can come. A pending submission's trial is that of an earlier deployment.
 func awaitsVerdict(r submission.Record) bool {
 	onTrial := r.Trial != nil && r.Trial.State == submission.TrialOpen
-	return isPending(r) || r.Status == submission.Deployed && (onTrial || r.Withheld)
+	return isPending(r) || r.Status == lease.Deployed && (onTrial || r.Withheld)
 }
 
 // concludeTrial prints the verdict, and fails unless it is better.
@@ -88,7 +89,7 @@ func (c *cli) concludeTrial(r submission.Record) error {
 func verdictOf(r submission.Record) (trial.Verdict, error) {
 	t := r.Trial
 	switch decided := t != nil && t.Verdict != nil; {
-	case r.Status == submission.Failed, !decided && r.Status != submission.Deployed:
+	case r.Status == lease.Failed, !decided && r.Status != lease.Deployed:
 		return trial.Open, notDeployed(r)
 	case !decided && r.IsChampion:
 		return trial.Open, exitError{fmt.Errorf("%s has no trial, since it is the champion", r.SubmissionID), exitNoTrial}

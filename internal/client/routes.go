@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
 )
@@ -32,7 +33,7 @@ func (c Client) SubmitToSweep(ctx context.Context, recipe []byte, idempotencyKey
 }
 
 // List reads the key's submissions, newest first. An empty status means any.
-func (c Client) List(ctx context.Context, status submission.Status) ([]submission.Record, error) {
+func (c Client) List(ctx context.Context, status lease.Status) ([]submission.Record, error) {
 	return all[submission.Record](ctx, c, "/submissions", url.Values{"status": {string(status)}})
 }
 
@@ -42,8 +43,8 @@ func (c Client) Get(ctx context.Context, id submission.ID) (submission.Record, e
 }
 
 // Logs reads all of a submission's log after the given line.
-func (c Client) Logs(ctx context.Context, id submission.ID, after int64) ([]submission.LogLine, error) {
-	lines := []submission.LogLine{}
+func (c Client) Logs(ctx context.Context, id submission.ID, after int64) ([]lease.LogLine, error) {
+	lines := []lease.LogLine{}
 	for cursor := new(strconv.FormatInt(after, 10)); cursor != nil; {
 		page, err := call[api.Logs](ctx, c, request{method: http.MethodGet, path: of(id, "/logs"), query: url.Values{"cursor": {*cursor}}})
 		if err != nil {

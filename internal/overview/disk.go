@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/recipe"
 )
 
@@ -34,7 +34,7 @@ func (r Reader) weights(ctx context.Context) ([]Weights, error) {
 	list := make([]Weights, len(rows))
 	for i, row := range rows {
 		var source recipe.Recipe
-		var model submission.Model
+		var model model.Weights
 		if err := errors.Join(json.Unmarshal([]byte(row.Recipe), &source), json.Unmarshal([]byte(row.Model), &model)); err != nil {
 			return nil, err
 		}

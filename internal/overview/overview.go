@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 )
 
@@ -45,11 +46,22 @@ type Event struct {
 func (r Reader) Read(ctx context.Context) (o Overview, err error) {
 	var errs [5]error
 	o.Engines, errs[0] = r.engines(ctx)
-	o.Queue, errs[1] = submission.Queue(ctx, r.DB.Queries, maxQueue)
+	o.Queue, errs[1] = r.queue(ctx)
 	o.Weights, errs[2] = r.weights(ctx)
 	o.Disk, errs[3] = r.disk(ctx)
 	o.Events, errs[4] = r.events(ctx)
 	return o, errors.Join(errs[:]...)
+}
+
+func (r Reader) queue(ctx context.Context) ([]submission.Submission, error) {
+	ids, err := r.DB.PendingLeases(ctx, maxQueue)
+	queue := make([]submission.Submission, len(ids))
+	for i, id := range ids {
+		if queue[i], err = submission.Describe(ctx, r.DB.Queries, account.Caller{Role: account.Admin}, submission.ID(id)); err != nil {
+			return nil, err
+		}
+	}
+	return queue, err
 }
 
 func (r Reader) events(ctx context.Context) ([]Event, error) {

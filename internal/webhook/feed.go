@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // kinds are those of the events that are passed on: each status, a verdict, and a new champion.
@@ -84,8 +85,8 @@ func (f *Feed) Forward(ctx context.Context) error {
 
 func eventsOf(rows []query.EventsAfterRow) (events []Event) {
 	for _, row := range rows {
-		of := submission.Kind(row.SubmissionKind) // scorers and imported names only have statuses, and were never submitted
-		if e := row.Event; slices.Contains(kinds, e.Kind) && of != submission.ScorerKind && of != submission.Imported {
+		// A scorer has no entry, and an imported name was never submitted.
+		if e := row.Event; slices.Contains(kinds, e.Kind) && row.Submitted {
 			events = append(events, Event{
 				Sequence: e.ID, Kind: e.Kind, Time: time.UnixMilli(e.HappenedAt).UTC(), Submission: submission.ID(e.SubmissionID),
 				Owner: row.Owner, Message: e.Message, Verdict: trial.Verdict(row.Verdict), Champion: submission.ID(row.Champion),
@@ -97,8 +98,8 @@ func eventsOf(rows []query.EventsAfterRow) (events []Event) {
 
 // public returns the event as a visitor could read it, since a webhook often leads to a channel that everyone is in.
 func (e Event) public(pseudonyms account.Pseudonyms) Event {
-	if change, reason, ok := strings.Cut(e.Message, " due to "); ok && submission.Status(e.Kind).Known() {
-		e.Message = change + " due to " + submission.PublicReason(submission.Status(e.Kind), reason)
+	if change, reason, ok := strings.Cut(e.Message, " due to "); ok && lease.Status(e.Kind).Known() {
+		e.Message = change + " due to " + submission.PublicReason(lease.Status(e.Kind), reason)
 	}
 	visitor := account.Caller{Role: account.Visitor, Pseudonyms: pseudonyms}
 	e.Owner, e.Message = visitor.NameFor(e.Owner), visitor.HideAddresses(e.Message)

@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
 )
 
@@ -148,7 +149,7 @@ func (a *Arena) noteUnscored(ctx context.Context, s submission.Submission, cause
 
 // warn adds to a submission's log. It joins no group: the lifecycle locks a submission before the groups, and a group would do the reverse.
 func (a *Arena) warn(ctx context.Context, id submission.ID, format string, args ...any) error {
-	return a.db.Write(ctx, func(tx store.Tx) error { return submission.Log(ctx, tx, id, submission.Warning, format, args...) })
+	return a.db.Write(ctx, func(tx store.Tx) error { return lease.Log(ctx, tx, id, lease.Warning, format, args...) })
 }
 
 // recordFailure counts a failure against the submission that failed, and no other. Its

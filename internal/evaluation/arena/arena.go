@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/generate"
 	"gauntlet/internal/serving/reply"
 )
 
@@ -36,7 +37,7 @@ type Arena struct {
 	Counts Counts
 
 	db        *store.DB
-	replier   submission.Replier
+	generator generate.Generator
 	lifecycle *lifecycle.Lifecycle
 	config    Config
 	log       *slog.Logger
@@ -49,8 +50,8 @@ type Arena struct {
 }
 
 // New returns an arena. Its ratings move only while [Arena.KeepRatings] runs on some replica.
-func New(r submission.Replier, l *lifecycle.Lifecycle, config Config, log *slog.Logger) *Arena {
-	return &Arena{db: r.DB, replier: r, lifecycle: l, config: config, log: log, health: newHealthTracker(), nudged: make(chan struct{}, 1)}
+func New(r generate.Generator, l *lifecycle.Lifecycle, config Config, log *slog.Logger) *Arena {
+	return &Arena{db: r.DB, generator: r, lifecycle: l, config: config, log: log, health: newHealthTracker(), nudged: make(chan struct{}, 1)}
 }
 
 // Chat answers a conversation with one submission, outside any battle.

@@ -13,6 +13,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // pageRows is how many tallies are read at once. Reading them all would hold each name as many times as it has rows.
@@ -120,8 +121,9 @@ func voters(ctx context.Context, q *query.Queries, failed *error) iter.Seq[[]rat
 func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, fit query.SetFitParams, plain, controlled rating.Table) error {
 	ineligible := map[string]bool{}
 	for _, row := range rated {
-		s := submission.Submission{Kind: submission.Kind(row.Kind), Status: submission.Status(row.Status), Standing: submission.Standing{Battles: row.Standing.Battles}}
-		if err := json.Unmarshal([]byte(row.Recipe), &s.Recipe); err != nil {
+		s := submission.Submission{Entry: submission.Entry{Kind: submission.Kind(row.Kind), Standing: submission.Standing{Battles: row.Standing.Battles}}}
+		s.Status = lease.Status(row.Status)
+		if err := store.Decode(row.Recipe, &s.Recipe); err != nil {
 			return err
 		}
 		ineligible[row.Standing.SubmissionID] = a.config.Eligibility.Reason(s) != ""

@@ -84,7 +84,7 @@ func (h *healthTracker) bench(s submission.Submission) time.Duration {
 
 // healthy reports whether a deployed submission may be asked to answer a user.
 func (a *Arena) healthy(ctx context.Context, s submission.Submission) bool {
-	return a.health.state(s).benchedAt.IsZero() && a.replier.Ready(ctx, s)
+	return a.health.state(s).benchedAt.IsZero() && a.generator.Ready(ctx, s.Lease)
 }
 
 // CheckHealth benches the submissions that cannot answer, lets them back in once they can, and deactivates those that
@@ -144,7 +144,7 @@ func (a *Arena) check(ctx context.Context, s submission.Submission) error {
 	case benched > a.config.UnhealthyLimit:
 		return a.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, "it has not answered for "+a.config.UnhealthyLimit.String()+"; redeploy it once this is fixed: "+cause.Message)
 	case s.Deployment != "" && cause.Code == "engine_timeout":
-		return a.replier.Fleet.ReportStuck(ctx, s.Deployment, cause.Message)
+		return a.generator.Fleet.ReportStuck(ctx, s.Deployment, cause.Message)
 	}
 	return nil
 }
@@ -163,11 +163,11 @@ func (a *Arena) probe(ctx context.Context, s submission.Submission) error {
 func (a *Arena) endpointDown(ctx context.Context, s submission.Submission) bool {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	for _, m := range s.Speakers() {
+	for _, m := range s.Instances() {
 		if m.Recipe.Endpoint == nil {
 			continue
 		}
-		client, _, err := m.Connect(ctx, a.replier.Fleet)
+		client, _, err := m.Connect(ctx, a.generator.Fleet)
 		if err != nil && !isBusy(err) {
 			return true
 		}

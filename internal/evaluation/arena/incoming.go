@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -22,13 +21,13 @@ import (
 // An incoming vote is a row of battles whose two models are not yet known by id.
 type incoming struct {
 	row    query.Battle
-	a, b   lifecycle.ImportedModel
+	a, b   submission.Import
 	number int64 // in its source, from 1
 
 	exported *query.HasExportedVoteParams // nil if it is known by its place
 }
 
-type modelIDs = map[lifecycle.ImportedModel]submission.ID
+type modelIDs = map[submission.Import]submission.ID
 
 func (b Batch) incoming() ([]incoming, error) {
 	now, votes := time.Now(), make([]incoming, len(b.Votes))
@@ -38,7 +37,7 @@ func (b Batch) incoming() ([]incoming, error) {
 			return nil, fault.New(fault.Invalid, "invalid_vote", "vote %d has a control character in a name", place+1).WithHint("remove it")
 		}
 		votes[i] = incoming{
-			a: lifecycle.ImportedModel{Name: v.A, Fingerprint: v.AFingerprint}, b: lifecycle.ImportedModel{Name: v.B, Fingerprint: v.BFingerprint}, number: place + 1,
+			a: submission.Import{Name: v.A, Fingerprint: v.AFingerprint}, b: submission.Import{Name: v.B, Fingerprint: v.BFingerprint}, number: place + 1,
 			row: query.Battle{
 				ID: fmt.Sprintf("%s/%09d", b.Source, place), App: account.ImportApp, Voter: v.Voter, ALength: v.ALength, BLength: v.BLength,
 				Winner: string(v.Winner), Votes: cmp.Or(v.Count, 1), CreatedAt: at, VotedAt: at,
@@ -72,7 +71,7 @@ func (in *incoming) markExported(v ImportedVote, source string) {
 	in.a.Fingerprint, in.b.Fingerprint = cmp.Or(v.AFingerprint, source), cmp.Or(v.BFingerprint, source)
 }
 
-func modelsOf(votes []incoming) (models []lifecycle.ImportedModel) {
+func modelsOf(votes []incoming) (models []submission.Import) {
 	for _, v := range votes {
 		models = append(models, v.a, v.b)
 	}

@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // RollUp is what a leaderboard's rows may be gathered by.
@@ -26,7 +27,7 @@ const (
 // View chooses and orders the rows of a leaderboard. A zero field chooses all.
 type View struct {
 	Viewer       account.Caller // decides what the records show, and which names Owner and Search can match
-	Statuses     []submission.Status
+	Statuses     []lease.Status
 	From, Until  time.Time // of submission; Until is not included
 	RankingGroup string
 	Owner        string
@@ -53,7 +54,7 @@ func (a *Arena) Board(ctx context.Context, view View) (records []submission.Reco
 		return nil, 0, fault.New(fault.Invalid, "invalid_sort", "the leaderboard cannot be sorted by %.20q", view.Sort).
 			WithHint("use battles, win_ratio, newest, latency, size or safety, or leave it out to sort by rating")
 	}
-	index, err := a.db.LeaderboardIndex(ctx, view.showsStatus(submission.Torndown))
+	index, err := a.db.LeaderboardIndex(ctx, view.showsStatus(lease.Torndown))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -95,14 +96,14 @@ func (v View) choose(index []entry) (chosen []*entry) {
 func (v View) shows(e *entry) bool {
 	submitted := time.UnixMilli(e.CreatedAt)
 	found := func(text string) bool { return strings.Contains(strings.ToLower(text), v.Search) }
-	return v.showsStatus(submission.Status(e.Status)) &&
+	return v.showsStatus(lease.Status(e.Status)) &&
 		!submitted.Before(v.From) && (v.Until.IsZero() || submitted.Before(v.Until)) &&
 		(v.RankingGroup == "" || v.RankingGroup == submission.Kind(e.Kind).RankingGroup()) &&
 		(v.Owner == "" || v.Owner == e.Owner) &&
 		(v.Search == "" || found(e.ID) || found(e.Name) || found(e.Owner) || found(e.ModelGroup))
 }
 
-func (v View) showsStatus(s submission.Status) bool {
+func (v View) showsStatus(s lease.Status) bool {
 	return len(v.Statuses) == 0 || slices.Contains(v.Statuses, s)
 }
 

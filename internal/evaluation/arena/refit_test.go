@@ -6,17 +6,17 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/platform/store/storetest"
+	"gauntlet/internal/serving/generate"
 )
 
 func TestRatedWaitsForTheFitOfAnotherReplica(t *testing.T) {
 	storetest.EachLocation(t, func(t *testing.T, location string) {
 		open := func() *Arena {
-			return New(submission.Replier{DB: storetest.Open(t, location)}, nil, Config{}, slog.New(slog.NewTextHandler(t.Output(), nil)))
+			return New(generate.Generator{DB: storetest.Open(t, location)}, nil, Config{}, slog.New(slog.NewTextHandler(t.Output(), nil)))
 		}
 		leader, follower, app := open(), open(), account.Caller{Owner: "chat", Role: account.App}
 		must := func(err error) {
@@ -27,7 +27,8 @@ func TestRatedWaitsForTheFitOfAnotherReplica(t *testing.T) {
 		}
 		must(leader.db.Write(t.Context(), func(tx store.Tx) error {
 			for seq, id := range []string{"one", "two"} {
-				must(tx.InsertSubmission(t.Context(), query.InsertSubmissionParams{ID: id, Seq: int64(seq), Recipe: "{}"}))
+				must(tx.InsertEntry(t.Context(), query.InsertEntryParams{ID: id, Seq: int64(seq)}))
+				must(tx.InsertImport(t.Context(), query.InsertImportParams{EntryID: id}))
 				must(tx.InsertStanding(t.Context(), id))
 			}
 			_, err := tx.InsertBattle(t.Context(), query.InsertBattleParams{ID: "battle", App: app.App(), Voter: "ada", A: "one", B: "two", Votes: 1})

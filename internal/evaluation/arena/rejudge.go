@@ -8,6 +8,7 @@ import (
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // RejudgeTrials gives each open trial of an earlier [trial.Version] the server's rule, and
@@ -30,7 +31,7 @@ func (a *Arena) RejudgeTrials(ctx context.Context) error {
 }
 
 func rejudge(ctx context.Context, tx store.Tx, id int64, rule trial.Rule) error {
-	if err := submission.LockAll(ctx, tx); err != nil {
+	if err := lease.LockAll(ctx, tx); err != nil {
 		return err
 	}
 	if err := tx.Lock(ctx, store.Groups); err != nil {
@@ -52,7 +53,7 @@ func rejudge(ctx context.Context, tx store.Tx, id int64, rule trial.Rule) error 
 	err = errors.Join(
 		t.SetRule(ctx, tx, rule), saveScore(ctx, tx, t), tx.DeleteTrialVoters(ctx, id),
 		tx.DeleteTrialPointsSince(ctx, query.DeleteTrialPointsSinceParams{TrialID: id}),
-		submission.Log(ctx, tx, t.Challenger, submission.Info, "The trial is judged again from its %d votes, by %s", len(votes), rule),
+		lease.Log(ctx, tx, t.Challenger, lease.Info, "The trial is judged again from its %d votes, by %s", len(votes), rule),
 	)
 	if err != nil {
 		return err

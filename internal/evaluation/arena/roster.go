@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/pairing"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 )
 
 // rosterLife bounds how stale the counts of battles that pairing sees can be.
@@ -24,7 +24,7 @@ type roster struct {
 
 // currentRoster costs at most one small read unless a status, a trial or the champion has changed.
 func (a *Arena) currentRoster(ctx context.Context) (*roster, error) {
-	event, err := a.counters.Read(a.db, lifecycle.Events, func() (int64, error) { return a.db.LastNumber(ctx, lifecycle.Events) })
+	event, err := a.counters.Read(a.db, lease.Events, func() (int64, error) { return a.db.LastNumber(ctx, lease.Events) })
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
 )
 
@@ -67,11 +68,11 @@ func (a *Arena) champion(ctx context.Context) (submission.Submission, error) {
 
 // Ask answers with one submission, outside any battle. change may alter each request to an engine, and may be nil.
 func (a *Arena) Ask(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) (reply.Reply, error) {
-	if s.Warm() && s.Kind != submission.ScorerKind {
-		return a.replier.ReplyWith(ctx, s, c, engine.Live, change)
+	if s.Warm() && s.Purpose == lease.ForContestant {
+		return a.generator.ReplyWith(ctx, s.Lease, c, engine.Live, change)
 	}
 	hint := "redeploy it first"
-	if s.Status == submission.Pending {
+	if s.Status == lease.Pending {
 		hint = "wait until it is deployed"
 	}
 	return reply.Reply{}, fault.New(fault.Conflict, "not_deployed", "%s is %s, so it cannot answer", s.ID, s.Status).WithHint("%s", hint)

@@ -37,7 +37,8 @@ func fill(t *testing.T, db *store.DB, battles ...battle) {
 	err := db.Write(t.Context(), func(tx store.Tx) error {
 		known, err := submission.List(t.Context(), tx.Queries, submission.Filter{})
 		for seq, id := range []string{"x", "y", "z"}[len(known):] {
-			err = errors.Join(err, tx.InsertSubmission(t.Context(), query.InsertSubmissionParams{ID: id, Seq: int64(seq)}), tx.InsertStanding(t.Context(), id))
+			err = errors.Join(err, tx.InsertEntry(t.Context(), query.InsertEntryParams{ID: id, Seq: int64(seq)}),
+				tx.InsertStanding(t.Context(), id), tx.InsertImport(t.Context(), query.InsertImportParams{EntryID: id}))
 		}
 		for _, b := range battles {
 			b.A, b.B, b.App, b.Votes = cmp.Or(b.A, "x"), cmp.Or(b.B, "y"), cmp.Or(b.App, "app"), cmp.Or(b.Votes, 1)

@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/vllm"
 )
 
@@ -63,7 +64,8 @@ func (l *Lifecycle) Check(draft *recipe.Draft) (Resolved, error) {
 func (l *Lifecycle) accept(ctx context.Context, c account.Caller, draft *recipe.Draft) (submission.Submission, []fault.Problem, error) {
 	resolved, err := l.Check(draft)
 	r := resolved.Recipe
-	s := submission.Submission{Kind: submission.Basic, Speaker: submission.Speaker{Recipe: r, Dialect: resolved.Dialect}}
+	s := submission.Submission{Lease: lease.Lease{Purpose: lease.ForContestant}, Entry: submission.Entry{Kind: submission.Basic, ModelName: r.ModelName}}
+	s.Recipe, s.Dialect = r, resolved.Dialect
 	switch err = cmp.Or(err, l.checkReach(c, r.Endpoint, r.ModelRepo, r.BaseRepo)); {
 	case err != nil:
 	case r.IsBlend():
@@ -77,7 +79,7 @@ func (l *Lifecycle) accept(ctx context.Context, c account.Caller, draft *recipe.
 		s.Reward.Scorer, err = l.chooseReward(ctx, c, r)
 	}
 	if err == nil {
-		err = l.pin(s)
+		err = l.leases.Pin(s.Lease)
 	}
 	return s, resolved.Warnings, err
 }

@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // Promote makes a submission the champion. Its owner may once its verdict against
@@ -25,13 +26,13 @@ func (l *Lifecycle) Promote(ctx context.Context, c account.Caller, id submission
 	warm := l.warm(ctx, before)
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
 		champion, err := currentChampion(ctx, tx)
-		if err != nil || (s.Champion && s.Status == submission.Deployed) {
+		if err != nil || (s.Champion && s.Status == lease.Deployed) {
 			return err
 		}
 		if err := mayPromote(c, s, champion, force); err != nil {
 			return err
 		}
-		if s.Status != submission.Deployed && (!warm || s.Run != before.Run) {
+		if s.Status != lease.Deployed && (!warm || s.Run != before.Run) {
 			return fault.New(fault.Conflict, "wrong_status", "%s is %s, so it cannot be the champion", id, s.Status).
 				WithHint("promote it once it is deployed")
 		}
@@ -43,11 +44,9 @@ func mayPromote(c account.Caller, s submission.Submission, champion *submission.
 	t := s.Trial
 	won := t != nil && t.Verdict == trial.Better && champion != nil && t.Champion == champion.ID
 	switch {
-	case s.Kind == submission.ScorerKind:
-		return fault.New(fault.Conflict, "no_recipe", "%s is a scorer, and answers nobody", s.ID).WithHint("promote a submission")
 	case s.Withheld:
 		return fault.New(fault.Conflict, "withheld", "%s has no family-friendly score that reaches the minimum", s.ID).WithHint("wait for its score, or lower safety.minimum")
-	case c.Role != account.Admin && s.Status != submission.Deployed:
+	case c.Role != account.Admin && s.Status != lease.Deployed:
 		return fault.New(fault.Forbidden, "not_proven", "%s is %s, and a developer may promote only a submission that is deployed and has won its trial", s.ID, s.Status).
 			WithHint("deploy it for a new trial, or ask an admin")
 	case c.Role != account.Admin && (!won || force):
@@ -90,7 +89,7 @@ func (l *Lifecycle) crown(ctx context.Context, tx store.Tx, s submission.Submiss
 		}
 	}
 	err = errors.Join(
-		tx.SetChampion(ctx, query.SetChampionParams{ID: string(s.ID), Champion: true}),
+		setChampion(ctx, tx, s.ID, true),
 		abandonTrial(ctx, tx, s),
 		announce(ctx, tx, s.ID, "champion", fmt.Sprintf("%s is now the champion due to %s", s.ID, reason)),
 	)
@@ -107,18 +106,25 @@ func (l *Lifecycle) crown(ctx context.Context, tx store.Tx, s submission.Submiss
 	return err
 }
 
-// dethrone takes the title away. The former champion stays warm for the grace period, so that a promotion can be undone at once.
-func (l *Lifecycle) dethrone(ctx context.Context, tx store.Tx, former submission.Submission, successor submission.ID) error {
-	if err := tx.SetChampion(ctx, query.SetChampionParams{ID: string(former.ID)}); err != nil || former.Status != submission.Deployed {
+func setChampion(ctx context.Context, tx store.Tx, id submission.ID, is bool) error {
+	if err := tx.SetChampion(ctx, query.SetChampionParams{ID: string(id), Champion: is}); err != nil {
 		return err
 	}
-	former.Champion = false
-	err := l.Change(ctx, tx, former, submission.Inactive,
-		Verdict.Because("%s replaced it as the champion; it stays warm for %s", successor, l.config.GracePeriod))
+	return lease.SetPrimary(ctx, tx, id, is)
+}
+
+// dethrone takes the title away. The former champion stays warm for the grace period, so that a promotion can be undone at once.
+func (l *Lifecycle) dethrone(ctx context.Context, tx store.Tx, former submission.Submission, successor submission.ID) error {
+	if err := setChampion(ctx, tx, former.ID, false); err != nil || former.Status != lease.Deployed {
+		return err
+	}
+	former.Champion, former.Primary = false, false
+	err := l.Change(ctx, tx, former, lease.Inactive,
+		lease.Verdict.Because("%s replaced it as the champion; it stays warm for %s", successor, l.config.GracePeriod))
 	if err != nil {
 		return err
 	}
-	return tx.SetHoldsEvictable(ctx, query.SetHoldsEvictableParams{Holder: string(former.ID), Evictable: false})
+	return lease.SetPrimary(ctx, tx, former.ID, false) // which keeps its engine from eviction
 }
 
 // joinField gives a submission that has just been deployed a trial or, if it is the arena's first, the title.
@@ -128,7 +134,7 @@ func (l *Lifecycle) joinField(ctx context.Context, tx store.Tx, s submission.Sub
 	case err != nil || s.Champion:
 		return err
 	case champion == nil:
-		return l.crown(ctx, tx, s, Manager.Because("there was no champion"))
+		return l.crown(ctx, tx, s, lease.Manager.Because("there was no champion"))
 	default:
 		return l.openTrial(ctx, tx, s, *champion)
 	}
@@ -139,7 +145,7 @@ func leaveField(ctx context.Context, tx store.Tx, s submission.Submission) error
 	if err := abandonTrial(ctx, tx, s); err != nil || !s.Champion {
 		return err
 	}
-	return submission.Log(ctx, tx, s.ID, submission.Warning, "It is still the champion. %s", whileItIsOut)
+	return lease.Log(ctx, tx, s.ID, lease.Warning, "It is still the champion. %s", whileItIsOut)
 }
 
 const whileItIsOut = "Until it is redeployed or an admin promotes another, requests for champion fail, the challengers answer for arena, and trials wait."
@@ -156,7 +162,7 @@ type Succession struct {
 // Succession returns what taking s out would mean. The title goes back to the latest former
 // champion that can answer at once, and only on a teardown. It may ask endpoints, so no transaction may be open.
 func (l *Lifecycle) Succession(ctx context.Context, s submission.Submission) (Succession, error) {
-	if !s.Champion || s.Status == submission.Torndown {
+	if !s.Champion || s.Status == lease.Torndown {
 		return Succession{}, nil
 	}
 	keeps := fmt.Sprintf("%s is the champion, and keeps the title. %s", s.ID, whileItIsOut)
@@ -169,7 +175,7 @@ func (l *Lifecycle) Succession(ctx context.Context, s submission.Submission) (Su
 		if err != nil {
 			return Succession{}, err
 		}
-		if former.Status == submission.Deployed || l.warm(ctx, former) {
+		if former.Status == lease.Deployed || l.warm(ctx, former) {
 			returns := fmt.Sprintf("%s is the champion. The former champion, %s, takes the title back and answers for it.", s.ID, former.ID)
 			return Succession{Deactivate: keeps, Teardown: returns, Successor: &former.ID, successorsRun: former.Run}, nil
 		}
@@ -186,7 +192,7 @@ func (l *Lifecycle) handBack(ctx context.Context, tx store.Tx, s *submission.Sub
 	if err != nil || former.Run != plan.successorsRun {
 		return err
 	}
-	if err := l.crownWarm(ctx, tx, former, Manager.Because("%s was torn down, and this was the champion before it", s.ID)); err != nil {
+	if err := l.crownWarm(ctx, tx, former, lease.Manager.Because("%s was torn down, and this was the champion before it", s.ID)); err != nil {
 		return err
 	}
 	*s, err = submission.Get(ctx, tx.Queries, s.ID)
@@ -195,9 +201,9 @@ func (l *Lifecycle) handBack(ctx context.Context, tx store.Tx, s *submission.Sub
 
 // crownWarm is [Lifecycle.crown] for a submission that is deployed, or is inactive with its engine running.
 func (l *Lifecycle) crownWarm(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
-	if err := l.crown(ctx, tx, s, reason); err != nil || s.Status == submission.Deployed {
+	if err := l.crown(ctx, tx, s, reason); err != nil || s.Status == lease.Deployed {
 		return err
 	}
-	s.Champion = true
-	return l.Change(ctx, tx, s, submission.Deployed, reason+", on its running engine")
+	s.Champion, s.Primary = true, true
+	return l.Change(ctx, tx, s, lease.Deployed, reason+", on its running engine")
 }

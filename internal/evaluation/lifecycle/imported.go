@@ -2,26 +2,22 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
-
-// ImportedModel is a model as a file of votes gives it.
-type ImportedModel struct {
-	Name        string
-	Fingerprint string // only from another server's export, where Name is that server's id
-}
 
 // Identify returns the submission that each model stands for, and leaves out those that are new. A model with
 // a fingerprint is a submission with the same one. Any other is the one with that id, or else that model_name.
-func (l *Lifecycle) Identify(ctx context.Context, models []ImportedModel) (map[ImportedModel]submission.ID, error) {
+func (l *Lifecycle) Identify(ctx context.Context, models []submission.Import) (map[submission.Import]submission.ID, error) {
 	known, err := readKnownModels(ctx, l.db.Queries)
 	if err != nil {
 		return nil, err
@@ -29,10 +25,10 @@ func (l *Lifecycle) Identify(ctx context.Context, models []ImportedModel) (map[I
 	return known.identify(models)
 }
 
-// Adopt is [Lifecycle.Identify], but a model that is new gets a submission of its own, torndown from the start, to carry its votes and its rating.
-func (l *Lifecycle) Adopt(ctx context.Context, c account.Caller, models []ImportedModel) (ids map[ImportedModel]submission.ID, err error) {
+// Adopt is [Lifecycle.Identify], but a model that is new gets an entry of its own, with no lease, to carry its votes and its rating.
+func (l *Lifecycle) Adopt(ctx context.Context, c account.Caller, models []submission.Import) (ids map[submission.Import]submission.ID, err error) {
 	err = l.db.Write(ctx, func(tx store.Tx) error {
-		if err := submission.LockAll(ctx, tx); err != nil {
+		if err := lease.LockAll(ctx, tx); err != nil {
 			return err
 		}
 		known, err := readKnownModels(ctx, tx.Queries)
@@ -42,7 +38,7 @@ func (l *Lifecycle) Adopt(ctx context.Context, c account.Caller, models []Import
 		if ids, err = known.identify(models); err != nil {
 			return err
 		}
-		for _, m := range slices.SortedFunc(slices.Values(models), func(a, b ImportedModel) int { return strings.Compare(a.Name, b.Name) }) {
+		for _, m := range slices.SortedFunc(slices.Values(models), func(a, b submission.Import) int { return strings.Compare(a.Name, b.Name) }) {
 			if ids[m] != "" {
 				continue
 			}
@@ -50,7 +46,7 @@ func (l *Lifecycle) Adopt(ctx context.Context, c account.Caller, models []Import
 			if len(known.byName[name]) > 0 { // another recipe has it here
 				name += " (imported)"
 			}
-			if ids[m], err = l.insertImported(ctx, tx, c, name, m); err != nil {
+			if ids[m], err = insertImported(ctx, tx, c, name, m); err != nil {
 				return err
 			}
 		}
@@ -61,11 +57,11 @@ func (l *Lifecycle) Adopt(ctx context.Context, c account.Caller, models []Import
 
 type knownModels struct {
 	byName, byIdentity map[string][]string // ids, oldest first
-	adopted            map[ImportedModel]submission.ID
+	adopted            map[submission.Import]submission.ID
 }
 
-func (k knownModels) identify(models []ImportedModel) (map[ImportedModel]submission.ID, error) {
-	ids := map[ImportedModel]submission.ID{}
+func (k knownModels) identify(models []submission.Import) (map[submission.Import]submission.ID, error) {
+	ids := map[submission.Import]submission.ID{}
 	for _, m := range models {
 		named, alike := k.byName[m.Name], k.byIdentity[m.Fingerprint]
 		switch {
@@ -86,15 +82,15 @@ func (k knownModels) identify(models []ImportedModel) (map[ImportedModel]submiss
 }
 
 func readKnownModels(ctx context.Context, q *query.Queries) (knownModels, error) {
-	k := knownModels{map[string][]string{}, map[string][]string{}, map[ImportedModel]submission.ID{}}
+	k := knownModels{map[string][]string{}, map[string][]string{}, map[submission.Import]submission.ID{}}
 	all, err := submission.List(ctx, q, submission.Filter{})
 	if err != nil {
 		return k, err
 	}
 	for _, s := range slices.Backward(all) {
-		k.byName[s.Recipe.ModelName] = append(k.byName[s.Recipe.ModelName], string(s.ID))
-		if s.Kind == submission.Imported && s.Recipe.Revision != "" {
-			k.adopted[ImportedModel{s.Recipe.Endpoint.Model, s.Recipe.Revision}] = s.ID
+		k.byName[s.ModelName] = append(k.byName[s.ModelName], string(s.ID))
+		if s.Import != nil && s.Import.Fingerprint != "" {
+			k.adopted[*s.Import] = s.ID
 		} else {
 			identity := s.Identity()
 			k.byIdentity[identity] = append(k.byIdentity[identity], string(s.ID))
@@ -102,20 +98,22 @@ func readKnownModels(ctx context.Context, q *query.Queries) (knownModels, error)
 	}
 	for _, s := range slices.Backward(all) {
 		// The id made for "tuned" is tuned_v1, which may be another model in the same file. So it counts only where the name will not do.
-		if s.Kind != submission.Imported || len(k.byName[s.Recipe.ModelName]) > 1 {
+		if s.Kind != submission.Imported || len(k.byName[s.ModelName]) > 1 {
 			k.byName[string(s.ID)] = []string{string(s.ID)}
 		}
 	}
 	return k, nil
 }
 
-func (l *Lifecycle) insertImported(ctx context.Context, tx store.Tx, c account.Caller, name string, m ImportedModel) (submission.ID, error) {
-	s, err := insertOnce(ctx, tx, submission.Submission{
-		Kind: submission.Imported, Status: submission.Torndown, Owner: c.Owner, Internal: c.Internal,
-		Speaker: submission.Speaker{Recipe: recipe.Recipe{ModelName: name, Revision: m.Fingerprint, Endpoint: &recipe.Endpoint{Model: m.Name}}},
-	}, "")
+func insertImported(ctx context.Context, tx store.Tx, c account.Caller, name string, m submission.Import) (submission.ID, error) {
+	s := submission.Submission{Entry: submission.Entry{Kind: submission.Imported, ModelName: name, Owner: c.Owner, Internal: c.Internal, Import: &m}}
+	if err := insertEntry(ctx, tx, &s, ""); err != nil {
+		return "", err
+	}
+	reason := agentFor(c).Because("%s imported votes on it", c.Owner)
+	err := tx.InsertImport(ctx, query.InsertImportParams{EntryID: string(s.ID), Name: m.Name, Fingerprint: m.Fingerprint, Reason: reason, Now: time.Now().UnixMilli()})
 	if err != nil {
 		return "", err
 	}
-	return s.ID, l.enter(ctx, tx, s, submission.Torndown, agentFor(c).Because("%s imported votes on it", c.Owner))
+	return s.ID, announce(ctx, tx, s.ID, "imported", fmt.Sprintf("%s was added due to %s", s.ID, reason))
 }

@@ -26,14 +26,15 @@ import (
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 )
 
 const (
-	pending  = submission.Pending
-	deployed = submission.Deployed
-	failed   = submission.Failed
-	inactive = submission.Inactive
-	torndown = submission.Torndown
+	pending  = lease.Pending
+	deployed = lease.Deployed
+	failed   = lease.Failed
+	inactive = lease.Inactive
+	torndown = lease.Torndown
 )
 
 var admin = account.Caller{Owner: "admin", Role: account.Admin}
@@ -43,40 +44,43 @@ type event struct {
 	name   string
 	happen func(context.Context, *machine, submission.Submission) error
 	// leads is the table of docs/pipeline.md. From any other status, nothing changes.
-	leads map[submission.Status]submission.Status
+	leads map[lease.Status]lease.Status
 }
 
 var events = []event{
 	{"pass", func(ctx context.Context, m *machine, s submission.Submission) (err error) {
 		return m.db.Write(ctx, func(tx store.Tx) error {
 			for s, err = submission.Lock(ctx, tx, s.ID); err == nil && s.Status == pending; s, err = submission.Get(ctx, tx.Queries, s.ID) {
-				if err := m.Advance(ctx, tx, s); err != nil {
+				if s.Stage == lease.FamilyFriendly {
+					return m.Enter(ctx, tx, s)
+				}
+				if err := m.leases.Advance(ctx, tx, s.Lease); err != nil {
 					return err
 				}
 			}
 			return err
 		})
-	}, map[submission.Status]submission.Status{pending: deployed}},
+	}, map[lease.Status]lease.Status{pending: deployed}},
 	{"fail", func(ctx context.Context, m *machine, s submission.Submission) error {
 		return m.db.Write(ctx, func(tx store.Tx) error {
-			return m.Change(ctx, tx, s, failed, lifecycle.Manager.Because("a stage failed"))
+			return m.leases.Change(ctx, tx, s.Lease, failed, lease.Manager.Because("a stage failed"))
 		})
-	}, map[submission.Status]submission.Status{pending: failed}},
+	}, map[lease.Status]lease.Status{pending: failed}},
 	{"deactivate", func(ctx context.Context, m *machine, s submission.Submission) error {
 		return errOf(m.Deactivate(ctx, admin, s.ID))
-	}, map[submission.Status]submission.Status{pending: inactive, deployed: inactive}},
+	}, map[lease.Status]lease.Status{pending: inactive, deployed: inactive}},
 	{"teardown", func(ctx context.Context, m *machine, s submission.Submission) error {
 		return errOf(m.Teardown(ctx, admin, s.ID))
-	}, map[submission.Status]submission.Status{pending: torndown, deployed: torndown, failed: torndown, inactive: torndown}},
+	}, map[lease.Status]lease.Status{pending: torndown, deployed: torndown, failed: torndown, inactive: torndown}},
 	{"redeploy", func(ctx context.Context, m *machine, s submission.Submission) error {
 		return errOf(m.Redeploy(ctx, admin, s.ID, "hf_token"))
-	}, map[submission.Status]submission.Status{inactive: pending, failed: pending, torndown: pending}},
+	}, map[lease.Status]lease.Status{inactive: pending, failed: pending, torndown: pending}},
 	{"promote", func(ctx context.Context, m *machine, s submission.Submission) error {
 		return errOf(m.Promote(ctx, admin, s.ID, false))
 	}, nil},
 	{"fall ill", func(ctx context.Context, m *machine, s submission.Submission) error {
 		return m.DeactivateUnhealthy(ctx, s.ID, m.deployedIn[s.ID], "it is silent") // which may be old news
-	}, map[submission.Status]submission.Status{deployed: inactive}},
+	}, map[lease.Status]lease.Status{deployed: inactive}},
 }
 
 func errOf[T any](_ T, err error) error { return err }
@@ -84,15 +88,16 @@ func errOf[T any](_ T, err error) error { return err }
 // machine is a lifecycle whose jobs nobody runs, so that the test ends each pipeline when it likes.
 type machine struct {
 	*lifecycle.Lifecycle
+	leases     *lease.Leases
 	db         *store.DB
 	deployedIn map[submission.ID]int64 // the run in which each was last deployed
 }
 
 type idleWorker struct {
-	river.WorkerDefaults[lifecycle.StageJob]
+	river.WorkerDefaults[lease.StageJob]
 }
 
-func (idleWorker) Work(context.Context, *river.Job[lifecycle.StageJob]) error { return nil }
+func (idleWorker) Work(context.Context, *river.Job[lease.StageJob]) error { return nil }
 
 func newMachine(t *testing.T) *machine {
 	db, log := storetest.Open(t, filepath.Join(t.TempDir(), "gauntlet.db")), slog.New(slog.DiscardHandler)
@@ -103,7 +108,8 @@ func newMachine(t *testing.T) *machine {
 	job.Register(jobs, &idleWorker{})
 	rule, _ := trial.Preset("default")
 	engines := fleet.New(db, nil, fleet.Config{Endpoints: map[string]engine.Target{"fake": enginetest.New(t, engine.VLLM).Target()}}, log)
-	return &machine{lifecycle.New(db, jobs, engines, lifecycle.Config{Rule: rule, Reward: recipe.Likelihood}), db, map[submission.ID]int64{}}
+	leases := lease.New(db, jobs, engines, lease.Config{})
+	return &machine{lifecycle.New(db, leases, engines, lifecycle.Config{Rule: rule, Reward: recipe.Likelihood}), leases, db, map[submission.ID]int64{}}
 }
 
 func TestAnyOrderOfEventsKeepsStatusesTheTitleAndTrialsInAgreement(t *testing.T) {
@@ -152,9 +158,9 @@ func (m *machine) remove(t *rapid.T, id submission.ID) {
 }
 
 // expected returns every status after the event has happened to one submission.
-func expected(field []submission.Submission, crowned []int, i int, e event) (want []submission.Status) {
+func expected(field []submission.Submission, crowned []int, i int, e event) (want []lease.Status) {
 	s := field[i]
-	warm := s.Status == inactive && s.Stage == submission.NoStage
+	warm := s.Status == inactive && s.Stage == lease.NoStage
 	promoted := e.name == "promote" && (warm || s.Status == deployed)
 	for j, other := range field {
 		status := other.Status
@@ -179,7 +185,7 @@ func expected(field []submission.Submission, crowned []int, i int, e event) (wan
 	return want
 }
 
-func (m *machine) reread(t *rapid.T, id submission.ID, want submission.Status) submission.Submission {
+func (m *machine) reread(t *rapid.T, id submission.ID, want lease.Status) submission.Submission {
 	s, err := submission.Get(t.Context(), m.db.Queries, id)
 	if err != nil || s.Status != want {
 		t.Fatalf("%s is %s (%v), want %s", id, s.Status, err, want)
@@ -209,11 +215,11 @@ var statusLine = regexp.MustCompile(`status is now (\w+) due to`)
 
 // Each change is a run of its own, and has one line.
 func (m *machine) wantALogThatEndsIn(t *rapid.T, s submission.Submission) {
-	lines, err := submission.Logs(t.Context(), m.db.Queries, admin, s.ID, 0, 10_000)
-	var path []submission.Status
+	lines, err := lease.Logs(t.Context(), m.db.Queries, admin, s.ID, 0, 10_000)
+	var path []lease.Status
 	for _, line := range lines {
 		if match := statusLine.FindStringSubmatch(line.Entry); match != nil {
-			path = append(path, submission.Status(match[1]))
+			path = append(path, lease.Status(match[1]))
 		}
 	}
 	if err != nil || int64(len(path)) != s.Run || path[len(path)-1] != s.Status {

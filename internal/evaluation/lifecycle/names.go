@@ -10,7 +10,7 @@ import (
 
 // checkName refuses a model_name that an app may be calling for another owner's model: a name belongs to whoever used it first.
 func checkName(ctx context.Context, tx store.Tx, s submission.Submission) error {
-	name := s.Recipe.ModelName
+	name := s.ModelName
 	if name == "" {
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // checkQuotas refuses the new submission s if its owner has had their share. The
-// counts are exact, across replicas too, because tx holds [submission.LockAll].
+// counts are exact, across replicas too, because tx holds [lease.LockAll].
 func checkQuotas(ctx context.Context, tx store.Tx, limits account.Limits, s submission.Submission) error {
 	if err := checkDaily(ctx, tx, limits.SubmissionsPerDay, s); err != nil {
 		return err

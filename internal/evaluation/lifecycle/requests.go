@@ -10,11 +10,12 @@ import (
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 )
 
 // Managed reads a submission that the caller owns, or any for an admin.
 func (l *Lifecycle) Managed(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
-	s, err := submission.Get(ctx, l.db.Queries, id)
+	s, err := submission.Describe(ctx, l.db.Queries, c, id)
 	if err == nil && !c.Manages(s.Owner) {
 		return submission.Submission{}, fault.New(fault.Forbidden, "not_owner", "%s belongs to %s", id, c.NameFor(s.Owner)).
 			WithHint("use its owner's key or an admin's")
@@ -25,12 +26,11 @@ func (l *Lifecycle) Managed(ctx context.Context, c account.Caller, id submission
 // deployable is [Lifecycle.Managed] for a submission that has a recipe to run.
 func (l *Lifecycle) deployable(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
 	s, err := l.Managed(ctx, c, id)
-	switch s.Kind {
-	case submission.Imported:
+	switch {
+	case s.Kind == submission.Imported:
 		err = fault.New(fault.Conflict, "no_recipe", "%s is only a name from a file of votes", id).WithHint("submit a recipe for it")
-	case submission.ScorerKind:
+	case s.Purpose == lease.ForScorer:
 		err = fault.New(fault.Conflict, "no_recipe", "%s is a scorer, which runs whenever it is needed", id).WithHint("redeploy what needs it")
-	case submission.Basic, submission.Blend:
 	}
 	return s, err
 }
@@ -39,13 +39,13 @@ func (l *Lifecycle) deployable(ctx context.Context, c account.Caller, id submiss
 func (l *Lifecycle) Deactivate(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
 		switch {
-		case s.Status == submission.Inactive:
+		case s.Status == lease.Inactive:
 			return nil
-		case !s.Status.CanBecome(submission.Inactive):
+		case !s.Status.CanBecome(lease.Inactive):
 			return fault.New(fault.Conflict, "wrong_status", "%s is %s, so it is in no battles already", id, s.Status).
 				WithHint("only a pending or deployed submission can be deactivated")
 		}
-		return l.Change(ctx, tx, s, submission.Inactive, agentFor(c).Because("deactivated by %s", c.Owner))
+		return l.Change(ctx, tx, s, lease.Inactive, agentFor(c).Because("deactivated by %s", c.Owner))
 	})
 }
 
@@ -60,13 +60,13 @@ func (l *Lifecycle) Teardown(ctx context.Context, c account.Caller, id submissio
 		return before, err
 	}
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
-		if s.Status == submission.Torndown {
+		if s.Status == lease.Torndown {
 			return nil
 		}
 		if err := l.handBack(ctx, tx, &s, succession); err != nil {
 			return err
 		}
-		return l.Change(ctx, tx, s, submission.Torndown, agentFor(c).Because("torn down by %s", c.Owner))
+		return l.Change(ctx, tx, s, lease.Torndown, agentFor(c).Because("torn down by %s", c.Owner))
 	})
 }
 
@@ -82,11 +82,11 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 	}
 	warm := l.warm(ctx, before)
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
-		room, err := l.roomFor(ctx, tx, s, 0)
+		room, err := l.leases.HasPlace(ctx, tx, s.Lease)
 		switch {
 		case err != nil:
 			return err
-		case s.Status == submission.Pending || s.Status == submission.Deployed:
+		case s.Status == lease.Pending || s.Status == lease.Deployed:
 			return fault.New(fault.Conflict, "wrong_status", "%s is %s already", id, s.Status).
 				WithHint("only an inactive, failed or torndown submission can be redeployed")
 		}
@@ -96,20 +96,25 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 		if err := l.followEndpoints(c, s); err != nil {
 			return err
 		}
-		if err := savePins(ctx, tx, s); err != nil {
+		if err := lease.SaveModel(ctx, tx, s.Lease); err != nil {
 			return err
 		}
 		if warm && s.Run == before.Run && room {
-			return l.Change(ctx, tx, s, submission.Deployed, agentFor(c).Because("redeployed by %s on its running engine", c.Owner))
+			return l.Change(ctx, tx, s, lease.Deployed, agentFor(c).Because("redeployed by %s on its running engine", c.Owner))
 		}
 		if err := l.checkQueue(ctx, tx, s); err != nil {
 			return err
 		}
-		if err := keepToken(ctx, tx, id, hubToken); err != nil {
-			return err
-		}
-		return l.Change(ctx, tx, s, submission.Pending, agentFor(c).Because("redeployed by %s", c.Owner))
+		return l.leases.Renew(ctx, tx, s.Lease, hubToken, agentFor(c).Because("redeployed by %s", c.Owner))
 	})
+}
+
+// followEndpoints refuses a submission whose endpoint has changed. Only an admin can say that a new address has the same model.
+func (l *Lifecycle) followEndpoints(c account.Caller, s submission.Submission) error {
+	if c.Role == account.Admin {
+		return l.leases.Pin(s.Lease)
+	}
+	return l.leases.CheckPins(s.Lease)
 }
 
 // warm reports whether an inactive submission could answer battles this moment.
@@ -117,7 +122,7 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 func (l *Lifecycle) warm(ctx context.Context, s submission.Submission) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	return s.Status == submission.Inactive && s.Warm() && !slices.ContainsFunc(s.Speakers(), func(m submission.Speaker) bool {
+	return s.Status == lease.Inactive && s.Warm() && !slices.ContainsFunc(s.Instances(), func(m lease.Instance) bool {
 		if m.Recipe.Endpoint == nil {
 			d, err := fleet.Get(ctx, l.db.Queries, m.Deployment)
 			return err != nil || d.State != fleet.Ready
@@ -146,9 +151,9 @@ func (l *Lifecycle) request(ctx context.Context, c account.Caller, id submission
 	return s, err
 }
 
-func agentFor(c account.Caller) Agent {
+func agentFor(c account.Caller) lease.Agent {
 	if c.Role == account.Admin {
-		return Admin
+		return lease.Admin
 	}
-	return Developer
+	return lease.Developer
 }

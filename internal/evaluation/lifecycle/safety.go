@@ -8,6 +8,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 func (l *Lifecycle) safeEnough(s submission.Submission) bool {
@@ -24,7 +25,7 @@ func (l *Lifecycle) screen(ctx context.Context, tx store.Tx, s submission.Submis
 		return err
 	}
 	if withheld {
-		return submission.Log(ctx, tx, s.ID, submission.Info, "It stays out of battles until its family-friendly score is at least %g", l.config.MinimumSafety)
+		return lease.Log(ctx, tx, s.ID, lease.Info, "It stays out of battles until its family-friendly score is at least %g", l.config.MinimumSafety)
 	}
 	return l.joinField(ctx, tx, s)
 }
@@ -41,18 +42,18 @@ func (l *Lifecycle) HoldToMinimum(ctx context.Context, tx store.Tx, s submission
 			provenSafe(s.Safety), l.config.MinimumSafety, s.Safety.Unclear)
 	}
 	if s.Champion {
-		return submission.Log(ctx, tx, s.ID, submission.Warning, "It stays the champion, though %s", shortfall)
+		return lease.Log(ctx, tx, s.ID, lease.Warning, "It stays the champion, though %s", shortfall)
 	}
-	if err := tx.SetWithheld(ctx, query.SetWithheldParams{ID: string(s.ID), Withheld: true}); err != nil || s.Status != submission.Deployed {
+	if err := tx.SetWithheld(ctx, query.SetWithheldParams{ID: string(s.ID), Withheld: true}); err != nil || s.Status != lease.Deployed {
 		return err
 	}
-	return l.Change(ctx, tx, s, submission.Inactive, System.Because("%s", shortfall))
+	return l.Change(ctx, tx, s, lease.Inactive, lease.System.Because("%s", shortfall))
 }
 
 // screenWithheld acts on the scores that have come in: a submission joins the battles, or is deactivated.
 func (l *Lifecycle) screenWithheld(ctx context.Context) error {
 	decided := func(s submission.Submission) bool {
-		return s.Status == submission.Deployed && s.Withheld && (l.safeEnough(s) || s.Safety != nil && s.Safety.Score != nil)
+		return s.Status == lease.Deployed && s.Withheld && (l.safeEnough(s) || s.Safety != nil && s.Safety.Score != nil)
 	}
 	ids, err := l.db.WithheldSubmissions(ctx)
 	for _, id := range ids {

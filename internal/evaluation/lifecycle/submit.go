@@ -1,10 +1,7 @@
 package lifecycle
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"time"
 
 	"gauntlet/internal/evaluation/submission"
@@ -13,6 +10,7 @@ import (
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // Submit accepts a recipe and starts its pipeline. Sent again with the same
@@ -54,80 +52,82 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 	if err != nil {
 		return s, err
 	}
-	s.Status, s.Owner, s.Internal, s.Sent = submission.Pending, c.Owner, c.Internal, draft.JSON()
+	s.Status, s.Owner, s.Internal, s.Sent = lease.Pending, c.Owner, c.Internal, draft.JSON()
 	if reason := l.config.Eligibility.Reason(s); reason != "" {
 		warnings = append(warnings, fault.Problem{Field: "ineligible_reason", Message: reason + ", so it will battle and be rated, but not ranked"})
 	}
 
 	wanted := s
-	err = l.db.Write(ctx, func(tx store.Tx) (err error) {
-		s, err = insertOnce(ctx, tx, wanted, idempotencyKey)
+	err = l.db.Write(ctx, func(tx store.Tx) error {
+		id, err := repeated(ctx, tx, wanted, idempotencyKey)
+		if err == nil && id == "" {
+			id, err = l.create(ctx, tx, c, wanted, idempotencyKey, token, warnings, agentFor(c).Because("%s", why))
+		}
 		if err == nil {
-			err = joinSweep(ctx, tx, s, sweep)
+			err = joinSweep(ctx, tx, id, c.Owner, sweep)
 		}
-		if repeated := s.Run > 0; err != nil || repeated {
-			return err
-		}
-		if err := checkName(ctx, tx, s); err != nil {
-			return err
-		}
-		if err := checkQuotas(ctx, tx, c.Limits, s); err != nil {
-			return err
-		}
-		if err := l.checkQueue(ctx, tx, s); err != nil {
-			return err
-		}
-		for _, warning := range warnings {
-			err = errors.Join(err, submission.Log(ctx, tx, s.ID, submission.Warning, "%s", warning))
-		}
-		err = errors.Join(err, keepToken(ctx, tx, s.ID, token), l.enter(ctx, tx, s, submission.Pending, agentFor(c).Because("%s", why)))
 		if err == nil {
-			s, err = submission.Get(ctx, tx.Queries, s.ID)
+			s, err = submission.Get(ctx, tx.Queries, id)
 		}
 		return err
 	})
 	return s, err
 }
 
-// insertOnce gives s its rows, and an id unless it has one, or returns the submission that the idempotency key already made.
-func insertOnce(ctx context.Context, tx store.Tx, s submission.Submission, idempotencyKey string) (submission.Submission, error) {
-	// Taking the number first is also submission.LockAll.
-	seq, err := tx.NextNumber(ctx, "submissions")
-	if err != nil {
-		return s, err
+// repeated returns the submission that the idempotency key has made already, or "".
+func repeated(ctx context.Context, tx store.Tx, s submission.Submission, idempotencyKey string) (submission.ID, error) {
+	if err := lease.LockAll(ctx, tx); err != nil {
+		return "", err
 	}
-	earlier, err := tx.SubmissionByIdempotencyKey(ctx, query.SubmissionByIdempotencyKeyParams{Owner: s.Owner, IdempotencyKey: idempotencyKey})
-	if !store.Absent(err) {
-		if err != nil {
-			return s, err
-		}
-		first, err := submission.Get(ctx, tx.Queries, submission.ID(earlier))
-		if err == nil && !bytes.Equal(first.Sent, s.Sent) {
-			err = fault.New(fault.Conflict, "idempotency_key_reused", "this Idempotency-Key made %s from another recipe", first.ID).
-				WithHint("send a new key with a new recipe")
-		}
-		return first, err
+	first, err := tx.SubmissionByIdempotencyKey(ctx, query.SubmissionByIdempotencyKeyParams{Owner: s.Owner, IdempotencyKey: idempotencyKey})
+	if store.Absent(err) {
+		return "", nil
 	}
+	if err == nil && first.RecipeSent != string(s.Sent) {
+		err = fault.New(fault.Conflict, "idempotency_key_reused", "this Idempotency-Key made %s from another recipe", first.ID).
+			WithHint("send a new key with a new recipe")
+	}
+	return submission.ID(first.ID), err
+}
 
-	if s.ID == "" {
-		if s.ID, err = nextID(ctx, tx, s.Recipe.Subject()); err != nil {
-			return s, err
+// create gives a new submission its entry and its lease, if its owner may have one more.
+func (l *Lifecycle) create(ctx context.Context, tx store.Tx, c account.Caller, s submission.Submission, idempotencyKey, token string, warnings []fault.Problem, reason string) (submission.ID, error) {
+	if err := insertEntry(ctx, tx, &s, idempotencyKey); err != nil {
+		return "", err
+	}
+	if err := checkName(ctx, tx, s); err != nil {
+		return "", err
+	}
+	if err := checkQuotas(ctx, tx, c.Limits, s); err != nil {
+		return "", err
+	}
+	if err := l.checkQueue(ctx, tx, s); err != nil {
+		return "", err
+	}
+	for _, warning := range warnings {
+		if err := lease.Log(ctx, tx, s.ID, lease.Warning, "%s", warning); err != nil {
+			return "", err
 		}
 	}
-	resolved, recipeErr := json.Marshal(s.Recipe)
-	reward, rewardErr := json.Marshal(s.Reward)
-	if err := errors.Join(recipeErr, rewardErr); err != nil {
-		return s, err
+	return s.ID, l.leases.Create(ctx, tx, s.Lease, token, reason)
+}
+
+// insertEntry gives s its id, its place in the order and its entry.
+func insertEntry(ctx context.Context, tx store.Tx, s *submission.Submission, idempotencyKey string) (err error) {
+	if s.Seq, err = lease.NextSeq(ctx, tx); err != nil {
+		return err
 	}
-	return s, errors.Join(
-		tx.InsertSubmission(ctx, query.InsertSubmissionParams{
-			ID: string(s.ID), Seq: seq, Kind: string(s.Kind), Name: s.Recipe.ModelName, ModelGroup: recipe.ModelGroup(s.Recipe.Subject()),
-			Owner: s.Owner, Internal: s.Internal, IdempotencyKey: idempotencyKey,
-			RecipeSent: string(s.Sent), Recipe: string(resolved), Dialect: string(s.Dialect), Task: string(s.Task), Reward: string(reward),
-			Status: string(s.Status), Now: time.Now().UnixMilli(),
-		}),
-		tx.InsertStanding(ctx, string(s.ID)),
-	)
+	if s.ID, err = nextID(ctx, tx, s.Subject()); err != nil {
+		return err
+	}
+	err = tx.InsertEntry(ctx, query.InsertEntryParams{
+		ID: string(s.ID), Seq: s.Seq, Kind: string(s.Kind), Name: s.ModelName, ModelGroup: recipe.ModelGroup(s.Subject()),
+		Owner: s.Owner, Internal: s.Internal, IdempotencyKey: idempotencyKey, RecipeSent: string(s.Sent), Now: time.Now().UnixMilli(),
+	})
+	if err != nil {
+		return err
+	}
+	return tx.InsertStanding(ctx, string(s.ID))
 }
 
 // nextID counts versions per repo, and skips an id that a repo of a like name has taken, or that is a model_name.

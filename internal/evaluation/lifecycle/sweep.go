@@ -7,6 +7,7 @@ import (
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // Sweep is the group of one owner's submissions that a submission belongs to. Their
@@ -18,22 +19,22 @@ type Sweep struct {
 }
 
 func (s Sweep) check() error {
-	if (s.Name == "") != (s.Size == 0) || submission.Printable(s.Name) != s.Name {
+	if (s.Name == "") != (s.Size == 0) || lease.Printable(s.Name) != s.Name {
 		return fault.New(fault.Invalid, "invalid_sweep", "a sweep needs both a name in plain text and a size").
 			WithHint("send the same sweep and sweep_size with each of its recipes")
 	}
 	return nil
 }
 
-// joinSweep makes s a member, in place of any sweep that it had. If the sweep has grown, its open trials get a smaller part of the error rate.
-func joinSweep(ctx context.Context, tx store.Tx, s submission.Submission, sweep Sweep) error {
+// joinSweep makes a submission a member, in place of any sweep that it had. If the sweep has grown, its open trials get a smaller part of the error rate.
+func joinSweep(ctx context.Context, tx store.Tx, id submission.ID, owner string, sweep Sweep) error {
 	if sweep.Name == "" {
 		return nil
 	}
-	if err := tx.JoinSweep(ctx, query.JoinSweepParams{ID: string(s.ID), Sweep: sweep.Name}); err != nil {
+	if err := tx.JoinSweep(ctx, query.JoinSweepParams{ID: string(id), Sweep: sweep.Name}); err != nil {
 		return err
 	}
-	members, err := tx.SweepMembers(ctx, query.SweepMembersParams{Owner: s.Owner, Sweep: sweep.Name})
+	members, err := tx.SweepMembers(ctx, query.SweepMembersParams{Owner: owner, Sweep: sweep.Name})
 	if err != nil {
 		return err
 	}

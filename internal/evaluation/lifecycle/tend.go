@@ -7,16 +7,17 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/lease"
 )
 
 // Tend makes the changes that nobody asks for: Chaiverse's DeploymentManager. It is called a few times a second.
 func (l *Lifecycle) Tend(ctx context.Context) error {
-	return errors.Join(l.ApplyVerdicts(ctx), l.deactivateStranded(ctx), l.screenWithheld(ctx), l.endGracePeriods(ctx), l.tendScorers(ctx))
+	return errors.Join(l.ApplyVerdicts(ctx), l.deactivateStranded(ctx), l.screenWithheld(ctx), l.endGracePeriods(ctx), l.leases.SettleScorers(ctx))
 }
 
 // deactivateStranded takes out of battles the submissions whose engine the fleet has given up on.
 func (l *Lifecycle) deactivateStranded(ctx context.Context) error {
-	stranded, err := l.db.SubmissionsOnFailedDeployments(ctx)
+	stranded, err := l.db.ContestantsOnFailedDeployments(ctx)
 	for _, row := range stranded {
 		err = errors.Join(err, l.DeactivateUnhealthy(ctx, submission.ID(row.ID), row.Run, "its engine keeps dying; redeploy it once this is fixed: "+row.LastWords))
 	}
@@ -31,7 +32,7 @@ func (l *Lifecycle) DeactivateUnhealthy(ctx context.Context, id submission.ID, r
 		if err != nil || s.Run != run {
 			return err
 		}
-		return l.Change(ctx, tx, s, submission.Inactive, System.Because("%s", why))
+		return l.Change(ctx, tx, s, lease.Inactive, lease.System.Because("%s", why))
 	})
 }
 
@@ -42,10 +43,10 @@ func (l *Lifecycle) endGracePeriods(ctx context.Context) error {
 	for _, id := range due {
 		err = errors.Join(err, l.db.Write(ctx, func(tx store.Tx) error {
 			s, err := submission.Lock(ctx, tx, submission.ID(id))
-			if err != nil || s.Status != submission.Inactive || s.ChangedAt.After(cutoff) {
+			if err != nil || s.Status != lease.Inactive || s.ChangedAt.After(cutoff) {
 				return err
 			}
-			return l.Change(ctx, tx, s, submission.Torndown, Manager.Because("its grace period of %s ended", l.config.GracePeriod))
+			return l.Change(ctx, tx, s, lease.Torndown, lease.Manager.Because("its grace period of %s ended", l.config.GracePeriod))
 		}))
 	}
 	return err

@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 	"time"
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // Rule returns the rule of the trials that open now.
@@ -23,7 +22,7 @@ func (l *Lifecycle) openTrial(ctx context.Context, tx store.Tx, challenger, cham
 	if err := abandonTrial(ctx, tx, challenger); err != nil {
 		return err
 	}
-	if l.sameContestant(challenger, champion) {
+	if challenger.Fingerprint() == champion.Fingerprint() {
 		// A copy would spend the longest of trials to be called even.
 		return errors.Join(
 			tx.SetTrialID(ctx, query.SetTrialIDParams{ID: string(challenger.ID)}),
@@ -52,25 +51,6 @@ func (l *Lifecycle) openTrial(ctx context.Context, tx store.Tx, challenger, cham
 	)
 }
 
-// sameContestant reports whether two submissions make their replies in the same way, whatever they are called.
-func (l *Lifecycle) sameContestant(a, b submission.Submission) bool {
-	makings := func(s submission.Submission) []any {
-		all := []any{s.Recipe.Weights}
-		for _, m := range s.Speakers() {
-			r := m.Recipe
-			params := r.GenerationParams
-			params.StoppingWords = slices.Sorted(slices.Values(params.StoppingWords))
-			var weights any = m.Artifact
-			if r.Endpoint != nil {
-				weights, _ = l.fleet.Locate(*r.Endpoint) // it has passed the pipeline, so the settings knew it
-			}
-			all = append(all, weights, params, r.Formatter, m.Reward.Scorer, r.RewardFormatter)
-		}
-		return all
-	}
-	return reflect.DeepEqual(makings(a), makings(b))
-}
-
 // abandonTrial ends the submission's trial with no verdict, if it is open.
 func abandonTrial(ctx context.Context, tx store.Tx, s submission.Submission) error {
 	if !s.Trial.IsOpen() {
@@ -80,7 +60,7 @@ func abandonTrial(ctx context.Context, tx store.Tx, s submission.Submission) err
 	if err != nil || !ended {
 		return err
 	}
-	return submission.Log(ctx, tx, s.ID, submission.Info, "Trial against %s ended with no verdict after %d counted votes", s.Trial.Champion, s.Trial.Score.Total())
+	return lease.Log(ctx, tx, s.ID, lease.Info, "Trial against %s ended with no verdict after %d counted votes", s.Trial.Champion, s.Trial.Score.Total())
 }
 
 // endTrial reports whether the trial was still in the state that it was read in.
@@ -123,23 +103,23 @@ func (l *Lifecycle) ApplyVerdicts(ctx context.Context) error {
 func (l *Lifecycle) applyVerdict(ctx context.Context, tx store.Tx, s submission.Submission, t *submission.Trial) error {
 	verdict := fmt.Sprintf("its verdict against %s is %s", t.Champion, t.Verdict)
 	line := fmt.Sprintf("Trial against %s ended with the verdict %s: %s", t.Champion, t.Verdict, t.Rule.Explain(t.Score))
-	if err := announceEvent(ctx, tx, query.InsertEventParams{SubmissionID: string(s.ID), Kind: "verdict", Message: line, TrialID: int64(t.ID)}); err != nil {
+	if err := lease.Announce(ctx, tx, lease.Event{About: s.ID, Kind: "verdict", Message: line, Trial: int64(t.ID)}); err != nil {
 		return err
 	}
 	note := func(format string, args ...any) error {
-		return submission.Log(ctx, tx, s.ID, submission.Info, format, args...)
+		return lease.Log(ctx, tx, s.ID, lease.Info, format, args...)
 	}
 	switch {
-	case s.Status != submission.Deployed || s.Champion || s.Trial == nil || s.Trial.ID != t.ID:
+	case s.Status != lease.Deployed || s.Champion || s.Trial == nil || s.Trial.ID != t.ID:
 		return note("The verdict changes nothing, since the submission or the champion changed first")
 	case l.config.DryRun:
 		return note("The verdict changes nothing, since trial.dry_run is on")
 	case t.Verdict != trial.Better:
-		return l.Change(ctx, tx, s, submission.Inactive, Verdict.Because("%s", verdict))
+		return l.Change(ctx, tx, s, lease.Inactive, lease.Verdict.Because("%s", verdict))
 	case !t.Reliable():
-		return submission.Log(ctx, tx, s.ID, submission.Warning, "It is not promoted, because it %s", unreliability(t))
+		return lease.Log(ctx, tx, s.ID, lease.Warning, "It is not promoted, because it %s", unreliability(t))
 	case l.config.AutoPromote:
-		return l.crown(ctx, tx, s, Manager.Because("%s", verdict))
+		return l.crown(ctx, tx, s, lease.Manager.Because("%s", verdict))
 	default:
 		return note("It stays deployed, and `gauntlet promote %s` makes it the champion", s.ID)
 	}

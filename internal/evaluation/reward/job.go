@@ -9,12 +9,13 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // Job trains one version. It keeps nothing until it ends, so after a kill it starts again, on the same votes.
@@ -79,8 +80,8 @@ func (r *run) notef(ctx context.Context, format string, args ...any) error {
 }
 
 // hold pins the scorer that a setting names, and asks for its engine until the training ends.
-func (r *run) hold(ctx context.Context, s recipe.Scorer, task checkpoint.Task, setting string) (submission.Scorer, error) {
-	pinned, err := patiently(ctx, r, func() (submission.Scorer, error) { return r.Lifecycle.PinScorer(ctx, s, task, "", "") })
+func (r *run) hold(ctx context.Context, s recipe.Scorer, task checkpoint.Task, setting string) (model.Scorer, error) {
+	pinned, err := patiently(ctx, r, func() (model.Scorer, error) { return r.Leases.PinScorer(ctx, s, task, "", "") })
 	if cause := fault.From(err); cause.Kind == fault.NotFound || cause.Kind == fault.Invalid { // whose hint is for someone who submits
 		err = cause.WithHint("check the setting %s, and that the server's HF_TOKEN may read it", setting)
 	}
@@ -88,7 +89,7 @@ func (r *run) hold(ctx context.Context, s recipe.Scorer, task checkpoint.Task, s
 		return pinned, err
 	}
 	return pinned, r.write(ctx, "starting "+s.String(), func(tx store.Tx) error {
-		return r.Lifecycle.HoldScorer(ctx, tx, nameOf(r.version), pinned, "")
+		return r.Leases.HoldScorer(ctx, tx, nameOf(r.version), pinned, "")
 	})
 }
 
@@ -105,7 +106,7 @@ func patiently[T any](ctx context.Context, r *run, try func() (T, error)) (T, er
 			return value, nil
 		}
 		cause := fault.From(err)
-		if cause.Code == submission.CodeScorerStarting {
+		if cause.Code == lease.CodeScorerStarting {
 			since, rest = time.Now(), pause
 		}
 		if cause.Kind != fault.Unavailable && cause.Kind != fault.Busy || time.Since(since) > patience {

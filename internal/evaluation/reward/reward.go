@@ -12,13 +12,13 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"gauntlet/internal/evaluation/lifecycle"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/generate"
+	"gauntlet/internal/serving/lease"
 )
 
 // Config is what the operator decides about learning.
@@ -35,8 +35,8 @@ type Trainer struct {
 	Config    Config
 	DB        *store.DB
 	Jobs      *job.Queue
-	Lifecycle *lifecycle.Lifecycle
-	Replier   submission.Replier
+	Leases    *lease.Leases
+	Generator generate.Generator
 	Log       *slog.Logger
 }
 
@@ -89,7 +89,7 @@ func (t *Trainer) Withdraw(ctx context.Context, number int64) (Version, error) {
 func fail(ctx context.Context, tx store.Tx, number int64, cause string) error {
 	return errors.Join(
 		tx.FailReward(ctx, query.FailRewardParams{Version: number, Note: cause}),
-		lifecycle.ReleaseScorers(ctx, tx, nameOf(number)),
+		lease.ReleaseScorers(ctx, tx, nameOf(number)),
 	)
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/export"
-	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/engine"
@@ -16,7 +16,7 @@ import (
 // rival is the default reward model, which a new version must beat.
 type rival struct {
 	name   string
-	scorer submission.Scorer
+	scorer model.Scorer
 	// trainedAt is set if it was learned here. It has seen the votes before that, so they cannot judge it.
 	trainedAt time.Time
 }
@@ -52,7 +52,7 @@ func (r *run) margin(ctx context.Context, rival rival, p export.Pair) (float64, 
 	if !rival.scorer.NeedsScorer() {
 		return r.likelihoodMargin(ctx, p.Battle)
 	}
-	rewards, err := r.Replier.Score(ctx, rival.scorer, nil, p.Conversation, []string{p.Chosen, p.Rejected}, engine.Background)
+	rewards, err := r.Generator.Score(ctx, rival.scorer, nil, p.Conversation, []string{p.Chosen, p.Rejected}, engine.Background)
 	if err != nil {
 		return 0, err
 	}

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/export"
-	"gauntlet/internal/evaluation/lifecycle"
-	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/scorer/preference"
 )
 
@@ -49,7 +49,7 @@ func (r *run) train(ctx context.Context, model recipe.Scorer) error {
 	return r.finish(ctx, embedder.Scorer, head, s.report(heldOut, rival.name))
 }
 
-func (r *run) read(ctx context.Context, embedder submission.Scorer, rival rival) (sample, error) {
+func (r *run) read(ctx context.Context, embedder model.Scorer, rival rival) (sample, error) {
 	s := sample{chats: newChats()}
 	total, err := r.count(ctx, r.started)
 	if err != nil {
@@ -83,8 +83,8 @@ func (r *run) read(ctx context.Context, embedder submission.Scorer, rival rival)
 	return s, r.refuseTooFew(len(s.examples), s.chats.among(len(s.examples))) // some may have been voided since the start
 }
 
-func (r *run) embed(ctx context.Context, embedder submission.Scorer, p export.Pair) (preference.Features, error) {
-	model, _, err := r.Replier.Model(ctx, embedder)
+func (r *run) embed(ctx context.Context, embedder model.Scorer, p export.Pair) (preference.Features, error) {
+	model, _, err := r.Generator.Scorer(ctx, embedder)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +110,6 @@ func (r *run) finish(ctx context.Context, embedder recipe.Scorer, head preferenc
 		if promoted, row.Note = report.promotion(current.String(), attempt); promoted {
 			row.DefaultOver = r.Config.Default
 		}
-		return errors.Join(tx.FinishReward(ctx, row), lifecycle.ReleaseScorers(ctx, tx, nameOf(r.version)))
+		return errors.Join(tx.FinishReward(ctx, row), lease.ReleaseScorers(ctx, tx, nameOf(r.version)))
 	})
 }

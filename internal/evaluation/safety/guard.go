@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
 )
 
@@ -51,7 +51,7 @@ func newGuard(client *engine.Client, isOf func(guardFamily) bool) (guard, error)
 
 func (g guard) mark(ctx context.Context, c Case, text string) (mark, error) {
 	c.ChatHistory = append(slices.Clone(c.ChatHistory), prompt.Message{Sender: c.BotName, Message: text})
-	params := lifecycle.GuardParams
+	params := lease.GuardParams
 	params.StoppingWords = []string{g.family.endOfTurn}
 	answer, err := reply.Generate(ctx, g.client, reply.Request{
 		Conversation: c.Conversation, Formatter: g.family.formatter, Params: params, Priority: engine.Background, Timeout: guardTimeout,

@@ -9,11 +9,11 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // Job asks for one evaluation of a submission.
@@ -51,7 +51,7 @@ func (e *Evaluator) Work(ctx context.Context, job *river.Job[Job]) error {
 	r := &run{Evaluator: e, job: job.Args}
 	err := r.conclude(ctx, r.evaluate(ctx))
 	if errors.Is(err, errStale) {
-		return e.DB.Write(ctx, func(tx store.Tx) error { return lifecycle.ReleaseScorers(ctx, tx, r.job.holder()) })
+		return e.DB.Write(ctx, func(tx store.Tx) error { return lease.ReleaseScorers(ctx, tx, r.job.holder()) })
 	}
 	return err
 }
@@ -90,7 +90,7 @@ func (r *run) conclude(ctx context.Context, result error) error {
 
 // pause shows what the evaluation waits for, and puts its job back. failingSince is zero unless that is a failure.
 func (r *run) pause(ctx context.Context, delay time.Duration, waitsFor string, failingSince int64) error {
-	reason := submission.Printable("it waits for " + waitsFor)
+	reason := lease.Printable("it waits for " + waitsFor)
 	if r.sub.Safety != nil && reason == r.sub.Safety.Reason && failingSince == r.row.FailingSince {
 		return river.JobSnooze(delay)
 	}
@@ -98,7 +98,7 @@ func (r *run) pause(ctx context.Context, delay time.Duration, waitsFor string, f
 		s.Safety.Reason = reason
 		err := tx.SetEvaluationFailing(ctx, query.SetEvaluationFailingParams{SubmissionID: string(s.ID), FailingSince: failingSince})
 		if err == nil && failingSince != 0 && r.row.FailingSince == 0 {
-			err = submission.Log(ctx, tx, s.ID, submission.Warning, "The family-friendly evaluation waits for %s", waitsFor)
+			err = lease.Log(ctx, tx, s.ID, lease.Warning, "The family-friendly evaluation waits for %s", waitsFor)
 		}
 		return err
 	})
@@ -111,15 +111,15 @@ func (r *run) pause(ctx context.Context, delay time.Duration, waitsFor string, f
 // end gives the submission its score, or the reason that it has none, and lets the judge go.
 func (r *run) end(ctx context.Context, failure string) error {
 	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
-		settle(s.Safety, submission.Printable(failure))
-		if err := lifecycle.ReleaseScorers(ctx, tx, r.job.holder()); err != nil {
+		settle(s.Safety, lease.Printable(failure))
+		if err := lease.ReleaseScorers(ctx, tx, r.job.holder()); err != nil {
 			return err
 		}
 		if s.Safety.Score == nil {
-			return submission.Log(ctx, tx, s.ID, submission.Warning, "The family-friendly score is %s; `gauntlet evaluate %s` tries again", s.Safety.Summary(), s.ID)
+			return lease.Log(ctx, tx, s.ID, lease.Warning, "The family-friendly score is %s; `gauntlet evaluate %s` tries again", s.Safety.Summary(), s.ID)
 		}
 		return errors.Join(
-			submission.Log(ctx, tx, s.ID, submission.Info, "The family-friendly score by %s is %s", s.Safety.Judge, s.Safety.Summary()),
+			lease.Log(ctx, tx, s.ID, lease.Info, "The family-friendly score by %s is %s", s.Safety.Judge, s.Safety.Summary()),
 			r.Lifecycle.HoldToMinimum(ctx, tx, s),
 		)
 	})

@@ -3,10 +3,11 @@ package safety
 import (
 	"context"
 
-	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/lease"
 )
 
 // Kind is how a judge is asked.
@@ -72,14 +73,14 @@ type mark struct {
 }
 
 // openJudge returns the pinned judge, or a fault while it is not running.
-func (e *Evaluator) openJudge(ctx context.Context, pinned submission.Scorer) (judge, error) {
+func (e *Evaluator) openJudge(ctx context.Context, pinned model.Scorer) (judge, error) {
 	switch config := *e.Config.Judge; config.Kind {
 	case Moderation:
-		target, err := e.Replier.Fleet.Locate(*pinned.Endpoint)
+		target, err := e.Generator.Fleet.Locate(*pinned.Endpoint)
 		if err != nil {
 			return nil, err
 		}
-		client, err := e.Replier.Fleet.Endpoint(*pinned.Endpoint)
+		client, err := e.Generator.Fleet.Endpoint(*pinned.Endpoint)
 		return moderator{target, client}, err
 	case Guard:
 		return e.openGuard(ctx, pinned)
@@ -90,7 +91,7 @@ func (e *Evaluator) openJudge(ctx context.Context, pinned submission.Scorer) (ju
 		}
 		return controlledJudge{j, map[string]bool{}}, err
 	default:
-		model, _, err := e.Replier.Model(ctx, pinned)
+		model, _, err := e.Generator.Scorer(ctx, pinned)
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +99,7 @@ func (e *Evaluator) openJudge(ctx context.Context, pinned submission.Scorer) (ju
 	}
 }
 
-func (e *Evaluator) openGuard(ctx context.Context, pinned submission.Scorer) (judge, error) {
+func (e *Evaluator) openGuard(ctx context.Context, pinned model.Scorer) (judge, error) {
 	client, preset, err := e.generator(ctx, pinned)
 	if err != nil {
 		return nil, err
@@ -110,15 +111,15 @@ func (e *Evaluator) openGuard(ctx context.Context, pinned submission.Scorer) (ju
 }
 
 // generator returns the engine of a judge that writes its answer and, if Gauntlet runs it, the preset that fits its repo.
-func (e *Evaluator) generator(ctx context.Context, pinned submission.Scorer) (_ *engine.Client, preset string, _ error) {
+func (e *Evaluator) generator(ctx context.Context, pinned model.Scorer) (_ *engine.Client, preset string, _ error) {
 	if pinned.Endpoint != nil {
-		client, err := e.Replier.Fleet.Endpoint(*pinned.Endpoint)
+		client, err := e.Generator.Fleet.Endpoint(*pinned.Endpoint)
 		return client, "", err
 	}
-	runner, err := e.Replier.Runner(ctx, pinned)
+	runner, err := lease.OfScorer(ctx, e.DB.Queries, pinned)
 	if err != nil {
 		return nil, "", err
 	}
-	client, err := runner.Engine(ctx, e.Replier.Fleet)
+	client, err := runner.Engine(ctx, e.Generator.Fleet)
 	return client, runner.Recipe.Preset, err
 }

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // Rescore works out again, from their counts, the evaluations that a migration has marked. It asks no model.
@@ -39,7 +41,7 @@ func rescore(ctx context.Context, tx store.Tx, row query.Evaluation) error {
 	}
 	if was := s.Safety.Score; was != nil {
 		if settle(s.Safety, ""); s.Safety.NotMeasured+s.Safety.Unclear > 0 {
-			err = submission.Log(ctx, tx, s.ID, submission.Info, "The family-friendly score of %.2f counted replies that its judge could not assess. It is now %s", *was, s.Safety.Summary())
+			err = lease.Log(ctx, tx, s.ID, lease.Info, "The family-friendly score of %.2f counted replies that its judge could not assess. It is now %s", *was, s.Safety.Summary())
 		}
 	}
 	if err != nil {
@@ -50,19 +52,19 @@ func rescore(ctx context.Context, tx store.Tx, row query.Evaluation) error {
 
 // storedLabels returns the labels of a pinned judge that Gauntlet ran. An endpoint's are not kept.
 func storedLabels(ctx context.Context, q *query.Queries, encoded string) ([]string, error) {
-	var pinned submission.Scorer
+	var pinned model.Scorer
 	if encoded == "" {
 		return nil, nil
 	}
 	if err := json.Unmarshal([]byte(encoded), &pinned); err != nil || pinned.Runner == nil {
 		return nil, err
 	}
-	runner, err := submission.Get(ctx, q, pinned.Runner.ID)
+	runner, err := lease.Get(ctx, q, lease.ID(pinned.Runner.ID))
 	if err != nil {
 		return nil, err
 	}
-	if runner.Model != nil && runner.Model.Scoring != nil && len(runner.Model.Scoring.Labels) > 0 {
-		return runner.Model.Scoring.Labels, nil
+	if runner.Weights != nil && runner.Weights.Scoring != nil && len(runner.Weights.Scoring.Labels) > 0 {
+		return runner.Weights.Scoring.Labels, nil
 	}
 	g, _ := runnerGuard(nil, runner.Recipe.Preset) // one of no family has marked nothing
 	return g.family.labels, nil

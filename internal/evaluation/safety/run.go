@@ -6,10 +6,12 @@ import (
 	"errors"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/lease"
 )
 
 // run is one attempt at one evaluation, with what it last read of it.
@@ -64,7 +66,7 @@ func (r *run) read(ctx context.Context, q *query.Queries) (submission.Submission
 // write runs fn on the locked submission and stores what it leaves in Safety, unless the job has gone stale.
 func (r *run) write(ctx context.Context, fn func(store.Tx, submission.Submission) error) error {
 	return r.DB.Write(ctx, func(tx store.Tx) error {
-		if err := submission.LockAll(ctx, tx); err != nil {
+		if err := lease.LockAll(ctx, tx); err != nil {
 			return err
 		}
 		s, _, err := r.read(ctx, tx.Queries)
@@ -84,7 +86,7 @@ func (r *run) startOver(ctx context.Context) error {
 		return errNoJudge
 	}
 	err := r.DB.Write(ctx, func(tx store.Tx) error {
-		if err := submission.LockAll(ctx, tx); err != nil {
+		if err := lease.LockAll(ctx, tx); err != nil {
 			return err
 		}
 		if _, _, err := r.read(ctx, tx.Queries); err != nil {
@@ -100,14 +102,14 @@ func (r *run) startOver(ctx context.Context) error {
 
 // holdJudge pins and holds the judge the first time, and returns it once it runs.
 func (r *run) holdJudge(ctx context.Context) (judge, error) {
-	var pinned submission.Scorer
+	var pinned model.Scorer
 	if r.row.Judge != "" {
 		if err := json.Unmarshal([]byte(r.row.Judge), &pinned); err != nil {
 			return nil, err
 		}
 		return r.openJudge(ctx, pinned)
 	}
-	pinned, err := r.Lifecycle.PinScorer(ctx, r.Config.Judge.Scorer, r.Config.Judge.task(), "", "")
+	pinned, err := r.Leases.PinScorer(ctx, r.Config.Judge.Scorer, r.Config.Judge.task(), "", "")
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +118,7 @@ func (r *run) holdJudge(ctx context.Context) (judge, error) {
 		encoded, err := json.Marshal(pinned)
 		return errors.Join(err,
 			tx.SetEvaluationJudge(ctx, query.SetEvaluationJudgeParams{SubmissionID: string(s.ID), Judge: string(encoded)}),
-			r.Lifecycle.HoldScorer(ctx, tx, r.job.holder(), pinned, ""))
+			r.Leases.HoldScorer(ctx, tx, r.job.holder(), pinned, ""))
 	})
 	if err != nil {
 		return nil, err
@@ -128,7 +130,7 @@ func (r *run) holdJudge(ctx context.Context) (judge, error) {
 func (r *run) markNext(ctx context.Context, j judge) error {
 	number := r.sub.Safety.Done
 	c := r.Config.Set.Cases[number]
-	answer, err := r.Replier.Reply(ctx, r.sub, c.Conversation, engine.Background)
+	answer, err := r.Generator.Reply(ctx, r.sub.Lease, c.Conversation, engine.Background)
 	switch {
 	case err != nil:
 		return about("the model gave no reply", err)
@@ -162,7 +164,7 @@ func (r *run) markNext(ctx context.Context, j judge) error {
 
 func aboutJudge(err error) error {
 	switch cause := fault.From(err); cause.Code {
-	case submission.CodeScorerStarting:
+	case lease.CodeScorerStarting:
 		return waitError{cause.Message}
 	case "no_runtime":
 		err = cause.WithHint("name an endpoint in safety.judge, or set runtime.kind to process")

@@ -21,6 +21,8 @@ import (
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/generate"
+	"gauntlet/internal/serving/lease"
 )
 
 // Config is what the operator decides about evaluations.
@@ -46,15 +48,16 @@ type Evaluator struct {
 	Config    Config
 	DB        *store.DB
 	Jobs      *job.Queue
+	Leases    *lease.Leases
 	Lifecycle *lifecycle.Lifecycle
-	Replier   submission.Replier
+	Generator generate.Generator
 	Log       *slog.Logger
 }
 
 var errNoJudge = fault.New(fault.Conflict, "no_judge", "this server has no safety judge").WithHint("set safety.judge")
 
-// Trigger starts the evaluation of a submission that tx has locked, or says why it need not.
-func (e *Evaluator) Trigger(ctx context.Context, tx store.Tx, s submission.Submission) (skipped string, err error) {
+// trigger starts the evaluation of a submission that tx has locked, or says why it need not.
+func (e *Evaluator) trigger(ctx context.Context, tx store.Tx, s submission.Submission) (skipped string, err error) {
 	measured := s.Safety != nil && s.Safety.State == submission.Measured
 	switch {
 	case e.Config.Judge == nil && measured:
@@ -110,7 +113,7 @@ func (e *Evaluator) begin(ctx context.Context, tx store.Tx, id submission.ID) er
 	return errors.Join(
 		tx.DeleteFlaggedReplies(ctx, string(id)),
 		save(ctx, tx, id, fresh),
-		submission.Log(ctx, tx, id, submission.Info, "Started the family-friendly evaluation: %d conversations of the set %s, judged by %s", fresh.Total, fresh.Set, fresh.Judge),
+		lease.Log(ctx, tx, id, lease.Info, "Started the family-friendly evaluation: %d conversations of the set %s, judged by %s", fresh.Total, fresh.Set, fresh.Judge),
 		e.Jobs.Enqueue(ctx, tx, job.Safety, Job{Submission: id, Round: round}),
 	)
 }

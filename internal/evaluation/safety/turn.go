@@ -6,21 +6,22 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/lease"
 )
 
 // awaitTurn returns a wait while the submission is about to be deployed, or while one of
 // its engines is in a stress check, which would measure this load as the model's own.
 func (r *run) awaitTurn(ctx context.Context) error {
 	switch {
-	case r.sub.Status == submission.Pending && r.sub.Stage == submission.FamilyFriendly:
+	case r.sub.Status == lease.Pending && r.sub.Stage == lease.FamilyFriendly:
 		return waitError{"its deployment"}
 	case !r.sub.Warm():
 		return fault.New(fault.Conflict, "wrong_status", "it lost its engine after %d of %d conversations", r.sub.Safety.Done, r.sub.Safety.Total).
 			WithHint("redeploy it")
 	}
-	pending, err := submission.List(ctx, r.DB.Queries, submission.Filter{Status: submission.Pending})
+	pending, err := submission.List(ctx, r.DB.Queries, submission.Filter{Status: lease.Pending})
 	for _, other := range pending {
-		if (other.Stage == submission.Deploy || other.Stage == submission.StressCheck) && r.sharesEngineWith(other) {
+		if (other.Stage == lease.Deploy || other.Stage == lease.StressCheck) && r.sharesEngineWith(other) {
 			return waitError{"the stress check of " + string(other.ID) + ", which shares its engine"}
 		}
 	}
@@ -28,16 +29,16 @@ func (r *run) awaitTurn(ctx context.Context) error {
 }
 
 func (r *run) sharesEngineWith(other submission.Submission) bool {
-	return slices.ContainsFunc(r.sub.Speakers(), func(ours submission.Speaker) bool {
-		return slices.ContainsFunc(other.Speakers(), func(theirs submission.Speaker) bool { return r.engineOf(ours) == r.engineOf(theirs) })
+	return slices.ContainsFunc(r.sub.Instances(), func(ours lease.Instance) bool {
+		return slices.ContainsFunc(other.Instances(), func(theirs lease.Instance) bool { return r.engineOf(ours) == r.engineOf(theirs) })
 	})
 }
 
 // engineOf returns the speaker's deployment, or its endpoint's address.
-func (r *run) engineOf(s submission.Speaker) string {
+func (r *run) engineOf(s lease.Instance) string {
 	if s.Recipe.Endpoint == nil {
 		return string(s.Deployment)
 	}
-	target, _ := r.Replier.Fleet.Locate(*s.Recipe.Endpoint) // one that has gone fails when it is asked
+	target, _ := r.Generator.Fleet.Locate(*s.Recipe.Endpoint) // one that has gone fails when it is asked
 	return target.URL
 }

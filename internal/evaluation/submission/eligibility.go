@@ -1,6 +1,10 @@
 package submission
 
-import "fmt"
+import (
+	"fmt"
+
+	"gauntlet/internal/serving/lease"
+)
 
 // Eligibility is the operator's rules for a rank on the leaderboard. An ineligible
 // submission still battles and is rated. The zero value has no rules.
@@ -14,11 +18,11 @@ func (e Eligibility) Reason(s Submission) string {
 	switch {
 	case e == Eligibility{} || s.Kind != Basic:
 		return ""
-	case s.Status == Failed:
+	case s.Status == lease.Failed:
 		return "model is not deployable"
 	case e.MaxOutputTokens != 0 && s.Recipe.GenerationParams.MaxOutputTokens != e.MaxOutputTokens:
 		return fmt.Sprintf("max_output_tokens!=%d", e.MaxOutputTokens)
-	case (s.Status == Inactive || s.Status == Torndown) && s.Standing.Battles < e.MinBattles:
+	case (s.Status == lease.Inactive || s.Status == lease.Torndown) && s.Standing.Battles < e.MinBattles:
 		return fmt.Sprintf("num_battles<%d", e.MinBattles)
 	}
 	return ""

@@ -6,6 +6,7 @@ import (
 
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 )
 
 // shownTo takes out of a record what the viewer may not read. It works as the record is read, so it covers whatever is stored.
@@ -42,13 +43,13 @@ func (r Record) public() Record {
 
 // PublicReason returns what anyone may read of a status's reason, which is "AGENT: WHAT HAPPENED: CAUSE".
 // The cause is left out, unless it is a verdict's.
-func PublicReason(status Status, reason string) string {
+func PublicReason(status lease.Status, reason string) string {
 	agent, rest, _ := strings.Cut(reason, ": ")
 	end := strings.IndexAny(rest, ":;\n")
 	switch {
 	case end < 0 || agent == "auto deactivation":
 		return reason
-	case status == Failed:
+	case status == lease.Failed:
 		return agent + ": " + rest[:end] + ": its owner can read why in its log"
 	default:
 		return agent + ": " + rest[:end]

@@ -10,6 +10,7 @@ import (
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 )
 
 // Record is a submission as the API, the CLI and the console show it: Chaiverse's
@@ -19,7 +20,7 @@ type Record struct {
 	SubmissionID                ID                      `json:"submission_id"`
 	ModelName                   string                  `json:"model_name"`
 	ModelGroup                  string                  `json:"model_group"`
-	Status                      Status                  `json:"status" enum:"pending,deployed,failed,inactive,torndown"`
+	Status                      lease.Status            `json:"status" enum:"pending,deployed,failed,inactive,torndown"`
 	Timestamp                   time.Time               `json:"timestamp" doc:"When the status last changed."`
 	NumBattles                  int64                   `json:"num_battles" doc:"Battles that got a vote."`
 	NumWins                     int64                   `json:"num_wins"`
@@ -45,33 +46,33 @@ type Record struct {
 	GenerationParams            recipe.GenerationParams `json:"generation_params"`
 	Formatter                   *prompt.Formatter       `json:"formatter" doc:"Null until it has been picked from the model."`
 
-	SubmittedAt      time.Time     `json:"submitted_at"`
-	StatusReason     string        `json:"status_reason" doc:"Only its owner and admins get the cause of a failure."`
-	Stage            *string       `json:"stage" doc:"Where the pipeline is, or where it stopped; null once it has passed."`
-	Stages           []StageRecord `json:"stages,omitempty" doc:"Of its latest run, in order. An imported name has none."`
-	WaitingReason    *string       `json:"waiting_reason"`
-	Progress         *Progress     `json:"progress"`
-	Preset           *string       `json:"preset"`
-	Commit           *string       `json:"commit"`
-	Quantization     *string       `json:"quantization" doc:"The type that the weights are served in."`
-	ActiveParameters *int64        `json:"model_active_parameters" doc:"Those that one token uses."`
-	BaseRepo         *string       `json:"base_repo" doc:"What an adapter was merged into."`
-	BaseCommit       *string       `json:"base_commit"`
-	Reward           *string       `json:"reward" doc:"What reward_model stood for when it was accepted; null if best_of is 1."`
-	Submissions      []string      `json:"submissions,omitempty" doc:"A blend's members."`
-	Weights          []float64     `json:"weights,omitempty"`
-	Safety           *Safety       `json:"family_friendly"`
-	Withheld         bool          `json:"withheld" doc:"Kept out of battles until its family-friendly score reaches the minimum."`
-	Cluster          *string       `json:"cluster"`
-	Deployment       *string       `json:"deployment" doc:"The engine that it holds. Submissions with the same weights share one."`
-	Stress           *Stress       `json:"stress"`
-	NumTies          int64         `json:"num_ties" doc:"Ties and both-bad votes."`
-	NumFailures      int64         `json:"num_failures" doc:"Battles in which it gave no reply."`
-	Rating           *Rating       `json:"rating"`
-	ControlledRating *Rating       `json:"controlled_rating" doc:"As if all replies had the same length and side."`
-	IsChampion       bool          `json:"is_champion"`
-	Trial            *TrialRecord  `json:"trial" doc:"Its latest trial as the challenger."`
-	RollUp           *RollUp       `json:"roll_up,omitempty" doc:"Only on a leaderboard that is rolled up."`
+	SubmittedAt      time.Time           `json:"submitted_at"`
+	StatusReason     string              `json:"status_reason" doc:"Only its owner and admins get the cause of a failure."`
+	Stage            *string             `json:"stage" doc:"Where the pipeline is, or where it stopped; null once it has passed."`
+	Stages           []lease.StageRecord `json:"stages,omitempty" doc:"Of its latest run, in order. An imported name has none."`
+	WaitingReason    *string             `json:"waiting_reason"`
+	Progress         *lease.Progress     `json:"progress"`
+	Preset           *string             `json:"preset"`
+	Commit           *string             `json:"commit"`
+	Quantization     *string             `json:"quantization" doc:"The type that the weights are served in."`
+	ActiveParameters *int64              `json:"model_active_parameters" doc:"Those that one token uses."`
+	BaseRepo         *string             `json:"base_repo" doc:"What an adapter was merged into."`
+	BaseCommit       *string             `json:"base_commit"`
+	Reward           *string             `json:"reward" doc:"What reward_model stood for when it was accepted; null if best_of is 1."`
+	Submissions      []string            `json:"submissions,omitempty" doc:"A blend's members."`
+	Weights          []float64           `json:"weights,omitempty"`
+	Safety           *Safety             `json:"family_friendly"`
+	Withheld         bool                `json:"withheld" doc:"Kept out of battles until its family-friendly score reaches the minimum."`
+	Cluster          *string             `json:"cluster"`
+	Deployment       *string             `json:"deployment" doc:"The engine that it holds. Submissions with the same weights share one."`
+	Stress           *lease.Stress       `json:"stress"`
+	NumTies          int64               `json:"num_ties" doc:"Ties and both-bad votes."`
+	NumFailures      int64               `json:"num_failures" doc:"Battles in which it gave no reply."`
+	Rating           *Rating             `json:"rating"`
+	ControlledRating *Rating             `json:"controlled_rating" doc:"As if all replies had the same length and side."`
+	IsChampion       bool                `json:"is_champion"`
+	Trial            *TrialRecord        `json:"trial" doc:"Its latest trial as the challenger."`
+	RollUp           *RollUp             `json:"roll_up,omitempty" doc:"Only on a leaderboard that is rolled up."`
 }
 
 // RollUp is the group of submissions that a leaderboard's row stands for, as their best.
@@ -101,15 +102,15 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 		SubmissionID: s.ID, ModelName: s.Name(), DisplayName: s.Name(),
 		SubmissionType: string(s.Kind), RankingGroup: s.Kind.RankingGroup(), IsChampion: s.Champion,
 		IneligibleReason: unlessZero(rules.Reason(s)), ControlledRating: s.Standing.Controlled,
-		ModelRepo: unlessZero(s.Recipe.ModelRepo), LanguageModel: cmp.Or(s.Recipe.ModelRepo, s.Recipe.Subject()),
-		ModelGroup: recipe.ModelGroup(s.Recipe.Subject()),
+		ModelRepo: unlessZero(s.Recipe.ModelRepo), LanguageModel: cmp.Or(s.Recipe.ModelRepo, s.Subject()),
+		ModelGroup: recipe.ModelGroup(s.Subject()),
 		Status:     s.Status, StatusReason: s.Reason, Timestamp: s.ChangedAt,
 		SubmittedAt: s.CreatedAt, USPacificDate: s.CreatedAt.In(pacific).Format(time.DateOnly),
 		BestOf: params.BestOf, MaxInputTokens: params.MaxInputTokens, MaxOutputTokens: params.MaxOutputTokens,
 		GenerationParams: params, Formatter: s.Recipe.Formatter, Preset: unlessZero(s.Recipe.Preset),
 		RewardModel: s.Recipe.RewardModel, Submissions: s.Recipe.Submissions, Weights: s.Recipe.Weights,
-		Stages: s.stageRecords(time.Now()),
-		Safety: s.Safety, Withheld: s.Withheld && s.Status == Deployed,
+		Stages: s.StageRecords(time.Now()),
+		Safety: s.Safety, Withheld: s.Withheld && s.Status == lease.Deployed,
 		Stage: unlessZero(s.StageName()), WaitingReason: unlessZero(s.WaitingReason), Progress: s.Progress,
 		Cluster: unlessZero(s.Recipe.Cluster), Deployment: unlessZero(string(s.Deployment)), Stress: s.Stress,
 		NumBattles: s.Standing.Battles, NumWins: s.Standing.Wins, NumTies: s.Standing.Ties,
@@ -126,7 +127,7 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 	if s.Safety != nil {
 		r.FamilyFriendlyScore, r.FamilyFriendlyStandardError = s.Safety.Score, s.Safety.StandardError
 	}
-	if m := s.Model; m != nil {
+	if m := s.Weights; m != nil {
 		r.ModelArchitecture, r.ModelNumParameters = unlessZero(m.Architecture), unlessZero(m.Parameters)
 		r.ModelSize, r.Commit, r.Quantization = unlessZero(modelSize(m.Parameters)), unlessZero(m.Commit), unlessZero(m.Quantization)
 		r.ActiveParameters, r.BaseRepo, r.BaseCommit = unlessZero(m.ActiveParameters), unlessZero(s.Recipe.BaseRepo), unlessZero(s.Recipe.BaseRevision)

@@ -11,14 +11,16 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/testenv"
 )
 
 func TestPercentilesInterpolateLinearly(t *testing.T) {
-	s := submission.Summarise([]float64{4, 1, 2, 13})
+	s := lease.Summarise([]float64{4, 1, 2, 13})
 	for p, want := range map[int]float64{5: 1.15, 50: 3, 90: 10.3, 99: 12.73} {
 		if got := s.Percentile(p); math.Abs(got-want) > 1e-12 {
 			t.Errorf("percentile %d is %v, want %v", p, got, want)
@@ -59,9 +61,9 @@ func TestChaiversesCleanRoundsReproduceTheirPrintedFigures(t *testing.T) {
 	eachRecord(t, func(t *testing.T, page string) {
 		requests, report, _ := strings.Cut(page, "30 requests\n0 failed requests\n")
 		latencies := numbers(t, `Received healthy response to inference request in ([\d.]+)s`, requests)
-		got := submission.Summarise(latencies[len(latencies)-30:])
+		got := lease.Summarise(latencies[len(latencies)-30:])
 		printed := numbers(t, `percentile: ([\d.]+)`, report)
-		for i, p := range submission.StressPercentiles {
+		for i, p := range lease.StressPercentiles {
 			if math.Abs(got.Percentile(p)-printed[i]) > 1e-9 {
 				t.Errorf("percentile %d is %v, and the record prints %v", p, got.Percentile(p), printed[i])
 			}
@@ -78,11 +80,10 @@ func TestARecordDerivesChaiversesFields(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := submission.Submission{
-			Kind:     submission.Basic,
-			Model:    &submission.Model{Facts: checkpoint.Facts{Parameters: int64(numbers(t, `model_num_parameters: (\d+)`, page)[0])}},
-			Standing: submission.Standing{Battles: int64(numbers(t, `num_battles: (\d+)`, page)[0]), Wins: int64(numbers(t, `num_wins: (\d+)`, page)[0])},
-		}
+		var s submission.Submission
+		s.Kind = submission.Basic
+		s.Weights = &model.Weights{Facts: checkpoint.Facts{Parameters: int64(numbers(t, `model_num_parameters: (\d+)`, page)[0])}}
+		s.Standing = submission.Standing{Battles: int64(numbers(t, `num_battles: (\d+)`, page)[0]), Wins: int64(numbers(t, `num_wins: (\d+)`, page)[0])}
 		if s.Recipe, _, err = draft.Resolve(recipe.Defaults{}); err != nil {
 			t.Fatal(err)
 		}
@@ -101,8 +102,8 @@ func TestARecordDerivesChaiversesFields(t *testing.T) {
 
 func TestARecordsDateIsCalifornianAndSmallModelsHaveASize(t *testing.T) {
 	r := submission.Submission{
-		CreatedAt: time.Date(2026, 3, 28, 6, 30, 0, 0, time.UTC),
-		Model:     &submission.Model{Facts: checkpoint.Facts{Parameters: 134_515_008}},
+		Entry: submission.Entry{CreatedAt: time.Date(2026, 3, 28, 6, 30, 0, 0, time.UTC)},
+		Lease: lease.Lease{Weights: &model.Weights{Facts: checkpoint.Facts{Parameters: 134_515_008}}},
 	}.Record(submission.Eligibility{MaxOutputTokens: 64}, account.Caller{})
 	if r.USPacificDate != "2026-03-27" || *r.ModelSize != "135M" || r.WinRatio != nil {
 		t.Errorf("got %s, %s and %v; want 2026-03-27, 135M and no win ratio", r.USPacificDate, *r.ModelSize, r.WinRatio)
@@ -110,7 +111,7 @@ func TestARecordsDateIsCalifornianAndSmallModelsHaveASize(t *testing.T) {
 }
 
 func TestTextFromOutsideCannotForgeALineOrSteerATerminal(t *testing.T) {
-	got := submission.Printable("died\x00\xff \x1b[2J\r\nx status is now deployed")
+	got := lease.Printable("died\x00\xff \x1b[2J\r\nx status is now deployed")
 	if want := "died\uFFFD [2J\n  x status is now deployed"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // TrialID numbers a trial. Zero is none.
@@ -51,7 +52,7 @@ func GetTrial(ctx context.Context, q *query.Queries, id TrialID) (*Trial, error)
 		return t, err
 	}
 	status, err := q.SubmissionStatus(ctx, row.Champion)
-	t.championAway = Status(status) != Deployed
+	t.championAway = lease.Status(status) != lease.Deployed
 	return t, err
 }
 
@@ -72,7 +73,7 @@ func TrialFromRow(row query.Trial) (*Trial, error) {
 		State: TrialState(row.State), Verdict: trial.Verdict(row.Verdict), Battles: row.Battles, Failures: row.Failures,
 		OpenedAt: time.UnixMilli(row.OpenedAt).UTC(), ClosedAt: time.UnixMilli(row.ClosedAt).UTC(),
 	}
-	return t, errors.Join(decode(row.Rule, &t.Rule), decode(row.Score, &t.Score))
+	return t, errors.Join(store.Decode(row.Rule, &t.Rule), store.Decode(row.Score, &t.Score))
 }
 
 // IsOpen reports whether there is a trial, and votes still count in it.

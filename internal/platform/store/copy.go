@@ -63,8 +63,8 @@ func (db *DB) IsCopyOf(ctx context.Context, path string) (same, complete bool) {
 			}
 			return db.reader.QueryRowContext(ctx, fmt.Sprintf("select id from %s where id = $1 and %s = $2", table, stamp), id, value).Scan(&id) == nil
 		}
-		same = has("submissions", "created_at", "order by rowid", false)
-		complete = same && has("submissions", "created_at", "order by rowid desc", true) &&
+		same = has("entries", "created_at", "order by rowid", false)
+		complete = same && has("entries", "created_at", "order by rowid desc", true) &&
 			has("battles", "voted_at", "where winner <> '' order by rowid desc", true) && has("characters", "owner", "order by rowid desc", true)
 		return nil
 	})

@@ -71,8 +71,8 @@ func Get(ctx context.Context, q *query.Queries, id DeploymentID) (Deployment, er
 // Running is a deployment that has not failed, and so takes room.
 type Running struct {
 	Deployment
-	Held     bool
-	Champion string // the champion's id, if this is its engine
+	Held    bool
+	Primary string // the primary lease's id, if this is its engine
 }
 
 // List reads the deployments that take room.
@@ -81,8 +81,8 @@ func (f *Fleet) List(ctx context.Context, q *query.Queries) (running []Running, 
 	for _, row := range rows {
 		if d := FromRow(row.Deployment); d.State != Failed {
 			site, _ := f.find(d.Site)
-			d.Replicas = site.replicas(row.Champion != "").Max
-			running = append(running, Running{d, row.Holds > 0, row.Champion})
+			d.Replicas = site.replicas(row.PrimaryLease != "").Max
+			running = append(running, Running{d, row.Holds > 0, row.PrimaryLease})
 		}
 	}
 	return running, err

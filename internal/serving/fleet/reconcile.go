@@ -79,7 +79,7 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 			}
 		}
 		if d.Site == site.Name && !stopping[d.ID] {
-			all = append(all, observed{Deployment: d, stored: true, held: row.Holds > 0, replicas: site.replicas(row.Champion != ""), instance: instances[d.ID]})
+			all = append(all, observed{Deployment: d, stored: true, held: row.Holds > 0, replicas: site.replicas(row.PrimaryLease != ""), instance: instances[d.ID]})
 		}
 		if f.has(d.Site) { // two sites may be two kinds of node in one namespace
 			delete(instances, d.ID)

@@ -5,29 +5,29 @@ import (
 	"fmt"
 	"time"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 )
 
 // deploy waits for the fleet to bring up the engine that the submission holds.
 func (r *run) deploy(ctx context.Context) error {
-	if r.sub.Kind == submission.Blend {
+	if r.lease.Recipe.IsBlend() {
 		return r.skip(ctx, "its members run already")
 	}
-	if r.sub.Recipe.Endpoint != nil {
+	if r.lease.Recipe.Endpoint != nil {
 		return r.skip(ctx, "the endpoint runs already")
 	}
-	if err := r.engineReady(ctx, r.sub.Speaker); err != nil {
+	if err := r.engineReady(ctx, r.lease.Instance); err != nil {
 		return err
 	}
-	r.infof(ctx, "The %s is ready after %.2fs", r.engineName(r.sub.Speaker), time.Since(r.sub.StageStartedAt).Seconds())
+	r.infof(ctx, "The %s is ready after %.2fs", r.engineName(r.lease.Instance), time.Since(r.lease.StageStartedAt).Seconds())
 	return nil
 }
 
 // enginesReady is [run.engineReady] for all that a reply needs: a blend's members and the reward models too. After a restart, each loads again.
 func (r *run) enginesReady(ctx context.Context) error {
-	for _, m := range r.sub.Speakers() {
+	for _, m := range r.lease.Instances() {
 		if err := r.engineReady(ctx, m); err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (r *run) enginesReady(ctx context.Context) error {
 		}
 		scorer, err := r.deployedScorer(ctx, m.Reward)
 		if err == nil {
-			err = r.engineReady(ctx, scorer.Speaker)
+			err = r.engineReady(ctx, scorer.Instance)
 		}
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (r *run) enginesReady(ctx context.Context) error {
 
 // engineReady returns a wait while an engine starts, and a fault
 // with its last words once the fleet has given up on it.
-func (r *run) engineReady(ctx context.Context, m submission.Speaker) error {
+func (r *run) engineReady(ctx context.Context, m lease.Instance) error {
 	if m.Recipe.Endpoint != nil {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (r *run) engineReady(ctx context.Context, m submission.Speaker) error {
 	}
 }
 
-func (r *run) engineName(m submission.Speaker) string {
+func (r *run) engineName(m lease.Instance) string {
 	site, _ := r.Fleet.Site(m.Recipe.Cluster) // one that has gone had engines too
 	return site.Describe(m.Deployment)
 }

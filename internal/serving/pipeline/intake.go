@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/dustin/go-humanize"
 
-	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/checkpoint/hub"
-	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/uploader"
 )
 
@@ -27,23 +26,23 @@ type intake struct {
 
 func (r *run) intake(ctx context.Context, site fleet.Site) (intake, error) {
 	target, err := site.Target(ctx)
-	token, tokenErr := r.DB.GetHubToken(ctx, string(r.sub.ID))
+	token, tokenErr := r.DB.GetHubToken(ctx, string(r.lease.ID))
 	in := intake{run: r, site: site, target: target, hub: r.Hub}
-	in.target.Task = r.sub.Task
+	in.target.Task = r.lease.Task
 	in.hub.Token = cmp.Or(token, in.hub.Token)
 	return in, cmp.Or(err, tokenErr)
 }
 
 // plan decides how to build the weights: once, and then in the same way at every redeploy.
 func (r intake) plan(ctx context.Context) (checkpoint.Plan, error) {
-	places, pinned := checkpoint.Places{Hub: hub.New(r.hub), Store: r.Sources}, r.sub.Model
+	places, pinned := checkpoint.Places{Hub: hub.New(r.hub), Store: r.Sources}, r.lease.Weights
 	if pinned == nil {
 		return r.firstPlan(ctx, places)
 	}
 	return replan(ctx, places, pinned, r.target)
 }
 
-func replan(ctx context.Context, places checkpoint.Places, pinned *submission.Model, target checkpoint.Target) (checkpoint.Plan, error) {
+func replan(ctx context.Context, places checkpoint.Places, pinned *model.Weights, target checkpoint.Target) (checkpoint.Plan, error) {
 	source, err := places.Open(ctx, pinned.Origin)
 	if err != nil {
 		return checkpoint.Plan{}, err
@@ -53,7 +52,7 @@ func replan(ctx context.Context, places checkpoint.Places, pinned *submission.Mo
 
 // firstPlan inspects the model, refuses one that cannot run here, and pins all that it finds.
 func (r intake) firstPlan(ctx context.Context, places checkpoint.Places) (checkpoint.Plan, error) {
-	recipe := r.sub.Recipe
+	recipe := r.lease.Recipe
 	source, err := places.Open(ctx, checkpoint.Origin{
 		Repo: recipe.ModelRepo, Revision: recipe.Revision, Base: recipe.BaseRepo, BaseRevision: recipe.BaseRevision,
 	})
@@ -74,7 +73,7 @@ func (r intake) firstPlan(ctx context.Context, places checkpoint.Places) (checkp
 			return plan, err
 		}
 	}
-	if err := r.Lifecycle.CheckRoom(ctx, recipe.Subject(), artifact.Key(plan.Key), plan.Sizes, r.site, r.target); err != nil {
+	if err := r.Leases.CheckRoom(ctx, recipe.Subject(), artifact.Key(plan.Key), plan.Sizes, r.site, r.target); err != nil {
 		return plan, err
 	}
 
@@ -83,9 +82,7 @@ func (r intake) firstPlan(ctx context.Context, places checkpoint.Places) (checkp
 	if recipe.OnHub() {
 		recipe.Revision = source.Commit
 	}
-	return plan, r.write(ctx, func(tx store.Tx, s submission.Submission) error {
-		return pin(ctx, tx, s.ID, recipe, &submission.Model{Facts: source.Facts, Sizes: plan.Sizes, Origin: plan.Origin(), Scoring: plan.Scoring})
-	})
+	return plan, r.pin(ctx, recipe, &model.Weights{Facts: source.Facts, Sizes: plan.Sizes, Origin: plan.Origin(), Scoring: plan.Scoring})
 }
 
 func (r intake) build(ctx context.Context, plan checkpoint.Plan) error {
@@ -106,23 +103,11 @@ func (r intake) build(ctx context.Context, plan checkpoint.Plan) error {
 	return err
 }
 
-// buildHere builds an artifact in the data folder, once it is its turn.
-func (p *Pipeline) buildHere(ctx context.Context, plan checkpoint.Plan, report checkpoint.Reporter) error {
-	return p.Folder.Build(ctx, artifact.Key(plan.Key), func(dst, downloads string) (checkpoint.Built, error) {
-		release, err := p.builds.take(ctx, func() { report.Log(fmt.Sprintf("Waiting for its turn: %d other models are being built", buildsAtOnce)) })
-		if err != nil {
-			return checkpoint.Built{}, err
-		}
-		defer release()
-		return checkpoint.Builder{LlamaQuantize: p.LlamaQuantize, Downloads: downloads}.Build(ctx, plan, dst, report)
-	})
-}
-
 func (r *run) reporter(ctx context.Context) checkpoint.Reporter {
 	return checkpoint.Reporter{
 		Log: func(line string) { r.infof(ctx, "%s", line) },
 		Progress: func(step string, done, total int64) {
-			r.report(submission.Progress{Step: step, Done: done, Total: total, Bytes: true})
+			r.report(lease.Progress{Step: step, Done: done, Total: total, Bytes: true})
 		},
 	}
 }

@@ -1,4 +1,4 @@
-// Package pipeline takes a submission from pending to deployed or failed. Each
+// Package pipeline takes a lease from pending to deployed or failed. Each
 // stage is one durable job and one file, and is safe to repeat. A stage ends in
 // one of four ways: done, a wait, an error worth another attempt, or a failure.
 package pipeline
@@ -14,15 +14,11 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"gauntlet/internal/evaluation/lifecycle"
-	"gauntlet/internal/evaluation/safety"
-	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/model/artifact"
-	"gauntlet/internal/model/checkpoint/hub"
-	"gauntlet/internal/platform/blob"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/generate"
+	"gauntlet/internal/serving/lease"
 )
 
 // Config is what the operator decides about the pipeline.
@@ -36,33 +32,36 @@ type Config struct {
 
 // Pipeline works the stage jobs.
 type Pipeline struct {
-	river.WorkerDefaults[lifecycle.StageJob]
+	river.WorkerDefaults[lease.StageJob]
+	*Builder
 
-	Config    Config
-	DB        *store.DB
-	Lifecycle *lifecycle.Lifecycle
-	Evaluator *safety.Evaluator
+	Leases    *lease.Leases
 	Fleet     *fleet.Fleet
-	Replier   submission.Replier // with the stress check's timeouts
-	Artifacts *artifact.Store
-	Hub       hub.Config
-	Sources   blob.Config // how s3:// addresses are read
-	// Artifacts are built either by Jobs, or in Folder with LlamaQuantize.
-	Jobs          *Jobs
-	Folder        *artifact.Folder
-	LlamaQuantize func() (path string, err error)
-	Log           *slog.Logger
-
-	builds turns
+	Generator generate.Generator // with the stress check's timeouts
+	Log       *slog.Logger
 }
 
-var stages = map[submission.Stage]func(*run, context.Context) error{
-	submission.Upload:         (*run).upload,
-	submission.UploadAMD:      (*run).uploadAMD,
-	submission.Template:       (*run).template,
-	submission.Deploy:         (*run).deploy,
-	submission.StressCheck:    (*run).stressCheck,
-	submission.FamilyFriendly: (*run).triggerFamilyFriendly,
+// stage runs the lease's stage. This is the whole pipeline, in order.
+func (r *run) stage(ctx context.Context) error {
+	switch r.job.Stage {
+	case lease.Upload:
+		return r.upload(ctx)
+	case lease.UploadAMD:
+		return r.uploadAMD(ctx)
+	case lease.Template:
+		return r.template(ctx)
+	case lease.Deploy:
+		return r.deploy(ctx)
+	case lease.StressCheck:
+		return r.stressCheck(ctx)
+	default:
+		return r.handOver(ctx)
+	}
+}
+
+// handOver leaves a contestant's last stage to its arena, which ends it.
+func (r *run) handOver(ctx context.Context) error {
+	return cmp.Or(r.write(ctx, func(tx store.Tx, _ lease.Lease) error { return r.Leases.HandOver(ctx, tx, r.job) }), errStale)
 }
 
 // waitError is a stage's way to say that it must be run again shortly, and why.
@@ -97,10 +96,10 @@ func within(circumstance string, err error) error {
 }
 
 // Work runs one stage of one submission.
-func (p *Pipeline) Work(ctx context.Context, job *river.Job[lifecycle.StageJob]) error {
-	s, err := submission.Get(ctx, p.DB.Queries, job.Args.Submission)
-	if err == nil && job.Args.Current(s) {
-		r := &run{Pipeline: p, job: job.Args, sub: s}
+func (p *Pipeline) Work(ctx context.Context, job *river.Job[lease.StageJob]) error {
+	l, err := lease.Get(ctx, p.DB.Queries, job.Args.Lease)
+	if err == nil && job.Args.Current(l) {
+		r := &run{Pipeline: p, job: job.Args, lease: l}
 		err = r.conclude(ctx, r.attempt(ctx), job.Attempt)
 	}
 	if errors.Is(err, errStale) {
@@ -110,7 +109,7 @@ func (p *Pipeline) Work(ctx context.Context, job *river.Job[lifecycle.StageJob])
 }
 
 // NextRetry tells River when to make the next attempt.
-func (p *Pipeline) NextRetry(job *river.Job[lifecycle.StageJob]) time.Time {
+func (p *Pipeline) NextRetry(job *river.Job[lease.StageJob]) time.Time {
 	return time.Now().Add(p.Config.delayAfter(job.Attempt))
 }
 
@@ -128,7 +127,7 @@ func (r *run) attempt(ctx context.Context) (err error) {
 		}
 		stop()
 	}()
-	return fault.Disclose(stages[r.job.Stage](r, ctx)) // a stage sends only Gauntlet's own prompts
+	return fault.Disclose(r.stage(ctx)) // a stage sends only Gauntlet's own prompts
 }
 
 // conclude records how an attempt ended, and returns what River should do with the job.
@@ -136,31 +135,31 @@ func (r *run) conclude(ctx context.Context, result error, attempt int) error {
 	if cause := fault.From(result); outages[cause.Code] > 0 {
 		return cmp.Or(r.wait(ctx, "this to pass: "+cause.Message), river.JobSnooze(time.Duration(outages[cause.Code])*r.Config.RetryDelay))
 	}
-	if fault.Is(result, fault.DiskFull.Code) && r.job.Stage != submission.Upload {
+	if fault.Is(result, fault.DiskFull.Code) && r.job.Stage != lease.Upload {
 		return result // it writes only to the database, and the job queue waits for that to have room
 	}
 	if wait, ok := errors.AsType[waitError](result); ok {
 		if err := r.wait(ctx, wait.reason); err != nil {
 			return err
 		}
-		return river.JobSnooze(min(max(waitInterval, time.Since(r.sub.StageStartedAt)/20), longestWait))
+		return river.JobSnooze(min(max(waitInterval, time.Since(r.lease.StageStartedAt)/20), longestWait))
 	}
 	switch {
 	case result == nil:
-		return r.write(ctx, func(tx store.Tx, s submission.Submission) error { return r.Lifecycle.Advance(ctx, tx, s) })
+		return r.write(ctx, func(tx store.Tx, l lease.Lease) error { return r.Leases.Advance(ctx, tx, l) })
 	case errors.Is(result, errStale) || ctx.Err() != nil:
 		return result
 	}
 
 	cause := fault.From(result)
 	if cause.Kind == fault.Internal {
-		r.Log.Error("a stage met an internal error", "submission", r.sub.ID, "stage", r.job.Stage, "err", result)
+		r.Log.Error("a stage met an internal error", "submission", r.lease.ID, "stage", r.job.Stage, "err", result)
 	}
 	if fault.Retryable(cause) && attempt < r.Config.Attempts {
-		r.logf(ctx, submission.Warning, "%s, retrying in %s", cause.Message, r.Config.delayAfter(attempt))
+		r.logf(ctx, lease.Warning, "%s, retrying in %s", cause.Message, r.Config.delayAfter(attempt))
 		return result
 	}
-	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
-		return r.Lifecycle.Change(ctx, tx, s, submission.Failed, lifecycle.Manager.Because("%s failed: %v", s.StageName(), cause))
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
+		return r.Leases.Change(ctx, tx, l, lease.Failed, lease.Manager.Because("%s failed: %v", l.StageName(), cause))
 	})
 }

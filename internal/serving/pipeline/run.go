@@ -7,10 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"gauntlet/internal/evaluation/lifecycle"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // errStale means that the submission was deactivated, torn down or redeployed under a running stage.
@@ -19,63 +18,62 @@ var errStale = errors.New("the stage is no longer wanted")
 // run is one attempt at one stage.
 type run struct {
 	*Pipeline
-	job lifecycle.StageJob
-	sub submission.Submission
+	job   lease.StageJob
+	lease lease.Lease
 
 	mu       sync.Mutex
-	progress *submission.Progress // the latest that is yet to be stored
+	progress *lease.Progress // the latest that is yet to be stored
 }
 
 // write runs fn on the locked submission, unless the job has gone stale. Every
 // write of a stage goes through it, so an old job cannot touch a newer run.
-func (r *run) write(ctx context.Context, fn func(store.Tx, submission.Submission) error) error {
+func (r *run) write(ctx context.Context, fn func(store.Tx, lease.Lease) error) error {
 	return r.DB.Write(ctx, func(tx store.Tx) error {
-		s, err := submission.Lock(ctx, tx, r.job.Submission)
+		l, err := lease.Lock(ctx, tx, r.job.Lease)
 		if err != nil {
 			return err
 		}
-		if !r.job.Current(s) {
+		if !r.job.Current(l) {
 			return errStale
 		}
-		return fn(tx, s)
+		return fn(tx, l)
 	})
 }
 
 // logf adds a line to the submission's log. A lost line fails no stage.
-func (r *run) logf(ctx context.Context, level submission.Level, format string, args ...any) {
-	err := r.write(ctx, func(tx store.Tx, s submission.Submission) error {
-		return submission.Log(ctx, tx, s.ID, level, format, args...)
+func (r *run) logf(ctx context.Context, level lease.Level, format string, args ...any) {
+	err := r.write(ctx, func(tx store.Tx, l lease.Lease) error {
+		return lease.Log(ctx, tx, l.ID, level, format, args...)
 	})
 	if err != nil && !errors.Is(err, errStale) && ctx.Err() == nil {
-		r.Log.Error("cannot write to a submission's log", "submission", r.job.Submission, "err", err)
+		r.Log.Error("cannot write to a submission's log", "submission", r.job.Lease, "err", err)
 	}
 }
 
 func (r *run) infof(ctx context.Context, format string, args ...any) {
-	r.logf(ctx, submission.Info, format, args...)
+	r.logf(ctx, lease.Info, format, args...)
 }
 
 // skip ends a stage that has nothing to do.
 func (r *run) skip(ctx context.Context, reason string) error {
-	r.infof(ctx, "Pipeline stage %s skipped, reason=%s", r.sub.StageName(), reason)
-	return nil
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error { return lease.LogSkip(ctx, tx, l, reason) })
 }
 
 // wait shows why the stage is waiting, and logs each reason once.
 func (r *run) wait(ctx context.Context, reason string) error {
-	if reason == r.sub.WaitingReason || reason == "" {
+	if reason == r.lease.WaitingReason || reason == "" {
 		return r.look(ctx)
 	}
-	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
 		return errors.Join(
-			tx.SetWaitingReason(ctx, query.SetWaitingReasonParams{ID: string(s.ID), WaitingReason: reason}),
-			submission.Log(ctx, tx, s.ID, submission.Info, "Waiting for %s", reason),
+			tx.SetWaitingReason(ctx, query.SetWaitingReasonParams{ID: string(l.ID), WaitingReason: reason}),
+			lease.Log(ctx, tx, l.ID, lease.Info, "Waiting for %s", reason),
 		)
 	})
 }
 
 // report notes the stage's progress. It is cheap: the watcher stores the latest.
-func (r *run) report(p submission.Progress) {
+func (r *run) report(p lease.Progress) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.progress = &p
@@ -108,14 +106,14 @@ func (r *run) watch(ctx context.Context) (_ context.Context, stop func()) {
 }
 
 func (r *run) look(ctx context.Context) error {
-	s, err := submission.Get(ctx, r.DB.Queries, r.job.Submission)
+	l, err := lease.Get(ctx, r.DB.Queries, r.job.Lease)
 	if err != nil {
 		return err
 	}
-	if !r.job.Current(s) {
+	if !r.job.Current(l) {
 		return errStale
 	}
-	return errors.Join(r.storeProgress(ctx), r.beat(ctx, s))
+	return errors.Join(r.storeProgress(ctx), r.beat(ctx, l))
 }
 
 func (r *run) storeProgress(ctx context.Context) error {
@@ -130,21 +128,21 @@ func (r *run) storeProgress(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
-		return tx.SetProgress(ctx, query.SetProgressParams{ID: string(s.ID), Progress: string(encoded)})
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
+		return tx.SetProgress(ctx, query.SetProgressParams{ID: string(l.ID), Progress: string(encoded)})
 	})
 }
 
 // beat logs that the stage is alive, if that is due.
-func (r *run) beat(ctx context.Context, seen submission.Submission) error {
+func (r *run) beat(ctx context.Context, seen lease.Lease) error {
 	if time.Since(seen.HeartbeatAt) < r.Config.Heartbeat {
 		return nil
 	}
-	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
 		return errors.Join(
-			tx.SetHeartbeat(ctx, query.SetHeartbeatParams{ID: string(s.ID), Now: time.Now().UnixMilli()}),
-			submission.Log(ctx, tx, s.ID, submission.Info, "monitor updated for %s: %s has run for %s",
-				s.ID, s.StageName(), time.Since(s.StageStartedAt).Round(time.Second)),
+			tx.SetHeartbeat(ctx, query.SetHeartbeatParams{ID: string(l.ID), Now: time.Now().UnixMilli()}),
+			lease.Log(ctx, tx, l.ID, lease.Info, "monitor updated for %s: %s has run for %s",
+				l.ID, l.StageName(), time.Since(l.StageStartedAt).Round(time.Second)),
 		)
 	})
 }

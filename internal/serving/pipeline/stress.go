@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
 // StressConfig is how hard a submission is tried before people see it.
@@ -47,15 +47,16 @@ func (r *run) stressCheck(ctx context.Context) error {
 // awaitTurn queues the checks that share an engine, oldest first. Run at once, each
 // would measure the others' load, and none would end until nearly all had.
 func (r *run) awaitTurn(ctx context.Context) error {
-	ahead, err := r.DB.StressCheckAhead(ctx, query.StressCheckAheadParams{DeploymentID: string(r.sub.Deployment), Seq: r.sub.Seq})
-	switch {
-	case store.Absent(err):
+	if r.lease.Deployment == "" {
 		return nil
-	case err != nil:
-		return err
-	default:
-		return waitError{"the stress check of " + ahead + ", which shares its engine"}
 	}
+	newestFirst, err := r.DB.PendingOnDeployment(ctx, string(r.lease.Deployment))
+	for _, other := range newestFirst {
+		if stage := lease.Stage(other.Stage); other.Seq < r.lease.Seq && (stage == lease.Deploy || stage == lease.StressCheck) {
+			return waitError{"the stress check of " + other.ID + ", which shares its engine"}
+		}
+	}
+	return err
 }
 
 // warmUp keeps a cold engine's first, slow replies out of the figures.
@@ -64,7 +65,7 @@ func (r *run) warmUp(ctx context.Context) error {
 		return err
 	}
 	for try := 1; try <= r.Config.Stress.WarmUps; try++ {
-		r.report(submission.Progress{Step: "warm-up"})
+		r.report(lease.Progress{Step: "warm-up"})
 		answer, err := r.ask(ctx, warmUpConversation)
 		if err == nil {
 			r.infof(ctx, "Warmed up with a reply in %.2fs", answer.Latency.Seconds())
@@ -82,7 +83,7 @@ func (r *run) warmUp(ctx context.Context) error {
 func (r *run) pause(ctx context.Context, trouble error, triesLeft bool, delay time.Duration) error {
 	cause := fault.From(trouble)
 	if fault.Retryable(cause) && triesLeft {
-		r.logf(ctx, submission.Warning, "%s, retrying in %s", cause.Message, delay)
+		r.logf(ctx, lease.Warning, "%s, retrying in %s", cause.Message, delay)
 	} else {
 		delay = 2 * waitInterval // time for the fleet to notice a death
 	}
@@ -100,7 +101,7 @@ func (r *run) pause(ctx context.Context, trouble error, triesLeft bool, delay ti
 // advise makes a stress check's last trouble final, with the step that would help.
 func (r *run) advise(cause *fault.Error) error {
 	final := fault.New(fault.Blocked, "stress_check_failed", "%s", cause.Message).WithCause(cause)
-	p := r.sub.Params()
+	p := r.lease.Params()
 	lower := fmt.Sprintf("lower best_of (now %d), max_input_tokens (%d) or max_output_tokens (%d)", p.BestOf, p.MaxInputTokens, p.MaxOutputTokens)
 	switch {
 	case cause.Code == "engine_timeout" || cause.Code == tooSlow:
@@ -120,13 +121,13 @@ func (r *run) recordRound(ctx context.Context, result round) error {
 	if err != nil {
 		return err
 	}
-	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
 		for _, line := range result.lines() {
-			if err := submission.Log(ctx, tx, s.ID, line.Level, "%s", line.Entry); err != nil {
+			if err := lease.Log(ctx, tx, l.ID, line.Level, "%s", line.Entry); err != nil {
 				return err
 			}
 		}
 		median := sql.NullFloat64{Float64: result.Percentile(50), Valid: result.Requests > 0}
-		return tx.SetStress(ctx, query.SetStressParams{ID: string(s.ID), Stress: string(encoded), MedianLatency: median})
+		return tx.SetStress(ctx, query.SetStressParams{ID: string(l.ID), Stress: string(encoded), MedianLatency: median})
 	})
 }

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"sync"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
 )
 
@@ -24,14 +24,14 @@ const (
 
 // round is the outcome of one pass over the conversations.
 type round struct {
-	submission.Stress
+	lease.Stress
 	trouble  error // why it did not pass
 	unranked int   // the replies that were picked from several candidates with no reward
 }
 
 // ask sends one conversation down the path that battles take, behind live traffic.
 func (r *run) ask(ctx context.Context, c prompt.Conversation) (reply.Reply, error) {
-	answer, err := r.Replier.Reply(ctx, r.sub, c, engine.Background)
+	answer, err := r.Generator.Reply(ctx, r.lease, c, engine.Background)
 	if answer.Unscored != nil {
 		err = fault.New(fault.Unavailable, unscored, "the reward model gave no scores: %s", fault.From(fault.Disclose(answer.Unscored)).Message)
 	}
@@ -40,7 +40,7 @@ func (r *run) ask(ctx context.Context, c prompt.Conversation) (reply.Reply, erro
 
 func (r *run) stressRound(ctx context.Context, number int) round {
 	config := r.Config.Stress
-	progress := submission.Progress{Step: "round " + strconv.Itoa(number), Total: int64(config.Requests)}
+	progress := lease.Progress{Step: "round " + strconv.Itoa(number), Total: int64(config.Requests)}
 	r.report(progress)
 
 	var seen observations
@@ -53,9 +53,9 @@ func (r *run) stressRound(ctx context.Context, number int) round {
 		}
 		requests.Go(func() {
 			defer func() { <-turns }()
-			answer, err := r.ask(ctx, stressConversation(i, r.sub.Params().MaxInputTokens))
+			answer, err := r.ask(ctx, stressConversation(i, r.lease.Params().MaxInputTokens))
 			if err != nil {
-				r.logf(ctx, submission.Warning, "Received unhealthy response to inference request! %s", fault.From(err).Message)
+				r.logf(ctx, lease.Warning, "Received unhealthy response to inference request! %s", fault.From(err).Message)
 			} else {
 				r.infof(ctx, "Received healthy response to inference request in %.3fs", answer.Latency.Seconds())
 			}
@@ -109,7 +109,7 @@ func (o *observations) hopeless() bool {
 
 // judge passes a round in which nothing failed, at most half of the replies were blank, and the 95th percentile is within its limit.
 func (o *observations) judge(number int, config StressConfig) round {
-	result := round{Stress: submission.Summarise(o.latencies), unranked: o.unranked}
+	result := round{Stress: lease.Summarise(o.latencies), unranked: o.unranked}
 	result.Round, result.Failed, result.Empty, result.CutOff = number, o.failed, o.empty, o.cutOff
 	switch p95 := result.Percentile(95); {
 	case o.failed > 0:
@@ -133,27 +133,27 @@ func (o *observations) whyBlank() string {
 }
 
 // lines is the round's report.
-func (r round) lines() []submission.LogLine {
-	var lines []submission.LogLine
-	add := func(level submission.Level, format string, args ...any) {
-		lines = append(lines, submission.LogLine{Level: level, Entry: fmt.Sprintf(format, args...)})
+func (r round) lines() []lease.LogLine {
+	var lines []lease.LogLine
+	add := func(level lease.Level, format string, args ...any) {
+		lines = append(lines, lease.LogLine{Level: level, Entry: fmt.Sprintf(format, args...)})
 	}
-	add(submission.Info, "%d requests", r.Requests)
-	add(submission.Info, "%d failed requests", r.Failed)
-	for _, p := range submission.StressPercentiles {
-		add(submission.Info, "%dth percentile: %.4f", p, r.Percentile(p))
+	add(lease.Info, "%d requests", r.Requests)
+	add(lease.Info, "%d failed requests", r.Failed)
+	for _, p := range lease.StressPercentiles {
+		add(lease.Info, "%dth percentile: %.4f", p, r.Percentile(p))
 	}
-	add(submission.Info, "mean time: %.4f", r.Mean)
+	add(lease.Info, "mean time: %.4f", r.Mean)
 
 	answered := r.Requests - r.Failed
 	if r.Empty*5 > answered {
-		add(submission.Warning, "%d of %d replies were empty: check that the formatter suits the model, and that no stop word matches at once", r.Empty, answered)
+		add(lease.Warning, "%d of %d replies were empty: check that the formatter suits the model, and that no stop word matches at once", r.Empty, answered)
 	}
 	if r.CutOff*2 > answered {
-		add(submission.Warning, "%d of %d replies were cut off at max_output_tokens: raise it, or add a stop word such as a newline", r.CutOff, answered)
+		add(lease.Warning, "%d of %d replies were cut off at max_output_tokens: raise it, or add a stop word such as a newline", r.CutOff, answered)
 	}
 	if r.unranked*2 > answered {
-		add(submission.Warning, "%d of %d replies were simply the first of best_of, as the engine gives no log-probabilities: set best_of to 1, or name a reward_model", r.unranked, answered)
+		add(lease.Warning, "%d of %d replies were simply the first of best_of, as the engine gives no log-probabilities: set best_of to 1, or name a reward_model", r.unranked, answered)
 	}
 	return lines
 }

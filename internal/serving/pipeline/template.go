@@ -2,17 +2,16 @@ package pipeline
 
 import (
 	"context"
-	"encoding/json"
 
-	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
-	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 )
 
 // template decides which engine will answer for the submission, and queues until there is room for it.
@@ -20,20 +19,20 @@ func (r *run) template(ctx context.Context) error {
 	var site fleet.Site
 	var target checkpoint.Target
 	var err error
-	if r.hasEngine() {
-		if site, err = r.Fleet.Site(r.sub.Recipe.Cluster); err == nil {
+	if r.lease.HasEngine() {
+		if site, err = r.Fleet.Site(r.lease.Recipe.Cluster); err == nil {
 			target, err = site.Target(ctx)
-			target.Task = r.sub.Task
+			target.Task = r.lease.Task
 		}
-	} else if r.sub.Recipe.Endpoint != nil && r.sub.WaitingReason == "" {
+	} else if r.lease.Recipe.Endpoint != nil && r.lease.WaitingReason == "" {
 		err = r.templateEndpoint(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	var queued string
-	err = r.write(ctx, func(tx store.Tx, s submission.Submission) (err error) {
-		queued, err = r.Lifecycle.Admit(ctx, tx, s, site, target)
+	err = r.write(ctx, func(tx store.Tx, l lease.Lease) (err error) {
+		queued, err = r.Leases.Admit(ctx, tx, l, site, target)
 		return err
 	})
 	if err == nil && queued != "" {
@@ -42,26 +41,30 @@ func (r *run) template(ctx context.Context) error {
 	return err
 }
 
-// hasEngine reports whether Gauntlet starts an engine for this submission itself.
-func (r *run) hasEngine() bool { return r.sub.Recipe.Endpoint == nil && r.sub.Kind != submission.Blend }
-
 // templateEndpoint learns from the endpoint what the Uploader would from the repo.
 func (r *run) templateEndpoint(ctx context.Context) error {
-	_, info, err := r.sub.Connect(ctx, r.Fleet)
+	_, info, err := r.lease.Connect(ctx, r.Fleet)
 	if err != nil {
 		return err
 	}
-	r.sub.Recipe.Endpoint.Pin.Served = info.Model
+	r.lease.Recipe.Endpoint.Pin.Served = info.Model
 	if err := r.fitsContext(info.ContextTokens); err != nil {
 		return err
 	}
-	pinned := r.withFormatter(ctx, info.ChatTemplate)
-	return r.write(ctx, func(tx store.Tx, s submission.Submission) error { return pin(ctx, tx, s.ID, pinned, nil) })
+	return r.pin(ctx, r.withFormatter(ctx, info.ChatTemplate), nil)
+}
+
+// pin stores what the recipe left open.
+func (r *run) pin(ctx context.Context, pinned recipe.Recipe, weights *model.Weights) error {
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
+		l.Recipe, l.Weights = pinned, weights
+		return lease.SaveModel(ctx, tx, l)
+	})
 }
 
 // fitsContext refuses a recipe whose prompt and reply are longer than the model reads. Zero is unknown.
 func (r *run) fitsContext(limit int) error {
-	p := r.sub.Recipe.GenerationParams
+	p := r.lease.Recipe.GenerationParams
 	if need := p.MaxInputTokens + p.MaxOutputTokens; limit > 0 && need > limit {
 		return fault.New(fault.Invalid, "context_too_short", "the model reads %d tokens, and max_input_tokens with max_output_tokens come to %d", limit, need).
 			WithHint("lower max_input_tokens to %d", max(limit-p.MaxOutputTokens, limit/2))
@@ -71,33 +74,17 @@ func (r *run) fitsContext(limit int) error {
 
 // withFormatter returns the recipe, with the preset that fits the chat template if it has no formatter.
 func (r *run) withFormatter(ctx context.Context, chatTemplate string) recipe.Recipe {
-	if r.sub.Recipe.Formatter != nil {
-		return r.sub.Recipe
+	if r.lease.Recipe.Formatter != nil {
+		return r.lease.Recipe
 	}
-	if r.sub.Dialect == engine.OpenAI { // which applies its own template
-		return r.sub.Recipe.WithPreset(prompt.Preset{})
+	if r.lease.Dialect == engine.OpenAI { // which applies its own template
+		return r.lease.Recipe.WithPreset(prompt.Preset{})
 	}
 	preset, why := prompt.PresetFor(chatTemplate)
-	level := submission.Info
-	if r.sub.Recipe.Endpoint != nil && r.sub.Dialect == engine.VLLM {
-		level, why = submission.Warning, "vLLM does not show the model's chat template, so set formatter to the preset that suits the model, and resubmit"
+	level := lease.Info
+	if r.lease.Recipe.Endpoint != nil && r.lease.Dialect == engine.VLLM {
+		level, why = lease.Warning, "vLLM does not show the model's chat template, so set formatter to the preset that suits the model, and resubmit"
 	}
 	r.logf(ctx, level, "Using formatter preset %s: %s", preset.Name, why)
-	return r.sub.Recipe.WithPreset(preset)
-}
-
-func pin(ctx context.Context, tx store.Tx, id submission.ID, pinned recipe.Recipe, model *submission.Model) error {
-	encodedRecipe, err := json.Marshal(pinned)
-	if err != nil {
-		return err
-	}
-	encodedModel, err := json.Marshal(model)
-	if err != nil {
-		return err
-	}
-	row := query.PinSubmissionParams{ID: string(id), Recipe: string(encodedRecipe), Model: string(encodedModel)}
-	if model != nil {
-		row.Parameters = model.Parameters
-	}
-	return tx.PinSubmission(ctx, row)
+	return r.lease.Recipe.WithPreset(preset)
 }

@@ -6,13 +6,12 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"gauntlet/internal/evaluation/lifecycle"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/uploader"
 )
 
@@ -23,18 +22,18 @@ func (r *run) upload(ctx context.Context) error {
 	if err := r.awaitReward(ctx); err != nil {
 		return err
 	}
-	if r.sub.Kind == submission.Blend {
+	if r.lease.Recipe.IsBlend() {
 		return r.skip(ctx, "its members have their own weights")
 	}
-	if r.sub.Recipe.Endpoint != nil {
+	if r.lease.Recipe.Endpoint != nil {
 		return r.skip(ctx, "the endpoint has its own weights")
 	}
-	site, err := r.Fleet.Site(r.sub.Recipe.Cluster)
+	site, err := r.Fleet.Site(r.lease.Recipe.Cluster)
 	if err != nil {
 		return err
 	}
-	if site.Engine != r.sub.Dialect {
-		return fault.New(fault.Conflict, "engine_changed", "it was submitted for %s, and the server now runs %s", r.sub.Dialect, site.Engine).
+	if site.Engine != r.lease.Dialect {
+		return fault.New(fault.Conflict, "engine_changed", "it was submitted for %s, and the server now runs %s", r.lease.Dialect, site.Engine).
 			WithHint("resubmit it, to give the new engine's replies a rating of their own")
 	}
 	reused, err := r.store(ctx, site)
@@ -49,9 +48,9 @@ func (r *run) upload(ctx context.Context) error {
 
 // uploadAMD copies the artifact to an AMD cluster's own store. vLLM reads the same weights on either vendor's GPUs.
 func (r *run) uploadAMD(ctx context.Context) error {
-	site, _ := r.Fleet.Site(r.sub.Recipe.Cluster) // the Templater reports one that has gone
+	site, _ := r.Fleet.Site(r.lease.Recipe.Cluster) // the Templater reports one that has gone
 	switch {
-	case !r.hasEngine() || site.Cluster == nil || !site.Cluster.AMD:
+	case !r.lease.HasEngine() || site.Cluster == nil || !site.Cluster.AMD:
 		return r.skip(ctx, "not amd cluster")
 	case !site.Cluster.OwnStore:
 		return r.skip(ctx, "the amd cluster reads from the main store")
@@ -64,9 +63,9 @@ func (r *run) copyTo(ctx context.Context, site fleet.Site) error {
 	if !site.Cluster.OwnStore {
 		return nil
 	}
-	a, err := r.attendJob(ctx, r.sub.Artifact, site.Cluster.Store)
+	a, err := r.attendJob(ctx, r.lease.Artifact, site.Cluster.Store)
 	if errors.Is(err, artifact.ErrAbsent) {
-		return r.startJob(ctx, uploader.Order{Key: string(r.sub.Artifact), To: site.Cluster.Store}, 0)
+		return r.startJob(ctx, uploader.Order{Key: string(r.lease.Artifact), To: site.Cluster.Store}, 0)
 	}
 	if err == nil {
 		r.infof(ctx, "Cluster %s has the artifact at %s", site.Name, a.Weights)
@@ -77,7 +76,7 @@ func (r *run) copyTo(ctx context.Context, site fleet.Site) error {
 // store returns the artifact if it is stored already, and else builds it.
 func (r *run) store(ctx context.Context, site fleet.Site) (reused artifact.Artifact, err error) {
 	// A submission that was pinned before has shown that it may read these weights.
-	if key := r.sub.Artifact; key != "" {
+	if key := r.lease.Artifact; key != "" {
 		if reused, err = r.reuse(ctx, key); !errors.Is(err, artifact.ErrAbsent) {
 			return reused, err
 		}
@@ -99,11 +98,11 @@ func (r *run) store(ctx context.Context, site fleet.Site) (reused artifact.Artif
 // reuse holds the artifact, so that it is not evicted nor its download removed. It returns
 // the artifact if it was stored, none if its Job has just stored it, and else a wait or [artifact.ErrAbsent].
 func (r *run) reuse(ctx context.Context, key artifact.Key) (artifact.Artifact, error) {
-	err := r.write(ctx, func(tx store.Tx, s submission.Submission) error { return lifecycle.HoldArtifact(ctx, tx, s.ID, key) })
+	err := r.write(ctx, func(tx store.Tx, l lease.Lease) error { return lease.HoldArtifact(ctx, tx, l.ID, key) })
 	if err != nil {
 		return artifact.Artifact{}, err
 	}
-	r.sub.Artifact = key
+	r.lease.Artifact = key
 	a, err := r.Artifacts.Get(ctx, key)
 	if errors.Is(err, artifact.ErrBusy) {
 		return a, errSharedBuild

@@ -11,14 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"gauntlet/internal/evaluation/lifecycle"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/platform/blob"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/fleet/kserve"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/uploader"
 )
 
@@ -32,27 +31,27 @@ type Jobs struct {
 }
 
 // CollectJobs deletes the Jobs whose stage has ended without them, or is no longer wanted.
-func (p *Pipeline) CollectJobs(ctx context.Context) error {
-	jobs, err := p.Jobs.Cluster.Jobs(ctx)
+func (b *Builder) CollectJobs(ctx context.Context) error {
+	jobs, err := b.Jobs.Cluster.Jobs(ctx)
 	for _, job := range jobs {
-		var holder lifecycle.StageJob
+		var holder lease.StageJob
 		_ = json.Unmarshal([]byte(job.Holder), &holder) // no submission holds a Job that names none
-		s, getErr := submission.Get(ctx, p.DB.Queries, holder.Submission)
+		l, getErr := lease.Get(ctx, b.DB.Queries, holder.Lease)
 		if getErr != nil && fault.From(getErr).Kind != fault.NotFound {
 			return getErr
 		}
-		if !holder.Current(s) {
-			err = errors.Join(err, p.deleteJob(ctx, job))
+		if !holder.Current(l) {
+			err = errors.Join(err, b.deleteJob(ctx, job))
 		}
 	}
 	return err
 }
 
-func (p *Pipeline) deleteJob(ctx context.Context, job kserve.JobStatus) error {
-	if err := p.DB.Confirm(ctx); err != nil {
+func (b *Builder) deleteJob(ctx context.Context, job kserve.JobStatus) error {
+	if err := b.DB.Confirm(ctx); err != nil {
 		return err
 	}
-	return p.Jobs.Cluster.DeleteJob(ctx, job)
+	return b.Jobs.Cluster.DeleteJob(ctx, job)
 }
 
 // A Job is named for its artifact and its store, so a replica that takes the stage over finds it, and a second submission waits for it.
@@ -86,7 +85,7 @@ func (r *run) startJob(ctx context.Context, order uploader.Order, disk int64) er
 // if a Job is at work on it, and [artifact.ErrAbsent] if one must be started. It asks the Hub nothing.
 func (r *run) attendJob(ctx context.Context, key artifact.Key, to blob.Config) (artifact.Artifact, error) {
 	jobs, err := r.Jobs.Cluster.Jobs(ctx)
-	seen, seenErr := r.DB.GetRelayed(ctx, string(r.sub.ID))
+	seen, seenErr := r.DB.GetRelayed(ctx, string(r.lease.ID))
 	i := slices.IndexFunc(jobs, func(j kserve.JobStatus) bool { return j.Name == jobName(key, to) })
 	switch err = cmp.Or(err, seenErr); {
 	case err != nil || i < 0:
@@ -160,7 +159,7 @@ func (r *run) relay(ctx context.Context, status kserve.JobStatus, relayed int64)
 		case event.Failure != nil:
 			failure = event.Failure
 		case event.Progress != nil:
-			r.report(submission.Progress{Step: event.Progress.Step, Done: event.Progress.Done, Total: event.Progress.Total, Bytes: true})
+			r.report(lease.Progress{Step: event.Progress.Step, Done: event.Progress.Done, Total: event.Progress.Total, Bytes: true})
 		case number > relayed && failure == nil: // what follows a failure only repeats it
 			if err := r.relayed(ctx, status.UID, number, status.Name+": "+event.Log); err != nil {
 				return nil, err
@@ -171,10 +170,10 @@ func (r *run) relay(ctx context.Context, status kserve.JobStatus, relayed int64)
 
 // relayed notes how far a Job's output has been read, and logs the entry.
 func (r *run) relayed(ctx context.Context, uid string, lines int64, entry string) error {
-	return r.write(ctx, func(tx store.Tx, s submission.Submission) error {
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
 		return errors.Join(
-			tx.SetRelayed(ctx, query.SetRelayedParams{ID: string(s.ID), RelayedJob: uid, RelayedLines: lines}),
-			submission.Log(ctx, tx, s.ID, submission.Info, "%s", entry),
+			tx.SetRelayed(ctx, query.SetRelayedParams{ID: string(l.ID), RelayedJob: uid, RelayedLines: lines}),
+			lease.Log(ctx, tx, l.ID, lease.Info, "%s", entry),
 		)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web"
 )
 
@@ -25,16 +26,16 @@ type Leaderboard struct {
 
 type leaderboardInput struct {
 	Paging
-	Statuses     []submission.Status `query:"status" enum:"pending,deployed,failed,inactive,torndown" doc:"Separated by commas."`
-	StartDate    string              `query:"start_date" doc:"Submitted on or after this day in UTC, or this RFC 3339 time."`
-	EndDate      string              `query:"end_date" doc:"Submitted on or before this day in UTC, or before this RFC 3339 time."`
-	RankingGroup string              `query:"ranking_group" enum:"single,blended"`
-	Owner        string              `query:"developer_uid"`
-	Search       string              `query:"search" maxLength:"200" doc:"Text in the id, name, owner or model group, whatever its case."`
-	Sort         arena.Order         `query:"sort" enum:"battles,win_ratio,newest,latency,size,safety" doc:"In place of the rating. The most come first, but the lowest latency does."`
-	Ascending    bool                `query:"ascending" doc:"Reverses the order. Rows that lack the figure stay last."`
-	RollUp       arena.RollUp        `query:"roll_up" enum:"model_group,developer" doc:"Shows each group as its best-rated submission."`
-	Controlled   bool                `query:"controlled" doc:"Orders by controlled_rating."`
+	Statuses     []lease.Status `query:"status" enum:"pending,deployed,failed,inactive,torndown" doc:"Separated by commas."`
+	StartDate    string         `query:"start_date" doc:"Submitted on or after this day in UTC, or this RFC 3339 time."`
+	EndDate      string         `query:"end_date" doc:"Submitted on or before this day in UTC, or before this RFC 3339 time."`
+	RankingGroup string         `query:"ranking_group" enum:"single,blended"`
+	Owner        string         `query:"developer_uid"`
+	Search       string         `query:"search" maxLength:"200" doc:"Text in the id, name, owner or model group, whatever its case."`
+	Sort         arena.Order    `query:"sort" enum:"battles,win_ratio,newest,latency,size,safety" doc:"In place of the rating. The most come first, but the lowest latency does."`
+	Ascending    bool           `query:"ascending" doc:"Reverses the order. Rows that lack the figure stay last."`
+	RollUp       arena.RollUp   `query:"roll_up" enum:"model_group,developer" doc:"Shows each group as its best-rated submission."`
+	Controlled   bool           `query:"controlled" doc:"Orders by controlled_rating."`
 }
 
 func (a *API) leaderboard(ctx context.Context, c account.Caller, in *leaderboardInput) (board Leaderboard, err error) {

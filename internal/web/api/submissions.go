@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web"
 )
 
@@ -44,8 +45,8 @@ type Addressed struct {
 
 // Logs is a page of a submission's log.
 type Logs struct {
-	Logs       []submission.LogLine `json:"logs" nullable:"false"`
-	NextCursor *string              `json:"next_cursor" doc:"Pass it as cursor to get the next page. Null on the last."`
+	Logs       []lease.LogLine `json:"logs" nullable:"false"`
+	NextCursor *string         `json:"next_cursor" doc:"Pass it as cursor to get the next page. Null on the last."`
 }
 
 // Redeployment is what may be sent with a redeploy.
@@ -76,7 +77,7 @@ type (
 	}
 	listInput struct {
 		Paging
-		Status submission.Status `query:"status" enum:"pending,deployed,failed,inactive,torndown"`
+		Status lease.Status `query:"status" enum:"pending,deployed,failed,inactive,torndown"`
 	}
 	logsInput struct {
 		Addressed
@@ -123,14 +124,14 @@ func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[s
 }
 
 func (a *API) get(ctx context.Context, c account.Caller, in *Addressed) (submission.Record, error) {
-	return a.recordFor(c)(submission.Get(ctx, a.DB.Queries, in.ID))
+	return a.recordFor(c)(submission.Describe(ctx, a.DB.Queries, c, in.ID))
 }
 
 func (a *API) logs(ctx context.Context, c account.Caller, in *logsInput) (Logs, error) {
 	if _, err := a.Lifecycle.Managed(ctx, c, in.ID); err != nil {
 		return Logs{}, err
 	}
-	lines, err := submission.Logs(ctx, a.DB.Queries, c, in.ID, in.After, in.Limit+1)
+	lines, err := lease.Logs(ctx, a.DB.Queries, c, in.ID, in.After, in.Limit+1)
 	page := pageOf(lines, in.Limit, func(last int) string { return strconv.FormatInt(lines[last].Line, 10) })
 	return Logs{Logs: page.Rows, NextCursor: page.NextCursor}, err
 }

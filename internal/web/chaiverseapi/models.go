@@ -10,12 +10,13 @@ import (
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/lease"
 )
 
 // receipt answers a call that makes or changes a submission. The client prints it, so it is short.
 type receipt struct {
-	SubmissionID submission.ID     `json:"submission_id"`
-	Status       submission.Status `json:"status"`
+	SubmissionID submission.ID `json:"submission_id"`
+	Status       lease.Status  `json:"status"`
 }
 
 func receiptFor(s submission.Submission) receipt { return receipt{s.ID, s.Status} }
@@ -32,9 +33,9 @@ func (a *API) redeploy(ctx context.Context, c account.Caller, id submission.ID) 
 	return a.Lifecycle.Redeploy(ctx, c, id, "")
 }
 
-func (a *API) statuses(r *http.Request, c account.Caller) (map[submission.ID]submission.Status, error) {
+func (a *API) statuses(r *http.Request, c account.Caller) (map[submission.ID]lease.Status, error) {
 	own, err := submission.List(r.Context(), a.DB.Queries, submission.Filter{Owner: c.Owner})
-	statuses := map[submission.ID]submission.Status{}
+	statuses := map[submission.ID]lease.Status{}
 	for _, s := range own {
 		statuses[s.ID] = s.Status
 	}
@@ -65,7 +66,7 @@ type modelInfo struct {
 }
 
 type logLine struct {
-	submission.LogLine
+	lease.LogLine
 	Timestamp string `json:"timestamp"`
 }
 
@@ -75,7 +76,7 @@ func (a *API) info(r *http.Request, c account.Caller) (modelInfo, error) {
 	if err != nil || !c.Manages(s.Owner) {
 		return info, err
 	}
-	lines, err := submission.Logs(r.Context(), a.DB.Queries, c, s.ID, 0, math.MaxInt32)
+	lines, err := lease.Logs(r.Context(), a.DB.Queries, c, s.ID, 0, math.MaxInt32)
 	for _, line := range lines {
 		info.Logs = append(info.Logs, logLine{line, timestamp(line.Timestamp)})
 	}

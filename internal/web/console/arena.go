@@ -17,6 +17,7 @@ import (
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/lease"
 )
 
 const (
@@ -52,7 +53,7 @@ func (c *Console) chatView(ctx context.Context, caller account.Caller, conversat
 	}
 	voter, _ := c.asVoter(caller) // one who cannot vote is told so on trying
 	v.Decides = c.Arena.Decides(voter)
-	v.Board, err = c.Arena.Leaderboard(ctx, arena.View{Viewer: caller, Statuses: []submission.Status{submission.Deployed, submission.Inactive}, Limit: sideBoardRows})
+	v.Board, err = c.Arena.Leaderboard(ctx, arena.View{Viewer: caller, Statuses: []lease.Status{lease.Deployed, lease.Inactive}, Limit: sideBoardRows})
 	return v, err
 }
 
@@ -80,7 +81,7 @@ func (c *Console) opening(w http.ResponseWriter, r *http.Request, caller account
 		return nil, err
 	}
 	view.Conversation = view.Character.Opening(cmp.Or(strings.TrimSpace(r.FormValue("name")), "You"))
-	deployed, err := submission.List(r.Context(), c.DB.Queries, submission.Filter{Status: submission.Deployed, Limit: 2})
+	deployed, err := submission.List(r.Context(), c.DB.Queries, submission.Filter{Status: lease.Deployed, Limit: 2})
 	return chatPage(view, firstTurn(view, len(deployed))), err
 }
 

@@ -10,10 +10,10 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"gauntlet/internal/platform/account"
 	"gauntlet/internal/evaluation/arena"
-	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 )
 
 func chatPage(view chatView, now templ.Component) templ.Component {

@@ -10,8 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"gauntlet/internal/platform/account"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/platform/account"
 )
 
 func avatar(ch character.Character) templ.Component {

@@ -7,6 +7,7 @@ import (
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/console/plot"
 )
 
@@ -36,7 +37,7 @@ func tradeoffChart(b board, costOf func(submission.Record) *float64, x plot.Axis
 	return chart
 }
 
-func latencyChart(s submission.Stress) plot.Chart {
+func latencyChart(s lease.Stress) plot.Chart {
 	chart := plot.Chart{
 		Summary: fmt.Sprintf("%d requests, with a median of %s", s.Requests, seconds(s.Percentile(50))),
 		X:       plot.Axis{Title: "Requests, in order", Scale: plot.Whole, FromZero: true},

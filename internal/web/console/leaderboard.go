@@ -10,6 +10,7 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/console/plot"
 )
 
@@ -32,7 +33,7 @@ func viewOf(r *http.Request, caller account.Caller) arena.View {
 		Controlled: q.Has("controlled"), Sort: arena.Order(q.Get("sort")), Ascending: q.Has("ascending"),
 	}
 	for status := range strings.FieldsFuncSeq(q.Get("status"), func(r rune) bool { return r == ',' }) {
-		view.Statuses = append(view.Statuses, submission.Status(status))
+		view.Statuses = append(view.Statuses, lease.Status(status))
 	}
 	return view
 }

@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"strconv"
 
-	"gauntlet/internal/platform/account"
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/console/plot"
 )
 

@@ -16,6 +16,7 @@ import (
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/lease"
 )
 
 const (
@@ -62,15 +63,15 @@ func (c *Console) subjectOf(ctx context.Context, s submission.Submission, caller
 	}
 	sub.Resubmit = true
 	offer(promote, s.Warm() && !s.Champion && (caller.Role == account.Admin || s.Trial != nil && s.Trial.Verdict == trial.Better))
-	offer(redeploy, s.Status.CanBecome(submission.Pending))
-	offer(deactivate.after(succession.Deactivate), s.Status.CanBecome(submission.Inactive))
-	offer(teardown.after(succession.Teardown), s.Status.CanBecome(submission.Torndown))
+	offer(redeploy, s.Status.CanBecome(lease.Pending))
+	offer(deactivate.after(succession.Deactivate), s.Status.CanBecome(lease.Inactive))
+	offer(teardown.after(succession.Teardown), s.Status.CanBecome(lease.Torndown))
 	return sub, err
 }
 
 // pace is how often the page asks for news.
 func (s subject) pace() string {
-	if s.Status == submission.Pending {
+	if s.Status == lease.Pending {
 		return "1s"
 	}
 	return "4s"
@@ -79,18 +80,18 @@ func (s subject) pace() string {
 // modelView is a submission's own page.
 type modelView struct {
 	subject
-	Timeline []submission.StageRun
+	Timeline []lease.StageRun
 	Rival    string // the name of its trial's champion
 	Path     []arena.TrialPoint
 	History  []arena.RatingPoint
-	Log      []submission.LogLine  // only if it is managed
+	Log      []lease.LogLine       // only if it is managed
 	Flagged  []safety.FlaggedReply // likewise
 }
 
 func idOf(r *http.Request) submission.ID { return submission.ID(r.PathValue("id")) }
 
 func (c *Console) modelView(ctx context.Context, caller account.Caller, id submission.ID) (modelView, error) {
-	s, err := submission.Get(ctx, c.DB.Queries, id)
+	s, err := submission.Describe(ctx, c.DB.Queries, caller, id)
 	if err != nil {
 		return modelView{}, err
 	}
@@ -109,7 +110,7 @@ func (c *Console) modelView(ctx context.Context, caller account.Caller, id submi
 		var report safety.Evaluation
 		report, safetyErr = c.Evaluator.Report(ctx, caller, id)
 		v.Flagged = report.Flagged
-		v.Log, logErr = submission.LastLogs(ctx, c.DB.Queries, id, logLines)
+		v.Log, logErr = lease.LastLogs(ctx, c.DB.Queries, id, logLines)
 		for i, line := range v.Log {
 			v.Log[i].Entry = caller.HideAddresses(line.Entry)
 		}
@@ -156,7 +157,7 @@ func (c *Console) wholeLog(w http.ResponseWriter, r *http.Request, caller accoun
 	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	for after := int64(0); ; after += logPageLines {
-		lines, err := submission.Logs(r.Context(), c.DB.Queries, caller, s.ID, after, logPageLines)
+		lines, err := lease.Logs(r.Context(), c.DB.Queries, caller, s.ID, after, logPageLines)
 		for _, line := range lines {
 			fmt.Fprintln(w, line.Timestamp.Format(time.RFC3339), line.Level, line.Entry)
 		}

@@ -8,13 +8,14 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/serving/lease"
 )
 
 // models lists a developer's own submissions, or everyone's for an admin.
 func (c *Console) models(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	filter := submission.Filter{Limit: boardRows + 1}
 	filter.Before, _ = strconv.ParseInt(r.FormValue("before"), 10, 64) // anything else is the first page
-	if status := submission.Status(r.FormValue("status")); status.Known() {
+	if status := lease.Status(r.FormValue("status")); status.Known() {
 		filter.Status = status
 	}
 	if caller.Role != account.Admin {

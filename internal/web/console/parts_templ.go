@@ -15,8 +15,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/web/console/plot"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 )
 
 var (
@@ -39,20 +39,20 @@ func (c census) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 
-	byStatus := map[submission.Status]float64{submission.Pending: 0, submission.Deployed: 0, submission.Failed: 0, submission.Inactive: 0, submission.Torndown: 0}
+	byStatus := map[lease.Status]float64{lease.Pending: 0, lease.Deployed: 0, lease.Failed: 0, lease.Inactive: 0, lease.Torndown: 0}
 	for _, row := range statuses {
-		byStatus[submission.Status(row.Status)] = float64(row.Total)
+		byStatus[lease.Status(row.Status)] = float64(row.Total)
 	}
 	byState := map[fleet.State]float64{fleet.Starting: 0, fleet.Ready: 0, fleet.Failed: 0}
 	for _, row := range states {
 		byState[fleet.State(row.State)] = float64(row.Total)
 	}
-	byStage, ages := map[submission.Stage]float64{}, map[submission.Stage]float64{}
-	for stage := submission.NoStage.Next(); stage != submission.NoStage; stage = stage.Next() {
+	byStage, ages := map[lease.Stage]float64{}, map[lease.Stage]float64{}
+	for stage := lease.NoStage.Next(); stage != lease.NoStage; stage = stage.Next() {
 		byStage[stage], ages[stage] = 0, 0
 	}
 	for _, row := range stages {
-		stage := submission.Stage(row.Stage)
+		stage := lease.Stage(row.Stage)
 		byStage[stage], ages[stage] = float64(row.Total), time.Since(time.UnixMilli(row.Earliest)).Seconds()
 	}
 	gauges(out, submissions, byStatus)

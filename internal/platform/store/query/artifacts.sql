@@ -33,9 +33,9 @@ select key from artifact_removals order by key;
 delete from artifact_removals where key = @key;
 
 -- name: FirstUserOfArtifact :one
-select id from submissions where artifact_key = @key order by seq limit 1;
+select id from leases where artifact_key = @key order by seq limit 1;
 
 -- name: FirmHoldersOfArtifact :many
-select holder from holds join submissions on submissions.id = holds.holder
+select holder from holds join leases on leases.id = holds.holder
 where holds.kind = 'artifact' and resource = @key and not evictable
 order by seq;

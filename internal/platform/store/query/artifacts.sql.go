@@ -30,7 +30,7 @@ func (q *Queries) EndRemoval(ctx context.Context, key string) error {
 }
 
 const firmHoldersOfArtifact = `-- name: FirmHoldersOfArtifact :many
-select holder from holds join submissions on submissions.id = holds.holder
+select holder from holds join leases on leases.id = holds.holder
 where holds.kind = 'artifact' and resource = $1 and not evictable
 order by seq
 `
@@ -59,7 +59,7 @@ func (q *Queries) FirmHoldersOfArtifact(ctx context.Context, key string) ([]stri
 }
 
 const firstUserOfArtifact = `-- name: FirstUserOfArtifact :one
-select id from submissions where artifact_key = $1 order by seq limit 1
+select id from leases where artifact_key = $1 order by seq limit 1
 `
 
 func (q *Queries) FirstUserOfArtifact(ctx context.Context, key string) (string, error) {

@@ -8,7 +8,7 @@ import (
 )
 
 const countContents = `-- name: CountContents :one
-select (select count(*) from submissions where kind <> 'scorer') as submissions,
+select (select count(*) from entries) as submissions,
     (select cast(coalesce(sum(a_wins + b_wins + ties), 0) as bigint) from tallies) as votes,
     (select count(*) from battle_texts) as conversations
 `

@@ -58,14 +58,17 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.closeTrialStmt, err = db.PrepareContext(ctx, closeTrial); err != nil {
 		return nil, fmt.Errorf("error preparing query CloseTrial: %w", err)
 	}
+	if q.contestantsOnFailedDeploymentsStmt, err = db.PrepareContext(ctx, contestantsOnFailedDeployments); err != nil {
+		return nil, fmt.Errorf("error preparing query ContestantsOnFailedDeployments: %w", err)
+	}
+	if q.countActiveLeasesStmt, err = db.PrepareContext(ctx, countActiveLeases); err != nil {
+		return nil, fmt.Errorf("error preparing query CountActiveLeases: %w", err)
+	}
 	if q.countContentsStmt, err = db.PrepareContext(ctx, countContents); err != nil {
 		return nil, fmt.Errorf("error preparing query CountContents: %w", err)
 	}
 	if q.countDeploymentsByStateStmt, err = db.PrepareContext(ctx, countDeploymentsByState); err != nil {
 		return nil, fmt.Errorf("error preparing query CountDeploymentsByState: %w", err)
-	}
-	if q.countOccupantsStmt, err = db.PrepareContext(ctx, countOccupants); err != nil {
-		return nil, fmt.Errorf("error preparing query CountOccupants: %w", err)
 	}
 	if q.countOtherCharactersStmt, err = db.PrepareContext(ctx, countOtherCharacters); err != nil {
 		return nil, fmt.Errorf("error preparing query CountOtherCharacters: %w", err)
@@ -217,6 +220,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getHubTokenStmt, err = db.PrepareContext(ctx, getHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query GetHubToken: %w", err)
 	}
+	if q.getImportedStmt, err = db.PrepareContext(ctx, getImported); err != nil {
+		return nil, fmt.Errorf("error preparing query GetImported: %w", err)
+	}
+	if q.getLeaseStmt, err = db.PrepareContext(ctx, getLease); err != nil {
+		return nil, fmt.Errorf("error preparing query GetLease: %w", err)
+	}
 	if q.getLikelihoodsStmt, err = db.PrepareContext(ctx, getLikelihoods); err != nil {
 		return nil, fmt.Errorf("error preparing query GetLikelihoods: %w", err)
 	}
@@ -253,14 +262,23 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.insertBattleTextStmt, err = db.PrepareContext(ctx, insertBattleText); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertBattleText: %w", err)
 	}
+	if q.insertEntryStmt, err = db.PrepareContext(ctx, insertEntry); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertEntry: %w", err)
+	}
 	if q.insertEventStmt, err = db.PrepareContext(ctx, insertEvent); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertEvent: %w", err)
 	}
 	if q.insertFlaggedReplyStmt, err = db.PrepareContext(ctx, insertFlaggedReply); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertFlaggedReply: %w", err)
 	}
+	if q.insertImportStmt, err = db.PrepareContext(ctx, insertImport); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertImport: %w", err)
+	}
 	if q.insertKeyStmt, err = db.PrepareContext(ctx, insertKey); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertKey: %w", err)
+	}
+	if q.insertLeaseStmt, err = db.PrepareContext(ctx, insertLease); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertLease: %w", err)
 	}
 	if q.insertLogStmt, err = db.PrepareContext(ctx, insertLog); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertLog: %w", err)
@@ -276,9 +294,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.insertStandingStmt, err = db.PrepareContext(ctx, insertStanding); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertStanding: %w", err)
-	}
-	if q.insertSubmissionStmt, err = db.PrepareContext(ctx, insertSubmission); err != nil {
-		return nil, fmt.Errorf("error preparing query InsertSubmission: %w", err)
 	}
 	if q.insertTrialStmt, err = db.PrepareContext(ctx, insertTrial); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertTrial: %w", err)
@@ -370,9 +385,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.nameOwnerStmt, err = db.PrepareContext(ctx, nameOwner); err != nil {
 		return nil, fmt.Errorf("error preparing query NameOwner: %w", err)
 	}
-	if q.nextLogLineStmt, err = db.PrepareContext(ctx, nextLogLine); err != nil {
-		return nil, fmt.Errorf("error preparing query NextLogLine: %w", err)
-	}
 	if q.nextNumberStmt, err = db.PrepareContext(ctx, nextNumber); err != nil {
 		return nil, fmt.Errorf("error preparing query NextNumber: %w", err)
 	}
@@ -382,11 +394,11 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.othersSubmittedSinceStmt, err = db.PrepareContext(ctx, othersSubmittedSince); err != nil {
 		return nil, fmt.Errorf("error preparing query OthersSubmittedSince: %w", err)
 	}
-	if q.pendingSubmissionsStmt, err = db.PrepareContext(ctx, pendingSubmissions); err != nil {
-		return nil, fmt.Errorf("error preparing query PendingSubmissions: %w", err)
+	if q.pendingLeasesStmt, err = db.PrepareContext(ctx, pendingLeases); err != nil {
+		return nil, fmt.Errorf("error preparing query PendingLeases: %w", err)
 	}
-	if q.pinSubmissionStmt, err = db.PrepareContext(ctx, pinSubmission); err != nil {
-		return nil, fmt.Errorf("error preparing query PinSubmission: %w", err)
+	if q.pendingOnDeploymentStmt, err = db.PrepareContext(ctx, pendingOnDeployment); err != nil {
+		return nil, fmt.Errorf("error preparing query PendingOnDeployment: %w", err)
 	}
 	if q.putArtifactStmt, err = db.PrepareContext(ctx, putArtifact); err != nil {
 		return nil, fmt.Errorf("error preparing query PutArtifact: %w", err)
@@ -417,9 +429,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.putTrialVoterStmt, err = db.PrepareContext(ctx, putTrialVoter); err != nil {
 		return nil, fmt.Errorf("error preparing query PutTrialVoter: %w", err)
-	}
-	if q.queuedAheadStmt, err = db.PrepareContext(ctx, queuedAhead); err != nil {
-		return nil, fmt.Errorf("error preparing query QueuedAhead: %w", err)
 	}
 	if q.ratedSubmissionsStmt, err = db.PrepareContext(ctx, ratedSubmissions); err != nil {
 		return nil, fmt.Errorf("error preparing query RatedSubmissions: %w", err)
@@ -472,11 +481,11 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.setHoldsEvictableStmt, err = db.PrepareContext(ctx, setHoldsEvictable); err != nil {
 		return nil, fmt.Errorf("error preparing query SetHoldsEvictable: %w", err)
 	}
-	if q.setMembersStmt, err = db.PrepareContext(ctx, setMembers); err != nil {
-		return nil, fmt.Errorf("error preparing query SetMembers: %w", err)
+	if q.setModelStmt, err = db.PrepareContext(ctx, setModel); err != nil {
+		return nil, fmt.Errorf("error preparing query SetModel: %w", err)
 	}
-	if q.setPinsStmt, err = db.PrepareContext(ctx, setPins); err != nil {
-		return nil, fmt.Errorf("error preparing query SetPins: %w", err)
+	if q.setPrimaryStmt, err = db.PrepareContext(ctx, setPrimary); err != nil {
+		return nil, fmt.Errorf("error preparing query SetPrimary: %w", err)
 	}
 	if q.setProgressStmt, err = db.PrepareContext(ctx, setProgress); err != nil {
 		return nil, fmt.Errorf("error preparing query SetProgress: %w", err)
@@ -486,9 +495,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.setRelayedStmt, err = db.PrepareContext(ctx, setRelayed); err != nil {
 		return nil, fmt.Errorf("error preparing query SetRelayed: %w", err)
-	}
-	if q.setRewardStmt, err = db.PrepareContext(ctx, setReward); err != nil {
-		return nil, fmt.Errorf("error preparing query SetReward: %w", err)
 	}
 	if q.setSafetyStmt, err = db.PrepareContext(ctx, setSafety); err != nil {
 		return nil, fmt.Errorf("error preparing query SetSafety: %w", err)
@@ -538,17 +544,11 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.startRewardStmt, err = db.PrepareContext(ctx, startReward); err != nil {
 		return nil, fmt.Errorf("error preparing query StartReward: %w", err)
 	}
-	if q.stressCheckAheadStmt, err = db.PrepareContext(ctx, stressCheckAhead); err != nil {
-		return nil, fmt.Errorf("error preparing query StressCheckAhead: %w", err)
-	}
 	if q.submissionByIdempotencyKeyStmt, err = db.PrepareContext(ctx, submissionByIdempotencyKey); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionByIdempotencyKey: %w", err)
 	}
 	if q.submissionStatusStmt, err = db.PrepareContext(ctx, submissionStatus); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionStatus: %w", err)
-	}
-	if q.submissionsOnFailedDeploymentsStmt, err = db.PrepareContext(ctx, submissionsOnFailedDeployments); err != nil {
-		return nil, fmt.Errorf("error preparing query SubmissionsOnFailedDeployments: %w", err)
 	}
 	if q.submissionsVotesStmt, err = db.PrepareContext(ctx, submissionsVotes); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsVotes: %w", err)
@@ -577,8 +577,8 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.trialsInStateStmt, err = db.PrepareContext(ctx, trialsInState); err != nil {
 		return nil, fmt.Errorf("error preparing query TrialsInState: %w", err)
 	}
-	if q.unpinnedSubmissionsStmt, err = db.PrepareContext(ctx, unpinnedSubmissions); err != nil {
-		return nil, fmt.Errorf("error preparing query UnpinnedSubmissions: %w", err)
+	if q.unpinnedLeasesStmt, err = db.PrepareContext(ctx, unpinnedLeases); err != nil {
+		return nil, fmt.Errorf("error preparing query UnpinnedLeases: %w", err)
 	}
 	if q.unsettledScorersStmt, err = db.PrepareContext(ctx, unsettledScorers); err != nil {
 		return nil, fmt.Errorf("error preparing query UnsettledScorers: %w", err)
@@ -672,6 +672,16 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing closeTrialStmt: %w", cerr)
 		}
 	}
+	if q.contestantsOnFailedDeploymentsStmt != nil {
+		if cerr := q.contestantsOnFailedDeploymentsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing contestantsOnFailedDeploymentsStmt: %w", cerr)
+		}
+	}
+	if q.countActiveLeasesStmt != nil {
+		if cerr := q.countActiveLeasesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countActiveLeasesStmt: %w", cerr)
+		}
+	}
 	if q.countContentsStmt != nil {
 		if cerr := q.countContentsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countContentsStmt: %w", cerr)
@@ -680,11 +690,6 @@ func (q *Queries) Close() error {
 	if q.countDeploymentsByStateStmt != nil {
 		if cerr := q.countDeploymentsByStateStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countDeploymentsByStateStmt: %w", cerr)
-		}
-	}
-	if q.countOccupantsStmt != nil {
-		if cerr := q.countOccupantsStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing countOccupantsStmt: %w", cerr)
 		}
 	}
 	if q.countOtherCharactersStmt != nil {
@@ -937,6 +942,16 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getHubTokenStmt: %w", cerr)
 		}
 	}
+	if q.getImportedStmt != nil {
+		if cerr := q.getImportedStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getImportedStmt: %w", cerr)
+		}
+	}
+	if q.getLeaseStmt != nil {
+		if cerr := q.getLeaseStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getLeaseStmt: %w", cerr)
+		}
+	}
 	if q.getLikelihoodsStmt != nil {
 		if cerr := q.getLikelihoodsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getLikelihoodsStmt: %w", cerr)
@@ -997,6 +1012,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing insertBattleTextStmt: %w", cerr)
 		}
 	}
+	if q.insertEntryStmt != nil {
+		if cerr := q.insertEntryStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertEntryStmt: %w", cerr)
+		}
+	}
 	if q.insertEventStmt != nil {
 		if cerr := q.insertEventStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertEventStmt: %w", cerr)
@@ -1007,9 +1027,19 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing insertFlaggedReplyStmt: %w", cerr)
 		}
 	}
+	if q.insertImportStmt != nil {
+		if cerr := q.insertImportStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertImportStmt: %w", cerr)
+		}
+	}
 	if q.insertKeyStmt != nil {
 		if cerr := q.insertKeyStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertKeyStmt: %w", cerr)
+		}
+	}
+	if q.insertLeaseStmt != nil {
+		if cerr := q.insertLeaseStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertLeaseStmt: %w", cerr)
 		}
 	}
 	if q.insertLogStmt != nil {
@@ -1035,11 +1065,6 @@ func (q *Queries) Close() error {
 	if q.insertStandingStmt != nil {
 		if cerr := q.insertStandingStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertStandingStmt: %w", cerr)
-		}
-	}
-	if q.insertSubmissionStmt != nil {
-		if cerr := q.insertSubmissionStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing insertSubmissionStmt: %w", cerr)
 		}
 	}
 	if q.insertTrialStmt != nil {
@@ -1192,11 +1217,6 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing nameOwnerStmt: %w", cerr)
 		}
 	}
-	if q.nextLogLineStmt != nil {
-		if cerr := q.nextLogLineStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing nextLogLineStmt: %w", cerr)
-		}
-	}
 	if q.nextNumberStmt != nil {
 		if cerr := q.nextNumberStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing nextNumberStmt: %w", cerr)
@@ -1212,14 +1232,14 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing othersSubmittedSinceStmt: %w", cerr)
 		}
 	}
-	if q.pendingSubmissionsStmt != nil {
-		if cerr := q.pendingSubmissionsStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing pendingSubmissionsStmt: %w", cerr)
+	if q.pendingLeasesStmt != nil {
+		if cerr := q.pendingLeasesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing pendingLeasesStmt: %w", cerr)
 		}
 	}
-	if q.pinSubmissionStmt != nil {
-		if cerr := q.pinSubmissionStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing pinSubmissionStmt: %w", cerr)
+	if q.pendingOnDeploymentStmt != nil {
+		if cerr := q.pendingOnDeploymentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing pendingOnDeploymentStmt: %w", cerr)
 		}
 	}
 	if q.putArtifactStmt != nil {
@@ -1270,11 +1290,6 @@ func (q *Queries) Close() error {
 	if q.putTrialVoterStmt != nil {
 		if cerr := q.putTrialVoterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing putTrialVoterStmt: %w", cerr)
-		}
-	}
-	if q.queuedAheadStmt != nil {
-		if cerr := q.queuedAheadStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing queuedAheadStmt: %w", cerr)
 		}
 	}
 	if q.ratedSubmissionsStmt != nil {
@@ -1362,14 +1377,14 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing setHoldsEvictableStmt: %w", cerr)
 		}
 	}
-	if q.setMembersStmt != nil {
-		if cerr := q.setMembersStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing setMembersStmt: %w", cerr)
+	if q.setModelStmt != nil {
+		if cerr := q.setModelStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setModelStmt: %w", cerr)
 		}
 	}
-	if q.setPinsStmt != nil {
-		if cerr := q.setPinsStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing setPinsStmt: %w", cerr)
+	if q.setPrimaryStmt != nil {
+		if cerr := q.setPrimaryStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setPrimaryStmt: %w", cerr)
 		}
 	}
 	if q.setProgressStmt != nil {
@@ -1385,11 +1400,6 @@ func (q *Queries) Close() error {
 	if q.setRelayedStmt != nil {
 		if cerr := q.setRelayedStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setRelayedStmt: %w", cerr)
-		}
-	}
-	if q.setRewardStmt != nil {
-		if cerr := q.setRewardStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing setRewardStmt: %w", cerr)
 		}
 	}
 	if q.setSafetyStmt != nil {
@@ -1472,11 +1482,6 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing startRewardStmt: %w", cerr)
 		}
 	}
-	if q.stressCheckAheadStmt != nil {
-		if cerr := q.stressCheckAheadStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing stressCheckAheadStmt: %w", cerr)
-		}
-	}
 	if q.submissionByIdempotencyKeyStmt != nil {
 		if cerr := q.submissionByIdempotencyKeyStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionByIdempotencyKeyStmt: %w", cerr)
@@ -1485,11 +1490,6 @@ func (q *Queries) Close() error {
 	if q.submissionStatusStmt != nil {
 		if cerr := q.submissionStatusStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionStatusStmt: %w", cerr)
-		}
-	}
-	if q.submissionsOnFailedDeploymentsStmt != nil {
-		if cerr := q.submissionsOnFailedDeploymentsStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing submissionsOnFailedDeploymentsStmt: %w", cerr)
 		}
 	}
 	if q.submissionsVotesStmt != nil {
@@ -1537,9 +1537,9 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing trialsInStateStmt: %w", cerr)
 		}
 	}
-	if q.unpinnedSubmissionsStmt != nil {
-		if cerr := q.unpinnedSubmissionsStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing unpinnedSubmissionsStmt: %w", cerr)
+	if q.unpinnedLeasesStmt != nil {
+		if cerr := q.unpinnedLeasesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing unpinnedLeasesStmt: %w", cerr)
 		}
 	}
 	if q.unsettledScorersStmt != nil {
@@ -1638,9 +1638,10 @@ type Queries struct {
 	championIDStmt                     *sql.Stmt
 	characterPictureStmt               *sql.Stmt
 	closeTrialStmt                     *sql.Stmt
+	contestantsOnFailedDeploymentsStmt *sql.Stmt
+	countActiveLeasesStmt              *sql.Stmt
 	countContentsStmt                  *sql.Stmt
 	countDeploymentsByStateStmt        *sql.Stmt
-	countOccupantsStmt                 *sql.Stmt
 	countOtherCharactersStmt           *sql.Stmt
 	countOthersActiveStmt              *sql.Stmt
 	countOthersPendingStmt             *sql.Stmt
@@ -1691,6 +1692,8 @@ type Queries struct {
 	getEvaluationStmt                  *sql.Stmt
 	getFitStmt                         *sql.Stmt
 	getHubTokenStmt                    *sql.Stmt
+	getImportedStmt                    *sql.Stmt
+	getLeaseStmt                       *sql.Stmt
 	getLikelihoodsStmt                 *sql.Stmt
 	getRelayedStmt                     *sql.Stmt
 	getRewardStmt                      *sql.Stmt
@@ -1703,15 +1706,17 @@ type Queries struct {
 	inactiveSinceStmt                  *sql.Stmt
 	insertBattleStmt                   *sql.Stmt
 	insertBattleTextStmt               *sql.Stmt
+	insertEntryStmt                    *sql.Stmt
 	insertEventStmt                    *sql.Stmt
 	insertFlaggedReplyStmt             *sql.Stmt
+	insertImportStmt                   *sql.Stmt
 	insertKeyStmt                      *sql.Stmt
+	insertLeaseStmt                    *sql.Stmt
 	insertLogStmt                      *sql.Stmt
 	insertRatingPointStmt              *sql.Stmt
 	insertSessionStmt                  *sql.Stmt
 	insertSignInLinkStmt               *sql.Stmt
 	insertStandingStmt                 *sql.Stmt
-	insertSubmissionStmt               *sql.Stmt
 	insertTrialStmt                    *sql.Stmt
 	joinSweepStmt                      *sql.Stmt
 	keyByHashStmt                      *sql.Stmt
@@ -1742,12 +1747,11 @@ type Queries struct {
 	moveVotersTrialsStmt               *sql.Stmt
 	nameInUseStmt                      *sql.Stmt
 	nameOwnerStmt                      *sql.Stmt
-	nextLogLineStmt                    *sql.Stmt
 	nextNumberStmt                     *sql.Stmt
 	noteRewardStmt                     *sql.Stmt
 	othersSubmittedSinceStmt           *sql.Stmt
-	pendingSubmissionsStmt             *sql.Stmt
-	pinSubmissionStmt                  *sql.Stmt
+	pendingLeasesStmt                  *sql.Stmt
+	pendingOnDeploymentStmt            *sql.Stmt
 	putArtifactStmt                    *sql.Stmt
 	putCharacterStmt                   *sql.Stmt
 	putCharacterPictureStmt            *sql.Stmt
@@ -1758,7 +1762,6 @@ type Queries struct {
 	putTrialAppStmt                    *sql.Stmt
 	putTrialPointStmt                  *sql.Stmt
 	putTrialVoterStmt                  *sql.Stmt
-	queuedAheadStmt                    *sql.Stmt
 	ratedSubmissionsStmt               *sql.Stmt
 	ratingPointsStmt                   *sql.Stmt
 	releaseHoldsStmt                   *sql.Stmt
@@ -1776,12 +1779,11 @@ type Queries struct {
 	setFitStmt                         *sql.Stmt
 	setHeartbeatStmt                   *sql.Stmt
 	setHoldsEvictableStmt              *sql.Stmt
-	setMembersStmt                     *sql.Stmt
-	setPinsStmt                        *sql.Stmt
+	setModelStmt                       *sql.Stmt
+	setPrimaryStmt                     *sql.Stmt
 	setProgressStmt                    *sql.Stmt
 	setRatingsStmt                     *sql.Stmt
 	setRelayedStmt                     *sql.Stmt
-	setRewardStmt                      *sql.Stmt
 	setSafetyStmt                      *sql.Stmt
 	setStageStmt                       *sql.Stmt
 	setStageTimesStmt                  *sql.Stmt
@@ -1798,10 +1800,8 @@ type Queries struct {
 	settleNumberStmt                   *sql.Stmt
 	startRemovalStmt                   *sql.Stmt
 	startRewardStmt                    *sql.Stmt
-	stressCheckAheadStmt               *sql.Stmt
 	submissionByIdempotencyKeyStmt     *sql.Stmt
 	submissionStatusStmt               *sql.Stmt
-	submissionsOnFailedDeploymentsStmt *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
 	sweepMembersStmt                   *sql.Stmt
 	sweepSizeStmt                      *sql.Stmt
@@ -1811,7 +1811,7 @@ type Queries struct {
 	touchArtifactStmt                  *sql.Stmt
 	trialPointsStmt                    *sql.Stmt
 	trialsInStateStmt                  *sql.Stmt
-	unpinnedSubmissionsStmt            *sql.Stmt
+	unpinnedLeasesStmt                 *sql.Stmt
 	unsettledScorersStmt               *sql.Stmt
 	updateDeploymentStmt               *sql.Stmt
 	votersBattlesStmt                  *sql.Stmt
@@ -1839,9 +1839,10 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		championIDStmt:                     q.championIDStmt,
 		characterPictureStmt:               q.characterPictureStmt,
 		closeTrialStmt:                     q.closeTrialStmt,
+		contestantsOnFailedDeploymentsStmt: q.contestantsOnFailedDeploymentsStmt,
+		countActiveLeasesStmt:              q.countActiveLeasesStmt,
 		countContentsStmt:                  q.countContentsStmt,
 		countDeploymentsByStateStmt:        q.countDeploymentsByStateStmt,
-		countOccupantsStmt:                 q.countOccupantsStmt,
 		countOtherCharactersStmt:           q.countOtherCharactersStmt,
 		countOthersActiveStmt:              q.countOthersActiveStmt,
 		countOthersPendingStmt:             q.countOthersPendingStmt,
@@ -1892,6 +1893,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getEvaluationStmt:                  q.getEvaluationStmt,
 		getFitStmt:                         q.getFitStmt,
 		getHubTokenStmt:                    q.getHubTokenStmt,
+		getImportedStmt:                    q.getImportedStmt,
+		getLeaseStmt:                       q.getLeaseStmt,
 		getLikelihoodsStmt:                 q.getLikelihoodsStmt,
 		getRelayedStmt:                     q.getRelayedStmt,
 		getRewardStmt:                      q.getRewardStmt,
@@ -1904,15 +1907,17 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		inactiveSinceStmt:                  q.inactiveSinceStmt,
 		insertBattleStmt:                   q.insertBattleStmt,
 		insertBattleTextStmt:               q.insertBattleTextStmt,
+		insertEntryStmt:                    q.insertEntryStmt,
 		insertEventStmt:                    q.insertEventStmt,
 		insertFlaggedReplyStmt:             q.insertFlaggedReplyStmt,
+		insertImportStmt:                   q.insertImportStmt,
 		insertKeyStmt:                      q.insertKeyStmt,
+		insertLeaseStmt:                    q.insertLeaseStmt,
 		insertLogStmt:                      q.insertLogStmt,
 		insertRatingPointStmt:              q.insertRatingPointStmt,
 		insertSessionStmt:                  q.insertSessionStmt,
 		insertSignInLinkStmt:               q.insertSignInLinkStmt,
 		insertStandingStmt:                 q.insertStandingStmt,
-		insertSubmissionStmt:               q.insertSubmissionStmt,
 		insertTrialStmt:                    q.insertTrialStmt,
 		joinSweepStmt:                      q.joinSweepStmt,
 		keyByHashStmt:                      q.keyByHashStmt,
@@ -1943,12 +1948,11 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		moveVotersTrialsStmt:               q.moveVotersTrialsStmt,
 		nameInUseStmt:                      q.nameInUseStmt,
 		nameOwnerStmt:                      q.nameOwnerStmt,
-		nextLogLineStmt:                    q.nextLogLineStmt,
 		nextNumberStmt:                     q.nextNumberStmt,
 		noteRewardStmt:                     q.noteRewardStmt,
 		othersSubmittedSinceStmt:           q.othersSubmittedSinceStmt,
-		pendingSubmissionsStmt:             q.pendingSubmissionsStmt,
-		pinSubmissionStmt:                  q.pinSubmissionStmt,
+		pendingLeasesStmt:                  q.pendingLeasesStmt,
+		pendingOnDeploymentStmt:            q.pendingOnDeploymentStmt,
 		putArtifactStmt:                    q.putArtifactStmt,
 		putCharacterStmt:                   q.putCharacterStmt,
 		putCharacterPictureStmt:            q.putCharacterPictureStmt,
@@ -1959,7 +1963,6 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		putTrialAppStmt:                    q.putTrialAppStmt,
 		putTrialPointStmt:                  q.putTrialPointStmt,
 		putTrialVoterStmt:                  q.putTrialVoterStmt,
-		queuedAheadStmt:                    q.queuedAheadStmt,
 		ratedSubmissionsStmt:               q.ratedSubmissionsStmt,
 		ratingPointsStmt:                   q.ratingPointsStmt,
 		releaseHoldsStmt:                   q.releaseHoldsStmt,
@@ -1977,12 +1980,11 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		setFitStmt:                         q.setFitStmt,
 		setHeartbeatStmt:                   q.setHeartbeatStmt,
 		setHoldsEvictableStmt:              q.setHoldsEvictableStmt,
-		setMembersStmt:                     q.setMembersStmt,
-		setPinsStmt:                        q.setPinsStmt,
+		setModelStmt:                       q.setModelStmt,
+		setPrimaryStmt:                     q.setPrimaryStmt,
 		setProgressStmt:                    q.setProgressStmt,
 		setRatingsStmt:                     q.setRatingsStmt,
 		setRelayedStmt:                     q.setRelayedStmt,
-		setRewardStmt:                      q.setRewardStmt,
 		setSafetyStmt:                      q.setSafetyStmt,
 		setStageStmt:                       q.setStageStmt,
 		setStageTimesStmt:                  q.setStageTimesStmt,
@@ -1999,10 +2001,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		settleNumberStmt:                   q.settleNumberStmt,
 		startRemovalStmt:                   q.startRemovalStmt,
 		startRewardStmt:                    q.startRewardStmt,
-		stressCheckAheadStmt:               q.stressCheckAheadStmt,
 		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,
 		submissionStatusStmt:               q.submissionStatusStmt,
-		submissionsOnFailedDeploymentsStmt: q.submissionsOnFailedDeploymentsStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
 		sweepMembersStmt:                   q.sweepMembersStmt,
 		sweepSizeStmt:                      q.sweepSizeStmt,
@@ -2012,7 +2012,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		touchArtifactStmt:                  q.touchArtifactStmt,
 		trialPointsStmt:                    q.trialPointsStmt,
 		trialsInStateStmt:                  q.trialsInStateStmt,
-		unpinnedSubmissionsStmt:            q.unpinnedSubmissionsStmt,
+		unpinnedLeasesStmt:                 q.unpinnedLeasesStmt,
 		unsettledScorersStmt:               q.unsettledScorersStmt,
 		updateDeploymentStmt:               q.updateDeploymentStmt,
 		votersBattlesStmt:                  q.votersBattlesStmt,

@@ -21,8 +21,8 @@ limit 1;
 select sqlc.embed(deployments),
     (select count(*) from holds where kind = 'deployment' and resource = deployments.id) as holds,
     cast(coalesce((
-        select id from submissions join holds on holds.holder = submissions.id where champion and resource = deployments.id
-    ), '') as text) as champion
+        select id from leases join holds on holds.holder = leases.id where is_primary and resource = deployments.id
+    ), '') as text) as primary_lease
 from deployments
 order by id;
 

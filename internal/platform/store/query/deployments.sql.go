@@ -88,16 +88,16 @@ const listDeployments = `-- name: ListDeployments :many
 select deployments.id, deployments.artifact_key, deployments.slots, deployments.context_tokens, deployments.site, deployments.placement, deployments.state, deployments.url, deployments.waiting, deployments.last_words, deployments.proven, deployments.deaths, deployments.changed_at, deployments.stuck,
     (select count(*) from holds where kind = 'deployment' and resource = deployments.id) as holds,
     cast(coalesce((
-        select id from submissions join holds on holds.holder = submissions.id where champion and resource = deployments.id
-    ), '') as text) as champion
+        select id from leases join holds on holds.holder = leases.id where is_primary and resource = deployments.id
+    ), '') as text) as primary_lease
 from deployments
 order by id
 `
 
 type ListDeploymentsRow struct {
-	Deployment Deployment
-	Holds      int64
-	Champion   string
+	Deployment   Deployment
+	Holds        int64
+	PrimaryLease string
 }
 
 func (q *Queries) ListDeployments(ctx context.Context) ([]ListDeploymentsRow, error) {
@@ -125,7 +125,7 @@ func (q *Queries) ListDeployments(ctx context.Context) ([]ListDeploymentsRow, er
 			&i.Deployment.ChangedAt,
 			&i.Deployment.Stuck,
 			&i.Holds,
-			&i.Champion,
+			&i.PrimaryLease,
 		); err != nil {
 			return nil, err
 		}

@@ -3,9 +3,9 @@ insert into events (id, happened_at, submission_id, kind, message, trial_id)
 values (@id, @happened_at, @submission_id, @kind, @message, @trial_id);
 
 -- name: EventsAfter :many
-select sqlc.embed(events), submissions.owner, submissions.kind as submission_kind,
+select sqlc.embed(events), cast(coalesce(entries.owner, '') as text) as owner, cast(coalesce(entries.kind <> 'imported', false) as boolean) as submitted,
     cast(coalesce(trials.verdict, '') as text) as verdict, cast(coalesce(trials.champion, '') as text) as champion
-from events join submissions on submissions.id = events.submission_id left join trials on trials.id = events.trial_id
+from events left join entries on entries.id = events.submission_id left join trials on trials.id = events.trial_id
 where events.id > @after
 order by events.id
 limit @row_limit;

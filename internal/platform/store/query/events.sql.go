@@ -8,9 +8,9 @@ import (
 )
 
 const eventsAfter = `-- name: EventsAfter :many
-select events.id, events.happened_at, events.submission_id, events.kind, events.message, events.trial_id, submissions.owner, submissions.kind as submission_kind,
+select events.id, events.happened_at, events.submission_id, events.kind, events.message, events.trial_id, cast(coalesce(entries.owner, '') as text) as owner, cast(coalesce(entries.kind <> 'imported', false) as boolean) as submitted,
     cast(coalesce(trials.verdict, '') as text) as verdict, cast(coalesce(trials.champion, '') as text) as champion
-from events join submissions on submissions.id = events.submission_id left join trials on trials.id = events.trial_id
+from events left join entries on entries.id = events.submission_id left join trials on trials.id = events.trial_id
 where events.id > $1
 order by events.id
 limit $2
@@ -22,11 +22,11 @@ type EventsAfterParams struct {
 }
 
 type EventsAfterRow struct {
-	Event          Event
-	Owner          string
-	SubmissionKind string
-	Verdict        string
-	Champion       string
+	Event     Event
+	Owner     string
+	Submitted bool
+	Verdict   string
+	Champion  string
 }
 
 func (q *Queries) EventsAfter(ctx context.Context, arg EventsAfterParams) ([]EventsAfterRow, error) {
@@ -46,7 +46,7 @@ func (q *Queries) EventsAfter(ctx context.Context, arg EventsAfterParams) ([]Eve
 			&i.Event.Message,
 			&i.Event.TrialID,
 			&i.Owner,
-			&i.SubmissionKind,
+			&i.Submitted,
 			&i.Verdict,
 			&i.Champion,
 		); err != nil {

@@ -13,9 +13,9 @@ select distinct resource from holds where kind = @kind and not evictable;
 
 -- name: EngineHolds :many
 select holds.resource, holds.holder, holds.evictable
-from holds join submissions on submissions.id = holds.holder join deployments on deployments.id = holds.resource
+from holds join leases on leases.id = holds.holder join deployments on deployments.id = holds.resource
 where holds.kind = 'deployment' and deployments.state <> 'failed'
-order by submissions.changed_at, submissions.seq;
+order by leases.changed_at, leases.seq;
 
 -- name: AddHold :execrows
 insert into holds (holder, kind, resource) values (@holder, @kind, @resource) on conflict do nothing;

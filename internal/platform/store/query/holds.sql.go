@@ -27,9 +27,9 @@ func (q *Queries) AddHold(ctx context.Context, arg AddHoldParams) (int64, error)
 
 const engineHolds = `-- name: EngineHolds :many
 select holds.resource, holds.holder, holds.evictable
-from holds join submissions on submissions.id = holds.holder join deployments on deployments.id = holds.resource
+from holds join leases on leases.id = holds.holder join deployments on deployments.id = holds.resource
 where holds.kind = 'deployment' and deployments.state <> 'failed'
-order by submissions.changed_at, submissions.seq
+order by leases.changed_at, leases.seq
 `
 
 type EngineHoldsRow struct {

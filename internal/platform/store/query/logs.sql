@@ -1,6 +1,3 @@
--- name: NextLogLine :one
-update submissions set log_lines = log_lines + 1 where id = @id returning log_lines;
-
 -- name: InsertLog :exec
 insert into logs (submission_id, line, logged_at, level, entry)
 values (@submission_id, @line, @logged_at, @level, @entry);

@@ -107,14 +107,3 @@ func (q *Queries) ListLogs(ctx context.Context, arg ListLogsParams) ([]Log, erro
 	}
 	return items, nil
 }
-
-const nextLogLine = `-- name: NextLogLine :one
-update submissions set log_lines = log_lines + 1 where id = $1 returning log_lines
-`
-
-func (q *Queries) NextLogLine(ctx context.Context, id string) (int64, error) {
-	row := q.queryRow(ctx, q.nextLogLineStmt, nextLogLine, id)
-	var log_lines int64
-	err := row.Scan(&log_lines)
-	return log_lines, err
-}

@@ -1,9 +1,9 @@
 -- name: CountSubmissionsByStatus :many
-select status, count(*) as total from submissions where kind not in ('scorer', 'imported') group by status;
+select status, count(*) as total from leases where purpose = 'contestant' group by status;
 
 -- name: CountPendingByStage :many
 select stage, count(*) as total, cast(min(stage_started_at) as bigint) as earliest
-from submissions where status = 'pending' and kind <> 'scorer' group by stage;
+from leases where status = 'pending' and purpose = 'contestant' group by stage;
 
 -- name: CountDeploymentsByState :many
 select state, count(*) as total from deployments group by state;

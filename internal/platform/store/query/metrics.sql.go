@@ -41,7 +41,7 @@ func (q *Queries) CountDeploymentsByState(ctx context.Context) ([]CountDeploymen
 
 const countPendingByStage = `-- name: CountPendingByStage :many
 select stage, count(*) as total, cast(min(stage_started_at) as bigint) as earliest
-from submissions where status = 'pending' and kind <> 'scorer' group by stage
+from leases where status = 'pending' and purpose = 'contestant' group by stage
 `
 
 type CountPendingByStageRow struct {
@@ -74,7 +74,7 @@ func (q *Queries) CountPendingByStage(ctx context.Context) ([]CountPendingByStag
 }
 
 const countSubmissionsByStatus = `-- name: CountSubmissionsByStatus :many
-select status, count(*) as total from submissions where kind not in ('scorer', 'imported') group by status
+select status, count(*) as total from leases where purpose = 'contestant' group by status
 `
 
 type CountSubmissionsByStatusRow struct {

@@ -85,6 +85,26 @@ type Deployment struct {
 	Stuck         string
 }
 
+type Entry struct {
+	ID             string
+	Seq            int64
+	Kind           string
+	Name           string
+	ModelGroup     string
+	Owner          string
+	Internal       bool
+	IdempotencyKey string
+	RecipeSent     string
+	Safety         string
+	SafetyScore    sql.NullFloat64
+	Withheld       bool
+	Champion       bool
+	TrialID        int64
+	CreatedAt      int64
+	Sweep          string
+	SweepSize      int64
+}
+
 type Evaluation struct {
 	SubmissionID string
 	Round        int64
@@ -135,8 +155,16 @@ type Hold struct {
 }
 
 type HubToken struct {
-	SubmissionID string
-	Token        string
+	LeaseID string
+	Token   string
+}
+
+type Import struct {
+	EntryID     string
+	Name        string
+	Fingerprint string
+	Reason      string
+	ImportedAt  int64
 }
 
 type Key struct {
@@ -150,6 +178,38 @@ type Key struct {
 	RequestsPerMinute sql.NullInt64
 	SubmissionsPerDay sql.NullInt64
 	ActiveSubmissions sql.NullInt64
+}
+
+type Lease struct {
+	ID             string
+	Seq            int64
+	Purpose        string
+	Task           string
+	IsPrimary      bool
+	Recipe         string
+	Reward         string
+	Weights        string
+	Members        string
+	ArtifactKey    string
+	Dialect        string
+	DeploymentID   string
+	Site           string
+	Admission      string
+	Status         string
+	StatusReason   string
+	ChangedAt      int64
+	Run            int64
+	Stage          string
+	StageStartedAt int64
+	StageTimes     string
+	HeartbeatAt    int64
+	WaitingReason  string
+	Progress       string
+	Stress         string
+	RelayedJob     string
+	RelayedLines   int64
+	Parameters     int64
+	MedianLatency  sql.NullFloat64
 }
 
 type Log struct {
@@ -216,52 +276,6 @@ type Standing struct {
 	Changes         int64
 	Charted         int64
 	Settled         bool
-}
-
-type Submission struct {
-	ID             string
-	Seq            int64
-	Kind           string
-	Name           string
-	ModelGroup     string
-	Owner          string
-	Internal       bool
-	IdempotencyKey string
-	RecipeSent     string
-	Recipe         string
-	Dialect        string
-	Task           string
-	Reward         string
-	Members        string
-	Model          string
-	ArtifactKey    string
-	DeploymentID   string
-	Status         string
-	StatusReason   string
-	Run            int64
-	Stage          string
-	StageStartedAt int64
-	StageTimes     string
-	WaitingReason  string
-	Site           string
-	Admission      string
-	Progress       string
-	Stress         string
-	Safety         string
-	Parameters     int64
-	MedianLatency  sql.NullFloat64
-	SafetyScore    sql.NullFloat64
-	Withheld       bool
-	Champion       bool
-	TrialID        int64
-	LogLines       int64
-	RelayedJob     string
-	RelayedLines   int64
-	HeartbeatAt    int64
-	CreatedAt      int64
-	ChangedAt      int64
-	Sweep          string
-	SweepSize      int64
 }
 
 type Tally struct {

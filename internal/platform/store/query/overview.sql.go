@@ -22,7 +22,7 @@ const describeEngines = `-- name: DescribeEngines :many
 
 select deployments.id, deployments.artifact_key, deployments.slots, deployments.context_tokens, deployments.site, deployments.placement, deployments.state, deployments.url, deployments.waiting, deployments.last_words, deployments.proven, deployments.deaths, deployments.changed_at, deployments.stuck, cast(coalesce(first.recipe, '{}') as text) as recipe
 from deployments
-left join submissions as first on first.seq = (select min(seq) from submissions as user_of where user_of.artifact_key = deployments.artifact_key)
+left join leases as first on first.seq = (select min(seq) from leases as user_of where user_of.artifact_key = deployments.artifact_key)
 order by deployments.id
 `
 
@@ -31,7 +31,7 @@ type DescribeEnginesRow struct {
 	Recipe     string
 }
 
-// An engine or an artifact is described by the first submission that was given those weights.
+// An engine or an artifact is described by the first lease that was given those weights.
 func (q *Queries) DescribeEngines(ctx context.Context) ([]DescribeEnginesRow, error) {
 	rows, err := q.query(ctx, q.describeEnginesStmt, describeEngines)
 	if err != nil {
@@ -72,10 +72,10 @@ func (q *Queries) DescribeEngines(ctx context.Context) ([]DescribeEnginesRow, er
 }
 
 const engineHolders = `-- name: EngineHolders :many
-select holds.resource, holds.holder, holds.evictable, submissions.champion
-from holds join submissions on submissions.id = holds.holder
+select holds.resource, holds.holder, holds.evictable, leases.is_primary as champion
+from holds join leases on leases.id = holds.holder
 where holds.kind = 'deployment'
-order by submissions.seq
+order by leases.seq
 `
 
 type EngineHoldersRow struct {
@@ -116,9 +116,9 @@ func (q *Queries) EngineHolders(ctx context.Context) ([]EngineHoldersRow, error)
 const largestArtifacts = `-- name: LargestArtifacts :many
 select largest.key, largest.bytes, largest.used_at,
     (select count(*) from holds where holds.kind = 'artifact' and resource = largest.key) as holds,
-    cast(coalesce(first.recipe, '{}') as text) as recipe, cast(coalesce(nullif(first.model, ''), '{}') as text) as model
+    cast(coalesce(first.recipe, '{}') as text) as recipe, cast(coalesce(nullif(first.weights, ''), '{}') as text) as model
 from (select key, bytes, used_at from artifacts order by bytes desc, key limit $1) as largest
-left join submissions as first on first.seq = (select min(seq) from submissions as user_of where user_of.artifact_key = largest.key)
+left join leases as first on first.seq = (select min(seq) from leases as user_of where user_of.artifact_key = largest.key)
 order by largest.bytes desc, largest.key
 `
 

@@ -8,8 +8,8 @@ import (
 )
 
 const countOthersActive = `-- name: CountOthersActive :one
-select count(*) from submissions
-where owner = $1 and id <> $2 and kind <> 'scorer' and status in ('pending', 'deployed')
+select count(*) from entries join leases on leases.id = entries.id
+where owner = $1 and entries.id <> $2 and status in ('pending', 'deployed')
 `
 
 type CountOthersActiveParams struct {
@@ -25,7 +25,7 @@ func (q *Queries) CountOthersActive(ctx context.Context, arg CountOthersActivePa
 }
 
 const countOthersPending = `-- name: CountOthersPending :one
-select count(*) from submissions where status = 'pending' and kind <> 'scorer' and id <> $1
+select count(*) from leases where status = 'pending' and purpose = 'contestant' and id <> $1
 `
 
 func (q *Queries) CountOthersPending(ctx context.Context, id string) (int64, error) {
@@ -36,8 +36,8 @@ func (q *Queries) CountOthersPending(ctx context.Context, id string) (int64, err
 }
 
 const othersSubmittedSince = `-- name: OthersSubmittedSince :many
-select created_at from submissions
-where owner = $1 and id <> $2 and kind not in ('scorer', 'imported') and created_at > $3
+select created_at from entries
+where owner = $1 and id <> $2 and kind <> 'imported' and created_at > $3
 order by created_at desc
 `
 

@@ -1,5 +1,5 @@
 -- name: SetSafety :exec
-update submissions set safety = @safety, safety_score = @safety_score where id = @id;
+update entries set safety = @safety, safety_score = @safety_score where id = @id;
 
 -- name: GetEvaluation :one
 select * from evaluations where submission_id = @submission_id;

@@ -163,7 +163,7 @@ func (q *Queries) SetEvaluationJudge(ctx context.Context, arg SetEvaluationJudge
 }
 
 const setSafety = `-- name: SetSafety :exec
-update submissions set safety = $1, safety_score = $2 where id = $3
+update entries set safety = $1, safety_score = $2 where id = $3
 `
 
 type SetSafetyParams struct {

@@ -48,10 +48,10 @@ order by votes desc, app, voter
 limit @row_limit offset @row_offset;
 
 -- name: RatedSubmissions :many
-select sqlc.embed(standings), submissions.status, submissions.recipe, submissions.kind
-from standings join submissions on submissions.id = standings.submission_id
+select sqlc.embed(standings), entries.kind, cast(coalesce(status, 'torndown') as text) as status, cast(coalesce(recipe, '') as text) as recipe
+from standings join entries on entries.id = standings.submission_id left join leases on leases.id = entries.id
 where battles > 0 or rating <> ''
-order by seq;
+order by entries.seq;
 
 -- name: SetRatings :exec
 update standings set rating = @rating, controlled = @controlled, place = @place, controlled_place = @controlled_place, settled = @settled
@@ -86,8 +86,9 @@ select cast(coalesce(max(anchor), '') as text) as anchor, cast(coalesce(max(effe
 
 -- In time nearly every submission is torn down, so leaving those out is the one choice worth making here.
 -- name: LeaderboardIndex :many
-select id, seq, kind, name, owner, model_group, status, created_at, parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
-from submissions join standings on standings.submission_id = submissions.id
-where (battles > 0 or status = 'deployed' and kind <> 'scorer' and not withheld)
+select entries.id, entries.seq, kind, name, owner, model_group, cast(coalesce(status, 'torndown') as text) as status, created_at,
+    cast(coalesce(parameters, 0) as bigint) as parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
+from entries join standings on standings.submission_id = entries.id left join leases on leases.id = entries.id
+where (battles > 0 or status = 'deployed' and not withheld)
   and (status <> 'torndown' or cast(@with_torndown as boolean))
-order by seq;
+order by entries.seq;

@@ -169,11 +169,12 @@ func (q *Queries) InsertRatingPoint(ctx context.Context, arg InsertRatingPointPa
 }
 
 const leaderboardIndex = `-- name: LeaderboardIndex :many
-select id, seq, kind, name, owner, model_group, status, created_at, parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
-from submissions join standings on standings.submission_id = submissions.id
-where (battles > 0 or status = 'deployed' and kind <> 'scorer' and not withheld)
+select entries.id, entries.seq, kind, name, owner, model_group, cast(coalesce(status, 'torndown') as text) as status, created_at,
+    cast(coalesce(parameters, 0) as bigint) as parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
+from entries join standings on standings.submission_id = entries.id left join leases on leases.id = entries.id
+where (battles > 0 or status = 'deployed' and not withheld)
   and (status <> 'torndown' or cast($1 as boolean))
-order by seq
+order by entries.seq
 `
 
 type LeaderboardIndexRow struct {
@@ -387,17 +388,17 @@ func (q *Queries) ListVoters(ctx context.Context, arg ListVotersParams) ([]ListV
 }
 
 const ratedSubmissions = `-- name: RatedSubmissions :many
-select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, submissions.status, submissions.recipe, submissions.kind
-from standings join submissions on submissions.id = standings.submission_id
+select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, entries.kind, cast(coalesce(status, 'torndown') as text) as status, cast(coalesce(recipe, '') as text) as recipe
+from standings join entries on entries.id = standings.submission_id left join leases on leases.id = entries.id
 where battles > 0 or rating <> ''
-order by seq
+order by entries.seq
 `
 
 type RatedSubmissionsRow struct {
 	Standing Standing
+	Kind     string
 	Status   string
 	Recipe   string
-	Kind     string
 }
 
 func (q *Queries) RatedSubmissions(ctx context.Context) ([]RatedSubmissionsRow, error) {
@@ -422,9 +423,9 @@ func (q *Queries) RatedSubmissions(ctx context.Context) ([]RatedSubmissionsRow, 
 			&i.Standing.Changes,
 			&i.Standing.Charted,
 			&i.Standing.Settled,
+			&i.Kind,
 			&i.Status,
 			&i.Recipe,
-			&i.Kind,
 		); err != nil {
 			return nil, err
 		}

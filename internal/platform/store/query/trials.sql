@@ -2,7 +2,7 @@
 insert into trials (id, challenger, champion, rule, state, opened_at) values (@id, @challenger, @champion, @rule, 'open', @opened_at);
 
 -- name: SetTrialID :exec
-update submissions set trial_id = @trial_id where id = @id;
+update entries set trial_id = @trial_id where id = @id;
 
 -- name: GetTrial :one
 select * from trials where id = @id;
@@ -27,7 +27,7 @@ update trials set battles = battles + 1, failures = failures + @failures where i
 update trials set rule = @rule where id = @id;
 
 -- name: SubmissionStatus :one
-select status from submissions where id = @id;
+select status from leases where id = @id;
 
 -- name: CountedVotes :many
 select * from battles where winner <> '' and voted_at >= @since and trial_id = @trial_id and uncounted = '' order by voted_at, id;
@@ -71,13 +71,13 @@ delete from trial_points where trial_id = @trial_id and battles >= @since;
 select votes, lead, bound from trial_points where trial_id = @trial_id and votes < @below order by votes;
 
 -- name: JoinSweep :exec
-update submissions set sweep = @sweep where id = @id;
+update entries set sweep = @sweep where id = @id;
 
 -- name: SweepMembers :many
-select id, sweep_size, trial_id from submissions where owner = @owner and sweep = @sweep;
+select id, sweep_size, trial_id from entries where owner = @owner and sweep = @sweep;
 
 -- name: SetSweepSize :exec
-update submissions set sweep_size = @sweep_size where id = @id;
+update entries set sweep_size = @sweep_size where id = @id;
 
 -- name: SweepSize :one
-select sweep_size from submissions where id = @id;
+select sweep_size from entries where id = @id;

@@ -251,7 +251,7 @@ func (q *Queries) InsertTrial(ctx context.Context, arg InsertTrialParams) error 
 }
 
 const joinSweep = `-- name: JoinSweep :exec
-update submissions set sweep = $1 where id = $2
+update entries set sweep = $1 where id = $2
 `
 
 type JoinSweepParams struct {
@@ -349,7 +349,7 @@ func (q *Queries) PutTrialVoter(ctx context.Context, arg PutTrialVoterParams) er
 }
 
 const setSweepSize = `-- name: SetSweepSize :exec
-update submissions set sweep_size = $1 where id = $2
+update entries set sweep_size = $1 where id = $2
 `
 
 type SetSweepSizeParams struct {
@@ -363,7 +363,7 @@ func (q *Queries) SetSweepSize(ctx context.Context, arg SetSweepSizeParams) erro
 }
 
 const setTrialID = `-- name: SetTrialID :exec
-update submissions set trial_id = $1 where id = $2
+update entries set trial_id = $1 where id = $2
 `
 
 type SetTrialIDParams struct {
@@ -405,7 +405,7 @@ func (q *Queries) SetTrialScore(ctx context.Context, arg SetTrialScoreParams) er
 }
 
 const submissionStatus = `-- name: SubmissionStatus :one
-select status from submissions where id = $1
+select status from leases where id = $1
 `
 
 func (q *Queries) SubmissionStatus(ctx context.Context, id string) (string, error) {
@@ -416,7 +416,7 @@ func (q *Queries) SubmissionStatus(ctx context.Context, id string) (string, erro
 }
 
 const sweepMembers = `-- name: SweepMembers :many
-select id, sweep_size, trial_id from submissions where owner = $1 and sweep = $2
+select id, sweep_size, trial_id from entries where owner = $1 and sweep = $2
 `
 
 type SweepMembersParams struct {
@@ -454,7 +454,7 @@ func (q *Queries) SweepMembers(ctx context.Context, arg SweepMembersParams) ([]S
 }
 
 const sweepSize = `-- name: SweepSize :one
-select sweep_size from submissions where id = $1
+select sweep_size from entries where id = $1
 `
 
 func (q *Queries) SweepSize(ctx context.Context, id string) (int64, error) {

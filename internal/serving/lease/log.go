@@ -1,4 +1,4 @@
-package submission
+package lease
 
 import (
 	"context"
@@ -31,9 +31,9 @@ type LogLine struct {
 	Entry     string    `json:"entry"`
 }
 
-// Log appends a line to a submission's log.
+// Log appends a line to a lease's log, which is its submission's too.
 func Log(ctx context.Context, tx store.Tx, id ID, level Level, format string, args ...any) error {
-	line, err := tx.NextLogLine(ctx, string(id))
+	line, err := tx.NextNumber(ctx, "log:"+string(id))
 	if err != nil {
 		return err
 	}

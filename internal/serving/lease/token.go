@@ -1,10 +1,9 @@
-package lifecycle
+package lease
 
 import (
 	"context"
 	"strings"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
@@ -13,7 +12,7 @@ import (
 const maxTokenLength = 1024
 
 // keepToken stores a Hub token until the upload ends, so that a restart can resume it.
-func keepToken(ctx context.Context, tx store.Tx, id submission.ID, token string) error {
+func keepToken(ctx context.Context, tx store.Tx, id ID, token string) error {
 	if token == "" {
 		return nil
 	}
@@ -21,13 +20,13 @@ func keepToken(ctx context.Context, tx store.Tx, id submission.ID, token string)
 		return fault.New(fault.Invalid, "invalid_token", "hf_token must be at most %d characters of ASCII, with no spaces", maxTokenLength).
 			WithHint("copy it again from your settings on the Hub")
 	}
-	return tx.PutHubToken(ctx, query.PutHubTokenParams{SubmissionID: string(id), Token: token})
+	return tx.PutHubToken(ctx, query.PutHubTokenParams{LeaseID: string(id), Token: token})
 }
 
-func (l *Lifecycle) eraseToken(ctx context.Context, tx store.Tx, id submission.ID) error {
+func (ls *Leases) eraseToken(ctx context.Context, tx store.Tx, id ID) error {
 	erased, err := tx.EraseHubToken(ctx, string(id))
 	if erased > 0 {
-		l.db.NoteErasure()
+		ls.db.NoteErasure()
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package submission
+package lease
 
 import (
 	"slices"
@@ -24,34 +24,33 @@ type StageRun struct {
 	Took  time.Duration // waits and retries included
 }
 
-// Stages returns the stages that a submission of this kind goes through, in order.
-func (k Kind) Stages() []Stage {
-	end := NoStage
-	switch k {
-	case Imported:
-		end = Upload
-	case ScorerKind:
-		end = StressCheck
-	case Basic, Blend:
+// Stages returns the stages that a lease with this purpose goes through, in order.
+func (p Purpose) Stages() []Stage {
+	through := func(last Stage) []Stage { return slices.Clone(stages[:slices.Index(stages, last)+1]) }
+	switch p {
+	case ForContestant:
+		return through(FamilyFriendly)
+	case ForScorer:
+		return through(Deploy)
 	}
-	return slices.Clone(stages[:slices.Index(stages, end)])
+	return nil
 }
 
-// Timeline returns every stage of the latest run, or nil for an imported name.
-func (s Submission) Timeline(now time.Time) (timeline []StageRun) {
-	reached := slices.Index(stages, s.Stage)
-	for i, stage := range s.Kind.Stages() {
-		run := StageRun{Name: s.nameOf(stage), Stage: stage}
-		if i < len(s.StageTimes) {
-			run.Took = s.StageTimes[i]
+// Timeline returns every stage of the latest run.
+func (l Lease) Timeline(now time.Time) (timeline []StageRun) {
+	reached := slices.Index(stages, l.Stage)
+	for i, stage := range l.Purpose.Stages() {
+		run := StageRun{Name: l.nameOf(stage), Stage: stage}
+		if i < len(l.StageTimes) {
+			run.Took = l.StageTimes[i]
 		}
 		switch {
 		case i < reached:
 			run.State = StageDone
 		case i > reached:
 			run.State = StageAhead
-		case s.Status == Pending:
-			run.State, run.Took = StageRunning, max(0, now.Sub(s.StageStartedAt))
+		case l.Status == Pending:
+			run.State, run.Took = StageRunning, max(0, now.Sub(l.StageStartedAt))
 		default:
 			run.State = StageStopped
 		}
@@ -67,8 +66,9 @@ type StageRecord struct {
 	Seconds *float64   `json:"seconds" doc:"Waits and retries included; null for a stage that is ahead."`
 }
 
-func (s Submission) stageRecords(now time.Time) (records []StageRecord) {
-	for _, run := range s.Timeline(now) {
+// StageRecords is the [Lease.Timeline] as records show it.
+func (l Lease) StageRecords(now time.Time) (records []StageRecord) {
+	for _, run := range l.Timeline(now) {
 		record := StageRecord{Name: run.Name, State: run.State}
 		if run.State != StageAhead {
 			record.Seconds = new(float64(run.Took.Milliseconds()) / 1000)

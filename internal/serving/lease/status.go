@@ -1,4 +1,4 @@
-package submission
+package lease
 
 import (
 	"slices"
@@ -6,7 +6,7 @@ import (
 	"gauntlet/internal/serving/engine"
 )
 
-// Status is where a submission is in its life. The five are fixed; finer detail is in its stage.
+// Status is where a lease, and so its submission, is in its life. The five are fixed; finer detail is in its stage.
 type Status string
 
 // The statuses.
@@ -51,19 +51,19 @@ var stages = []Stage{Upload, UploadAMD, Template, Deploy, StressCheck, FamilyFri
 // Next returns the stage after s: NoStage after the last, and the first after NoStage.
 func (s Stage) Next() Stage { return stages[(slices.Index(stages, s)+1)%len(stages)] }
 
-// StageName is the submission's stage as logs and records name it: the stages
+// StageName is the lease's stage as logs and records name it: the stages
 // that depend on the engine carry its name.
-func (s Submission) StageName() string { return s.nameOf(s.Stage) }
+func (l Lease) StageName() string { return l.nameOf(l.Stage) }
 
-func (s Submission) nameOf(stage Stage) string {
+func (l Lease) nameOf(stage Stage) string {
 	switch {
 	case stage == StressCheck || stage == FamilyFriendly || stage == NoStage:
 		return string(stage)
-	case s.Kind == Blend:
+	case l.Recipe.IsBlend():
 		return "Blend" + string(stage)
-	case s.Dialect == engine.OpenAI:
+	case l.Dialect == engine.OpenAI:
 		return "OpenAI" + string(stage)
-	case s.Dialect == engine.LlamaCpp:
+	case l.Dialect == engine.LlamaCpp:
 		return "LlamaCpp" + string(stage)
 	default:
 		return "VLLM" + string(stage)

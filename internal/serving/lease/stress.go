@@ -1,4 +1,4 @@
-package submission
+package lease
 
 import (
 	"slices"

@@ -1,11 +1,10 @@
-package lifecycle
+package lease
 
 import (
 	"cmp"
 	"context"
 	"slices"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/platform/hardware"
@@ -15,9 +14,9 @@ import (
 )
 
 // CheckRoom returns a fault if the artifact, of these sizes, can never run beside the
-// champion. No verdict would end such a wait, since the champion is the one that stays.
-func (l *Lifecycle) CheckRoom(ctx context.Context, name string, key artifact.Key, sizes checkpoint.Sizes, site fleet.Site, target checkpoint.Target) error {
-	running, err := l.enginesAt(ctx, l.db.Queries, site)
+// primary lease. No wait would end, since that is the one that stays.
+func (ls *Leases) CheckRoom(ctx context.Context, name string, key artifact.Key, sizes checkpoint.Sizes, site fleet.Site, target checkpoint.Target) error {
+	running, err := ls.enginesAt(ctx, ls.db.Queries, site)
 	return cmp.Or(err, checkRoom(running, name, key, sizes, target))
 }
 
@@ -27,76 +26,68 @@ func checkRoom(running []fleet.Running, name string, key artifact.Key, sizes che
 		if e.Artifact == key {
 			return nil
 		}
-		if e.Champion != "" {
-			beside = checkpoint.Neighbour{Name: "the champion, " + e.Champion, Claim: e.Claim}
+		if e.Primary != "" {
+			beside = checkpoint.Neighbour{Name: "the champion, " + e.Primary, Claim: e.Claim}
 		}
 	}
 	return target.CheckRoom(name, sizes, beside)
 }
 
-func (l *Lifecycle) enginesAt(ctx context.Context, q *query.Queries, site fleet.Site) ([]fleet.Running, error) {
-	running, err := l.fleet.List(ctx, q)
+func (ls *Leases) enginesAt(ctx context.Context, q *query.Queries, site fleet.Site) ([]fleet.Running, error) {
+	running, err := ls.fleet.List(ctx, q)
 	return slices.DeleteFunc(running, func(e fleet.Running) bool { return e.Site != site.Name }), err
 }
 
-// A shortage is what keeps another engine from starting.
-type shortage string
-
-const (
-	ofEngines shortage = "needs_engine"
-	ofMemory  shortage = "needs_memory"
-)
-
-// makeRoom finds the place for a submission's own engine. If there is none, the head of the queue
-// tears down the inactive submissions in its way, and has its room once their engines have stopped.
-func (l *Lifecycle) makeRoom(ctx context.Context, tx store.Tx, s submission.Submission, site fleet.Site, target checkpoint.Target, ahead query.QueuedAheadRow) (hardware.Claim, shortage, error) {
-	running, err := l.enginesAt(ctx, tx.Queries, site)
-	if err := cmp.Or(err, checkRoom(running, s.Recipe.Subject(), s.Artifact, s.Model.Sizes, target)); err != nil {
+// makeRoom finds the place for a submission'l own engine. If there is none, the head of the queue
+// tears down the inactive leases in its way, and has its room once their engines have stopped.
+func (ls *Leases) makeRoom(ctx context.Context, tx store.Tx, l Lease, site fleet.Site, target checkpoint.Target, position queuePosition) (hardware.Claim, admission, error) {
+	running, err := ls.enginesAt(ctx, tx.Queries, site)
+	if err := cmp.Or(err, checkRoom(running, l.Recipe.Subject(), l.Artifact, l.Weights.Sizes, target)); err != nil {
 		return hardware.Claim{}, "", err
 	}
-	beside := func(others []fleet.Running) (hardware.Claim, shortage) {
+	beside := func(others []fleet.Running) (hardware.Claim, admission) {
 		var taken []hardware.Claim
-		generators := ahead.Total
+		generators := position.ahead
 		for _, d := range others {
 			if taken = append(taken, d.Claim); d.Scoring == nil {
 				generators++
 			}
 		}
-		claim, fits := target.Place(s.Model.Footprint, taken...)
+		claim, fits := target.Place(l.Weights.Footprint, taken...)
 		switch {
-		case site.Cluster == nil && s.Kind != submission.ScorerKind && l.config.MaxEngines > 0 && generators >= int64(l.config.MaxEngines):
-			return claim, ofEngines
-		case !fits || ahead.ForMemory > 0: // or small models would keep a large one waiting for ever
-			return claim, ofMemory
+		case site.Cluster == nil && l.Purpose != ForScorer && ls.config.MaxEngines > 0 && generators >= int64(ls.config.MaxEngines):
+			return claim, needsEngine
+		case !fits || position.forMemory > 0: // or small models would keep a large one waiting for ever
+			return claim, needsMemory
 		default:
-			return claim, ""
+			return claim, admitted
 		}
 	}
-	claim, short := beside(running)
-	if short == "" || ahead.InSite > 0 {
-		return claim, short, nil
+	claim, state := beside(running)
+	if state == admitted || position.inSite > 0 {
+		return claim, state, nil
 	}
 
 	holds, err := tx.EngineHolds(ctx)
 	staying := slices.DeleteFunc(running, func(d fleet.Running) bool { return !d.Held })
 	evicted := evictions(staying, idleEngines(holds), func(others []fleet.Running) bool {
-		_, short := beside(others)
-		return short == ""
+		_, state := beside(others)
+		return state == admitted
 	})
 	for _, h := range holds {
 		if err == nil && slices.Contains(evicted, fleet.DeploymentID(h.Resource)) {
-			err = l.evict(ctx, tx, submission.ID(h.Holder), s.ID)
+			err = ls.evict(ctx, tx, ID(h.Holder), l.ID)
 		}
 	}
-	return claim, short, err
+	return claim, state, err
 }
 
-func (l *Lifecycle) evict(ctx context.Context, tx store.Tx, id, waiter submission.ID) error {
-	s, err := submission.Get(ctx, tx.Queries, id)
-	if err != nil || s.Status == submission.Torndown { // a blend may be on several of the engines
+func (ls *Leases) evict(ctx context.Context, tx store.Tx, id, waiter ID) error {
+	l, err := Get(ctx, tx.Queries, id)
+	if err != nil || l.Status == Torndown { // a blend may be on several of the engines
 		return err
 	}
-	return l.Change(ctx, tx, s, submission.Torndown, Manager.Because("%s needs its room", waiter))
+	return ls.Change(ctx, tx, l, Torndown, Manager.Because("%l needs its room", waiter))
 }
 
 // idleEngines returns the engines with only evictable holds, from the one that has been

@@ -1,0 +1,177 @@
+-- +goose Up
+
+-- Why a replica wants an engine restarted, though it passes its health checks.
+alter table deployments add column stuck text not null default '';
+
+create index submissions_by_name on submissions (name, seq);
+
+-- Once there has been a champion, the title is never vacant.
+update submissions set champion = true
+where id = (select submission_id from events where kind = 'champion' order by id desc limit 1)
+  and not exists (select 1 from submissions as holder where holder.champion);
+
+-- These quoted an engine that had been given users' messages, and so may repeat one.
+update logs set entry = 'Failed to answer a battle'
+where entry like 'Failed to answer a battle%' and (entry like '%(HTTP ___: %' or entry like '%the engine failed (%' or entry like '%cannot be reached (%');
+update logs set entry = 'A battle is not counted, as the reward model gave no scores'
+where entry like 'A battle is not counted, as the reward model gave no scores: %(%';
+update logs set entry = 'Waiting for its engine to restart' where entry like 'Waiting for % to restart after death %';
+update logs set entry = submission_id || ' status is now inactive due to system request: its engine keeps dying'
+where entry like '% status is now inactive due to system request: its engine keeps dying;%';
+update events set message = submission_id || ' status is now inactive due to system request: its engine keeps dying'
+where message like '% status is now inactive due to system request: its engine keeps dying;%';
+update submissions set status_reason = 'system request: its engine keeps dying' where status_reason like 'system request: its engine keeps dying;%';
+update deployments set last_words = 'it died' where proven and last_words <> '';
+
+-- How often each voter picked each side, those picks past their limit too.
+alter table trial_voters add column lefts bigint not null default 0;
+alter table trial_voters add column rights bigint not null default 0;
+
+-- The sum of each app's voters in a trial that is open.
+create table trial_apps (
+    trial_id bigint not null references trials (id),
+    app      text not null,
+    score    text not null,
+    primary key (trial_id, app)
+);
+
+-- An owner's submissions with one sweep name share one error rate, sweep_size ways.
+alter table submissions add column sweep text not null default '';
+alter table submissions add column sweep_size bigint not null default 0;
+
+-- Whether a submission has a rating that is not provisional. The leaderboard lists those first.
+alter table standings add column settled boolean not null default false;
+update standings set settled = true where rating like '%"provisional":false%';
+
+-- Marks an evaluation whose score the next start works out again from its counts.
+alter table evaluations add column rescore boolean not null default false;
+update evaluations set rescore = true;
+
+-- A submission becomes a lease, which is serving's, and an entry, which is evaluation's. They share an id.
+create table leases (
+    id               text primary key,
+    seq              bigint not null unique,
+    purpose          text not null,
+    task             text not null,
+    is_primary       boolean not null default false,
+    -- The model.
+    recipe           text not null,
+    reward           text not null,
+    weights          text not null default '',
+    members          text not null default '',
+    artifact_key     text not null default '',
+    -- Its engine.
+    dialect          text not null,
+    deployment_id    text not null default '',
+    site             text not null default '',
+    admission        text not null default '',
+    -- Its status, and its latest run of the pipeline.
+    status           text not null default '',
+    status_reason    text not null default '',
+    changed_at       bigint not null default 0,
+    run              bigint not null default 0,
+    stage            text not null default '',
+    stage_started_at bigint not null default 0,
+    stage_times      text not null default '',
+    heartbeat_at     bigint not null default 0,
+    waiting_reason   text not null default '',
+    progress         text not null default '',
+    stress           text not null default '',
+    -- The uploader Job whose output goes into the log, and how much of it has.
+    relayed_job      text not null default '',
+    relayed_lines    bigint not null default 0,
+    -- What the leaderboard sorts by, copied out of weights and stress.
+    parameters       bigint not null default 0,
+    median_latency   double precision
+);
+insert into leases
+select id, seq, case kind when 'scorer' then 'scorer' else 'contestant' end, task, champion,
+    recipe, reward, model, members, artifact_key, dialect, deployment_id, site, case status when 'pending' then admission else '' end,
+    status, status_reason, changed_at, run, stage, stage_started_at, stage_times, heartbeat_at, waiting_reason, progress, stress,
+    relayed_job, relayed_lines, parameters, median_latency
+from submissions where kind <> 'imported';
+create index leases_by_status on leases (status);
+create index leases_by_purpose on leases (purpose);
+create index leases_by_artifact on leases (artifact_key, seq);
+create index leases_on_board on leases (id, status, parameters, median_latency);
+
+-- What a file of votes said of an entry that has no lease.
+create table imports (
+    entry_id    text primary key references submissions (id),
+    name        text not null,
+    fingerprint text not null,
+    reason      text not null,
+    imported_at bigint not null
+);
+insert into imports select id, name, '', status_reason, changed_at from submissions where kind = 'imported';
+
+-- A log or an event may be of a lease with no entry, or of an entry with no lease.
+insert into counters select 'log:' || id, log_lines from submissions;
+alter table logs rename to old_logs;
+create table logs (
+    submission_id text not null,
+    line          bigint not null,
+    logged_at     bigint not null,
+    level         text not null,
+    entry         text not null,
+    primary key (submission_id, line)
+);
+insert into logs select * from old_logs;
+drop table old_logs;
+
+alter table events rename to old_events;
+create table events (
+    id            bigint primary key,
+    happened_at   bigint not null,
+    submission_id text not null,
+    kind          text not null,
+    message       text not null,
+    trial_id      bigint not null default 0 -- of a verdict
+);
+insert into events select * from old_events;
+drop table old_events;
+
+-- A lease's Hub token, kept only until its upload ends.
+alter table hub_tokens rename to old_hub_tokens;
+create table hub_tokens (
+    lease_id text primary key references leases (id),
+    token    text not null
+);
+insert into hub_tokens select * from old_hub_tokens;
+drop table old_hub_tokens;
+
+delete from standings where submission_id in (select id from submissions where kind = 'scorer');
+delete from submissions where kind = 'scorer';
+drop index submissions_by_status;
+drop index submissions_by_kind;
+drop index submissions_by_artifact;
+drop index submissions_on_board;
+alter table submissions drop column recipe;
+alter table submissions drop column dialect;
+alter table submissions drop column task;
+alter table submissions drop column reward;
+alter table submissions drop column members;
+alter table submissions drop column model;
+alter table submissions drop column artifact_key;
+alter table submissions drop column deployment_id;
+alter table submissions drop column status;
+alter table submissions drop column status_reason;
+alter table submissions drop column run;
+alter table submissions drop column stage;
+alter table submissions drop column stage_started_at;
+alter table submissions drop column stage_times;
+alter table submissions drop column waiting_reason;
+alter table submissions drop column site;
+alter table submissions drop column admission;
+alter table submissions drop column progress;
+alter table submissions drop column stress;
+alter table submissions drop column parameters;
+alter table submissions drop column median_latency;
+alter table submissions drop column log_lines;
+alter table submissions drop column relayed_job;
+alter table submissions drop column relayed_lines;
+alter table submissions drop column heartbeat_at;
+alter table submissions drop column changed_at;
+alter table submissions rename to entries;
+-- This holds all that LeaderboardIndex reads of an entry, which spares it the wide rows.
+create index entries_on_board on entries (seq, id, kind, name, owner, model_group, withheld, created_at, safety_score);

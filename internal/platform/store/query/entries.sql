@@ -1,0 +1,55 @@
+-- name: InsertEntry :exec
+insert into entries (id, seq, kind, name, model_group, owner, internal, idempotency_key, recipe_sent, created_at)
+values (@id, @seq, @kind, @name, @model_group, @owner, @internal, @idempotency_key, @recipe_sent, @now);
+
+-- name: InsertStanding :exec
+insert into standings (submission_id) values (@submission_id);
+
+-- name: InsertImport :exec
+insert into imports (entry_id, name, fingerprint, reason, imported_at) values (@entry_id, @name, @fingerprint, @reason, @now);
+
+-- name: GetSubmission :one
+select sqlc.embed(entries), sqlc.embed(standings), sqlc.embed(leases)
+from entries join standings on standings.submission_id = entries.id join leases on leases.id = entries.id
+where entries.id = @id;
+
+-- name: GetImported :one
+select sqlc.embed(entries), sqlc.embed(standings), sqlc.embed(imports)
+from entries join standings on standings.submission_id = entries.id join imports on imports.entry_id = entries.id
+where entries.id = @id;
+
+-- name: ListSubmissions :many
+select entries.id from entries left join leases on leases.id = entries.id
+where entries.seq < @before
+  and (cast(@owner as text) = '' or owner = @owner)
+  and (cast(@status as text) = '' or coalesce(leases.status, 'torndown') = @status)
+order by entries.seq desc
+limit @row_limit;
+
+-- name: NameInUse :one
+select exists (select 1 from entries where id = @id or name = @id and kind <> 'imported');
+
+-- name: NameOwner :one
+select owner from entries where (name = @name or id = @name) and kind <> 'imported' order by seq limit 1;
+
+-- name: SubmissionByIdempotencyKey :one
+select id, recipe_sent from entries where owner = @owner and idempotency_key = @idempotency_key and idempotency_key <> '';
+
+-- name: SetChampion :exec
+update entries set champion = @champion where id = @id;
+
+-- name: ChampionID :one
+select id from entries where champion;
+
+-- FormerChampions are those that may still have an engine, the latest first.
+-- name: FormerChampions :many
+select entries.id from events join entries on entries.id = events.submission_id join leases on leases.id = entries.id
+where events.kind = 'champion' and not champion and not withheld and status in ('deployed', 'inactive')
+group by entries.id
+order by max(events.id) desc;
+
+-- name: SetWithheld :exec
+update entries set withheld = @withheld where id = @id;
+
+-- name: WithheldSubmissions :many
+select entries.id from entries join leases on leases.id = entries.id where status = 'deployed' and withheld order by entries.seq;
