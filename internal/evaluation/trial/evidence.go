@@ -13,7 +13,7 @@ type alternative struct {
 type mixture [4]alternative
 
 // mixtureFor puts most weight at the margin, and the rest on larger gaps, which then end a trial early.
-// The constants minimise the default rule's mean votes, as the tests compute them.
+// The constants are tuned for the default rule's mean votes, which the tests compute. Any weights that sum to 1 are valid.
 func mixtureFor(margin float64) mixture {
 	shift := 2 * math.Atanh(2*margin)
 	return mixture{{0.66, shift}, {0.16, 2.8 * shift}, {0.14, shift + 0.42}, {0.04, shift + 0.85}}
