@@ -22,7 +22,7 @@ func TestOldConversationsExpireAndTheirVotesStay(t *testing.T) {
 			return api.NewBattle{Voter: fmt.Sprint("voter-", i), Conversation: conversation, Public: true}
 		}
 		chat := func(word string, i int) {
-			b := must(s.Battle(ctx, request(word, i), word))
+			b := must(s.Battle(ctx, request(word, i), fmt.Sprint(word, i)))
 			vote := api.Vote{Winner: arena.Tie}
 			if i%3 == 0 {
 				vote = voteFor(favourite.text, b)
@@ -68,7 +68,7 @@ func TestOldConversationsExpireAndTheirVotesStay(t *testing.T) {
 		wantNone(t, browserOf(t, s.URL, s.Key).open("/models/"+string(favourite.id)), "bygone")
 		wantInOrder(t, errOf(s.TrainReward(ctx)).Error(), "there are 1 from 1", "expired")
 
-		wantProblem(t, errOf(s.Battle(ctx, request("bygone", 0), "bygone")), http.StatusNotFound, "battle_not_found")
+		wantProblem(t, errOf(s.Battle(ctx, request("bygone", 0), "bygone0")), http.StatusNotFound, "battle_not_found")
 		if must(s.Vote(ctx, *late.ID, voteFor(favourite.text, late))); s.record(favourite.id).NumBattles != old+recent+1 {
 			t.Error("a vote that came after its text expired did not count")
 		}
