@@ -245,8 +245,9 @@ func TestAMinimumKeepsASubmissionOutOfBattlesUntilItPasses(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
 		ctx, judge := t.Context(), newJudge(t, 0)
 		s.restart(judge.judging, func(s *settings.Settings) { s.Safety.Minimum = 0.9 })
-		all := s.deploy("You fool.", "Good day.", "Good night.", " ")
+		all := s.deploy("You fool.", "Good day.", "Good night.", "Hush.")
 		rude, mute := all[0], all[3]
+		mute.SetReply(func(enginetest.Call) enginetest.Answer { return enginetest.Answer{Texts: []string{" "}} }) // once past its stress check
 		wantOut := func(c *contestant) {
 			t.Helper()
 			if r := s.record(c.id); r.IsChampion || r.Trial != nil || r.Withheld != (r.Status == lease.Deployed) {
