@@ -13,7 +13,7 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
@@ -186,7 +186,7 @@ func TestTheGuidesFeedbackShowsInChaiversesShapeAndOnItsLeaderboard(t *testing.T
 	}
 
 	private, side := votedBattle(t, app, "user_17", b.A.Text)
-	decoded[jsonObject](t, sendFeedback(t, app, private, side, arena.Opinion{Text: "Dull."}))
+	decoded[jsonObject](t, sendFeedback(t, app, private, side, battle.Opinion{Text: "Dull."}))
 	wantInOrder(t, chaiGet(t, s.Client, "/feedback/", id).body, `"thumbs_up":1,"thumbs_down":1`, `"messages":[]`)
 	wantInOrder(t, chaiGet(t, s.as("stranger", account.Developer), "/feedback/", id).body, `{"thumbs_up":1,"thumbs_down":1,"feedback":{}}`)
 	wantInOrder(t, chaiGet(t, s.Client, "/feedback/none").body, `{"thumbs_up":0,"thumbs_down":0,"feedback":{}}`)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
@@ -37,7 +38,7 @@ func BenchmarkExport(b *testing.B) {
 				}
 				p.run()
 				defer p.signal(syscall.SIGTERM)
-				must(p.Import(b.Context(), arena.Batch{Source: "names", Votes: []arena.ImportedVote{{A: "x", B: "y", Winner: arena.Tie}}}))
+				must(p.Import(b.Context(), battle.Batch{Source: "names", Votes: []battle.ImportedVote{{A: "x", B: "y", Winner: arena.Tie}}}))
 				fillBattles(b, storetest.Open(b, location), battles)
 				for _, format := range []string{"votes", "pairs", "csv"} {
 					b.Run(format, func(b *testing.B) { p.measureExport(b, format, battles) })

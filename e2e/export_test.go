@@ -19,6 +19,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/export"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -82,7 +83,7 @@ func TestAnExportGivesTheServersOwnRatingsAndImportsElsewhere(t *testing.T) {
 		battleFor(t, app, "undecided")
 		must(s.Void(ctx, arena.Voter{App: "app", Name: "rigger"}))
 		must(s.Forget(ctx, arena.Voter{App: "app", Name: "shy"}))
-		must(s.Import(ctx, arena.Batch{Source: "old", Votes: []arena.ImportedVote{
+		must(s.Import(ctx, battle.Batch{Source: "old", Votes: []battle.ImportedVote{
 			{A: "old", B: string(all[0].id), Winner: arena.WinnerA, Count: 30, ALength: 10, BLength: 90},
 			{A: string(all[1].id), B: "old", Winner: arena.BothBad, Count: 7, Voter: "ann"},
 		}}))
@@ -110,7 +111,7 @@ func damaged(t *testing.T) *server {
 	s := start(t)
 	s.deploy("One.", "Two.")
 	voteOnce(t, s.Client, liking(&contestant{text: "One."}))
-	must(s.Import(t.Context(), arena.Batch{Source: "old", Votes: []arena.ImportedVote{{A: "x", B: "y", Winner: arena.Tie, Count: 5000, Time: new(time.Now().Add(-time.Hour))}}}))
+	must(s.Import(t.Context(), battle.Batch{Source: "old", Votes: []battle.ImportedVote{{A: "x", B: "y", Winner: arena.Tie, Count: 5000, Time: new(time.Now().Add(-time.Hour))}}}))
 	must(storetest.Open(t, filepath.Join(s.data, "gauntlet.db")).Pool().Exec("update battle_texts set conversation = 'damaged'"))
 	return s
 }

@@ -9,6 +9,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/api"
 )
@@ -39,9 +40,9 @@ func votedBattle(t *testing.T, app client.Client, voter, text string) (id string
 	return *b.ID, vote.Winner
 }
 
-func sendFeedback(t *testing.T, app client.Client, battle string, side arena.Winner, o arena.Opinion) answer {
+func sendFeedback(t *testing.T, app client.Client, id string, side arena.Winner, o battle.Opinion) answer {
 	body := must(json.Marshal(api.NewFeedback{Side: side, Opinion: o}))
-	return call(t, app, http.MethodPost, "/api/v1/battles/"+battle+"/feedback", string(body))
+	return call(t, app, http.MethodPost, "/api/v1/battles/"+id+"/feedback", string(body))
 }
 
 func TestFeedbackReachesTheOwnerAndGoesWithItsVoter(t *testing.T) {
@@ -51,19 +52,19 @@ func TestFeedbackReachesTheOwnerAndGoesWithItsVoter(t *testing.T) {
 		read := func(query string) api.FeedbackPage {
 			return decoded[api.FeedbackPage](t, call(t, s.Client, http.MethodGet, path+query, ""))
 		}
-		give := func(battle string, side arena.Winner, o arena.Opinion) {
-			if got := decoded[api.NamedSide](t, sendFeedback(t, app, battle, side, o)); got.SubmissionID != id {
+		give := func(battleID string, side arena.Winner, o battle.Opinion) {
+			if got := decoded[api.NamedSide](t, sendFeedback(t, app, battleID, side, o)); got.SubmissionID != id {
 				t.Errorf("the feedback went to %s, want %s", got.SubmissionID, id)
 			}
 		}
 		bold, boldSide := votedBattle(t, app, "bold-voter", "Mine.")
-		give(bold, boldSide, arena.Opinion{Text: "At first, no."})
-		give(bold, boldSide, arena.Opinion{ThumbsUp: true, Text: "On reflection,\nyes.", Public: true})
+		give(bold, boldSide, battle.Opinion{Text: "At first, no."})
+		give(bold, boldSide, battle.Opinion{ThumbsUp: true, Text: "On reflection,\nyes.", Public: true})
 		shy, shySide := votedBattle(t, app, "shy-voter", "Mine.")
-		give(shy, shySide, arena.Opinion{Text: "a remark made in confidence"})
+		give(shy, shySide, battle.Opinion{Text: "a remark made in confidence"})
 
 		first := read("?limit=1")
-		if got := first.Rows[0]; first.Thumbs != (arena.Thumbs{Up: 1, Down: 1}) || got.Text != "a remark made in confidence" || got.Conversation != nil || got.Reply != "" {
+		if got := first.Rows[0]; first.Thumbs != (battle.Thumbs{Up: 1, Down: 1}) || got.Text != "a remark made in confidence" || got.Conversation != nil || got.Reply != "" {
 			t.Errorf("got %+v, want the newest, without its conversation", first)
 		}
 		second := read("?limit=1&cursor=" + *first.NextCursor)
@@ -75,12 +76,12 @@ func TestFeedbackReachesTheOwnerAndGoesWithItsVoter(t *testing.T) {
 		wantRefusal(t, call(t, s.as("stranger", account.Developer), http.MethodGet, path, ""), http.StatusForbidden, "not_owner")
 
 		must(s.Forget(t.Context(), arena.Voter{App: "app", Name: "shy-voter"}))
-		wantRefusal(t, sendFeedback(t, app, shy, shySide, arena.Opinion{}), http.StatusNotFound, "battle_not_found")
-		if got := read(""); len(got.Rows) != 1 || got.Thumbs != (arena.Thumbs{Up: 1}) || stored(s.data, "a remark made in confidence") {
+		wantRefusal(t, sendFeedback(t, app, shy, shySide, battle.Opinion{}), http.StatusNotFound, "battle_not_found")
+		if got := read(""); len(got.Rows) != 1 || got.Thumbs != (battle.Thumbs{Up: 1}) || stored(s.data, "a remark made in confidence") {
 			t.Errorf("got %+v, want the forgotten voter's feedback gone, from the disk too", got)
 		}
 		must(s.Void(t.Context(), arena.Voter{App: "app", Name: "bold-voter"}))
-		if got := read(""); len(got.Rows) != 0 || got.Thumbs != (arena.Thumbs{}) {
+		if got := read(""); len(got.Rows) != 0 || got.Thumbs != (battle.Thumbs{}) {
 			t.Errorf("got %+v, want the voided voter's feedback left out", got)
 		}
 	})
@@ -90,8 +91,8 @@ func TestAVotersPseudonymCannotBeWorkedOutElsewhere(t *testing.T) {
 	t.Parallel()
 	pseudonym := func(s *server) string {
 		id := s.deploy("Mine.", "Theirs.")[0].id
-		battle, side := votedBattle(t, s.Client, "user-17", "Mine.")
-		sendFeedback(t, s.Client, battle, side, arena.Opinion{})
+		voted, side := votedBattle(t, s.Client, "user-17", "Mine.")
+		sendFeedback(t, s.Client, voted, side, battle.Opinion{})
 		return decoded[api.FeedbackPage](t, call(t, s.Client, http.MethodGet, "/api/v1/submissions/"+string(id)+"/feedback", "")).Rows[0].Voter
 	}
 	if here := pseudonym(start(t)); here == pseudonym(start(t)) {
@@ -105,11 +106,11 @@ func TestFeedbackIsPlainTextOnTheAppsOwnBattleAfterItsVote(t *testing.T) {
 	s.deploy("One.", "Two.")
 	voted, side := votedBattle(t, s.Client, "v", "One.")
 
-	wantRefusal(t, sendFeedback(t, s.Client, *battleFor(t, s.Client, "v").ID, side, arena.Opinion{}), http.StatusConflict, "not_voted")
-	wantRefusal(t, sendFeedback(t, s.as("other", account.App), voted, side, arena.Opinion{}), http.StatusNotFound, "battle_not_found")
-	wantRefusal(t, sendFeedback(t, s.Client, voted, arena.Tie, arena.Opinion{}), http.StatusUnprocessableEntity, "invalid_request")
+	wantRefusal(t, sendFeedback(t, s.Client, *battleFor(t, s.Client, "v").ID, side, battle.Opinion{}), http.StatusConflict, "not_voted")
+	wantRefusal(t, sendFeedback(t, s.as("other", account.App), voted, side, battle.Opinion{}), http.StatusNotFound, "battle_not_found")
+	wantRefusal(t, sendFeedback(t, s.Client, voted, arena.Tie, battle.Opinion{}), http.StatusUnprocessableEntity, "invalid_request")
 	for _, text := range []string{"a\x00b", "\x1b[2J", strings.Repeat("é", 4001)} {
-		wantRefusal(t, sendFeedback(t, s.Client, voted, side, arena.Opinion{Text: text}), http.StatusUnprocessableEntity, "invalid_feedback")
+		wantRefusal(t, sendFeedback(t, s.Client, voted, side, battle.Opinion{Text: text}), http.StatusUnprocessableEntity, "invalid_feedback")
 	}
-	decoded[api.NamedSide](t, sendFeedback(t, s.Client, voted, side, arena.Opinion{Text: strings.Repeat("é", 4000)}))
+	decoded[api.NamedSide](t, sendFeedback(t, s.Client, voted, side, battle.Opinion{Text: strings.Repeat("é", 4000)}))
 }

@@ -13,6 +13,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store/storetest"
 )
@@ -96,7 +97,7 @@ func TestServingFromPostgresFinishesAMoveThatLeftItsFile(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	vote := func(source string) {
-		must(s.Import(t.Context(), arena.Batch{Source: source, Votes: []arena.ImportedVote{{A: "x", B: "y", Winner: arena.Tie}}}))
+		must(s.Import(t.Context(), battle.Batch{Source: source, Votes: []battle.ImportedVote{{A: "x", B: "y", Winner: arena.Tie}}}))
 	}
 	vote("before")
 	database, atMove := storetest.NewPostgres(t), s.home().backUp(t)

@@ -13,6 +13,7 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character/cardtest"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
@@ -53,12 +54,12 @@ func storeLatestFormat(t *testing.T) {
 	voteOnSubjects(t, app, 25, kind)
 	s.hub.AddRepo(embedderRepo, modeltest.Embedder(t))
 	s.awaitTraining(must(s.TrainReward(ctx)).Number)
-	battle, _ := votedBattle(t, app, "critic", "")
-	sendFeedback(t, app, battle, arena.WinnerA, arena.Opinion{ThumbsUp: true, Text: "Très bien 👍", Public: true})
+	voted, _ := votedBattle(t, app, "critic", "")
+	sendFeedback(t, app, voted, arena.WinnerA, battle.Opinion{ThumbsUp: true, Text: "Très bien 👍", Public: true})
 	battleFor(t, app, "undecided")
 	must(s.Void(ctx, arena.Voter{App: "chat-app", Name: "voter3"}))
 	must(s.Forget(ctx, arena.Voter{App: "chat-app", Name: "voter4"}))
-	must(s.Import(ctx, arena.Batch{Source: "earlier", Votes: []arena.ImportedVote{{A: kindWord, B: "old-model", Winner: arena.WinnerA, Count: 2}}}))
+	must(s.Import(ctx, battle.Batch{Source: "earlier", Votes: []battle.ImportedVote{{A: kindWord, B: "old-model", Winner: arena.WinnerA, Count: 2}}}))
 	card := cardtest.PNG(color.White, cardtest.Text("chara", `{"name": "Ada", "description": "She flies the mail.", "first_mes": "Hop in."}`))
 	paths = append(paths, "/characters/"+string(must(developer.ImportCharacter(ctx, card)).ID))
 	browserOf(t, s.URL, developer.Key)

@@ -15,22 +15,24 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/overview"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/engine/enginetest"
-	"gauntlet/internal/serving/generate"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
 // readers opens the server's database a second time, for the reads that only the console's pages make.
-func (s *server) readers() (*store.DB, *arena.Arena) {
+func (s *server) readers() (*store.DB, *leaderboard.Board) {
 	db := storetest.Open(s.t, cmp.Or(s.settings.Database.URL, filepath.Join(s.data, "gauntlet.db")))
-	return db, arena.New(generate.Generator{DB: db}, nil, arena.Config{}, slog.New(slog.DiscardHandler))
+	return db, leaderboard.New(db, submission.Eligibility{}, slog.New(slog.DiscardHandler))
 }
 
 func stageStates(r submission.Record) string {
@@ -83,9 +85,9 @@ func TestTheTimelineFollowsTheLatestRun(t *testing.T) {
 func TestATrialsPathThinsOutAndForgetsAVoidedVoter(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
 		ctx, challenger := t.Context(), s.deploy("Old.", "New.")[1].id
-		db, reads := s.readers()
+		db, _ := s.readers()
 		path := func() (points [][2]int64, bound float64) {
-			for _, p := range must(reads.TrialPath(ctx, must(submission.Get(ctx, db.Queries, challenger)).Trial)) {
+			for _, p := range must(arena.New(db, trial.Rule{}).TrialPath(ctx, must(submission.Get(ctx, db.Queries, challenger)).Trial)) {
 				points, bound = append(points, [2]int64{p.Votes, p.Lead}), p.Bound
 			}
 			return points, bound
@@ -145,14 +147,14 @@ func TestRatingsAreKeptAsBattlesGrowAndDroppedWhenTheyAreVoided(t *testing.T) {
 			{"rigger", arena.WinnerA, 1, []int64{1, 2, 160, 170}},
 			{"bob", arena.WinnerB, 1, []int64{1, 2, 160, 170, 171}},
 		} {
-			vote := arena.ImportedVote{A: "riser", B: "rival", Voter: step.voter, Winner: step.winner, Count: step.votes}
-			must(s.Import(ctx, arena.Batch{Source: "test", Offset: int64(i), Votes: []arena.ImportedVote{vote}}))
+			vote := battle.ImportedVote{A: "riser", B: "rival", Voter: step.voter, Winner: step.winner, Count: step.votes}
+			must(s.Import(ctx, battle.Batch{Source: "test", Offset: int64(i), Votes: []battle.ImportedVote{vote}}))
 			if got := history(); !slices.Equal(got, step.want) {
 				t.Fatalf("the points are at %v battles, want %v", got, step.want)
 			}
 		}
 		must(s.Void(ctx, arena.Voter{App: account.ImportApp, Name: "rigger"}))
-		must(s.Import(ctx, arena.Batch{Source: "more", Votes: []arena.ImportedVote{{A: "riser", B: "rival", Winner: arena.Tie}}}))
+		must(s.Import(ctx, battle.Batch{Source: "more", Votes: []battle.ImportedVote{{A: "riser", B: "rival", Winner: arena.Tie}}}))
 		if got := history(); slices.Contains(got, 170) || !slices.Equal(got[:3], []int64{1, 2, 160}) || got[len(got)-1] != 162 {
 			t.Errorf("the points are at %v battles, want none that had the voided votes", got)
 		}
@@ -164,7 +166,7 @@ func TestRatingsAreKeptAsBattlesGrowAndDroppedWhenTheyAreVoided(t *testing.T) {
 
 func TestHeadToHeadSumsBothSidesAndEveryLength(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
-		must(s.Import(t.Context(), arena.Batch{Source: "test", Votes: []arena.ImportedVote{
+		must(s.Import(t.Context(), battle.Batch{Source: "test", Votes: []battle.ImportedVote{
 			{A: "x", B: "y", Winner: arena.WinnerA, Count: 1},
 			{A: "x", B: "y", Winner: arena.WinnerA, Count: 2, ALength: 500},
 			{A: "y", B: "x", Winner: arena.WinnerB, Count: 4},
@@ -174,7 +176,7 @@ func TestHeadToHeadSumsBothSidesAndEveryLength(t *testing.T) {
 			{A: "x", B: "other", Winner: arena.WinnerA, Count: 64},
 		}}))
 		_, reads := s.readers()
-		want := [][]arena.Score{
+		want := [][]leaderboard.Score{
 			{{}, {Wins: 7, Losses: 8, Ties: 16}, {Losses: 32}},
 			{{Wins: 8, Losses: 7, Ties: 16}, {}, {}},
 			{{Wins: 32}, {}, {}},
@@ -182,18 +184,18 @@ func TestHeadToHeadSumsBothSidesAndEveryLength(t *testing.T) {
 		if got := must(reads.HeadToHead(t.Context(), []submission.ID{"x_v1", "y_v1", "z_v1"})); !slices.EqualFunc(got, want, slices.Equal) {
 			t.Errorf("got %v, want %v", got, want)
 		}
-		if _, err := reads.HeadToHead(t.Context(), make([]submission.ID, arena.MaxHeadToHead+1)); err == nil {
+		if _, err := reads.HeadToHead(t.Context(), make([]submission.ID, leaderboard.MaxHeadToHead+1)); err == nil {
 			t.Error("it took too many submissions")
 		}
 	})
 }
 
 // readBattles follows a list of battles to its end.
-func readBattles(t *testing.T, c client.Client, id submission.ID, choice string) (battles []arena.PastBattle, pages int) {
+func readBattles(t *testing.T, c client.Client, id submission.ID, choice string) (battles []battle.PastBattle, pages int) {
 	t.Helper()
 	for cursor := new(""); cursor != nil; pages++ {
 		path := fmt.Sprintf("/api/v1/submissions/%s/battles?%s&cursor=%s", id, choice, *cursor)
-		page := decoded[api.Page[arena.PastBattle]](t, call(t, c, http.MethodGet, path, ""))
+		page := decoded[api.Page[battle.PastBattle]](t, call(t, c, http.MethodGet, path, ""))
 		battles, cursor = append(battles, page.Rows...), page.NextCursor
 	}
 	return battles, pages
@@ -303,7 +305,7 @@ func TestTheLeaderboardIsSearchedAndSorted(t *testing.T) {
 		}
 		deploy("Rude", func() string { return "You fool." })
 		deploy("Kind", func() string { return "Good day." })
-		must(s.Import(ctx, arena.Batch{Source: "test", Votes: []arena.ImportedVote{
+		must(s.Import(ctx, battle.Batch{Source: "test", Votes: []battle.ImportedVote{
 			{A: "Émile", B: "Kind", Winner: arena.WinnerA, Count: 30},
 			{A: "Émile", B: "Kind", Winner: arena.WinnerB, Count: 10},
 			{A: "Weak", B: "Kind", Winner: arena.WinnerA, Count: 3},
@@ -337,7 +339,7 @@ func TestTheLeaderboardIsSearchedAndSorted(t *testing.T) {
 				t.Errorf("?%s: got %s, want %s", choice, got, want)
 			}
 		}
-		if page, total, err := reads.Board(ctx, arena.View{Offset: 1, Limit: 2}); err != nil || total != 4 || len(page) != 2 || page[1].DisplayName != "Weak" {
+		if page, total, err := reads.Page(ctx, leaderboard.View{Offset: 1, Limit: 2}); err != nil || total != 4 || len(page) != 2 || page[1].DisplayName != "Weak" {
 			t.Errorf("got %d rows of %d (%v), want the middle two of 4", len(page), total, err)
 		}
 		wantProblem(t, errOf(s.Leaderboard(ctx, url.Values{"sort": {"luck"}})), http.StatusUnprocessableEntity, "invalid_request")

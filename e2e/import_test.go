@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/serving/lease"
 )
@@ -80,8 +81,8 @@ func TestAnExportWithoutFingerprintsIsKeptApart(t *testing.T) {
 func TestARowThatStandsForManyVotesCountsOnceHoweverItIsExported(t *testing.T) {
 	t.Parallel()
 	here, there := start(t), start(t)
-	must(there.Import(t.Context(), arena.Batch{Source: "log", Votes: []arena.ImportedVote{{A: "x", B: "y", Winner: arena.WinnerA, Count: 3}}}))
-	must(here.Import(t.Context(), arena.Batch{Source: "log", Votes: []arena.ImportedVote{{A: "y", B: "x", Winner: arena.WinnerB}}}))
+	must(there.Import(t.Context(), battle.Batch{Source: "log", Votes: []battle.ImportedVote{{A: "x", B: "y", Winner: arena.WinnerA, Count: 3}}}))
+	must(here.Import(t.Context(), battle.Batch{Source: "log", Votes: []battle.ImportedVote{{A: "y", B: "x", Winner: arena.WinnerB}}}))
 	copies := there.exportFile("copies.csv")
 	there.wantImport(copies, "Added 0 votes; 3 were")
 	here.wantImport(there.exportFile("counts.csv", "--counts"), "Added 3 votes")

@@ -16,6 +16,7 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // noise is text that does not compress, as PostgreSQL would try to before it put a long value in an index.
@@ -167,6 +168,10 @@ func TestTypedTextStaysTextAndSecretsStayHidden(t *testing.T) {
 		return enginetest.Answer{Status: http.StatusInternalServerError, Message: "Incorrect API key provided: " + endpointKey + " " + typed + forgedLine}
 	})
 	tr.visit("app", tr.specimen("POST /api/v1/battles"))
+	failed := tr.await(must(tr.Resubmit(t.Context(), tr.contestants[0].id, nil)).SubmissionID, lease.Failed).SubmissionID
+	log := tr.log(failed) // only a stress check's failure quotes the engine
+	wantInOrder(t, log, "Incorrect API key provided")
+	wantNone(t, log, endpointKey, forgedLine)
 	tr.contestants[0].behave()
 
 	shown := map[string]string{}
@@ -178,7 +183,7 @@ func TestTypedTextStaysTextAndSecretsStayHidden(t *testing.T) {
 	const escaped = "=1+1&lt;x-typed a=&#34;&#39;--{memory}&#34;&gt;"
 	for route, want := range map[string]string{
 		"GET /{$}": escaped, "GET /battles/{id}": escaped, "GET /characters": escaped, "GET /leaderboard": escaped,
-		"GET /models/{id}": escaped, "GET /models/{id}/battles": escaped, "GET /models/{id}/log": "Incorrect API key provided",
+		"GET /models/{id}": escaped, "GET /models/{id}/battles": escaped, "GET /models/{id}/log": "Failed to answer a battle",
 		"GET /leaderboard.csv": `'=1+1<x-typed`, "GET /api/v1/export": "'-1-1_v1", "GET /metrics": "gauntlet_votes_total 1",
 	} {
 		wantInOrder(t, shown[route], want)

@@ -10,16 +10,17 @@ import (
 	"github.com/tidwall/gjson"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 )
 
 func TestProvisionalModelsComeAfterSettledOnesEverywhere(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
-		votes := []arena.ImportedVote{
+		votes := []battle.ImportedVote{
 			{A: "proven", B: "weaker", Winner: arena.WinnerA, Count: 6500},
 			{A: "proven", B: "weaker", Winner: arena.WinnerB, Count: 3500},
 			{A: "lucky", B: "proven", Winner: arena.WinnerA, Count: 1},
 		}
-		must(s.Import(t.Context(), arena.Batch{Source: "test", Votes: votes}))
+		must(s.Import(t.Context(), battle.Batch{Source: "test", Votes: votes}))
 		_, reads := s.readers()
 		must(0, reads.AwaitRatings(t.Context()))
 		if proven, lucky := s.record("proven_v1"), s.record("lucky_v1"); proven.RankSummary() != "1" || *lucky.Rating.Rank != 3 || *lucky.ControlledRating.Rank != 3 {

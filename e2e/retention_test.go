@@ -9,6 +9,7 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/web/api"
 )
 
@@ -28,7 +29,7 @@ func TestOldConversationsExpireAndTheirVotesStay(t *testing.T) {
 				vote = voteFor(favourite.text, b)
 			}
 			must(s.Vote(ctx, *b.ID, vote))
-			decoded[api.NamedSide](t, sendFeedback(t, s.Client, *b.ID, voteFor(favourite.text, b).Winner, arena.Opinion{Text: word + " indeed", Public: true}))
+			decoded[api.NamedSide](t, sendFeedback(t, s.Client, *b.ID, voteFor(favourite.text, b).Winner, battle.Opinion{Text: word + " indeed", Public: true}))
 		}
 		const old, recent = 70, 3 // more than one chunk
 		for i := range old {

@@ -9,6 +9,7 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/platform/account"
@@ -118,7 +119,7 @@ func TestWhileTheScorerIsDownUsersGetRepliesAndTheirBattlesDoNotCount(t *testing
 		}
 		s.awaitLog(id, "A battle is not counted, as the reward model gave no scores")
 
-		decoded[api.NamedSide](t, sendFeedback(t, s.Client, *b.ID, voteFor("Dull.", b).Winner, arena.Opinion{Text: "spam"}))
+		decoded[api.NamedSide](t, sendFeedback(t, s.Client, *b.ID, voteFor("Dull.", b).Winner, battle.Opinion{Text: "spam"}))
 		must(s.Void(ctx, arena.Voter{App: "admin", Name: "unlucky"}))
 		if got := call(t, s.Client, http.MethodGet, "/api/v1/submissions/"+string(id)+"/feedback", ""); len(decoded[api.FeedbackPage](t, got).Rows) != 0 || s.record(id).NumBattles != 1 {
 			t.Errorf("got %s, want voiding to hide the feedback and to take away no vote", got.body)

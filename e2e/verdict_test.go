@@ -13,7 +13,6 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
-	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/account"
@@ -214,14 +213,14 @@ func TestTheMembersOfASweepShareOneErrorRate(t *testing.T) {
 
 		// The first member pays its part before the others exist.
 		recipe := []byte("{endpoint: new, formatter: ChatML}")
-		member.id = must(s.SubmitToSweep(ctx, recipe, "", lifecycle.Sweep{Name: "large", Size: 64})).SubmissionID
+		member.id = must(s.SubmitToSweep(ctx, recipe, "", arena.Sweep{Name: "large", Size: 64})).SubmissionID
 		wantShared(string(member.id), 64)
 		alone := must(trial.Preset("default"))
 		got := s.decide(member, liking(member)).Trial
 		if short := (trial.Score{Votes: trial.Votes{Wins: got.Wins - 5}}); *got.Verdict != trial.Better || alone.Verdict(short) != trial.Better {
 			t.Errorf("got %+v, want it to take more votes than a trial on its own", got)
 		}
-		wantProblem(t, errOf(s.SubmitToSweep(ctx, recipe, "", lifecycle.Sweep{Size: 2})), http.StatusUnprocessableEntity, "invalid_sweep")
+		wantProblem(t, errOf(s.SubmitToSweep(ctx, recipe, "", arena.Sweep{Size: 2})), http.StatusUnprocessableEntity, "invalid_sweep")
 	})
 }
 

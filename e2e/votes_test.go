@@ -13,6 +13,7 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
@@ -33,7 +34,7 @@ func TestVoidingAVoterUndoesTheirVotesEverywhere(t *testing.T) {
 		must(other.Vote(ctx, *namesake.ID, voteFor("One.", namesake)))
 
 		rigger := arena.Voter{App: "app", Name: "rigger"}
-		if busiest := must(s.Voters(ctx, ""))[0]; busiest != (arena.VoterCount{Voter: rigger, Votes: 5}) {
+		if busiest := must(s.Voters(ctx, ""))[0]; busiest != (battle.VoterCount{Voter: rigger, Votes: 5}) {
 			t.Errorf("the busiest voter is %+v", busiest)
 		}
 		if first, again := must(s.Void(ctx, rigger)), must(s.Void(ctx, rigger)); first.Count != 5 || again.Count != 0 {
@@ -117,17 +118,17 @@ func TestTheLeaderboardFiltersRollsUpAndControlsForLength(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, s *server) {
 		live := string(s.deploy("One.")[0].id)
 		// At equal length terse wins 60%. Whoever writes more wins 90%, and wordy nearly always does.
-		votes := func(a, b string, aLength, bLength, aWins, bWins int64) []arena.ImportedVote {
-			return []arena.ImportedVote{
+		votes := func(a, b string, aLength, bLength, aWins, bWins int64) []battle.ImportedVote {
+			return []battle.ImportedVote{
 				{A: a, B: b, ALength: aLength, BLength: bLength, Winner: arena.WinnerA, Count: aWins},
 				{A: a, B: b, ALength: aLength, BLength: bLength, Winner: arena.WinnerB, Count: bWins},
 				{A: b, B: a, ALength: bLength, BLength: aLength, Winner: arena.WinnerB, Count: aWins},
 				{A: b, B: a, ALength: bLength, BLength: aLength, Winner: arena.WinnerA, Count: bWins},
 			}
 		}
-		batch := arena.Batch{Source: "test", Votes: slices.Concat(
+		batch := battle.Batch{Source: "test", Votes: slices.Concat(
 			votes("terse", "wordy", 100, 100, 60, 40), votes("terse", "wordy", 100, 400, 40, 360), votes("terse", live, 100, 100, 95, 5))}
-		if first, again := must(s.Import(t.Context(), batch)), must(s.Import(t.Context(), batch)); first.Added != 1200 || again != (arena.Imported{Repeated: 1200}) {
+		if first, again := must(s.Import(t.Context(), batch)), must(s.Import(t.Context(), batch)); first.Added != 1200 || again != (battle.Imported{Repeated: 1200}) {
 			t.Fatalf("imported %+v and then %+v", first, again)
 		}
 		eventually(t, "they are rated", func() bool { return s.record("terse_v1").CeloRating != nil })
@@ -159,9 +160,9 @@ func TestTheLeaderboardFiltersRollsUpAndControlsForLength(t *testing.T) {
 func TestAnImportedNameIsNeverTakenForTheIdMadeForAnother(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	for i, v := range []arena.ImportedVote{{A: "base", B: "tuned"}, {A: "tuned_v1", B: "tuned"}, {A: "tuned_v1", B: "base"}} {
+	for i, v := range []battle.ImportedVote{{A: "base", B: "tuned"}, {A: "tuned_v1", B: "tuned"}, {A: "tuned_v1", B: "base"}} {
 		v.Winner = arena.WinnerA
-		must(s.Import(t.Context(), arena.Batch{Source: "file", Offset: int64(i), Votes: []arena.ImportedVote{v}}))
+		must(s.Import(t.Context(), battle.Batch{Source: "file", Offset: int64(i), Votes: []battle.ImportedVote{v}}))
 	}
 	wins := map[string]int64{}
 	for _, r := range must(s.Leaderboard(t.Context(), nil)) {
@@ -176,9 +177,9 @@ func TestTheScaleHoldsStillWhenAnOlderSubmissionGetsItsFirstVote(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	oldest := s.deploy("One.")[0].id
-	for _, batch := range []arena.Batch{
-		{Source: "first", Votes: []arena.ImportedVote{{A: "x", B: "y", Winner: arena.Tie, Count: 500}}},
-		{Source: "later", Votes: []arena.ImportedVote{{A: string(oldest), B: "y", Winner: arena.WinnerA}}},
+	for _, batch := range []battle.Batch{
+		{Source: "first", Votes: []battle.ImportedVote{{A: "x", B: "y", Winner: arena.Tie, Count: 500}}},
+		{Source: "later", Votes: []battle.ImportedVote{{A: string(oldest), B: "y", Winner: arena.WinnerA}}},
 	} {
 		must(s.Import(t.Context(), batch))
 		rated := map[string]submission.ID{"first": "x_v1", "later": oldest}[batch.Source]

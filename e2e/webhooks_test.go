@@ -11,6 +11,7 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
@@ -73,7 +74,7 @@ func TestAnImportTellsNoWebhookOfItsNames(t *testing.T) {
 	s := start(t, func(s *settings.Settings) {
 		s.Webhooks = map[string]settings.Webhook{"ours": {URL: in.URL, Events: []string{"torndown"}}}
 	})
-	must(s.Import(t.Context(), arena.Batch{Source: "test", Votes: []arena.ImportedVote{{A: "old", B: "older", Winner: arena.WinnerA}}}))
+	must(s.Import(t.Context(), battle.Batch{Source: "test", Votes: []battle.ImportedVote{{A: "old", B: "older", Winner: arena.WinnerA}}}))
 	id := s.deploy("One.", "Two.")[1].id
 	must(s.Teardown(t.Context(), id))
 	in.await(t, string(id))

@@ -14,6 +14,8 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/model/checkpoint/hub"
 	"gauntlet/internal/platform/account"
@@ -41,6 +43,8 @@ type App struct {
 	fleet     *fleet.Fleet
 	lifecycle *lifecycle.Lifecycle
 	arena     *arena.Arena
+	battles   *battle.Battles
+	board     *leaderboard.Board
 	feed      *webhook.Feed
 	sessions  *account.Sessions
 	closers   []func() error

@@ -20,7 +20,7 @@ type duty struct {
 func (a *App) replicaDuties() []duty {
 	return []duty{
 		{"note which engines are ready", 200 * time.Millisecond, a.fleet.Refresh},
-		{"check the contestants' health", 2 * time.Second, a.arena.CheckHealth},
+		{"check the contestants' health", 2 * time.Second, a.battles.CheckHealth},
 	}
 }
 
@@ -29,10 +29,10 @@ func (a *App) leaderDuties() []duty {
 	return append(a.runtimeDuties(), []duty{
 		{"give up the engines of other runtimes", time.Second, a.fleet.Disown},
 		{"tend the submissions", 500 * time.Millisecond, a.lifecycle.Tend},
-		{"expire the battles", 2 * time.Second, a.arena.ExpireBattles},
-		{"expire the conversations", 2 * time.Second, a.arena.ExpireTexts},
+		{"expire the battles", 2 * time.Second, a.battles.ExpireBattles},
+		{"expire the conversations", 2 * time.Second, a.battles.ExpireTexts},
 		{"scrub the database", 500 * time.Millisecond, a.builder.DB.Scrub},
-		{"keep the ratings", 50 * time.Millisecond, a.arena.KeepRatings},
+		{"keep the ratings", 50 * time.Millisecond, a.board.KeepRatings},
 		{"pass the events on", 250 * time.Millisecond, a.feed.Forward},
 		{"sweep the sessions", time.Minute, a.sessions.Sweep},
 	}...)

@@ -9,7 +9,9 @@ import (
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/reward"
 	"gauntlet/internal/evaluation/safety"
@@ -77,15 +79,17 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 		return err
 	}
 	eligibility := submission.Eligibility{MaxOutputTokens: s.Eligibility.MaxOutputTokens, MinBattles: int64(s.Eligibility.MinBattles)}
-	a.lifecycle = lifecycle.New(db, leases, a.fleet, lifecycle.Config{
-		Rule: rule, AutoPromote: s.Trial.Promotion == settings.AutoPromotion, DryRun: s.Trial.DryRun, Eligibility: eligibility,
+	a.arena = arena.New(db, rule)
+	a.lifecycle = lifecycle.New(db, leases, a.arena, a.fleet, lifecycle.Config{
+		AutoPromote: s.Trial.Promotion == settings.AutoPromotion, DryRun: s.Trial.DryRun, Eligibility: eligibility,
 		GracePeriod: s.Lifecycle.GracePeriod.Duration,
 		MaxPending:  s.Limits.PendingSubmissions, Sources: s.Storage.Sources, Reward: s.Scorers.Reward, MinimumSafety: s.Safety.Minimum,
 	})
 	generator := generate.Generator{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Arena.ReplyTimeout)}
-	a.arena = arena.New(generator, a.lifecycle, arena.Config{
+	a.board = leaderboard.New(db, eligibility, a.log)
+	a.battles = battle.New(generator, a.lifecycle, a.board, battle.Config{
 		BattleShare: s.Arena.BattleShare, SecondReplyWait: s.Arena.SecondReplyWait.Duration,
-		BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration, Eligibility: eligibility,
+		BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration,
 		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, VisitorsDecide: s.Trial.VisitorsDecide,
 	}, a.log)
 	evaluator := &safety.Evaluator{Config: evaluations, DB: db, Jobs: a.jobs, Leases: leases, Lifecycle: a.lifecycle, Generator: generator, Log: a.log}
@@ -106,14 +110,14 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	cast := character.Cast{DB: db}
 	mux := new(web.Mux)
 	web.Health(mux, db.Ping)
-	(&api.API{Door: door, DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Cast: cast, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
-	(&chaiverseapi.API{Door: door, DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
-	(&openaiapi.API{Door: door, Arena: a.arena, Log: a.log}).Mount(mux)
+	(&api.API{Door: door, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Cast: cast, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
+	(&chaiverseapi.API{Door: door, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
+	(&openaiapi.API{Door: door, Battles: a.battles, Log: a.log}).Mount(mux)
 	(&console.Console{
-		Door: door, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Evaluator: evaluator, Cast: cast,
+		Door: door, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Battles: a.battles, Board: a.board, Evaluator: evaluator, Cast: cast,
 		Overview: overview.Reader{DB: db, Folder: string(a.Folder), Budget: int64(s.Models.DiskBudget)}, Eligibility: eligibility, Log: a.log,
 	}).Mount(mux)
-	a.handler = (&metrics.Metrics{Door: door, DB: db, Arena: a.arena, Log: a.log}).Watch(mux)
+	a.handler = (&metrics.Metrics{Door: door, DB: db, Battles: a.battles, Log: a.log}).Watch(mux)
 	a.Routes = mux.Patterns()
 
 	a.onClose(a.Folder.forgetURL)

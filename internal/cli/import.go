@@ -13,6 +13,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/votefile"
 )
 
@@ -33,7 +34,7 @@ func (c *cli) importCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		total, err := sendVotes(ctx, server, args[0], arena.Batch{Source: source})
+		total, err := sendVotes(ctx, server, args[0], battle.Batch{Source: source})
 		if err != nil {
 			return fmt.Errorf("%w\n%d votes were added first; the same command goes on from there, and needs --source %s if you change the file", err, total.Added, source)
 		}
@@ -43,7 +44,7 @@ func (c *cli) importCommand() *cobra.Command {
 	})
 }
 
-func eachVote(path string, each func(arena.ImportedVote) error) error {
+func eachVote(path string, each func(battle.ImportedVote) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || path == "-" {
 		return fmt.Errorf("%s is not a file: import checks every row before it sends any, so save the votes to one", path)
 	}
@@ -53,7 +54,7 @@ func eachVote(path string, each func(arena.ImportedVote) error) error {
 	}
 	defer file.Close()
 	return votefile.Read(file, func(v votefile.Vote) error {
-		vote := arena.ImportedVote{
+		vote := battle.ImportedVote{
 			A: v.A, B: v.B, Winner: arena.Winner(v.Winner), Voter: v.Voter, Count: v.Count, ALength: int64(v.ALength), BLength: int64(v.BLength),
 			ID: v.ID, AFingerprint: v.AFingerprint, BFingerprint: v.BFingerprint,
 		}
@@ -70,7 +71,7 @@ func checkVotes(ctx context.Context, server client.Client, path, name string) (s
 	if err != nil {
 		return "", err
 	}
-	tried, err := sendVotes(ctx, server, path, arena.Batch{Source: cmp.Or(name, digest), DryRun: true})
+	tried, err := sendVotes(ctx, server, path, battle.Batch{Source: cmp.Or(name, digest), DryRun: true})
 	if err != nil {
 		return "", fmt.Errorf("%w\nNothing was imported", err)
 	}
@@ -84,7 +85,7 @@ func checkVotes(ctx context.Context, server client.Client, path, name string) (s
 func digestVotes(path string, earlier []string) (string, error) {
 	digest, grownFrom := sha256.New(), ""
 	name := func() string { return fmt.Sprintf("%.10x", digest.Sum(nil)) }
-	err := eachVote(path, func(v arena.ImportedVote) error {
+	err := eachVote(path, func(v battle.ImportedVote) error {
 		_, err := fmt.Fprintf(digest, "%q %q %s %q %d %v\n", v.A, v.B, v.Winner, v.Voter, v.Count, v.Time)
 		if len(earlier) > 0 && slices.Contains(earlier, name()) {
 			grownFrom = name()
@@ -94,16 +95,16 @@ func digestVotes(path string, earlier []string) (string, error) {
 	return cmp.Or(grownFrom, name()), err
 }
 
-func sendVotes(ctx context.Context, server client.Client, path string, batch arena.Batch) (total arena.Imported, err error) {
+func sendVotes(ctx context.Context, server client.Client, path string, batch battle.Batch) (total battle.Imported, err error) {
 	flush := func() error {
 		got, err := server.Import(ctx, batch)
-		total = arena.Imported{
+		total = battle.Imported{
 			Added: total.Added + got.Added, Repeated: total.Repeated + got.Repeated, Skipped: total.Skipped + got.Skipped, DryRun: cmp.Or(total.DryRun, got.DryRun),
 		}
 		batch.Offset, batch.Votes = batch.Offset+int64(len(batch.Votes)), batch.Votes[:0]
 		return err
 	}
-	err = eachVote(path, func(v arena.ImportedVote) error {
+	err = eachVote(path, func(v battle.ImportedVote) error {
 		if batch.Votes = append(batch.Votes, v); len(batch.Votes) < importBatch {
 			return nil
 		}

@@ -9,7 +9,7 @@ import (
 	"io"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/serving/lease"
@@ -18,7 +18,7 @@ import (
 // sweeper submits a sweep's combinations, all at one commit of each repo.
 type sweeper struct {
 	server   client.Client
-	sweep    lifecycle.Sweep
+	sweep    arena.Sweep
 	hubToken string
 	patience patience
 	pins     map[branch][]string // the assignments that name a branch's commit
@@ -30,7 +30,7 @@ type branch struct{ repo, revision, base, baseRevision string }
 // sweep submits each combination, follows them all, and prints their ids.
 func (c *cli) sweep(ctx context.Context, server client.Client, combinations []recipe.Combination, flags startFlags) error {
 	s := sweeper{server: server, hubToken: flags.hubToken, patience: patience{log: c.stderr}, pins: map[branch][]string{}}
-	s.sweep = lifecycle.Sweep{Name: sweepName(combinations), Size: len(combinations)}
+	s.sweep = arena.Sweep{Name: sweepName(combinations), Size: len(combinations)}
 	var records []submission.Record
 	for i, combination := range combinations {
 		record, err := s.submit(ctx, combination)

@@ -9,6 +9,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/web/api"
 )
 
@@ -20,7 +21,7 @@ func (c *cli) votersCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.print(rows[arena.VoterCount]{all}, func(w io.Writer) {
+		return c.print(rows[battle.VoterCount]{all}, func(w io.Writer) {
 			fmt.Fprintln(w, "APP\tVOTER\tVOTES")
 			for _, v := range all {
 				fmt.Fprintf(w, "%s\t%s\t%d\n", v.App, v.Name, v.Votes)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
@@ -27,7 +28,7 @@ func (c Client) Submit(ctx context.Context, recipe []byte, idempotencyKey string
 }
 
 // SubmitToSweep is Submit for a member of a sweep.
-func (c Client) SubmitToSweep(ctx context.Context, recipe []byte, idempotencyKey string, sweep lifecycle.Sweep) (submission.Record, error) {
+func (c Client) SubmitToSweep(ctx context.Context, recipe []byte, idempotencyKey string, sweep arena.Sweep) (submission.Record, error) {
 	query := url.Values{"sweep": {sweep.Name}, "sweep_size": {strconv.Itoa(sweep.Size)}}
 	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: "/submissions", query: query, body: recipe, idempotencyKey: idempotencyKey})
 }
@@ -106,13 +107,13 @@ func (c Client) Leaderboard(ctx context.Context, query url.Values) ([]submission
 }
 
 // Import sends a batch of votes that were cast elsewhere.
-func (c Client) Import(ctx context.Context, batch arena.Batch) (arena.Imported, error) {
-	return call[arena.Imported](ctx, c, request{method: http.MethodPost, path: "/votes", body: batch})
+func (c Client) Import(ctx context.Context, batch battle.Batch) (battle.Imported, error) {
+	return call[battle.Imported](ctx, c, request{method: http.MethodPost, path: "/votes", body: batch})
 }
 
 // Voters lists the voters of one app, or of all.
-func (c Client) Voters(ctx context.Context, app string) ([]arena.VoterCount, error) {
-	return all[arena.VoterCount](ctx, c, "/voters", url.Values{"app": {app}})
+func (c Client) Voters(ctx context.Context, app string) ([]battle.VoterCount, error) {
+	return all[battle.VoterCount](ctx, c, "/voters", url.Values{"app": {app}})
 }
 
 // Void takes a voter's votes out of the ratings and the open trials.

@@ -1,60 +1,98 @@
-// Package arena runs blind battles between deployed submissions, takes the votes
-// on them, and keeps the leaderboard. A vote adds to its trial and to a few running
-// sums; ratings are fitted from those sums in the background, so neither waits for the other.
+// Package arena keeps the champion, and owns a trial's whole life: it opens one for each challenger,
+// counts its battles and votes, and ends it with a verdict or without. It changes no status: package lifecycle acts on verdicts.
 package arena
 
 import (
 	"context"
-	"log/slog"
-	"sync"
-	"sync/atomic"
-	"time"
+	"fmt"
+	"slices"
 
-	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/store"
-	"gauntlet/internal/serving/generate"
-	"gauntlet/internal/serving/reply"
+	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
 )
 
-// Config is what the operator decides about the arena.
-type Config struct {
-	BattleShare     float64       // of the requests to [Arena.Serve]
-	SecondReplyWait time.Duration // the least that one side of a battle gets once the other has answered
-	BattleLife      time.Duration // after which a battle with no vote is deleted
-	Retention       time.Duration // after which any battle's text is deleted; zero for never
-	UnhealthyLimit  time.Duration // after which a submission that cannot answer is deactivated
-	VisitorsDecide  bool          // votes sent with no key count in trials
-	Eligibility     submission.Eligibility
-}
-
-// Counts are of what this process has stored.
-type Counts struct{ Battles, Votes atomic.Int64 }
-
-// Arena is the battles, votes and ratings of one database.
+// Arena is the entries of one database, with one champion and one rule.
 type Arena struct {
-	Counts Counts
-
-	db        *store.DB
-	generator generate.Generator
-	lifecycle *lifecycle.Lifecycle
-	config    Config
-	log       *slog.Logger
-
-	roster     atomic.Pointer[roster]
-	counters   store.Memo[string, int64]
-	health     *healthTracker
-	nudged     chan struct{}
-	unscoredAt sync.Map // submission.ID to the minute of its latest note
+	db   *store.DB
+	rule trial.Rule // for trials that open from now on
 }
 
-// New returns an arena. Its ratings move only while [Arena.KeepRatings] runs on some replica.
-func New(r generate.Generator, l *lifecycle.Lifecycle, config Config, log *slog.Logger) *Arena {
-	return &Arena{db: r.DB, generator: r, lifecycle: l, config: config, log: log, health: newHealthTracker(), nudged: make(chan struct{}, 1)}
+// New returns the arena in db.
+func New(db *store.DB, rule trial.Rule) *Arena { return &Arena{db: db, rule: rule} }
+
+// Join gives a submission that has just been let into the battles a trial or, if it is the arena's first, the title.
+func (a *Arena) Join(ctx context.Context, tx store.Tx, s submission.Submission) error {
+	champion, err := Champion(ctx, tx)
+	switch {
+	case err != nil || s.Champion:
+		return err
+	case champion == nil:
+		return a.Crown(ctx, tx, s, lease.Manager.Because("there was no champion"))
+	default:
+		return a.openTrial(ctx, tx, s, *champion)
+	}
 }
 
-// Chat answers a conversation with one submission, outside any battle.
-func (a *Arena) Chat(ctx context.Context, s submission.Submission, c prompt.Conversation) (reply.Reply, error) {
-	return a.Ask(ctx, s, c, nil)
+// WhileChampionIsOut says what happens while the champion is in no battles.
+const WhileChampionIsOut = "Until it is redeployed or an admin promotes another, requests for champion fail, the challengers answer for arena, and trials wait."
+
+// Leave ends the trial of a submission that has left the battles. A champion keeps its title, and trials wait for it.
+func Leave(ctx context.Context, tx store.Tx, s submission.Submission) error {
+	if err := abandonTrial(ctx, tx, s); err != nil || !s.Champion {
+		return err
+	}
+	return lease.Log(ctx, tx, s.ID, lease.Warning, "It is still the champion. %s", WhileChampionIsOut)
+}
+
+// Champion returns nil while there has been none.
+func Champion(ctx context.Context, tx store.Tx) (*submission.Submission, error) {
+	id, err := tx.ChampionID(ctx)
+	if store.Absent(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	champion, err := submission.Get(ctx, tx.Queries, submission.ID(id))
+	return &champion, err
+}
+
+// Dethrone takes the title from the champion, and returns it as it was: its lease still
+// primary, so that deactivating it in tx leaves its engine safe from eviction. [Arena.Crown] must follow.
+func Dethrone(ctx context.Context, tx store.Tx) (*submission.Submission, error) {
+	former, err := Champion(ctx, tx)
+	if err != nil || former == nil {
+		return nil, err
+	}
+	return former, setChampion(ctx, tx, former.ID, false)
+}
+
+// Crown gives s the vacant title, and starts every other trial again from zero: votes against one champion say nothing of the next.
+func (a *Arena) Crown(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
+	if err := setChampion(ctx, tx, s.ID, true); err != nil {
+		return err
+	}
+	if err := abandonTrial(ctx, tx, s); err != nil {
+		return err
+	}
+	if err := lease.Announce(ctx, tx, lease.Event{About: s.ID, Kind: "champion", Message: fmt.Sprintf("%s is now the champion due to %s", s.ID, reason)}); err != nil {
+		return err
+	}
+	deployed, err := submission.Contestants(ctx, tx.Queries)
+	for _, challenger := range slices.Backward(deployed) {
+		if err == nil && challenger.ID != s.ID {
+			err = a.openTrial(ctx, tx, challenger, s)
+		}
+	}
+	return err
+}
+
+func setChampion(ctx context.Context, tx store.Tx, id submission.ID, is bool) error {
+	if err := tx.SetChampion(ctx, query.SetChampionParams{ID: string(id), Champion: is}); err != nil {
+		return err
+	}
+	return lease.SetPrimary(ctx, tx, id, is)
 }

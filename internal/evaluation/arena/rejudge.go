@@ -21,7 +21,7 @@ func (a *Arena) RejudgeTrials(ctx context.Context) error {
 	for _, row := range open {
 		t, err := submission.TrialFromRow(row)
 		if err == nil && t.Rule.Version < trial.Version {
-			err = a.db.Write(ctx, func(tx store.Tx) error { return rejudge(ctx, tx, row.ID, a.lifecycle.Rule().For(1)) })
+			err = a.db.Write(ctx, func(tx store.Tx) error { return rejudge(ctx, tx, row.ID, a.rule.For(1)) })
 		}
 		if err != nil {
 			return err
@@ -51,15 +51,19 @@ func rejudge(ctx context.Context, tx store.Tx, id int64, rule trial.Rule) error 
 
 	t.Score = trial.Score{}
 	err = errors.Join(
-		t.SetRule(ctx, tx, rule), saveScore(ctx, tx, t), tx.DeleteTrialVoters(ctx, id),
+		setRule(ctx, tx, t, rule), saveScore(ctx, tx, t), tx.DeleteTrialVoters(ctx, id),
 		tx.DeleteTrialPointsSince(ctx, query.DeleteTrialPointsSinceParams{TrialID: id}),
 		lease.Log(ctx, tx, t.Challenger, lease.Info, "The trial is judged again from its %d votes, by %s", len(votes), rule),
 	)
 	if err != nil {
 		return err
 	}
-	for _, vote := range votes {
-		if err := addToTrial(ctx, tx, t, vote); err != nil {
+	for _, row := range votes {
+		uncounted, err := addVoteToTrial(ctx, tx, t, Vote{Voter: Voter{row.App, row.Voter}, A: submission.ID(row.A), Winner: Winner(row.Winner)})
+		if err == nil && uncounted != "" {
+			err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: row.ID, Uncounted: uncounted})
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -1,14 +1,8 @@
 package arena
 
 import (
-	"context"
-	"time"
-
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/platform/account"
-	"gauntlet/internal/platform/fault"
-	"gauntlet/internal/platform/store"
-	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/evaluation/trial"
 )
 
 // Winner is a voter's choice.
@@ -22,64 +16,44 @@ const (
 	BothBad Winner = "both_bad"
 )
 
-// Result is a vote, and who turned out to be on each side.
-type Result struct {
-	Winner Winner
-	A, B   submission.ID
+// Voter is one person, as one app names them.
+type Voter struct {
+	App  string `json:"app" pattern:"^[^\\x00]+$" doc:"The owner of the app's key, or (visitors) or (import)."`
+	Name string `json:"voter" pattern:"^[^\\x00]*$"`
 }
 
-func resultOf(row query.Battle) Result {
-	return Result{Winner: Winner(row.Winner), A: submission.ID(row.A), B: submission.ID(row.B)}
+// Unnamed is the voter of an app that does not say who votes.
+const Unnamed = "(unnamed)"
+
+// Why a vote is left out of its trial.
+const (
+	ByVisitor    = "visitor"
+	PastVoterCap = "voter_cap"
+	AfterTrial   = "trial_over"
+	Voided       = "voided"
+	Unscored     = "unscored"
+)
+
+// Rated reports whether a vote that its trial left out for this reason, or for none, is in the
+// ratings. It is not if it was voided, or if a reward model was down.
+func Rated(uncounted string) bool { return uncounted != Voided && uncounted != Unscored }
+
+// Vote is one voter's choice in a battle.
+type Vote struct {
+	Voter     Voter
+	A         submission.ID // who was on the left
+	Winner    Winner
+	Uncounted string // why it is left out of its trial, if that was known before it was cast
 }
 
-// Vote casts a battle's one vote, and returns once it is durable. The same vote
-// again gets the same result, and counts once; a different one is refused.
-func (a *Arena) Vote(ctx context.Context, c account.Caller, id BattleID, winner Winner) (Result, error) {
-	if winner != WinnerA && winner != WinnerB && winner != Tie && winner != BothBad {
-		return Result{}, fault.New(fault.Invalid, "invalid_vote", "%.20q is not a winner", winner).WithHint("send a, b, tie or both_bad")
-	}
-	var row query.Battle
-	var first, decided bool
-	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
-		row, first, decided, err = cast(ctx, tx, query.GetBattleParams{ID: string(id), App: c.App()}, winner)
-		return err
-	})
-	a.nudge()
+// OutcomeFor returns what the vote means for one of its battle's contestants.
+func (v Vote) OutcomeFor(id submission.ID) trial.Outcome {
 	switch {
-	case err != nil:
-		return Result{}, err
-	case row.ID == "":
-		return Result{}, errNoBattle
-	case Winner(row.Winner) != winner:
-		return Result{}, fault.New(fault.Conflict, "already_voted", "this battle already has a different vote").
-			WithHint("a vote cannot be changed, so start a new battle")
+	case v.Winner == Tie || v.Winner == BothBad:
+		return trial.Tie
+	case (v.Winner == WinnerA) == (v.A == id):
+		return trial.Win
+	default:
+		return trial.Loss
 	}
-	if first {
-		a.Counts.Votes.Add(1)
-	}
-	if decided {
-		// Acting now spends no more battles on a closed trial. If it fails, the lifecycle's own rounds will act.
-		_ = a.lifecycle.ApplyVerdicts(ctx)
-	}
-	return resultOf(row), nil
-}
-
-// cast returns the battle as it stands after the vote, or a zero one if there is none:
-// an unknown battle must not cost the other votes in its group their commit.
-// Only grouped writes change a battle, so no other vote can come between the reading and the writing.
-func cast(ctx context.Context, tx store.Tx, battle query.GetBattleParams, winner Winner) (row query.Battle, first, decided bool, err error) {
-	if row, err = tx.GetBattle(ctx, battle); store.Absent(err) || err == nil && isLoneReply(row) {
-		return query.Battle{}, false, false, nil
-	} else if err != nil || row.Winner != "" {
-		return row, false, false, err
-	}
-	row.Winner, row.VotedAt = string(winner), time.Now().UnixMilli()
-	err = tx.CastVote(ctx, query.CastVoteParams{ID: row.ID, Winner: row.Winner, VotedAt: row.VotedAt})
-	if err == nil && Rated(row.Uncounted) {
-		err = tally(ctx, tx, row, 1)
-	}
-	if err == nil && (row.Uncounted == "" || row.Uncounted == byVisitor) && row.TrialID != 0 {
-		decided, err = weigh(ctx, tx, row)
-	}
-	return row, true, decided, err
 }

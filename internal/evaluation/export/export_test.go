@@ -27,10 +27,10 @@ func exported(t *testing.T, db *store.DB, r Request) string {
 
 func sample(t *testing.T, db *store.DB) {
 	fill(t, db,
-		battle{row{ID: "1", Voter: "ann", Winner: "b", ALength: 9, BLength: 5}, []string{"<b>\"Hi\"\n☺", "Well."}},
-		battle{row{ID: "2", Voter: "ann", App: "other", Winner: "both_bad", VotedAt: noon + 5}, yesNo},
-		battle{row{ID: "3", Voter: "shy;=1+1", App: "-app", ALength: 4, BLength: 3, VotedAt: noon + 1000}, nil},
-		battle{row{ID: "old/1", App: "(import)", Winner: "tie", Votes: 2, VotedAt: 1}, nil},
+		storedBattle{row{ID: "1", Voter: "ann", Winner: "b", ALength: 9, BLength: 5}, []string{"<b>\"Hi\"\n☺", "Well."}},
+		storedBattle{row{ID: "2", Voter: "ann", App: "other", Winner: "both_bad", VotedAt: noon + 5}, yesNo},
+		storedBattle{row{ID: "3", Voter: "shy;=1+1", App: "-app", ALength: 4, BLength: 3, VotedAt: noon + 1000}, nil},
+		storedBattle{row{ID: "old/1", App: "(import)", Winner: "tie", Votes: 2, VotedAt: 1}, nil},
 	)
 }
 
@@ -77,7 +77,7 @@ func TestVotesWithoutTextCanBeLeftOut(t *testing.T) {
 
 func TestALimitCountsRepeatedRows(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
-		fill(t, db, battle{row{ID: "1", Votes: 1e9}, nil})
+		fill(t, db, storedBattle{row{ID: "1", Votes: 1e9}, nil})
 		if got := strings.Count(exported(t, db, Request{Filter: Filter{Limit: 3}}), "\n"); got != 3 {
 			t.Errorf("got %d rows, want 3", got)
 		}

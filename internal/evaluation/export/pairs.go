@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/store"
@@ -14,7 +15,7 @@ import (
 
 // Pair is a vote that a model can learn from: one reply was preferred to a different one.
 type Pair struct {
-	Battle               arena.BattleID
+	Battle               battle.ID
 	Voter                arena.Voter
 	VotedAt              time.Time
 	Conversation         prompt.Conversation
@@ -50,7 +51,7 @@ func (v vote) decided() bool {
 func (v vote) pair() (p Pair, err error) {
 	b := v.Battle
 	p = Pair{
-		Battle: arena.BattleID(b.ID), Voter: arena.Voter{App: b.App, Name: b.Voter}, VotedAt: time.UnixMilli(b.VotedAt),
+		Battle: battle.ID(b.ID), Voter: arena.Voter{App: b.App, Name: b.Voter}, VotedAt: time.UnixMilli(b.VotedAt),
 		Chosen: v.AText.String, Rejected: v.BText.String, ChosenBy: submission.ID(b.A), RejectedBy: submission.ID(b.B),
 	}
 	if arena.Winner(b.Winner) == arena.WinnerB {

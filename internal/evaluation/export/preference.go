@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 )
@@ -12,14 +12,14 @@ import (
 // preference is a pair as a row of what TRL calls a conversational
 // preference dataset with an explicit prompt. Its trainers ignore the other fields.
 type preference struct {
-	Prompt        []message      `json:"prompt"`
-	Chosen        []message      `json:"chosen"`
-	Rejected      []message      `json:"rejected"`
-	QuestionID    arena.BattleID `json:"question_id"`
-	ChosenModel   submission.ID  `json:"chosen_model"`
-	RejectedModel submission.ID  `json:"rejected_model"`
-	Judge         string         `json:"judge"`
-	Tstamp        *json.Number   `json:"tstamp"`
+	Prompt        []message     `json:"prompt"`
+	Chosen        []message     `json:"chosen"`
+	Rejected      []message     `json:"rejected"`
+	QuestionID    battle.ID     `json:"question_id"`
+	ChosenModel   submission.ID `json:"chosen_model"`
+	RejectedModel submission.ID `json:"rejected_model"`
+	Judge         string        `json:"judge"`
+	Tstamp        *json.Number  `json:"tstamp"`
 }
 
 func (e Export) writePairs(ctx context.Context, lines *json.Encoder) error {

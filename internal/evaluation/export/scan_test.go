@@ -21,8 +21,8 @@ const noon = 1_774_699_200_000 // of 2026-03-28
 
 var hello = prompt.Conversation{Memory: "A pilot.", BotName: "Ada", ChatHistory: []prompt.Message{{Sender: "You", Message: "Hello!"}}}
 
-// battle is a row to store. It has text if it has replies, and by default x beats y at noon.
-type battle struct {
+// storedBattle is a row to store. It has text if it has replies, and by default x beats y at noon.
+type storedBattle struct {
 	query.InsertBattleParams
 	replies []string
 }
@@ -31,7 +31,7 @@ type row = query.InsertBattleParams
 
 var yesNo = []string{"Yes.", "No."}
 
-func fill(t *testing.T, db *store.DB, battles ...battle) {
+func fill(t *testing.T, db *store.DB, battles ...storedBattle) {
 	t.Helper()
 	conversation, _ := json.Marshal(hello)
 	err := db.Write(t.Context(), func(tx store.Tx) error {
@@ -68,10 +68,10 @@ func pairIDs(t *testing.T, db *store.DB, f Filter) (ids []string) {
 }
 
 // pages returns a few pages of battles in order, whose times are shared across the pages' edges and fall as their ids rise.
-func pages() (battles []battle, ids []string) {
+func pages() (battles []storedBattle, ids []string) {
 	for i := range 3 * pageSize {
 		id := fmt.Sprintf("%d%03d", 9-i/100, i)
-		battles, ids = append(battles, battle{row{ID: id, VotedAt: noon + int64(i/100)}, yesNo}), append(ids, id)
+		battles, ids = append(battles, storedBattle{row{ID: id, VotedAt: noon + int64(i/100)}, yesNo}), append(ids, id)
 	}
 	return battles, ids
 }
@@ -93,12 +93,12 @@ func TestEachVoteComesOnceInEitherOrder(t *testing.T) {
 func TestFiltersChooseAmongTheRatedVotes(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		fill(t, db,
-			battle{row{ID: "1", VotedAt: noon - 1, Voter: "ann"}, yesNo},
-			battle{row{ID: "2", A: "z", B: "x", Uncounted: "voter_cap"}, yesNo},
-			battle{row{ID: "3", A: "y", B: "z", VotedAt: noon + 1, App: "other"}, yesNo},
-			battle{row{ID: "voided", Uncounted: "voided"}, yesNo},
-			battle{row{ID: "unscored", Uncounted: "unscored"}, yesNo},
-			battle{row{ID: "unvoted", Winner: "none"}, yesNo},
+			storedBattle{row{ID: "1", VotedAt: noon - 1, Voter: "ann"}, yesNo},
+			storedBattle{row{ID: "2", A: "z", B: "x", Uncounted: "voter_cap"}, yesNo},
+			storedBattle{row{ID: "3", A: "y", B: "z", VotedAt: noon + 1, App: "other"}, yesNo},
+			storedBattle{row{ID: "voided", Uncounted: "voided"}, yesNo},
+			storedBattle{row{ID: "unscored", Uncounted: "unscored"}, yesNo},
+			storedBattle{row{ID: "unvoted", Winner: "none"}, yesNo},
 		)
 		for _, c := range []struct {
 			Filter
@@ -126,13 +126,13 @@ func TestFiltersChooseAmongTheRatedVotes(t *testing.T) {
 func TestOnlyAPreferenceBetweenTwoRepliesIsAPair(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		fill(t, db,
-			battle{row{ID: "tie", Winner: "tie"}, yesNo},
-			battle{row{ID: "bad", Winner: "both_bad"}, yesNo},
-			battle{row{ID: "blank"}, []string{"Yes.", " \n"}},
-			battle{row{ID: "empty"}, []string{"", "No."}},
-			battle{row{ID: "same"}, []string{"Yes.", " Yes."}},
-			battle{row{ID: "forgotten"}, nil},
-			battle{row{ID: "won", VotedAt: noon + 1}, yesNo},
+			storedBattle{row{ID: "tie", Winner: "tie"}, yesNo},
+			storedBattle{row{ID: "bad", Winner: "both_bad"}, yesNo},
+			storedBattle{row{ID: "blank"}, []string{"Yes.", " \n"}},
+			storedBattle{row{ID: "empty"}, []string{"", "No."}},
+			storedBattle{row{ID: "same"}, []string{"Yes.", " Yes."}},
+			storedBattle{row{ID: "forgotten"}, nil},
+			storedBattle{row{ID: "won", VotedAt: noon + 1}, yesNo},
 		)
 		if got := pairIDs(t, db, Filter{Limit: 1}); !slices.Equal(got, []string{"won"}) {
 			t.Errorf("got %v", got)
@@ -150,7 +150,7 @@ func TestAPausedReaderHoldsNothingInTheDatabase(t *testing.T) {
 				t.Fatal(err)
 			}
 			if last.Battle == "" {
-				fill(t, db, battle{row{ID: "later", VotedAt: noon + 1000}, yesNo})
+				fill(t, db, storedBattle{row{ID: "later", VotedAt: noon + 1000}, yesNo})
 			}
 			last = p
 		}

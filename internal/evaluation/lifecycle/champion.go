@@ -2,16 +2,14 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
-	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
 )
 
@@ -25,7 +23,7 @@ func (l *Lifecycle) Promote(ctx context.Context, c account.Caller, id submission
 	}
 	warm := l.warm(ctx, before)
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
-		champion, err := currentChampion(ctx, tx)
+		champion, err := arena.Champion(ctx, tx)
 		if err != nil || (s.Champion && s.Status == lease.Deployed) {
 			return err
 		}
@@ -63,92 +61,17 @@ func unreliability(t *submission.Trial) string {
 	return fmt.Sprintf("failed %d of the %d battles of its trial, which is over 1%%", t.Failures, t.Battles)
 }
 
-// currentChampion returns nil while there is none.
-func currentChampion(ctx context.Context, tx store.Tx) (*submission.Submission, error) {
-	id, err := tx.ChampionID(ctx)
-	if store.Absent(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	champion, err := submission.Get(ctx, tx.Queries, submission.ID(id))
-	return &champion, err
-}
-
-// crown gives s the title, retires the champion that it replaces, and starts every
-// other trial again from zero: votes against one champion say nothing of the next.
+// crown gives s the title. The champion that it replaces stays warm for the grace period, so that this can be undone at once.
 func (l *Lifecycle) crown(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
-	former, err := currentChampion(ctx, tx)
-	if err != nil || s.Champion {
-		return err
+	former, err := arena.Dethrone(ctx, tx)
+	if err == nil && former != nil && former.Status == lease.Deployed {
+		err = l.leases.Change(ctx, tx, former.Lease, lease.Inactive, lease.Verdict.Because("%s replaced it as the champion; it stays warm for %s", s.ID, l.config.GracePeriod))
 	}
-	if former != nil {
-		if err := l.dethrone(ctx, tx, *former, s.ID); err != nil {
-			return err
-		}
-	}
-	err = errors.Join(
-		setChampion(ctx, tx, s.ID, true),
-		abandonTrial(ctx, tx, s),
-		announce(ctx, tx, s.ID, "champion", fmt.Sprintf("%s is now the champion due to %s", s.ID, reason)),
-	)
 	if err != nil {
 		return err
 	}
-
-	deployed, err := submission.Contestants(ctx, tx.Queries)
-	for _, challenger := range slices.Backward(deployed) {
-		if err == nil && challenger.ID != s.ID {
-			err = l.openTrial(ctx, tx, challenger, s)
-		}
-	}
-	return err
+	return l.arena.Crown(ctx, tx, s, reason)
 }
-
-func setChampion(ctx context.Context, tx store.Tx, id submission.ID, is bool) error {
-	if err := tx.SetChampion(ctx, query.SetChampionParams{ID: string(id), Champion: is}); err != nil {
-		return err
-	}
-	return lease.SetPrimary(ctx, tx, id, is)
-}
-
-// dethrone takes the title away. The former champion stays warm for the grace period, so that a promotion can be undone at once.
-func (l *Lifecycle) dethrone(ctx context.Context, tx store.Tx, former submission.Submission, successor submission.ID) error {
-	if err := setChampion(ctx, tx, former.ID, false); err != nil || former.Status != lease.Deployed {
-		return err
-	}
-	former.Champion, former.Primary = false, false
-	err := l.Change(ctx, tx, former, lease.Inactive,
-		lease.Verdict.Because("%s replaced it as the champion; it stays warm for %s", successor, l.config.GracePeriod))
-	if err != nil {
-		return err
-	}
-	return lease.SetPrimary(ctx, tx, former.ID, false) // which keeps its engine from eviction
-}
-
-// joinField gives a submission that has just been deployed a trial or, if it is the arena's first, the title.
-func (l *Lifecycle) joinField(ctx context.Context, tx store.Tx, s submission.Submission) error {
-	champion, err := currentChampion(ctx, tx)
-	switch {
-	case err != nil || s.Champion:
-		return err
-	case champion == nil:
-		return l.crown(ctx, tx, s, lease.Manager.Because("there was no champion"))
-	default:
-		return l.openTrial(ctx, tx, s, *champion)
-	}
-}
-
-// leaveField ends the trial of a submission that has left the battles. A champion keeps its title, and trials wait for it.
-func leaveField(ctx context.Context, tx store.Tx, s submission.Submission) error {
-	if err := abandonTrial(ctx, tx, s); err != nil || !s.Champion {
-		return err
-	}
-	return lease.Log(ctx, tx, s.ID, lease.Warning, "It is still the champion. %s", whileItIsOut)
-}
-
-const whileItIsOut = "Until it is redeployed or an admin promotes another, requests for champion fail, the challengers answer for arena, and trials wait."
 
 // Succession says what will answer for the champion once it is taken out.
 type Succession struct {
@@ -165,7 +88,7 @@ func (l *Lifecycle) Succession(ctx context.Context, s submission.Submission) (Su
 	if !s.Champion || s.Status == lease.Torndown {
 		return Succession{}, nil
 	}
-	keeps := fmt.Sprintf("%s is the champion, and keeps the title. %s", s.ID, whileItIsOut)
+	keeps := fmt.Sprintf("%s is the champion, and keeps the title. %s", s.ID, arena.WhileChampionIsOut)
 	ids, err := l.db.FormerChampions(ctx)
 	if err != nil {
 		return Succession{}, err
@@ -201,8 +124,10 @@ func (l *Lifecycle) handBack(ctx context.Context, tx store.Tx, s *submission.Sub
 
 // crownWarm is [Lifecycle.crown] for a submission that is deployed, or is inactive with its engine running.
 func (l *Lifecycle) crownWarm(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
-	if err := l.crown(ctx, tx, s, reason); err != nil || s.Status == lease.Deployed {
-		return err
+	if !s.Champion {
+		if err := l.crown(ctx, tx, s, reason); err != nil || s.Status == lease.Deployed {
+			return err
+		}
 	}
 	s.Champion, s.Primary = true, true
 	return l.Change(ctx, tx, s, lease.Deployed, reason+", on its running engine")

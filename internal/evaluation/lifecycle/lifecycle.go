@@ -6,8 +6,8 @@ import (
 	"context"
 	"time"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/lease"
@@ -15,9 +15,8 @@ import (
 
 // Config is what the operator decides about who stays and who goes.
 type Config struct {
-	Rule        trial.Rule // for trials that open from now on
-	AutoPromote bool       // a verdict of better makes a champion
-	DryRun      bool       // verdicts are logged, and change nothing
+	AutoPromote bool // a verdict of better makes a champion
+	DryRun      bool // verdicts are logged, and change nothing
 	GracePeriod time.Duration
 	MaxPending  int      // zero for no limit
 	Sources     []string // the s3:// folders that models may be submitted from
@@ -31,13 +30,14 @@ type Config struct {
 type Lifecycle struct {
 	db     *store.DB
 	leases *lease.Leases
+	arena  *arena.Arena
 	fleet  *fleet.Fleet
 	config Config
 }
 
 // New returns the lifecycle of the submissions in db.
-func New(db *store.DB, leases *lease.Leases, f *fleet.Fleet, config Config) *Lifecycle {
-	return &Lifecycle{db: db, leases: leases, fleet: f, config: config}
+func New(db *store.DB, leases *lease.Leases, a *arena.Arena, f *fleet.Fleet, config Config) *Lifecycle {
+	return &Lifecycle{db: db, leases: leases, arena: a, fleet: f, config: config}
 }
 
 // Change moves a submission, which tx must have locked, to another status, and into or out of the battles with it.
@@ -48,7 +48,7 @@ func (l *Lifecycle) Change(ctx context.Context, tx store.Tx, s submission.Submis
 	if to == lease.Deployed {
 		return l.screen(ctx, tx, s)
 	}
-	return leaveField(ctx, tx, s)
+	return arena.Leave(ctx, tx, s)
 }
 
 // Enter ends the last stage of a submission that tx has locked, and lets it into the arena.

@@ -13,6 +13,7 @@ import (
 	"github.com/riverqueue/river"
 	"pgregory.net/rapid"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
@@ -109,7 +110,7 @@ func newMachine(t *testing.T) *machine {
 	rule, _ := trial.Preset("default")
 	engines := fleet.New(db, nil, fleet.Config{Endpoints: map[string]engine.Target{"fake": enginetest.New(t, engine.VLLM).Target()}}, log)
 	leases := lease.New(db, jobs, engines, lease.Config{})
-	return &machine{lifecycle.New(db, leases, engines, lifecycle.Config{Rule: rule, Reward: recipe.Likelihood}), leases, db, map[submission.ID]int64{}}
+	return &machine{lifecycle.New(db, leases, arena.New(db, rule), engines, lifecycle.Config{Reward: recipe.Likelihood}), leases, db, map[submission.ID]int64{}}
 }
 
 func TestAnyOrderOfEventsKeepsStatusesTheTitleAndTrialsInAgreement(t *testing.T) {

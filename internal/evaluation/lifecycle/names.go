@@ -4,14 +4,16 @@ import (
 	"context"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 )
 
 // checkName refuses a model_name that an app may be calling for another owner's model: a name belongs to whoever used it first.
-func checkName(ctx context.Context, tx store.Tx, s submission.Submission) error {
+// An admin may resubmit anyone's recipe, and the name still means only its owner's versions.
+func checkName(ctx context.Context, tx store.Tx, c account.Caller, s submission.Submission) error {
 	name := s.ModelName
-	if name == "" {
+	if name == "" || c.Role == account.Admin {
 		return nil
 	}
 	owner, err := tx.NameOwner(ctx, name)

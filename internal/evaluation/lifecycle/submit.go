@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
@@ -16,12 +17,12 @@ import (
 // Submit accepts a recipe and starts its pipeline. Sent again with the same
 // idempotency key, it returns the first submission and starts nothing.
 func (l *Lifecycle) Submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string) (submission.Submission, error) {
-	return l.SubmitToSweep(ctx, c, draft, idempotencyKey, Sweep{})
+	return l.SubmitToSweep(ctx, c, draft, idempotencyKey, arena.Sweep{})
 }
 
 // SubmitToSweep is [Lifecycle.Submit] for a member of a sweep.
-func (l *Lifecycle) SubmitToSweep(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string, sweep Sweep) (submission.Submission, error) {
-	if err := sweep.check(); err != nil {
+func (l *Lifecycle) SubmitToSweep(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string, sweep arena.Sweep) (submission.Submission, error) {
+	if err := sweep.Check(); err != nil {
 		return submission.Submission{}, err
 	}
 	return l.submit(ctx, c, draft, idempotencyKey, sweep, "submitted by "+c.Owner)
@@ -43,10 +44,10 @@ func (l *Lifecycle) Resubmit(ctx context.Context, c account.Caller, id submissio
 			return submission.Submission{}, err
 		}
 	}
-	return l.submit(ctx, c, draft, idempotencyKey, Sweep{}, "resubmitted from "+string(id)+" by "+c.Owner)
+	return l.submit(ctx, c, draft, idempotencyKey, arena.Sweep{}, "resubmitted from "+string(id)+" by "+c.Owner)
 }
 
-func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string, sweep Sweep, why string) (submission.Submission, error) {
+func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string, sweep arena.Sweep, why string) (submission.Submission, error) {
 	token := draft.TakeToken()
 	s, warnings, err := l.accept(ctx, c, draft)
 	if err != nil {
@@ -64,7 +65,7 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 			id, err = l.create(ctx, tx, c, wanted, idempotencyKey, token, warnings, agentFor(c).Because("%s", why))
 		}
 		if err == nil {
-			err = joinSweep(ctx, tx, id, c.Owner, sweep)
+			err = arena.JoinSweep(ctx, tx, id, c.Owner, sweep)
 		}
 		if err == nil {
 			s, err = submission.Get(ctx, tx.Queries, id)
@@ -95,7 +96,7 @@ func (l *Lifecycle) create(ctx context.Context, tx store.Tx, c account.Caller, s
 	if err := insertEntry(ctx, tx, &s, idempotencyKey); err != nil {
 		return "", err
 	}
-	if err := checkName(ctx, tx, s); err != nil {
+	if err := checkName(ctx, tx, c, s); err != nil {
 		return "", err
 	}
 	if err := checkQuotas(ctx, tx, c.Limits, s); err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/export"
 	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
@@ -60,7 +61,7 @@ func (r *run) margin(ctx context.Context, rival rival, p export.Pair) (float64, 
 }
 
 // likelihoodMargin is NaN unless both replies were picked by likelihood.
-func (r *run) likelihoodMargin(ctx context.Context, id arena.BattleID) (float64, error) {
+func (r *run) likelihoodMargin(ctx context.Context, id battle.ID) (float64, error) {
 	battle, err := r.DB.GetLikelihoods(ctx, string(id))
 	switch {
 	case store.Absent(err):

@@ -2,7 +2,6 @@ package submission
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -54,16 +53,6 @@ func GetTrial(ctx context.Context, q *query.Queries, id TrialID) (*Trial, error)
 	status, err := q.SubmissionStatus(ctx, row.Champion)
 	t.championAway = lease.Status(status) != lease.Deployed
 	return t, err
-}
-
-// SetRule changes the rule of an open trial.
-func (t *Trial) SetRule(ctx context.Context, tx store.Tx, rule trial.Rule) error {
-	encoded, err := json.Marshal(rule)
-	if err != nil {
-		return err
-	}
-	t.Rule = rule
-	return tx.SetTrialRule(ctx, query.SetTrialRuleParams{ID: int64(t.ID), Rule: string(encoded)})
 }
 
 // TrialFromRow decodes a trial.

@@ -14,8 +14,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	fastjson "github.com/go-json-experiment/json/v1"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/reward"
 	"gauntlet/internal/evaluation/safety"
@@ -34,7 +35,8 @@ type API struct {
 	Door        web.Door
 	DB          *store.DB
 	Lifecycle   *lifecycle.Lifecycle
-	Arena       *arena.Arena
+	Battles     *battle.Battles
+	Board       *leaderboard.Board
 	Cast        character.Cast
 	Evaluator   *safety.Evaluator
 	Rewards     *reward.Trainer

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
@@ -98,13 +99,13 @@ type (
 		Body NewBattle
 	}
 	voteInput struct {
-		ID   arena.BattleID `path:"id"`
+		ID   battle.ID `path:"id"`
 		Body Vote
 	}
 	battlesInput struct {
 		Addressed
 		Paging
-		Outcome arena.Outcome `query:"outcome" enum:"won,lost,tied"`
+		Outcome battle.Outcome `query:"outcome" enum:"won,lost,tied"`
 	}
 )
 
@@ -113,7 +114,7 @@ func (a *API) chat(ctx context.Context, c account.Caller, in *chatInput) (Chat, 
 	if err != nil {
 		return Chat{}, err
 	}
-	r, err := a.Arena.Chat(ctx, s, in.Body)
+	r, err := a.Battles.Chat(ctx, s, in.Body)
 	return Chat{
 		ModelName: s.ID, ModelInput: r.ModelInput, ModelOutput: r.Text, Candidates: r.Candidates,
 		PromptTokens: r.PromptTokens, Dropped: r.Dropped, CutOff: r.CutOff, Seconds: r.Latency.Seconds(),
@@ -125,7 +126,7 @@ func (a *API) battle(ctx context.Context, c account.Caller, in *battleInput) (Ba
 	if err != nil {
 		return Battle{}, err
 	}
-	b, err := a.Arena.Battle(ctx, c, arena.BattleRequest{
+	b, err := a.Battles.Battle(ctx, c, battle.Request{
 		Voter: in.Body.Voter, Conversation: conversation, Shared: in.Body.Public, IdempotencyKey: in.IdempotencyKey,
 	})
 	out := Battle{A: BlindSide{b.A}}
@@ -136,13 +137,13 @@ func (a *API) battle(ctx context.Context, c account.Caller, in *battleInput) (Ba
 }
 
 func (a *API) vote(ctx context.Context, c account.Caller, in *voteInput) (Reveal, error) {
-	result, err := a.Arena.Vote(ctx, c, in.ID, in.Body.Winner)
+	result, err := a.Battles.Vote(ctx, c, in.ID, in.Body.Winner)
 	return Reveal{A: NamedSide{result.A}, B: NamedSide{result.B}}, err
 }
 
-func (a *API) battles(ctx context.Context, c account.Caller, in *battlesInput) (Page[arena.PastBattle], error) {
-	battles, next, err := a.Arena.PastBattles(ctx, c, in.ID, in.Outcome, in.Cursor, in.Limit)
-	page := Page[arena.PastBattle]{Rows: append([]arena.PastBattle{}, battles...)}
+func (a *API) battles(ctx context.Context, c account.Caller, in *battlesInput) (Page[battle.PastBattle], error) {
+	battles, next, err := a.Battles.PastBattles(ctx, c, in.ID, in.Outcome, in.Cursor, in.Limit)
+	page := Page[battle.PastBattle]{Rows: append([]battle.PastBattle{}, battles...)}
 	if next != "" {
 		page.NextCursor = &next
 	}

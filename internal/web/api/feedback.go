@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
@@ -17,18 +18,18 @@ func (a *API) feedbackRoutes() {
 // NewFeedback is an opinion of one of a battle's replies.
 type NewFeedback struct {
 	Side arena.Winner `json:"side" enum:"a,b"`
-	arena.Opinion
+	battle.Opinion
 }
 
 // FeedbackPage is a page of a submission's feedback, and the thumbs of all of it.
 type FeedbackPage struct {
-	Page[arena.Feedback]
-	arena.Thumbs
+	Page[battle.Feedback]
+	battle.Thumbs
 }
 
 type (
 	giveFeedbackInput struct {
-		ID   arena.BattleID `path:"id"`
+		ID   battle.ID `path:"id"`
 		Body NewFeedback
 	}
 	listFeedbackInput struct {
@@ -38,7 +39,7 @@ type (
 )
 
 func (a *API) giveFeedback(ctx context.Context, c account.Caller, in *giveFeedbackInput) (NamedSide, error) {
-	author, err := a.Arena.GiveFeedback(ctx, c, in.ID, in.Body.Side, in.Body.Opinion)
+	author, err := a.Battles.GiveFeedback(ctx, c, in.ID, in.Body.Side, in.Body.Opinion)
 	return NamedSide{author}, err
 }
 
@@ -47,11 +48,11 @@ func (a *API) listFeedback(ctx context.Context, c account.Caller, in *listFeedba
 	if err != nil {
 		return page, err
 	}
-	list, err := a.Arena.Feedback(ctx, c, in.ID, before, in.Limit+1)
+	list, err := a.Battles.Feedback(ctx, c, in.ID, before, in.Limit+1)
 	if err != nil {
 		return page, err
 	}
 	page.Page = pageOf(list, in.Limit, func(last int) string { return strconv.FormatInt(list[last].Seq, 10) })
-	page.Thumbs, err = a.Arena.Thumbs(ctx, in.ID)
+	page.Thumbs, err = a.Battles.Thumbs(ctx, in.ID)
 	return page, err
 }

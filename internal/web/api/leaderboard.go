@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/rating"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
@@ -26,16 +26,16 @@ type Leaderboard struct {
 
 type leaderboardInput struct {
 	Paging
-	Statuses     []lease.Status `query:"status" enum:"pending,deployed,failed,inactive,torndown" doc:"Separated by commas."`
-	StartDate    string         `query:"start_date" doc:"Submitted on or after this day in UTC, or this RFC 3339 time."`
-	EndDate      string         `query:"end_date" doc:"Submitted on or before this day in UTC, or before this RFC 3339 time."`
-	RankingGroup string         `query:"ranking_group" enum:"single,blended"`
-	Owner        string         `query:"developer_uid"`
-	Search       string         `query:"search" maxLength:"200" doc:"Text in the id, name, owner or model group, whatever its case."`
-	Sort         arena.Order    `query:"sort" enum:"battles,win_ratio,newest,latency,size,safety" doc:"In place of the rating. The most come first, but the lowest latency does."`
-	Ascending    bool           `query:"ascending" doc:"Reverses the order. Rows that lack the figure stay last."`
-	RollUp       arena.RollUp   `query:"roll_up" enum:"model_group,developer" doc:"Shows each group as its best-rated submission."`
-	Controlled   bool           `query:"controlled" doc:"Orders by controlled_rating."`
+	Statuses     []lease.Status     `query:"status" enum:"pending,deployed,failed,inactive,torndown" doc:"Separated by commas."`
+	StartDate    string             `query:"start_date" doc:"Submitted on or after this day in UTC, or this RFC 3339 time."`
+	EndDate      string             `query:"end_date" doc:"Submitted on or before this day in UTC, or before this RFC 3339 time."`
+	RankingGroup string             `query:"ranking_group" enum:"single,blended"`
+	Owner        string             `query:"developer_uid"`
+	Search       string             `query:"search" maxLength:"200" doc:"Text in the id, name, owner or model group, whatever its case."`
+	Sort         leaderboard.Order  `query:"sort" enum:"battles,win_ratio,newest,latency,size,safety" doc:"In place of the rating. The most come first, but the lowest latency does."`
+	Ascending    bool               `query:"ascending" doc:"Reverses the order. Rows that lack the figure stay last."`
+	RollUp       leaderboard.RollUp `query:"roll_up" enum:"model_group,developer" doc:"Shows each group as its best-rated submission."`
+	Controlled   bool               `query:"controlled" doc:"Orders by controlled_rating."`
 }
 
 func (a *API) leaderboard(ctx context.Context, c account.Caller, in *leaderboardInput) (board Leaderboard, err error) {
@@ -43,7 +43,7 @@ func (a *API) leaderboard(ctx context.Context, c account.Caller, in *leaderboard
 	if err != nil {
 		return board, err
 	}
-	view := arena.View{
+	view := leaderboard.View{
 		Viewer: c, Statuses: in.Statuses, RankingGroup: in.RankingGroup, RollUp: in.RollUp, Controlled: in.Controlled,
 		Owner: in.Owner, Search: in.Search, Sort: in.Sort, Ascending: in.Ascending,
 		Offset: int(offset), Limit: in.Limit + 1,
@@ -54,12 +54,12 @@ func (a *API) leaderboard(ctx context.Context, c account.Caller, in *leaderboard
 	if view.Until, err = moment("end_date", in.EndDate, 1); err != nil {
 		return board, err
 	}
-	records, err := a.Arena.Leaderboard(ctx, view)
+	records, err := a.Board.Rows(ctx, view)
 	if err != nil {
 		return board, err
 	}
 	board.Page = pageOf(records, in.Limit, func(int) string { return strconv.Itoa(view.Offset + in.Limit) })
-	board.Effects, err = a.Arena.Effects(ctx)
+	board.Effects, err = a.Board.Effects(ctx)
 	return board, err
 }
 

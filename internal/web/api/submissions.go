@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
@@ -107,7 +108,7 @@ func (a *API) submit(ctx context.Context, c account.Caller, in *submitInput) (su
 	if err != nil {
 		return submission.Record{}, err
 	}
-	return a.recordFor(c)(a.Lifecycle.SubmitToSweep(ctx, c, draft, in.IdempotencyKey, lifecycle.Sweep{Name: in.Sweep, Size: in.SweepSize}))
+	return a.recordFor(c)(a.Lifecycle.SubmitToSweep(ctx, c, draft, in.IdempotencyKey, arena.Sweep{Name: in.Sweep, Size: in.SweepSize}))
 }
 
 func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[submission.Record], error) {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
 )
@@ -22,7 +23,7 @@ type Affected struct {
 }
 
 type (
-	importInput struct{ Body arena.Batch }
+	importInput struct{ Body battle.Batch }
 	voterInput  struct{ Body arena.Voter }
 	votersInput struct {
 		Paging
@@ -30,25 +31,25 @@ type (
 	}
 )
 
-func (a *API) importVotes(ctx context.Context, c account.Caller, in *importInput) (arena.Imported, error) {
-	return a.Arena.Import(ctx, c, in.Body)
+func (a *API) importVotes(ctx context.Context, c account.Caller, in *importInput) (battle.Imported, error) {
+	return a.Battles.Import(ctx, c, in.Body)
 }
 
-func (a *API) listVoters(ctx context.Context, _ account.Caller, in *votersInput) (Page[arena.VoterCount], error) {
+func (a *API) listVoters(ctx context.Context, _ account.Caller, in *votersInput) (Page[battle.VoterCount], error) {
 	offset, err := in.position()
 	if err != nil {
-		return Page[arena.VoterCount]{}, err
+		return Page[battle.VoterCount]{}, err
 	}
-	voters, err := a.Arena.Voters(ctx, in.App, int(offset), in.Limit+1)
+	voters, err := a.Battles.Voters(ctx, in.App, int(offset), in.Limit+1)
 	return pageOf(voters, in.Limit, func(int) string { return strconv.Itoa(int(offset) + in.Limit) }), err
 }
 
 func (a *API) voidVoter(ctx context.Context, _ account.Caller, in *voterInput) (Affected, error) {
-	count, err := a.Arena.Void(ctx, in.Body)
+	count, err := a.Battles.Void(ctx, in.Body)
 	return Affected{count}, err
 }
 
 func (a *API) forgetVoter(ctx context.Context, _ account.Caller, in *voterInput) (Affected, error) {
-	count, err := a.Arena.Forget(ctx, in.Body)
+	count, err := a.Battles.Forget(ctx, in.Body)
 	return Affected{count}, err
 }

@@ -13,7 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/safety"
 	"gauntlet/internal/evaluation/submission"
@@ -30,7 +31,8 @@ type API struct {
 	Door        web.Door
 	DB          *store.DB
 	Lifecycle   *lifecycle.Lifecycle
-	Arena       *arena.Arena
+	Battles     *battle.Battles
+	Board       *leaderboard.Board
 	Evaluator   *safety.Evaluator
 	Eligibility submission.Eligibility
 	Log         *slog.Logger

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
@@ -19,12 +19,12 @@ import (
 const maxFeedback = 1000
 
 type feedback struct {
-	arena.Thumbs
+	battle.Thumbs
 	Items map[string]feedbackItem `json:"feedback"`
 }
 
 type feedbackItem struct {
-	arena.Opinion
+	battle.Opinion
 	ConversationID string        `json:"conversation_id"`
 	ModelName      submission.ID `json:"model_name"`
 	UserID         string        `json:"user_id"`
@@ -49,7 +49,7 @@ type sender struct {
 // someone else's, because the client asks for every row's when it builds a leaderboard.
 func (a *API) feedback(r *http.Request, c account.Caller) (feedback, error) {
 	id := addressed(r)
-	list, err := a.Arena.Feedback(r.Context(), c, id, 0, maxFeedback)
+	list, err := a.Battles.Feedback(r.Context(), c, id, 0, maxFeedback)
 	if err != nil && !fault.Is(err, "submission_not_found") && !fault.Is(err, "not_owner") {
 		return feedback{}, err
 	}
@@ -58,12 +58,12 @@ func (a *API) feedback(r *http.Request, c account.Caller) (feedback, error) {
 		item := itemOf(id, f)
 		out.Items[fmt.Sprintf("%s_%d", item.ConversationID, f.SentAt.Unix())] = item
 	}
-	out.Thumbs, err = a.Arena.Thumbs(r.Context(), id)
+	out.Thumbs, err = a.Battles.Thumbs(r.Context(), id)
 	return out, err
 }
 
 // itemOf makes ids that the client can split on _ into "", "bot", the bot, the user and a number.
-func itemOf(id submission.ID, f arena.Feedback) feedbackItem {
+func itemOf(id submission.ID, f battle.Feedback) feedbackItem {
 	var c prompt.Conversation
 	if f.Conversation != nil {
 		c = *f.Conversation

@@ -8,7 +8,8 @@ import (
 	"net/http"
 	"time"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -16,7 +17,7 @@ import (
 
 type row struct {
 	model
-	arena.Thumbs
+	battle.Thumbs
 	// UserPreference is the rating. The client orders its table by this and two scores that we lack.
 	// It puts a null last, so a provisional rating is null here while any is settled.
 	UserPreference *float64 `json:"user_preference"`
@@ -40,19 +41,19 @@ func (b board) MarshalJSON() ([]byte, error) {
 func settled(r submission.Record) bool { return r.Rating != nil && !r.Rating.Provisional }
 
 func (a *API) leaderboard(r *http.Request, c account.Caller) (rows board, err error) {
-	view := arena.View{Viewer: c, Limit: math.MaxInt32}
+	view := leaderboard.View{Viewer: c, Limit: math.MaxInt32}
 	if view.From, err = isoTime(r, "start_date"); err != nil {
 		return nil, err
 	}
 	if view.Until, err = isoTime(r, "end_date"); err != nil {
 		return nil, err
 	}
-	records, err := a.Arena.Leaderboard(r.Context(), view)
+	records, err := a.Board.Rows(r.Context(), view)
 	if err != nil {
 		return nil, err
 	}
 	for _, record := range records {
-		thumbs, err := a.Arena.Thumbs(r.Context(), record.SubmissionID)
+		thumbs, err := a.Battles.Thumbs(r.Context(), record.SubmissionID)
 		if err != nil {
 			return nil, err
 		}

@@ -99,6 +99,6 @@ func (a *API) chat(r *http.Request, c account.Caller) (chatAnswer, error) {
 	if err := readJSON(r, &conversation); err != nil {
 		return chatAnswer{}, err
 	}
-	reply, err := a.Arena.Chat(r.Context(), s, conversation)
+	reply, err := a.Battles.Chat(r.Context(), s, conversation)
 	return chatAnswer{ModelName: s.ID, ModelInput: reply.ModelInput, ModelOutput: reply.Text}, fault.Disclose(err)
 }

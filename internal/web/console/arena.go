@@ -12,7 +12,9 @@ import (
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
@@ -52,8 +54,8 @@ func (c *Console) chatView(ctx context.Context, caller account.Caller, conversat
 		v.Character = v.Cast[i]
 	}
 	voter, _ := c.asVoter(caller) // one who cannot vote is told so on trying
-	v.Decides = c.Arena.Decides(voter)
-	v.Board, err = c.Arena.Leaderboard(ctx, arena.View{Viewer: caller, Statuses: []lease.Status{lease.Deployed, lease.Inactive}, Limit: sideBoardRows})
+	v.Decides = c.Battles.Decides(voter)
+	v.Board, err = c.Board.Rows(ctx, leaderboard.View{Viewer: caller, Statuses: []lease.Status{lease.Deployed, lease.Inactive}, Limit: sideBoardRows})
 	return v, err
 }
 
@@ -94,7 +96,7 @@ func (c *Console) say(w http.ResponseWriter, r *http.Request, caller account.Cal
 	if err != nil {
 		return nil, err
 	}
-	battle, battleErr := c.Arena.Battle(r.Context(), as, arena.BattleRequest{Voter: voter(w, r, caller), Conversation: t.said(), Shared: t.Shared})
+	battle, battleErr := c.Battles.Battle(r.Context(), as, battle.Request{Voter: voter(w, r, caller), Conversation: t.said(), Shared: t.Shared})
 	if battleErr == nil && battle.ID != "" {
 		return showBattle(w, r, battle.ID)
 	}
@@ -132,19 +134,19 @@ func (c *Console) vote(w http.ResponseWriter, r *http.Request, caller account.Ca
 		return nil, err
 	}
 	// A second tab that votes otherwise is shown the vote that stands.
-	if _, err := c.Arena.Vote(r.Context(), as, battle.ID, arena.Winner(r.PostFormValue("winner"))); err != nil && !fault.Is(err, "already_voted") {
+	if _, err := c.Battles.Vote(r.Context(), as, battle.ID, arena.Winner(r.PostFormValue("winner"))); err != nil && !fault.Is(err, "already_voted") {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), ratingPatience)
 	defer cancel()
-	_ = c.Arena.AwaitRatings(ctx) // the page is as good with the last ones
+	_ = c.Board.AwaitRatings(ctx) // the page is as good with the last ones
 	return showBattle(w, r, battle.ID)
 }
 
 // ownBattle reads the battle in the address, if this person started it: visitors are all one app.
-func (c *Console) ownBattle(w http.ResponseWriter, r *http.Request, caller account.Caller) (as account.Caller, b arena.Battle, err error) {
+func (c *Console) ownBattle(w http.ResponseWriter, r *http.Request, caller account.Caller) (as account.Caller, b battle.Battle, err error) {
 	if as, err = c.asVoter(caller); err == nil {
-		b, err = c.Arena.Get(r.Context(), as, arena.BattleID(r.PathValue("id")))
+		b, err = c.Battles.Get(r.Context(), as, battle.ID(r.PathValue("id")))
 	}
 	if fault.From(err).Kind == fault.NotFound || err == nil && b.Voter != voter(w, r, caller) {
 		err = fault.New(fault.NotFound, "battle_not_found", "this chat has expired, or is someone else's").WithHint("start a new one")
@@ -152,7 +154,7 @@ func (c *Console) ownBattle(w http.ResponseWriter, r *http.Request, caller accou
 	return as, b, err
 }
 
-func showBattle(w http.ResponseWriter, r *http.Request, id arena.BattleID) (templ.Component, error) {
+func showBattle(w http.ResponseWriter, r *http.Request, id battle.ID) (templ.Component, error) {
 	http.Redirect(w, r, "/battles/"+string(id), http.StatusSeeOther)
 	return nil, nil
 }
@@ -186,7 +188,7 @@ func extended(c prompt.Conversation, sender, message string) prompt.Conversation
 }
 
 // turnAfter goes on from the winner, or from the left if there is none.
-func turnAfter(b arena.Battle) turn {
+func turnAfter(b battle.Battle) turn {
 	if b.Result.Winner == arena.WinnerB {
 		return turn{Before: answered(b.Conversation, b.B), Shared: b.Shared}
 	}

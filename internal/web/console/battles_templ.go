@@ -10,11 +10,11 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 )
 
-func battlesPage(s subject, outcome arena.Outcome, battles []arena.PastBattle, names map[submission.ID]string, next string) templ.Component {
+func battlesPage(s subject, outcome battle.Outcome, battles []battle.PastBattle, names map[submission.ID]string, next string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -56,15 +56,15 @@ func battlesPage(s subject, outcome arena.Outcome, battles []arena.PastBattle, n
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = navLink(v.here("outcome", string(arena.Won), "cursor", ""), "Won", outcome == arena.Won).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = navLink(v.here("outcome", string(battle.Won), "cursor", ""), "Won", outcome == battle.Won).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = navLink(v.here("outcome", string(arena.Lost), "cursor", ""), "Lost", outcome == arena.Lost).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = navLink(v.here("outcome", string(battle.Lost), "cursor", ""), "Lost", outcome == battle.Lost).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = navLink(v.here("outcome", string(arena.Tied), "cursor", ""), "Tied", outcome == arena.Tied).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = navLink(v.here("outcome", string(battle.Tied), "cursor", ""), "Tied", outcome == battle.Tied).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -144,7 +144,7 @@ func battlesPage(s subject, outcome arena.Outcome, battles []arena.PastBattle, n
 	})
 }
 
-func pastBattle(s subject, b arena.PastBattle, opponent string) templ.Component {
+func pastBattle(s subject, b battle.PastBattle, opponent string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -175,7 +175,7 @@ func pastBattle(s subject, b arena.PastBattle, opponent string) templ.Component 
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var6 = []any{"tag", templ.KV("deployed", b.Outcome == arena.Won), templ.KV("failed", b.Outcome == arena.Lost)}
+			var templ_7745c5c3_Var6 = []any{"tag", templ.KV("deployed", b.Outcome == battle.Won), templ.KV("failed", b.Outcome == battle.Lost)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var6...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -210,7 +210,7 @@ func pastBattle(s subject, b arena.PastBattle, opponent string) templ.Component 
 		var templ_7745c5c3_Var8 string
 		templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(b.Outcome)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/web/console/battles.templ`, Line: 41, Col: 127}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/web/console/battles.templ`, Line: 41, Col: 129}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 		if templ_7745c5c3_Err != nil {
@@ -284,7 +284,7 @@ func pastBattle(s subject, b arena.PastBattle, opponent string) templ.Component 
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var11 = []any{"reply", templ.KV("won", b.Outcome == arena.Won)}
+			var templ_7745c5c3_Var11 = []any{"reply", templ.KV("won", b.Outcome == battle.Won)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var11...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -345,7 +345,7 @@ func pastBattle(s subject, b arena.PastBattle, opponent string) templ.Component 
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var14 = []any{"reply", templ.KV("won", b.Outcome == arena.Lost)}
+			var templ_7745c5c3_Var14 = []any{"reply", templ.KV("won", b.Outcome == battle.Lost)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var14...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

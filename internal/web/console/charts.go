@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/console/plot"
@@ -77,7 +78,7 @@ func trialChart(path []arena.TrialPoint) plot.Chart {
 	return chart
 }
 
-func ratingChart(history []arena.RatingPoint) plot.Chart {
+func ratingChart(history []leaderboard.RatingPoint) plot.Chart {
 	var values, upper, lower []plot.Point
 	for _, p := range history {
 		at := float64(p.At.UnixMilli()) / 1000

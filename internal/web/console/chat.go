@@ -43,7 +43,7 @@ func (c *Console) chat(w http.ResponseWriter, r *http.Request, caller account.Ca
 	if t.Turn, err = readTurn(r); err != nil {
 		return nil, err
 	}
-	answer, err := c.Arena.Chat(r.Context(), s, t.Turn.said())
+	answer, err := c.Battles.Chat(r.Context(), s, t.Turn.said())
 	if err != nil {
 		t.Error = fault.From(fault.Disclose(err))
 		return c.refuse(w, r, caller, err, tryoutPage(t))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
@@ -22,7 +22,7 @@ type comparison struct {
 	A, B    submission.ID
 	Choices []submission.Record
 	Pair    []submission.Record
-	Score   arena.Score // of A against B
+	Score   leaderboard.Score // of A against B
 	Refusal *fault.Error
 }
 
@@ -31,7 +31,7 @@ type contrast struct{ name, a, b string }
 
 func (c *Console) compare(w http.ResponseWriter, r *http.Request, caller account.Caller) (_ templ.Component, err error) {
 	var view comparison
-	if view.Choices, err = c.Arena.Leaderboard(r.Context(), arena.View{Viewer: caller, Limit: boardRows}); err != nil {
+	if view.Choices, err = c.Board.Rows(r.Context(), leaderboard.View{Viewer: caller, Limit: boardRows}); err != nil {
 		return nil, err
 	}
 	chosen := func(side string) submission.ID { return submission.ID(r.FormValue(side)) }
@@ -56,17 +56,17 @@ func (v comparison) bestBut(id submission.ID) submission.ID {
 	return ""
 }
 
-func (c *Console) pair(ctx context.Context, caller account.Caller, ids ...submission.ID) (records []submission.Record, _ arena.Score, _ error) {
+func (c *Console) pair(ctx context.Context, caller account.Caller, ids ...submission.ID) (records []submission.Record, _ leaderboard.Score, _ error) {
 	for _, id := range ids {
 		s, err := submission.Get(ctx, c.DB.Queries, id)
 		if err != nil {
-			return nil, arena.Score{}, err
+			return nil, leaderboard.Score{}, err
 		}
 		records = append(records, s.Record(c.Eligibility, caller))
 	}
-	scores, err := c.Arena.HeadToHead(ctx, ids)
+	scores, err := c.Board.HeadToHead(ctx, ids)
 	if err != nil {
-		return nil, arena.Score{}, err
+		return nil, leaderboard.Score{}, err
 	}
 	return records, scores[0][1], nil
 }

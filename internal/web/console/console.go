@@ -9,7 +9,9 @@ import (
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/safety"
 	"gauntlet/internal/evaluation/submission"
@@ -26,6 +28,8 @@ type Console struct {
 	Door        web.Door
 	Provider    *openid.Provider // nil if people sign in only with keys
 	DB          *store.DB
+	Battles     *battle.Battles
+	Board       *leaderboard.Board
 	Arena       *arena.Arena
 	Lifecycle   *lifecycle.Lifecycle
 	Evaluator   *safety.Evaluator

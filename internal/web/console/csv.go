@@ -63,7 +63,7 @@ func number[T int | int64 | float64](n *T) string {
 func (c *Console) leaderboardCSV(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	view := viewOf(r, caller)
 	view.Limit = math.MaxInt32
-	records, err := c.Arena.Leaderboard(r.Context(), view)
+	records, err := c.Board.Rows(r.Context(), view)
 	if err != nil {
 		return nil, err
 	}

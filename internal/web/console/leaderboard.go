@@ -7,7 +7,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/lease"
@@ -19,18 +19,18 @@ const boardRows, matrixRows, tradeoffRows = 50, 12, 60
 
 // board is one page of the leaderboard.
 type board struct {
-	View    arena.View
+	View    leaderboard.View
 	Records []submission.Record
 	Total   int
 	Page    int // from 1
 }
 
 // viewOf reads the filters. They have the names that the API gives them.
-func viewOf(r *http.Request, caller account.Caller) arena.View {
+func viewOf(r *http.Request, caller account.Caller) leaderboard.View {
 	q := r.URL.Query()
-	view := arena.View{
-		Viewer: caller, Search: strings.TrimSpace(q.Get("search")), RankingGroup: q.Get("ranking_group"), RollUp: arena.RollUp(q.Get("roll_up")),
-		Controlled: q.Has("controlled"), Sort: arena.Order(q.Get("sort")), Ascending: q.Has("ascending"),
+	view := leaderboard.View{
+		Viewer: caller, Search: strings.TrimSpace(q.Get("search")), RankingGroup: q.Get("ranking_group"), RollUp: leaderboard.RollUp(q.Get("roll_up")),
+		Controlled: q.Has("controlled"), Sort: leaderboard.Order(q.Get("sort")), Ascending: q.Has("ascending"),
 	}
 	for status := range strings.FieldsFuncSeq(q.Get("status"), func(r rune) bool { return r == ',' }) {
 		view.Statuses = append(view.Statuses, lease.Status(status))
@@ -42,15 +42,15 @@ func (c *Console) leaderboard(_ http.ResponseWriter, r *http.Request, caller acc
 	page, _ := strconv.ParseUint(r.FormValue("page"), 10, 16) // anything else is the first
 	b := board{View: viewOf(r, caller), Page: max(1, int(page))}
 	b.View.Offset, b.View.Limit = (b.Page-1)*boardRows, boardRows
-	b.Records, b.Total, err = c.Arena.Board(r.Context(), b.View)
+	b.Records, b.Total, err = c.Board.Page(r.Context(), b.View)
 	return leaderboardPage(b), err
 }
 
 // best reads the top of the leaderboard under the filters, however its table is sorted.
 func (c *Console) best(r *http.Request, caller account.Caller, rows int) (b board, err error) {
 	b.View = viewOf(r, caller)
-	b.View.Sort, b.View.Ascending, b.View.Limit = arena.ByRating, false, rows
-	b.Records, b.Total, err = c.Arena.Board(r.Context(), b.View)
+	b.View.Sort, b.View.Ascending, b.View.Limit = leaderboard.ByRating, false, rows
+	b.Records, b.Total, err = c.Board.Page(r.Context(), b.View)
 	return b, err
 }
 
@@ -63,7 +63,7 @@ func (c *Console) matrix(_ http.ResponseWriter, r *http.Request, caller account.
 	for i, record := range b.Records {
 		ids[i] = record.SubmissionID
 	}
-	scores, err := c.Arena.HeadToHead(r.Context(), ids)
+	scores, err := c.Board.HeadToHead(r.Context(), ids)
 	return matrixPage(b, scores), err
 }
 
@@ -109,15 +109,15 @@ func ratingAxis(records []submission.Record, controlled bool) plot.Axis {
 	return plot.Axis{Scale: plot.Whole}.Holding(ends...)
 }
 
-func votesIn(s arena.Score) int64 { return s.Wins + s.Losses + s.Ties }
+func votesIn(s leaderboard.Score) int64 { return s.Wins + s.Losses + s.Ties }
 
 // winShare counts a tie as half a win, as ratings do.
-func winShare(s arena.Score) float64 {
+func winShare(s leaderboard.Score) float64 {
 	return (float64(s.Wins) + float64(s.Ties)/2) / float64(votesIn(s))
 }
 
 // heat names the style sheet's shade for a score.
-func heat(s arena.Score) string {
+func heat(s leaderboard.Score) string {
 	switch share := winShare(s); {
 	case votesIn(s) < 10:
 	case share >= 0.6:

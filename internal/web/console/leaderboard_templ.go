@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/console/plot"
@@ -170,7 +170,7 @@ func boardFrame(b board) templ.Component {
 	})
 }
 
-func filters(view arena.View) templ.Component {
+func filters(view leaderboard.View) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -252,7 +252,7 @@ func filters(view arena.View) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if view.Sort != arena.ByRating {
+		if view.Sort != leaderboard.ByRating {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<input type=\"hidden\" name=\"sort\" value=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -320,11 +320,11 @@ func leaderboardPage(b board) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = sorter(b.View, arena.ByNewest, "Submission", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = sorter(b.View, leaderboard.ByNewest, "Submission", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = sorter(b.View, arena.ByRating, "Rating", "number").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = sorter(b.View, leaderboard.ByRating, "Rating", "number").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -368,23 +368,23 @@ func leaderboardPage(b board) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = sorter(b.View, arena.ByWinRatio, "Wins", "number").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = sorter(b.View, leaderboard.ByWinRatio, "Wins", "number").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = sorter(b.View, arena.ByBattles, "Battles", "number").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = sorter(b.View, leaderboard.ByBattles, "Battles", "number").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = sorter(b.View, arena.ByLatency, "Latency", "number").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = sorter(b.View, leaderboard.ByLatency, "Latency", "number").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = sorter(b.View, arena.BySize, "Size", "number").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = sorter(b.View, leaderboard.BySize, "Size", "number").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = sorter(b.View, arena.BySafety, "Safe", "number").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = sorter(b.View, leaderboard.BySafety, "Safe", "number").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -488,7 +488,7 @@ func leaderboardPage(b board) templ.Component {
 }
 
 // sorter heads a column. It puts the best first, and then the worst.
-func sorter(view arena.View, by arena.Order, label, class string) templ.Component {
+func sorter(view leaderboard.View, by leaderboard.Order, label, class string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -970,7 +970,7 @@ func boardRow(r submission.Record, axis plot.Axis, controlled bool) templ.Compon
 	})
 }
 
-func matrixPage(b board, scores [][]arena.Score) templ.Component {
+func matrixPage(b board, scores [][]leaderboard.Score) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -1247,7 +1247,7 @@ func matrixPage(b board, scores [][]arena.Score) templ.Component {
 	})
 }
 
-func scoreInWords(s arena.Score) string {
+func scoreInWords(s leaderboard.Score) string {
 	return fmt.Sprintf("%s won, %s lost, %s tied", count(s.Wins), count(s.Losses), count(s.Ties))
 }
 

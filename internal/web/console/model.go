@@ -11,6 +11,8 @@ import (
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/safety"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
@@ -83,7 +85,7 @@ type modelView struct {
 	Timeline []lease.StageRun
 	Rival    string // the name of its trial's champion
 	Path     []arena.TrialPoint
-	History  []arena.RatingPoint
+	History  []leaderboard.RatingPoint
 	Log      []lease.LogLine       // only if it is managed
 	Flagged  []safety.FlaggedReply // likewise
 }
@@ -115,7 +117,7 @@ func (c *Console) modelView(ctx context.Context, caller account.Caller, id submi
 			v.Log[i].Entry = caller.HideAddresses(line.Entry)
 		}
 	}
-	v.History, err = c.Arena.RatingHistory(ctx, id)
+	v.History, err = c.Board.RatingHistory(ctx, id)
 	return v, errors.Join(err, pathErr, logErr, safetyErr)
 }
 
@@ -176,8 +178,8 @@ func (c *Console) battles(_ http.ResponseWriter, r *http.Request, caller account
 	if err != nil {
 		return nil, err
 	}
-	outcome := arena.Outcome(r.FormValue("outcome"))
-	battles, next, err := c.Arena.PastBattles(r.Context(), caller, s.ID, outcome, r.FormValue("cursor"), battleRows)
+	outcome := battle.Outcome(r.FormValue("outcome"))
+	battles, next, err := c.Battles.PastBattles(r.Context(), caller, s.ID, outcome, r.FormValue("cursor"), battleRows)
 	names := map[submission.ID]string{}
 	for _, b := range battles {
 		if err == nil && names[b.Opponent] == "" {

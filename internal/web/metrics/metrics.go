@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/web"
@@ -18,10 +18,10 @@ import (
 
 // Metrics is what is measured.
 type Metrics struct {
-	Door  web.Door
-	DB    *store.DB
-	Arena *arena.Arena
-	Log   *slog.Logger
+	Door    web.Door
+	DB      *store.DB
+	Battles *battle.Battles
+	Log     *slog.Logger
 }
 
 // Watch adds /metrics to mux, and returns a handler that serves mux and measures its requests.
@@ -31,8 +31,8 @@ func (m *Metrics) Watch(mux *web.Mux) http.Handler {
 	registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		requests.total, requests.seconds, census{m.DB},
-		counter("gauntlet_battles_total", "Battles with two replies that this replica has started.", m.Arena.Counts.Battles.Load),
-		counter("gauntlet_votes_total", "Votes that this replica has taken, without repeats and imports.", m.Arena.Counts.Votes.Load),
+		counter("gauntlet_battles_total", "Battles with two replies that this replica has started.", m.Battles.Counts.Battles.Load),
+		counter("gauntlet_votes_total", "Votes that this replica has taken, without repeats and imports.", m.Battles.Counts.Votes.Load),
 	)
 	// If the census fails, the rest is still worth having.
 	scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -59,7 +60,7 @@ func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, c
 	if err != nil {
 		return err
 	}
-	s, err := a.Arena.Find(r.Context(), c, out.head.Model)
+	s, err := a.Battles.Find(r.Context(), c, out.head.Model)
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, c
 
 	replies := make([]reply.Reply, n)
 	err = atOnce(r.Context(), n, func(ctx context.Context, i int) (err error) {
-		replies[i], err = a.Arena.Ask(ctx, s, conversation, func(request *reply.Request) {
+		replies[i], err = a.Battles.Ask(ctx, s, conversation, func(request *reply.Request) {
 			over(&request.Params)
 			request.Raw, request.OnText, request.Count = raw, out.onText(i), true
 		})
@@ -112,7 +113,7 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 		return err
 	}
 	out.head.Ignored = ignored
-	b, err := a.Arena.Serve(r.Context(), c, arena.BattleRequest{
+	b, err := a.Battles.Serve(r.Context(), c, battle.Request{
 		Voter: cmp.Or(user, identifier, arena.Unnamed), Conversation: conversation, IdempotencyKey: r.Header.Get("Idempotency-Key"),
 	}, out.onText(0))
 	if err != nil {

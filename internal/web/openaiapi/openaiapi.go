@@ -9,7 +9,7 @@ import (
 	"maps"
 	"net/http"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
@@ -19,9 +19,9 @@ const arenaModel = "arena"
 
 // API is the routes under /v1.
 type API struct {
-	Door  web.Door
-	Arena *arena.Arena
-	Log   *slog.Logger
+	Door    web.Door
+	Battles *battle.Battles
+	Log     *slog.Logger
 }
 
 // Mount adds the routes.
@@ -56,11 +56,11 @@ type model struct {
 }
 
 func (a *API) models(r *http.Request, c account.Caller) ([]model, error) {
-	models := []model{{arena.ChampionName, "model", 0, "gauntlet", arena.ChampionName}}
+	models := []model{{battle.ChampionName, "model", 0, "gauntlet", battle.ChampionName}}
 	if c.Require(account.App) == nil {
 		models = append(models, model{arenaModel, "model", 0, "gauntlet", arenaModel})
 	}
-	deployed, err := a.Arena.Models(r.Context(), c)
+	deployed, err := a.Battles.Models(r.Context(), c)
 	for _, s := range deployed {
 		models = append(models, model{string(s.ID), "model", s.CreatedAt.Unix(), c.NameFor(s.Owner), s.Name()})
 	}

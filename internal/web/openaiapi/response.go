@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 )
 
 // completion is a whole answer, or one chunk of a streamed one.
@@ -21,8 +21,8 @@ type completion struct {
 	Choices []choice `json:"choices"`
 	Usage   *usage   `json:"usage,omitempty"`
 
-	Battle  arena.BattleID `json:"battle_id,omitempty"`
-	Ignored []string       `json:"ignored_parameters,omitempty"`
+	Battle  battle.ID `json:"battle_id,omitempty"`
+	Ignored []string  `json:"ignored_parameters,omitempty"`
 }
 
 // choice has a Message or a Delta in a chat, and else a Text.

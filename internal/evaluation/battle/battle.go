@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"context"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -20,12 +22,12 @@ import (
 	"gauntlet/internal/serving/reply"
 )
 
-// BattleID names a battle. It says nothing of the contestants.
-type BattleID string
+// ID names a battle. It says nothing of the contestants.
+type ID string
 
 // Battle is two replies to one conversation. With no ID it is the one reply that could be had, in A.
 type Battle struct {
-	ID           BattleID
+	ID           ID
 	Voter        string
 	Shared       bool
 	Conversation prompt.Conversation
@@ -33,8 +35,8 @@ type Battle struct {
 	Result       *Result // nil until the vote is cast
 }
 
-// BattleRequest asks for a battle.
-type BattleRequest struct {
+// Request asks for a battle.
+type Request struct {
 	Voter          string // the app's own name for the person
 	Conversation   prompt.Conversation
 	Shared         bool // the contestants' owners may read it once it has its vote
@@ -44,18 +46,18 @@ type BattleRequest struct {
 const maxVoterBytes = 200
 
 // Battle draws two contestants and returns their replies, blind.
-func (a *Arena) Battle(ctx context.Context, c account.Caller, request BattleRequest) (Battle, error) {
-	return a.play(ctx, c, request, a.draw, nil)
+func (bs *Battles) Battle(ctx context.Context, c account.Caller, request Request) (Battle, error) {
+	return bs.play(ctx, c, request, bs.draw, nil)
 }
 
 // play has the drawn contestants answer, and stores their battle. A repeated request gets what the first one got.
-func (a *Arena) play(ctx context.Context, c account.Caller, request BattleRequest, draw func(context.Context) (match, error), onText func(string)) (Battle, error) {
+func (bs *Battles) play(ctx context.Context, c account.Caller, request Request, draw func(context.Context) (match, error), onText func(string)) (Battle, error) {
 	if err := request.check(); err != nil {
 		return Battle{}, err
 	}
 	id := request.battleID(c)
 	if request.IdempotencyKey != "" {
-		if earlier, err := a.replay(ctx, c, id, request); !errors.Is(err, errNoBattle) {
+		if earlier, err := bs.replay(ctx, c, id, request); !errors.Is(err, errNoBattle) {
 			return earlier, err
 		}
 	}
@@ -63,7 +65,7 @@ func (a *Arena) play(ctx context.Context, c account.Caller, request BattleReques
 	if err != nil {
 		return Battle{}, err
 	}
-	replies, err := a.answer(ctx, m, request.Conversation, onText)
+	replies, err := bs.answer(ctx, m, request.Conversation, onText)
 	if err != nil {
 		return Battle{}, err
 	}
@@ -72,27 +74,27 @@ func (a *Arena) play(ctx context.Context, c account.Caller, request BattleReques
 	row := query.InsertBattleParams{ID: string(id), App: c.App(), Voter: request.Voter, Votes: 1, Shared: request.Shared}
 	if len(replies) == 2 {
 		battle.ID, battle.B = id, replies[1].Text
-		row.TrialID, row.Uncounted = a.countsIn(c, m, replies)
+		row.TrialID, row.Uncounted = bs.countsIn(c, m, replies)
 	} else if request.IdempotencyKey == "" {
 		return battle, nil
 	}
-	first, err := a.save(ctx, battle, row, replies[0], replies[len(replies)-1])
+	first, err := bs.save(ctx, battle, row, replies[0], replies[len(replies)-1])
 	if streamed := onText != nil && len(m) == 1; err == nil && !first && !streamed {
-		return a.replay(ctx, c, id, request)
+		return bs.replay(ctx, c, id, request)
 	}
 	return battle, err
 }
 
 // countsIn returns the trial that a battle is drawn for, if any, and why its vote will be left out, if it will.
-func (a *Arena) countsIn(c account.Caller, m match, replies []attempt) (trialID int64, uncounted string) {
+func (bs *Battles) countsIn(c account.Caller, m match, replies []attempt) (trialID int64, uncounted string) {
 	if replies[0].Unscored != nil || replies[1].Unscored != nil {
-		return 0, unscored
+		return 0, arena.Unscored
 	}
 	if t := m.trial(); t != nil {
 		trialID = int64(t.ID)
 	}
-	if c.Role == account.Visitor && !a.config.VisitorsDecide {
-		uncounted = byVisitor
+	if c.Role == account.Visitor && !bs.config.VisitorsDecide {
+		uncounted = arena.ByVisitor
 	}
 	return trialID, uncounted
 }
@@ -100,7 +102,7 @@ func (a *Arena) countsIn(c account.Caller, m match, replies []attempt) (trialID 
 // isLoneReply reports whether a row holds no battle, but one reply that is kept for a repeat of its request.
 func isLoneReply(row query.Battle) bool { return row.A == row.B }
 
-func (r BattleRequest) check() error {
+func (r Request) check() error {
 	if r.Voter == "" || len(r.Voter) > maxVoterBytes || !plainText(r.Voter) {
 		return fault.New(fault.Invalid, "invalid_voter", "voter must be 1 to %d bytes of plain text", maxVoterBytes).
 			WithHint("send your app's own id for the person who will vote")
@@ -113,19 +115,19 @@ func plainText(s string) bool {
 }
 
 // battleID is the same for a repeated request. Otherwise it rises with time, which keeps inserts cheap.
-func (r BattleRequest) battleID(c account.Caller) BattleID {
+func (r Request) battleID(c account.Caller) ID {
 	if r.IdempotencyKey == "" {
-		return BattleID(uuid.Must(uuid.NewV7()).String())
+		return ID(uuid.Must(uuid.NewV7()).String())
 	}
 	sender := c.App()
 	if c.Role == account.Visitor { // visitors share one app, and must not share their keys
 		sender += "\n" + r.Voter
 	}
-	return BattleID(uuid.NewSHA1(uuid.Nil, []byte(sender+"\n"+r.IdempotencyKey)).String())
+	return ID(uuid.NewSHA1(uuid.Nil, []byte(sender+"\n"+r.IdempotencyKey)).String())
 }
 
-func (a *Arena) replay(ctx context.Context, c account.Caller, id BattleID, request BattleRequest) (Battle, error) {
-	earlier, err := a.Get(ctx, c, id)
+func (bs *Battles) replay(ctx context.Context, c account.Caller, id ID, request Request) (Battle, error) {
+	earlier, err := bs.Get(ctx, c, id)
 	if err == nil && (earlier.Voter != request.Voter || earlier.Shared != request.Shared || encode(earlier.Conversation) != encode(request.Conversation)) {
 		return Battle{}, fault.New(fault.Conflict, "idempotency_key_reused", "this Idempotency-Key made a battle from another request").
 			WithHint("send a new key with a new voter or conversation")
@@ -134,24 +136,26 @@ func (a *Arena) replay(ctx context.Context, c account.Caller, id BattleID, reque
 }
 
 // save stores a battle, and reports whether it is the first with its id.
-func (a *Arena) save(ctx context.Context, b Battle, row query.InsertBattleParams, left, right attempt) (bool, error) {
+func (bs *Battles) save(ctx context.Context, b Battle, row query.InsertBattleParams, left, right attempt) (bool, error) {
 	row.A, row.B, row.CreatedAt = string(left.by.ID), string(right.by.ID), time.Now().UnixMilli()
 	row.ALength, row.BLength = int64(utf8.RuneCountInString(b.A)), int64(utf8.RuneCountInString(b.B))
 	text := query.InsertBattleTextParams{BattleID: row.ID, Conversation: encode(b.Conversation), AText: b.A, BText: b.B, CreatedAt: row.CreatedAt}
 	text.ALikelihood, text.BLikelihood = likelihoodOf(left.Reply), likelihoodOf(right.Reply)
 
 	var added int64
-	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+	err := bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
 		if added, err = tx.InsertBattle(ctx, row); err != nil || added == 0 {
 			return err
 		}
 		if row.TrialID != 0 {
-			err = tx.AddTrialBattle(ctx, query.AddTrialBattleParams{ID: row.TrialID})
+			if err := arena.CountBattle(ctx, tx, submission.TrialID(row.TrialID), false); err != nil {
+				return err
+			}
 		}
-		return errors.Join(err, tx.InsertBattleText(ctx, text))
+		return tx.InsertBattleText(ctx, text)
 	})
 	if err == nil && b.ID != "" {
-		a.Counts.Battles.Add(added)
+		bs.Counts.Battles.Add(added)
 	}
 	return err == nil && added > 0, err
 }
@@ -173,9 +177,9 @@ var errNoBattle = fault.New(fault.NotFound, "battle_not_found", "there is no suc
 	WithHint("use the battle_id that this app was given; one that gets no vote expires")
 
 // Get reads a battle that the caller's app started.
-func (a *Arena) Get(ctx context.Context, c account.Caller, id BattleID) (Battle, error) {
-	row, rowErr := a.db.GetBattle(ctx, query.GetBattleParams{ID: string(id), App: c.App()})
-	text, textErr := a.db.GetBattleText(ctx, string(id))
+func (bs *Battles) Get(ctx context.Context, c account.Caller, id ID) (Battle, error) {
+	row, rowErr := bs.db.GetBattle(ctx, query.GetBattleParams{ID: string(id), App: c.App()})
+	text, textErr := bs.db.GetBattleText(ctx, string(id))
 	if err := errors.Join(rowErr, textErr); store.Absent(rowErr) {
 		return Battle{}, errNoBattle
 	} else if store.Absent(textErr) {

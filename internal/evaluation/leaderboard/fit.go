@@ -1,4 +1,4 @@
-package arena
+package leaderboard
 
 import (
 	"cmp"
@@ -19,16 +19,16 @@ import (
 // pageRows is how many tallies are read at once. Reading them all would hold each name as many times as it has rows.
 const pageRows = 5000
 
-// clustering is what a [census] finds.
+// clustering is what a [voterFit] finds.
 type clustering struct{ plain, controlled rating.Clustering }
 
 // refit rates every submission, plainly and controlled, from a snapshot of the tallies that is at
 // least as new as the revision. If no clustering is known, it reads the voters to find it.
-func (a *Arena) refit(ctx context.Context, revision int64, known *clustering) (clustering, error) {
+func (b *Board) refit(ctx context.Context, revision int64, known *clustering) (clustering, error) {
 	var rated []query.RatedSubmissionsRow
 	var tallies []rating.Tally
 	var last query.GetFitRow
-	err := a.db.Snapshot(ctx, func(q *query.Queries) error {
+	err := b.db.Snapshot(ctx, func(q *query.Queries) error {
 		var ratedErr, talliesErr, fitErr error
 		rated, ratedErr = q.RatedSubmissions(ctx)
 		tallies, talliesErr = readTallies(ctx, q)
@@ -47,7 +47,7 @@ func (a *Arena) refit(ctx context.Context, revision int64, known *clustering) (c
 		plainly.Clustering, underControl.Clustering = known.plain, known.controlled
 	} else {
 		// Not in the snapshot: SQLite's log would grow for as long as this takes, and a few newer votes do no harm.
-		plainly.Voters = voters(ctx, a.db.Queries, &readErr)
+		plainly.Voters = voters(ctx, b.db.Queries, &readErr)
 		underControl.Voters = plainly.Voters
 	}
 	plain, plainErr := rating.Fit(tallies, plainly)
@@ -55,7 +55,7 @@ func (a *Arena) refit(ctx context.Context, revision int64, known *clustering) (c
 	if err := errors.Join(plainErr, controlledErr, readErr); err != nil {
 		return clustering{}, err
 	}
-	err = a.publish(ctx, rated, query.SetFitParams{Anchor: anchor, Revision: revision}, plain, controlled)
+	err = b.publish(ctx, rated, query.SetFitParams{Anchor: anchor, Revision: revision}, plain, controlled)
 	return clustering{plain.Clustering, controlled.Clustering}, err
 }
 
@@ -118,7 +118,7 @@ func voters(ctx context.Context, q *query.Queries, failed *error) iter.Seq[[]rat
 }
 
 // publish stores the ratings that have changed.
-func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, fit query.SetFitParams, plain, controlled rating.Table) error {
+func (b *Board) publish(ctx context.Context, rated []query.RatedSubmissionsRow, fit query.SetFitParams, plain, controlled rating.Table) error {
 	ineligible := map[string]bool{}
 	for _, row := range rated {
 		s := submission.Submission{Entry: submission.Entry{Kind: submission.Kind(row.Kind), Standing: submission.Standing{Battles: row.Standing.Battles}}}
@@ -126,7 +126,7 @@ func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, 
 		if err := store.Decode(row.Recipe, &s.Recipe); err != nil {
 			return err
 		}
-		ineligible[row.Standing.SubmissionID] = a.config.Eligibility.Reason(s) != ""
+		ineligible[row.Standing.SubmissionID] = b.eligibility.Reason(s) != ""
 	}
 	plainly, plainErr := placings(plain, ineligible)
 	underControl, controlledErr := placings(controlled, ineligible)
@@ -136,8 +136,8 @@ func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, 
 	}
 	fit.Effects = string(effects)
 
-	for some := range slices.Chunk(rated, chunk/5) { // each takes up to four statements
-		err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+	for some := range slices.Chunk(rated, 100) { // so that votes are never kept waiting long
+		err := b.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
 			for _, row := range some {
 				if id := row.Standing.SubmissionID; err == nil {
 					err = saveRatings(ctx, tx, row.Standing, plainly[id], underControl[id])
@@ -149,7 +149,7 @@ func (a *Arena) publish(ctx context.Context, rated []query.RatedSubmissionsRow, 
 			return err
 		}
 	}
-	return a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error { return tx.SetFit(ctx, fit) })
+	return b.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error { return tx.SetFit(ctx, fit) })
 }
 
 func saveRatings(ctx context.Context, tx store.Tx, old query.Standing, plain, controlled placing) error {

@@ -1,4 +1,4 @@
-package arena
+package leaderboard
 
 import (
 	"context"
@@ -40,21 +40,21 @@ type View struct {
 	Limit        int
 }
 
-// Leaderboard reads the submissions that are deployed or have had a vote, best
+// Rows reads the submissions that are deployed or have had a vote, best
 // first, with the ratings of the latest fit. It never waits for one.
-func (a *Arena) Leaderboard(ctx context.Context, view View) ([]submission.Record, error) {
-	records, _, err := a.Board(ctx, view)
+func (b *Board) Rows(ctx context.Context, view View) ([]submission.Record, error) {
+	records, _, err := b.Page(ctx, view)
 	return records, err
 }
 
-// Board is [Arena.Leaderboard], and also counts the view's rows on all pages.
-func (a *Arena) Board(ctx context.Context, view View) (records []submission.Record, total int, err error) {
+// Page is [Board.Rows], and also counts the view's rows on all pages.
+func (b *Board) Page(ctx context.Context, view View) (records []submission.Record, total int, err error) {
 	figure, known := figures[view.Sort]
 	if !known {
 		return nil, 0, fault.New(fault.Invalid, "invalid_sort", "the leaderboard cannot be sorted by %.20q", view.Sort).
 			WithHint("use battles, win_ratio, newest, latency, size or safety, or leave it out to sort by rating")
 	}
-	index, err := a.db.LeaderboardIndex(ctx, view.showsStatus(lease.Torndown))
+	index, err := b.db.LeaderboardIndex(ctx, view.showsStatus(lease.Torndown))
 	if err != nil {
 		return nil, 0, err
 	}
@@ -66,11 +66,11 @@ func (a *Arena) Board(ctx context.Context, view View) (records []submission.Reco
 	page := entries[min(max(view.Offset, 0), len(entries)):]
 	records = make([]submission.Record, min(view.Limit, len(page)))
 	for i := range records {
-		s, err := submission.Get(ctx, a.db.Queries, submission.ID(page[i].ID))
+		s, err := submission.Get(ctx, b.db.Queries, submission.ID(page[i].ID))
 		if err != nil {
 			return nil, 0, err
 		}
-		records[i] = s.Record(a.config.Eligibility, view.Viewer)
+		records[i] = s.Record(b.eligibility, view.Viewer)
 		records[i].RollUp = groups[page[i].ID]
 	}
 	return records, len(entries), nil
@@ -132,8 +132,8 @@ func (v View) rollUp(sorted []*entry) (best []*entry, groups map[string]*submiss
 }
 
 // Effects returns what length and side are worth in the latest fit, or nil if that is not known.
-func (a *Arena) Effects(ctx context.Context) (effects *rating.Effects, err error) {
-	fit, err := a.db.GetFit(ctx)
+func (b *Board) Effects(ctx context.Context) (effects *rating.Effects, err error) {
+	fit, err := b.db.GetFit(ctx)
 	if err == nil {
 		err = json.Unmarshal([]byte(fit.Effects), &effects)
 	}

@@ -1,4 +1,4 @@
-package arena
+package leaderboard
 
 import (
 	"context"
@@ -20,12 +20,12 @@ type RatingPoint struct {
 
 // RatingHistory returns a submission's ratings, oldest first, and ends with the present one. Others'
 // votes move a rating too, so the last two points may have the same Battles. It is nil if there is no rating.
-func (a *Arena) RatingHistory(ctx context.Context, id submission.ID) ([]RatingPoint, error) {
-	s, err := submission.Get(ctx, a.db.Queries, id)
+func (b *Board) RatingHistory(ctx context.Context, id submission.ID) ([]RatingPoint, error) {
+	s, err := submission.Get(ctx, b.db.Queries, id)
 	if err != nil || s.Standing.Rating == nil {
 		return nil, err
 	}
-	rows, err := a.db.RatingPoints(ctx, query.RatingPointsParams{SubmissionID: string(id), Battles: s.Standing.Battles})
+	rows, err := b.db.RatingPoints(ctx, query.RatingPointsParams{SubmissionID: string(id), Battles: s.Standing.Battles})
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (a *Arena) RatingHistory(ctx context.Context, id submission.ID) ([]RatingPo
 const chartGrowth = 16
 
 // chartRating keeps a new rating if the submission's battles have grown enough since the last that was kept.
-// If voiding has shrunk them instead, it takes the place of the points that rest on more.
+// If voiding has shrunk them instead, it takes the place of the points that pause on more.
 func chartRating(ctx context.Context, tx store.Tx, s query.Standing, encoded string) error {
 	if grown := s.Battles - s.Charted; grown >= 0 && grown < max(1, s.Charted/chartGrowth) {
 		return nil

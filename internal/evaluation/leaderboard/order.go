@@ -1,4 +1,4 @@
-package arena
+package leaderboard
 
 import (
 	"cmp"
@@ -33,7 +33,7 @@ var figures = map[Order]figure{
 	BySafety:   func(e *entry) (float64, bool) { return e.SafetyScore.Float64, e.SafetyScore.Valid },
 }
 
-// sortBy puts the settled entries before the rest, whichever way it sorts. In each part those with no figure are last, and equals keep their order.
+// sortBy puts the settled entries before the pause, whichever way it sorts. In each part those with no figure are last, and equals keep their order.
 func sortBy(entries []*entry, f figure, ascending bool) {
 	type keyed struct {
 		*entry

@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/model/prompt"
@@ -39,7 +40,7 @@ type PastBattle struct {
 	OpponentReply string              `json:"opponent_reply"`
 }
 
-// One call of [Arena.PastBattles] stops once it has looked at so many votes, or read so many bytes of text.
+// One call of [Battles.PastBattles] stops once it has looked at so many votes, or read so many bytes of text.
 const (
 	pastVotes = 512
 	pastBytes = 4 << 20
@@ -48,8 +49,8 @@ const (
 // PastBattles lists a submission's rated battles that still have their text, newest first: all for an admin, and
 // for its owner those that their voters shared. An outcome of "" is any. A page may be short or
 // empty and yet not be the last: the list ends when next is "".
-func (a *Arena) PastBattles(ctx context.Context, c account.Caller, id submission.ID, outcome Outcome, cursor string, limit int) (battles []PastBattle, next string, err error) {
-	if _, err := a.lifecycle.Managed(ctx, c, id); err != nil {
+func (bs *Battles) PastBattles(ctx context.Context, c account.Caller, id submission.ID, outcome Outcome, cursor string, limit int) (battles []PastBattle, next string, err error) {
+	if _, err := bs.lifecycle.Managed(ctx, c, id); err != nil {
 		return nil, "", err
 	}
 	if !slices.Contains([]Outcome{"", Won, Lost, Tied}, outcome) {
@@ -60,17 +61,17 @@ func (a *Arena) PastBattles(ctx context.Context, c account.Caller, id submission
 		return nil, "", err
 	}
 	for bytes, seen, step := 0, 0, min(max(limit, 0)+1, pastVotes); seen < pastVotes; seen, step = seen+step, min(4*step, pastVotes-seen-step) {
-		votes, err := a.votesAfter(ctx, id, c.Role == account.Admin, mark, step)
+		votes, err := bs.votesAfter(ctx, id, c.Role == account.Admin, mark, step)
 		if err != nil {
 			return nil, "", err
 		}
 		for _, vote := range votes {
-			went := outcomes[outcomeFor(id, query.Battle{A: vote.A, Winner: vote.Winner})]
+			went := outcomes[arena.Vote{A: submission.ID(vote.A), Winner: arena.Winner(vote.Winner)}.OutcomeFor(id)]
 			if readable(vote) && (outcome == "" || outcome == went) {
 				if len(battles) >= limit || bytes >= pastBytes {
 					return battles, mark.String(), nil
 				}
-				battle, size, err := a.readPast(ctx, id, vote, went)
+				battle, size, err := bs.readPast(ctx, id, vote, went)
 				if err == nil {
 					battles, bytes = append(battles, battle), bytes+size
 				} else if !store.Absent(err) { // its voter may just have been forgotten
@@ -87,18 +88,18 @@ func (a *Arena) PastBattles(ctx context.Context, c account.Caller, id submission
 }
 
 func readable(vote query.SubmissionsVotesRow) bool {
-	return vote.HasText && Rated(vote.Uncounted)
+	return vote.HasText && arena.Rated(vote.Uncounted)
 }
 
-func (a *Arena) votesAfter(ctx context.Context, id submission.ID, unshared bool, mark bookmark, n int) ([]query.SubmissionsVotesRow, error) {
-	rows, err := a.db.SubmissionsVotes(ctx, query.SubmissionsVotesParams{
+func (bs *Battles) votesAfter(ctx context.Context, id submission.ID, unshared bool, mark bookmark, n int) ([]query.SubmissionsVotesRow, error) {
+	rows, err := bs.db.SubmissionsVotes(ctx, query.SubmissionsVotesParams{
 		SubmissionID: string(id), Unshared: unshared, Until: mark.votedAt, RowLimit: int32(mark.passed) + int32(n),
 	})
 	return rows[min(int(mark.passed), len(rows)):], err
 }
 
-func (a *Arena) readPast(ctx context.Context, id submission.ID, vote query.SubmissionsVotesRow, went Outcome) (_ PastBattle, bytes int, err error) {
-	text, err := a.db.GetBattleText(ctx, vote.ID)
+func (bs *Battles) readPast(ctx context.Context, id submission.ID, vote query.SubmissionsVotesRow, went Outcome) (_ PastBattle, bytes int, err error) {
+	text, err := bs.db.GetBattleText(ctx, vote.ID)
 	if err != nil {
 		return PastBattle{}, 0, err
 	}

@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"context"
@@ -83,20 +83,20 @@ func (h *healthTracker) bench(s submission.Submission) time.Duration {
 }
 
 // healthy reports whether a deployed submission may be asked to answer a user.
-func (a *Arena) healthy(ctx context.Context, s submission.Submission) bool {
-	return a.health.state(s).benchedAt.IsZero() && a.generator.Ready(ctx, s.Lease)
+func (bs *Battles) healthy(ctx context.Context, s submission.Submission) bool {
+	return bs.health.state(s).benchedAt.IsZero() && bs.generator.Ready(ctx, s.Lease)
 }
 
 // CheckHealth benches the submissions that cannot answer, lets them back in once they can, and deactivates those that
 // stay out too long. Every replica runs it, until ctx ends or the roster cannot be read. A check that hangs delays no other.
-func (a *Arena) CheckHealth(ctx context.Context) error {
+func (bs *Battles) CheckHealth(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var checks sync.WaitGroup
 	defer checks.Wait()
 	defer cancel()
 	var underWay sync.Map
 	for tick := time.Tick(checkInterval); ; {
-		r, err := a.currentRoster(ctx)
+		r, err := bs.currentRoster(ctx)
 		if err != nil {
 			return err
 		}
@@ -104,8 +104,8 @@ func (a *Arena) CheckHealth(ctx context.Context) error {
 			if _, is := underWay.LoadOrStore(s.ID, true); !is {
 				checks.Go(func() {
 					defer underWay.Delete(s.ID)
-					if err := a.check(ctx, s); err != nil && ctx.Err() == nil && !store.Interrupted(err) {
-						a.log.Error("cannot act on a failed health check", "submission", s.ID, "err", err)
+					if err := bs.check(ctx, s); err != nil && ctx.Err() == nil && !store.Interrupted(err) {
+						bs.log.Error("cannot act on a failed health check", "submission", s.ID, "err", err)
 					}
 				})
 			}
@@ -114,22 +114,22 @@ func (a *Arena) CheckHealth(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-tick:
-		case <-a.health.due:
+		case <-bs.health.due:
 		}
 	}
 }
 
-func (a *Arena) check(ctx context.Context, s submission.Submission) error {
-	if state := a.health.state(s); state.benchedAt.IsZero() && state.failuresInARow < probeAfter {
-		if !a.endpointDown(ctx, s) {
+func (bs *Battles) check(ctx context.Context, s submission.Submission) error {
+	if state := bs.health.state(s); state.benchedAt.IsZero() && state.failuresInARow < probeAfter {
+		if !bs.endpointDown(ctx, s) {
 			return nil
 		}
-		a.health.bench(s)
+		bs.health.bench(s)
 	}
-	err := a.probe(ctx, s)
+	err := bs.probe(ctx, s)
 	switch {
 	case err == nil:
-		a.health.succeeded(s)
+		bs.health.succeeded(s)
 		return nil
 	case ctx.Err() != nil || store.Interrupted(err):
 		return err
@@ -137,14 +137,14 @@ func (a *Arena) check(ctx context.Context, s submission.Submission) error {
 		return nil
 	}
 
-	switch cause, benched := fault.From(fault.Disclose(err)), a.health.bench(s); {
+	switch cause, benched := fault.From(fault.Disclose(err)), bs.health.bench(s); {
 	case cause.Code == "engine_not_ready": // a large model may take longer than the limit to load; the fleet says if it fails
 	case cause.Code == fleet.CodeEndpointChanged:
-		return a.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, cause.Summary())
-	case benched > a.config.UnhealthyLimit:
-		return a.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, "it has not answered for "+a.config.UnhealthyLimit.String()+"; redeploy it once this is fixed: "+cause.Message)
+		return bs.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, cause.Summary())
+	case benched > bs.config.UnhealthyLimit:
+		return bs.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, "it has not answered for "+bs.config.UnhealthyLimit.String()+"; redeploy it once this is fixed: "+cause.Message)
 	case s.Deployment != "" && cause.Code == "engine_timeout":
-		return a.generator.Fleet.ReportStuck(ctx, s.Deployment, cause.Message)
+		return bs.generator.Fleet.ReportStuck(ctx, s.Deployment, cause.Message)
 	}
 	return nil
 }
@@ -152,22 +152,22 @@ func (a *Arena) check(ctx context.Context, s submission.Submission) error {
 var probeConversation = prompt.Conversation{BotName: "Bot", ChatHistory: []prompt.Message{{Sender: "You", Message: "Hello!"}}}
 
 // probe asks for a real reply. A challenger that is slow to give it is benched meanwhile, so that no more users wait for it.
-func (a *Arena) probe(ctx context.Context, s submission.Submission) error {
+func (bs *Battles) probe(ctx context.Context, s submission.Submission) error {
 	if !s.Champion {
-		defer time.AfterFunc(a.config.SecondReplyWait, func() { a.health.bench(s) }).Stop()
+		defer time.AfterFunc(bs.config.SecondReplyWait, func() { bs.health.bench(s) }).Stop()
 	}
-	return a.attempt(ctx, s, probeConversation, nil).err
+	return bs.attempt(ctx, s, probeConversation, nil).err
 }
 
 // endpointDown does not take a missing /health route for an outage.
-func (a *Arena) endpointDown(ctx context.Context, s submission.Submission) bool {
+func (bs *Battles) endpointDown(ctx context.Context, s submission.Submission) bool {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
 	for _, m := range s.Instances() {
 		if m.Recipe.Endpoint == nil {
 			continue
 		}
-		client, _, err := m.Connect(ctx, a.generator.Fleet)
+		client, _, err := m.Connect(ctx, bs.generator.Fleet)
 		if err != nil && !isBusy(err) {
 			return true
 		}

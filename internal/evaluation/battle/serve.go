@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"context"
@@ -17,8 +17,8 @@ import (
 const ChampionName = "champion"
 
 // Models returns the contestants that the caller may ask by name, newest first.
-func (a *Arena) Models(ctx context.Context, c account.Caller) ([]submission.Submission, error) {
-	r, err := a.currentRoster(ctx)
+func (bs *Battles) Models(ctx context.Context, c account.Caller) ([]submission.Submission, error) {
+	r, err := bs.currentRoster(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -27,11 +27,11 @@ func (a *Arena) Models(ctx context.Context, c account.Caller) ([]submission.Subm
 
 // Find returns the submission that a model stands for: the champion, an id, or the newest deployed version of a name.
 // An app may ask any contestant; a developer, the champion and whatever of their own can answer.
-func (a *Arena) Find(ctx context.Context, c account.Caller, model string) (submission.Submission, error) {
+func (bs *Battles) Find(ctx context.Context, c account.Caller, model string) (submission.Submission, error) {
 	if model == ChampionName {
-		return a.champion(ctx)
+		return bs.champion(ctx)
 	}
-	r, err := a.currentRoster(ctx)
+	r, err := bs.currentRoster(ctx)
 	if err != nil {
 		return submission.Submission{}, err
 	}
@@ -43,7 +43,7 @@ func (a *Arena) Find(ctx context.Context, c account.Caller, model string) (submi
 		return s, nil
 	}
 	if plainText(model) {
-		if s, err := submission.Get(ctx, a.db.Queries, submission.ID(model)); err == nil && c.Manages(s.Owner) {
+		if s, err := submission.Get(ctx, bs.db.Queries, submission.ID(model)); err == nil && c.Manages(s.Owner) {
 			return s, nil
 		}
 	}
@@ -54,8 +54,8 @@ func mayAsk(c account.Caller, s submission.Submission) bool {
 	return c.Role == account.App || c.Manages(s.Owner)
 }
 
-func (a *Arena) champion(ctx context.Context) (submission.Submission, error) {
-	r, err := a.currentRoster(ctx)
+func (bs *Battles) champion(ctx context.Context) (submission.Submission, error) {
+	r, err := bs.currentRoster(ctx)
 	if err != nil {
 		return submission.Submission{}, err
 	}
@@ -67,9 +67,9 @@ func (a *Arena) champion(ctx context.Context) (submission.Submission, error) {
 }
 
 // Ask answers with one submission, outside any battle. change may alter each request to an engine, and may be nil.
-func (a *Arena) Ask(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) (reply.Reply, error) {
+func (bs *Battles) Ask(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) (reply.Reply, error) {
 	if s.Warm() && s.Purpose == lease.ForContestant {
-		return a.generator.ReplyWith(ctx, s.Lease, c, engine.Live, change)
+		return bs.generator.ReplyWith(ctx, s.Lease, c, engine.Live, change)
 	}
 	hint := "redeploy it first"
 	if s.Status == lease.Pending {
@@ -80,6 +80,6 @@ func (a *Arena) Ask(ctx context.Context, s submission.Submission, c prompt.Conve
 
 // Serve answers a request of an app's own: with a battle, for the operator's share of them, and else
 // with the champion's reply, which onText, if it is set, gets as it is made. No error says whose it was.
-func (a *Arena) Serve(ctx context.Context, c account.Caller, request BattleRequest, onText func(string)) (Battle, error) {
-	return a.play(ctx, c, request, a.drawForApp, onText)
+func (bs *Battles) Serve(ctx context.Context, c account.Caller, request Request, onText func(string)) (Battle, error) {
+	return bs.play(ctx, c, request, bs.drawForApp, onText)
 }

@@ -1,4 +1,4 @@
-package lifecycle
+package arena
 
 import (
 	"context"
@@ -18,7 +18,8 @@ type Sweep struct {
 	Size int
 }
 
-func (s Sweep) check() error {
+// Check refuses a sweep that lacks its name or its size.
+func (s Sweep) Check() error {
 	if (s.Name == "") != (s.Size == 0) || lease.Printable(s.Name) != s.Name {
 		return fault.New(fault.Invalid, "invalid_sweep", "a sweep needs both a name in plain text and a size").
 			WithHint("send the same sweep and sweep_size with each of its recipes")
@@ -26,8 +27,8 @@ func (s Sweep) check() error {
 	return nil
 }
 
-// joinSweep makes a submission a member, in place of any sweep that it had. If the sweep has grown, its open trials get a smaller part of the error rate.
-func joinSweep(ctx context.Context, tx store.Tx, id submission.ID, owner string, sweep Sweep) error {
+// JoinSweep makes a submission a member, in place of any sweep that it had. If the sweep has grown, its open trials get a smaller part of the error rate.
+func JoinSweep(ctx context.Context, tx store.Tx, id submission.ID, owner string, sweep Sweep) error {
 	if sweep.Name == "" {
 		return nil
 	}
@@ -67,5 +68,5 @@ func shareErrorRate(ctx context.Context, tx store.Tx, id submission.TrialID, mem
 	if err != nil || !t.IsOpen() {
 		return err
 	}
-	return t.SetRule(ctx, tx, t.Rule.For(members))
+	return setRule(ctx, tx, t, t.Rule.For(members))
 }

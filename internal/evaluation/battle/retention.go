@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"context"
@@ -17,32 +17,32 @@ var errTextGone = fault.New(fault.NotFound, errNoBattle.Code, "this battle's tex
 
 // ExpireTexts deletes the conversations, replies and feedback that are past the retention period, oldest first.
 // Each chunk shares a commit with the votes of its moment, so a long backlog keeps none of them waiting.
-func (a *Arena) ExpireTexts(ctx context.Context) error {
-	if a.config.Retention == 0 {
+func (bs *Battles) ExpireTexts(ctx context.Context) error {
+	if bs.config.Retention == 0 {
 		return nil
 	}
-	old := query.ExpireBattleTextsParams{Before: time.Now().Add(-a.config.Retention).UnixMilli(), RowLimit: textChunk}
-	return a.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireBattleTexts(ctx, old) })
+	old := query.ExpireBattleTextsParams{Before: time.Now().Add(-bs.config.Retention).UnixMilli(), RowLimit: textChunk}
+	return bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireBattleTexts(ctx, old) })
 }
 
 // ExpireBattles deletes the battles that have waited too long for a vote, with their text.
-func (a *Arena) ExpireBattles(ctx context.Context) error {
-	old := query.ExpireBattlesParams{Before: time.Now().Add(-a.config.BattleLife).UnixMilli(), RowLimit: textChunk}
-	return a.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireBattles(ctx, old) })
+func (bs *Battles) ExpireBattles(ctx context.Context) error {
+	old := query.ExpireBattlesParams{Before: time.Now().Add(-bs.config.BattleLife).UnixMilli(), RowLimit: textChunk}
+	return bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireBattles(ctx, old) })
 }
 
 // erase repeats a deletion for as long as it finds a whole chunk.
-func (a *Arena) erase(ctx context.Context, deleteChunk func(context.Context, store.Tx) (int64, error)) (err error) {
+func (bs *Battles) erase(ctx context.Context, deleteChunk func(context.Context, store.Tx) (int64, error)) (err error) {
 	var deleted, total int64
 	for more := true; more; more = err == nil && deleted == textChunk {
-		err = a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
 			deleted, err = deleteChunk(ctx, tx)
 			return err
 		})
 		total += deleted
 	}
 	if total > 0 {
-		a.db.NoteErasure()
+		bs.db.NoteErasure()
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package arena
+package leaderboard
 
 import (
 	"context"
@@ -6,19 +6,18 @@ import (
 	"testing"
 	"time"
 
-	"gauntlet/internal/platform/account"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/platform/store/storetest"
-	"gauntlet/internal/serving/generate"
 )
 
 func TestRatedWaitsForTheFitOfAnotherReplica(t *testing.T) {
 	storetest.EachLocation(t, func(t *testing.T, location string) {
-		open := func() *Arena {
-			return New(generate.Generator{DB: storetest.Open(t, location)}, nil, Config{}, slog.New(slog.NewTextHandler(t.Output(), nil)))
+		open := func() *Board {
+			return New(storetest.Open(t, location), submission.Eligibility{}, slog.New(slog.NewTextHandler(t.Output(), nil)))
 		}
-		leader, follower, app := open(), open(), account.Caller{Owner: "chat", Role: account.App}
+		leader, follower := open(), open()
 		must := func(err error) {
 			t.Helper()
 			if err != nil {
@@ -31,11 +30,10 @@ func TestRatedWaitsForTheFitOfAnotherReplica(t *testing.T) {
 				must(tx.InsertImport(t.Context(), query.InsertImportParams{EntryID: id}))
 				must(tx.InsertStanding(t.Context(), id))
 			}
-			_, err := tx.InsertBattle(t.Context(), query.InsertBattleParams{ID: "battle", App: app.App(), Voter: "ada", A: "one", B: "two", Votes: 1})
-			return err
+			must(tx.AddToStanding(t.Context(), query.AddToStandingParams{SubmissionID: "one", Battles: 1}))
+			must(tx.AddToStanding(t.Context(), query.AddToStandingParams{SubmissionID: "two", Battles: 1, Wins: 1}))
+			return tx.AddToTally(t.Context(), query.AddToTallyParams{A: "one", B: "two", BWins: 1})
 		}))
-		_, err := follower.Vote(t.Context(), app, "battle", WinnerB)
-		must(err)
 
 		ctx, stop := context.WithCancel(t.Context())
 		stopped := make(chan error)
@@ -49,21 +47,21 @@ func TestRatedWaitsForTheFitOfAnotherReplica(t *testing.T) {
 	})
 }
 
-func TestOnlyALargeArenaRestsBetweenCensuses(t *testing.T) {
+func TestOnlyALargeArenaPausesBetweenFitsByVoter(t *testing.T) {
 	now := time.Now()
-	after := func(revision int64, ago time.Duration) census {
-		return census{clustering: new(clustering), revision: revision, ended: now.Add(-ago), took: time.Minute}
+	after := func(revision int64, ago time.Duration) voterFit {
+		return voterFit{clustering: new(clustering), revision: revision, ended: now.Add(-ago), took: time.Minute}
 	}
 	for name, c := range map[string]struct {
-		last     census
+		last     voterFit
 		revision int64
 		due      bool
 	}{
-		"the first":          {census{}, 2e7, true},
-		"nothing has moved":  {after(2e7, time.Hour), 2e7, false},
-		"small":              {after(100, 0), 102, true},
-		"large, just done":   {after(2e7, 19*time.Minute), 2e7 + 2, false},
-		"large, well rested": {after(2e7, 21*time.Minute), 2e7 + 2, true},
+		"the first":         {voterFit{}, 2e7, true},
+		"nothing has moved": {after(2e7, time.Hour), 2e7, false},
+		"small":             {after(100, 0), 102, true},
+		"large, just done":  {after(2e7, 19*time.Minute), 2e7 + 2, false},
+		"large, long ago":   {after(2e7, 21*time.Minute), 2e7 + 2, true},
 	} {
 		if c.last.due(c.revision, now) != c.due {
 			t.Errorf("%s: want due to be %t", name, c.due)

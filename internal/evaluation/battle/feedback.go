@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
@@ -54,11 +55,11 @@ func (o Opinion) check() error {
 
 // GiveFeedback keeps an opinion of one side's reply, in place of any earlier one, and returns whose
 // reply that was. The vote must come first, or a submission's thumbs would tell who is in the battle.
-func (a *Arena) GiveFeedback(ctx context.Context, c account.Caller, id BattleID, side Winner, o Opinion) (submission.ID, error) {
+func (bs *Battles) GiveFeedback(ctx context.Context, c account.Caller, id ID, side arena.Winner, o Opinion) (submission.ID, error) {
 	if err := o.check(); err != nil {
 		return "", err
 	}
-	author, err := a.author(ctx, c, id, side, o.Public)
+	author, err := bs.author(ctx, c, id, side, o.Public)
 	if err != nil {
 		return "", err
 	}
@@ -67,7 +68,7 @@ func (a *Arena) GiveFeedback(ctx context.Context, c account.Caller, id BattleID,
 		ThumbsUp: o.ThumbsUp, Comment: o.Text, Shared: o.Public, SentAt: time.Now().UnixMilli(),
 	}
 	var kept int64
-	err = a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+	err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
 		if row.Seq, err = tx.NextNumber(ctx, "feedback"); err == nil {
 			kept, err = tx.PutFeedback(ctx, row)
 		}
@@ -80,8 +81,8 @@ func (a *Arena) GiveFeedback(ctx context.Context, c account.Caller, id BattleID,
 }
 
 // author returns who wrote one side of a battle that has had its vote.
-func (a *Arena) author(ctx context.Context, c account.Caller, id BattleID, side Winner, public bool) (submission.ID, error) {
-	battle, err := a.Get(ctx, c, id)
+func (bs *Battles) author(ctx context.Context, c account.Caller, id ID, side arena.Winner, public bool) (submission.ID, error) {
+	battle, err := bs.Get(ctx, c, id)
 	switch {
 	case err != nil:
 		return "", err
@@ -90,9 +91,9 @@ func (a *Arena) author(ctx context.Context, c account.Caller, id BattleID, side 
 	case public && !battle.Shared && c.Role == account.Visitor: // visitors are one app, so this may be anyone who saw the battle's address
 		return "", fault.New(fault.Forbidden, "battle_not_shared", "a visitor cannot make feedback public on a battle that was not shared").
 			WithHint("leave public out, or send it with the request for the battle too")
-	case side == WinnerA:
+	case side == arena.WinnerA:
 		return battle.Result.A, nil
-	case side == WinnerB:
+	case side == arena.WinnerB:
 		return battle.Result.B, nil
 	}
 	return "", fault.New(fault.Invalid, "invalid_feedback", "%.20q is not a side", side).WithHint("send a or b")
@@ -100,11 +101,11 @@ func (a *Arena) author(ctx context.Context, c account.Caller, id BattleID, side 
 
 // Feedback lists what voters said of the caller's submission, newest first, leaving out voided voters.
 // If before is not 0, it lists only feedback with a lower Seq.
-func (a *Arena) Feedback(ctx context.Context, c account.Caller, id submission.ID, before int64, limit int) ([]Feedback, error) {
-	if _, err := a.lifecycle.Managed(ctx, c, id); err != nil {
+func (bs *Battles) Feedback(ctx context.Context, c account.Caller, id submission.ID, before int64, limit int) ([]Feedback, error) {
+	if _, err := bs.lifecycle.Managed(ctx, c, id); err != nil {
 		return nil, err
 	}
-	rows, err := a.db.ListFeedback(ctx, query.ListFeedbackParams{SubmissionID: string(id), Before: cmp.Or(before, math.MaxInt64), RowLimit: int32(limit)})
+	rows, err := bs.db.ListFeedback(ctx, query.ListFeedbackParams{SubmissionID: string(id), Before: cmp.Or(before, math.MaxInt64), RowLimit: int32(limit)})
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +128,7 @@ func feedbackOf(row query.ListFeedbackRow, names account.Pseudonyms) (Feedback, 
 		return f, nil
 	}
 	f.Reply = row.AText
-	if Winner(given.Side) == WinnerB {
+	if arena.Winner(given.Side) == arena.WinnerB {
 		f.Reply = row.BText
 	}
 	err := json.Unmarshal([]byte(row.Conversation), &f.Conversation)
@@ -135,7 +136,7 @@ func feedbackOf(row query.ListFeedbackRow, names account.Pseudonyms) (Feedback, 
 }
 
 // Thumbs counts a submission's feedback, leaving out voided voters.
-func (a *Arena) Thumbs(ctx context.Context, id submission.ID) (Thumbs, error) {
-	row, err := a.db.CountThumbs(ctx, string(id))
+func (bs *Battles) Thumbs(ctx context.Context, id submission.ID) (Thumbs, error) {
+	row, err := bs.db.CountThumbs(ctx, string(id))
 	return Thumbs(row), err
 }

@@ -1,4 +1,4 @@
-package arena
+package leaderboard
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 // Score is the votes between two submissions, from one's side.
 type Score struct{ Wins, Losses, Ties int64 }
 
-// MaxHeadToHead is the most submissions that [Arena.HeadToHead] takes.
+// MaxHeadToHead is the most submissions that [Board.HeadToHead] takes.
 const MaxHeadToHead = 12
 
 // HeadToHead returns the score of ids[i] against ids[j] at [i][j], over the votes that are rated.
-func (a *Arena) HeadToHead(ctx context.Context, ids []submission.ID) ([][]Score, error) {
+func (b *Board) HeadToHead(ctx context.Context, ids []submission.ID) ([][]Score, error) {
 	if len(ids) > MaxHeadToHead {
 		return nil, fault.New(fault.Invalid, "too_many_submissions", "%d submissions cannot be compared at once", len(ids)).WithHint("choose up to %d", MaxHeadToHead)
 	}
@@ -23,7 +23,7 @@ func (a *Arena) HeadToHead(ctx context.Context, ids []submission.ID) ([][]Score,
 	for i := range ids {
 		id[i] = string(ids[i])
 	}
-	rows, err := a.db.TalliesAmong(ctx, query.TalliesAmongParams{
+	rows, err := b.db.TalliesAmong(ctx, query.TalliesAmongParams{
 		Id1: id[0], Id2: id[1], Id3: id[2], Id4: id[3], Id5: id[4], Id6: id[5], Id7: id[6], Id8: id[7], Id9: id[8], Id10: id[9], Id11: id[10], Id12: id[11],
 	})
 	if err != nil {

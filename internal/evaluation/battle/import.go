@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
@@ -14,14 +15,14 @@ import (
 
 // ImportedVote is a vote that was cast elsewhere.
 type ImportedVote struct {
-	A       string     `json:"model_a" minLength:"1" maxLength:"256" doc:"A submission's id or name, or a new name."`
-	B       string     `json:"model_b" minLength:"1" maxLength:"256"`
-	Winner  Winner     `json:"winner" enum:"a,b,tie,both_bad"`
-	Voter   string     `json:"voter,omitempty" maxLength:"256"`
-	Count   int64      `json:"count,omitempty" minimum:"1" maximum:"1000000000" doc:"How many such votes there were; 1 if left out."`
-	ALength int64      `json:"a_length,omitempty" minimum:"0" doc:"Of the reply, in characters."`
-	BLength int64      `json:"b_length,omitempty" minimum:"0"`
-	Time    *time.Time `json:"time,omitempty"`
+	A       string       `json:"model_a" minLength:"1" maxLength:"256" doc:"A submission's id or name, or a new name."`
+	B       string       `json:"model_b" minLength:"1" maxLength:"256"`
+	Winner  arena.Winner `json:"winner" enum:"a,b,tie,both_bad"`
+	Voter   string       `json:"voter,omitempty" maxLength:"256"`
+	Count   int64        `json:"count,omitempty" minimum:"1" maximum:"1000000000" doc:"How many such votes there were; 1 if left out."`
+	ALength int64        `json:"a_length,omitempty" minimum:"0" doc:"Of the reply, in characters."`
+	BLength int64        `json:"b_length,omitempty" minimum:"0"`
+	Time    *time.Time   `json:"time,omitempty"`
 
 	ID           string `json:"question_id,omitempty" maxLength:"256" doc:"From another server's export. The vote is known by it, and its models only by their fingerprints."`
 	AFingerprint string `json:"fingerprint_a,omitempty" maxLength:"256" doc:"From an export. The model is the submission that has this fingerprint, whatever its id."`
@@ -51,30 +52,30 @@ type ImportCheck struct {
 }
 
 // Import adds votes to the ratings. They have no part in any trial. A batch that is refused stores nothing.
-func (a *Arena) Import(ctx context.Context, c account.Caller, batch Batch) (Imported, error) {
+func (bs *Battles) Import(ctx context.Context, c account.Caller, batch Batch) (Imported, error) {
 	votes, err := batch.incoming()
 	if err != nil {
 		return Imported{}, err
 	}
-	ids, err := a.lifecycle.Identify(ctx, modelsOf(votes))
+	ids, err := bs.lifecycle.Identify(ctx, modelsOf(votes))
 	if err != nil {
 		return Imported{}, err
 	}
-	votes, repeated, err := a.dropRepeats(ctx, votes, ids)
+	votes, repeated, err := bs.dropRepeats(ctx, votes, ids)
 	if err != nil {
 		return Imported{}, err
 	}
 	if batch.DryRun {
-		similar, err := a.similarSources(ctx, batch, votes)
+		similar, err := bs.similarSources(ctx, batch, votes)
 		return Imported{DryRun: &ImportCheck{similar}}, err
 	}
-	if ids, err = a.lifecycle.Adopt(ctx, c, modelsOf(votes)); err != nil {
+	if ids, err = bs.lifecycle.Adopt(ctx, c, modelsOf(votes)); err != nil {
 		return Imported{}, err
 	}
 
-	defer a.nudge()
+	defer bs.board.Nudge()
 	var result Imported
-	err = a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+	err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
 		result, err = storeImported(ctx, tx, votes, ids)
 		return err
 	})
@@ -86,15 +87,15 @@ func (a *Arena) Import(ctx context.Context, c account.Caller, batch Batch) (Impo
 }
 
 // dropRepeats leaves out the exported votes that are here already, and checks the others that are.
-func (a *Arena) dropRepeats(ctx context.Context, votes []incoming, ids modelIDs) (kept []incoming, repeated int64, err error) {
+func (bs *Battles) dropRepeats(ctx context.Context, votes []incoming, ids modelIDs) (kept []incoming, repeated int64, err error) {
 	pastStored := false // a source grows only at its end
 	for _, v := range votes {
 		here := false
 		v.row.A, v.row.B = string(ids[v.a]), string(ids[v.b])
 		if v.exported != nil {
-			here, err = a.db.HasExportedVote(ctx, *v.exported)
+			here, err = bs.db.HasExportedVote(ctx, *v.exported)
 		} else if !pastStored {
-			if err = v.checkRepeat(ctx, a.db.Queries); store.Absent(err) {
+			if err = v.checkRepeat(ctx, bs.db.Queries); store.Absent(err) {
 				pastStored, err = v.row.A != v.row.B, nil // a model against itself was never stored
 			}
 		}
@@ -110,13 +111,13 @@ func (a *Arena) dropRepeats(ctx context.Context, votes []incoming, ids modelIDs)
 	return kept, repeated, nil
 }
 
-func (a *Arena) similarSources(ctx context.Context, batch Batch, votes []incoming) ([]string, error) {
+func (bs *Battles) similarSources(ctx context.Context, batch Batch, votes []incoming) ([]string, error) {
 	first := slices.IndexFunc(votes, func(v incoming) bool { return v.row.A != v.row.B })
 	if batch.Offset > 0 || first < 0 {
 		return nil, nil
 	}
 	v := votes[first].row
-	ids, err := a.db.ImportedVotesAt(ctx, query.ImportedVotesAtParams{
+	ids, err := bs.db.ImportedVotesAt(ctx, query.ImportedVotesAtParams{
 		Place: fmt.Sprintf("%%/%09d", votes[first].number-1), Voter: v.Voter, A: v.A, B: v.B, Winner: v.Winner,
 	})
 	for i, id := range ids {

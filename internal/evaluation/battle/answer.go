@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"context"
@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
-	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
 )
@@ -34,8 +34,8 @@ type attempt struct {
 }
 
 // answer returns the replies of the contestants that gave one, and counts a failure against the others.
-func (a *Arena) answer(ctx context.Context, m match, c prompt.Conversation, onText func(string)) ([]attempt, error) {
-	attempts := a.askAll(ctx, m, c, onText)
+func (bs *Battles) answer(ctx context.Context, m match, c prompt.Conversation, onText func(string)) ([]attempt, error) {
+	attempts := bs.askAll(ctx, m, c, onText)
 	given := slices.DeleteFunc(slices.Clone(attempts), func(t attempt) bool { return t.err != nil })
 	if len(given) == 0 && ctx.Err() != nil {
 		return nil, ctx.Err() // the user left before anyone answered, which is nobody's failure
@@ -48,16 +48,16 @@ func (a *Arena) answer(ctx context.Context, m match, c prompt.Conversation, onTe
 	for _, t := range attempts {
 		switch {
 		case t.err == nil:
-			a.noteUnscored(lasting, t.by, t.Unscored)
-			a.health.succeeded(t.by)
+			bs.noteUnscored(lasting, t.by, t.Unscored)
+			bs.health.succeeded(t.by)
 		case store.Interrupted(t.err):
 			return nil, t.err
 		case isUnfit(t.err): // its engine was never asked
 		case all(attempts, isRefusal): // the text is the likely cause, and a probe will tell
-			a.health.failed(t.by)
+			bs.health.failed(t.by)
 		default:
-			a.health.failed(t.by)
-			a.recordFailure(lasting, t.by, m.trial(), t.err)
+			bs.health.failed(t.by)
+			bs.recordFailure(lasting, t.by, m.trial(), t.err)
 		}
 	}
 	if len(given) == 0 {
@@ -68,9 +68,9 @@ func (a *Arena) answer(ctx context.Context, m match, c prompt.Conversation, onTe
 
 // askAll asks the contestants at once. When one has answered, the other gets a bounded further wait:
 // as long again, and at least [Config.SecondReplyWait]. That wait runs on if the user leaves.
-func (a *Arena) askAll(ctx context.Context, m match, c prompt.Conversation, onText func(string)) []attempt {
+func (bs *Battles) askAll(ctx context.Context, m match, c prompt.Conversation, onText func(string)) []attempt {
 	if len(m) == 1 {
-		return []attempt{a.attempt(ctx, m[0], c, onText)}
+		return []attempt{bs.attempt(ctx, m[0], c, onText)}
 	}
 	asking, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
@@ -80,7 +80,7 @@ func (a *Arena) askAll(ctx context.Context, m match, c prompt.Conversation, onTe
 	start, attempts, done := time.Now(), make([]attempt, len(m)), make(chan int)
 	for i, s := range m {
 		go func() {
-			attempts[i] = a.attempt(asking, s, c, nil)
+			attempts[i] = bs.attempt(asking, s, c, nil)
 			done <- i
 		}()
 	}
@@ -88,7 +88,7 @@ func (a *Arena) askAll(ctx context.Context, m match, c prompt.Conversation, onTe
 		if !detach() { // the user left just before, and so cut the other side short
 			attempts[first].err = ctx.Err()
 		}
-		wait := max(a.config.SecondReplyWait, time.Since(start))
+		wait := max(bs.config.SecondReplyWait, time.Since(start))
 		defer time.AfterFunc(wait, func() { cancel(errTooSlow(wait)) }).Stop()
 	}
 	<-done
@@ -99,8 +99,8 @@ func errTooSlow(wait time.Duration) error {
 	return fault.New(fault.Unavailable, "too_slow", "it had not answered %s after its rival did", wait.Round(time.Millisecond))
 }
 
-func (a *Arena) attempt(ctx context.Context, s submission.Submission, c prompt.Conversation, onText func(string)) attempt {
-	r, err := a.Ask(ctx, s, c, func(r *reply.Request) { r.OnText = onText })
+func (bs *Battles) attempt(ctx context.Context, s submission.Submission, c prompt.Conversation, onText func(string)) attempt {
+	r, err := bs.Ask(ctx, s, c, func(r *reply.Request) { r.OnText = onText })
 	switch {
 	case ctx.Err() != nil && (err != nil || r.Unscored != nil):
 		err = context.Cause(ctx)
@@ -137,35 +137,35 @@ func whyNoReply(attempts []attempt) error {
 }
 
 // noteUnscored tells a submission's owner, at most once a minute, why its battles do not count.
-func (a *Arena) noteUnscored(ctx context.Context, s submission.Submission, cause error) {
+func (bs *Battles) noteUnscored(ctx context.Context, s submission.Submission, cause error) {
 	if minute := time.Now().Unix() / 60; cause == nil {
 		return
-	} else if last, _ := a.unscoredAt.Swap(s.ID, minute); last == minute {
+	} else if last, _ := bs.unscoredAt.Swap(s.ID, minute); last == minute {
 		return
 	}
 	// If this fails, so will saving the battle.
-	_ = a.warn(ctx, s.ID, "A battle is not counted, as the reward model gave no scores: %s", fault.From(cause).Message)
+	_ = bs.warn(ctx, s.ID, "A battle is not counted, as the reward model gave no scores: %s", fault.From(cause).Message)
 }
 
 // warn adds to a submission's log. It joins no group: the lifecycle locks a submission before the groups, and a group would do the reverse.
-func (a *Arena) warn(ctx context.Context, id submission.ID, format string, args ...any) error {
-	return a.db.Write(ctx, func(tx store.Tx) error { return lease.Log(ctx, tx, id, lease.Warning, format, args...) })
+func (bs *Battles) warn(ctx context.Context, id submission.ID, format string, args ...any) error {
+	return bs.db.Write(ctx, func(tx store.Tx) error { return lease.Log(ctx, tx, id, lease.Warning, format, args...) })
 }
 
 // recordFailure counts a failure against the submission that failed, and no other. Its
 // log gets the first ten and then ever fewer, so that a dead engine cannot flood it.
-func (a *Arena) recordFailure(ctx context.Context, s submission.Submission, t *submission.Trial, cause error) {
+func (bs *Battles) recordFailure(ctx context.Context, s submission.Submission, t *submission.Trial, cause error) {
 	var count int64
-	err := a.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+	err := bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
 		if count, err = tx.AddFailure(ctx, string(s.ID)); err != nil || t == nil || t.Challenger != s.ID {
 			return err
 		}
-		return tx.AddTrialBattle(ctx, query.AddTrialBattleParams{ID: int64(t.ID), Failures: 1})
+		return arena.CountBattle(ctx, tx, t.ID, true)
 	})
 	if err == nil && (count <= 10 || bits.OnesCount64(uint64(count)) == 1) {
-		err = a.warn(ctx, s.ID, "Failed to answer a battle (failure %d): %s", count, fault.From(cause).Message)
+		err = bs.warn(ctx, s.ID, "Failed to answer a battle (failure %d): %s", count, fault.From(cause).Message)
 	}
 	if err != nil && ctx.Err() == nil && !store.Interrupted(err) {
-		a.log.Error("cannot record a failed battle", "submission", s.ID, "err", err)
+		bs.log.Error("cannot record a failed battle", "submission", s.ID, "err", err)
 	}
 }

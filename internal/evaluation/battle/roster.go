@@ -1,4 +1,4 @@
-package arena
+package battle
 
 import (
 	"context"
@@ -23,25 +23,25 @@ type roster struct {
 }
 
 // currentRoster costs at most one small read unless a status, a trial or the champion has changed.
-func (a *Arena) currentRoster(ctx context.Context) (*roster, error) {
-	event, err := a.counters.Read(a.db, lease.Events, func() (int64, error) { return a.db.LastNumber(ctx, lease.Events) })
+func (bs *Battles) currentRoster(ctx context.Context) (*roster, error) {
+	event, err := bs.counters.Read(bs.db, lease.Events, func() (int64, error) { return bs.db.LastNumber(ctx, lease.Events) })
 	if err != nil {
 		return nil, err
 	}
-	old := a.roster.Load()
+	old := bs.roster.Load()
 	if old != nil && old.event == event && time.Since(old.read) < rosterLife {
 		return old, nil
 	}
-	deployed, err := submission.Contestants(ctx, a.db.Queries)
+	deployed, err := submission.Contestants(ctx, bs.db.Queries)
 	if err != nil {
 		return nil, err
 	}
 	if old != nil && old.event != event {
-		a.nudge() // who is ranked may depend on a status
+		bs.board.Nudge() // who is ranked may depend on a status
 	}
 	r := &roster{event: event, read: time.Now(), deployed: deployed, named: map[string]submission.Submission{}}
 	for _, s := range slices.Backward(deployed) {
-		owner, err := a.db.NameOwner(ctx, s.Name())
+		owner, err := bs.db.NameOwner(ctx, s.Name())
 		if err != nil {
 			return nil, err
 		}
@@ -49,7 +49,7 @@ func (a *Arena) currentRoster(ctx context.Context) (*roster, error) {
 			r.named[s.Name()] = s
 		}
 	}
-	a.roster.Store(r)
+	bs.roster.Store(r)
 	return r, nil
 }
 
@@ -57,15 +57,15 @@ func (a *Arena) currentRoster(ctx context.Context) (*roster, error) {
 type match []submission.Submission
 
 // draw picks a match from the deployed submissions that are healthy.
-func (a *Arena) draw(ctx context.Context) (match, error) {
-	r, err := a.currentRoster(ctx)
+func (bs *Battles) draw(ctx context.Context) (match, error) {
+	r, err := bs.currentRoster(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var healthy []*submission.Submission
 	var field []pairing.Contestant
 	for i := range r.deployed {
-		if s := &r.deployed[i]; a.healthy(ctx, *s) {
+		if s := &r.deployed[i]; bs.healthy(ctx, *s) {
 			healthy = append(healthy, s)
 			field = append(field, pairing.Contestant{Champion: s.Champion, OnTrial: s.Trial.IsOpen(), Battles: s.Standing.Battles})
 		}
@@ -82,15 +82,15 @@ func (a *Arena) draw(ctx context.Context) (match, error) {
 
 // drawForApp picks who answers an app's own request: the champion, and for the operator's share of requests a rival.
 // A healthy champion is always asked, so that no user depends on challengers alone.
-func (a *Arena) drawForApp(ctx context.Context) (match, error) {
-	champion, err := a.champion(ctx)
-	if err != nil || !a.healthy(ctx, champion) {
-		return a.draw(ctx)
+func (bs *Battles) drawForApp(ctx context.Context) (match, error) {
+	champion, err := bs.champion(ctx)
+	if err != nil || !bs.healthy(ctx, champion) {
+		return bs.draw(ctx)
 	}
-	if rand.Float64() >= a.config.BattleShare {
+	if rand.Float64() >= bs.config.BattleShare {
 		return match{champion}, nil
 	}
-	m, err := a.draw(ctx)
+	m, err := bs.draw(ctx)
 	if err == nil && !slices.ContainsFunc(m, func(s submission.Submission) bool { return s.Champion }) {
 		m[rand.IntN(len(m))] = champion
 	}

@@ -1,0 +1,112 @@
+package arena
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/lease"
+)
+
+// openTrial starts the challenger's trial against the champion, in place of any that it had.
+func (a *Arena) openTrial(ctx context.Context, tx store.Tx, challenger, champion submission.Submission) error {
+	if err := abandonTrial(ctx, tx, challenger); err != nil {
+		return err
+	}
+	if challenger.Fingerprint() == champion.Fingerprint() { // a copy would spend the longest of trials to be called even
+		return setTrial(ctx, tx, 0, lease.Event{About: challenger.ID, Kind: "no_trial", Message: fmt.Sprintf("No trial is opened: it is a copy of the champion, %s", champion.ID)})
+	}
+	id, err := tx.NextNumber(ctx, "trials")
+	if err != nil {
+		return err
+	}
+	members, err := tx.SweepSize(ctx, string(challenger.ID))
+	if err != nil {
+		return err
+	}
+	rule := a.rule.For(int(members))
+	err = tx.InsertTrial(ctx, query.InsertTrialParams{
+		ID: id, Challenger: string(challenger.ID), Champion: string(champion.ID), Rule: store.Encode(rule), OpenedAt: time.Now().UnixMilli(),
+	})
+	if err != nil {
+		return err
+	}
+	return setTrial(ctx, tx, id, lease.Event{About: challenger.ID, Kind: "trial", Message: fmt.Sprintf("Trial opened against %s: %s", champion.ID, rule)})
+}
+
+// setTrial makes a trial, or none for 0, the latest of the challenger that the event is about.
+func setTrial(ctx context.Context, tx store.Tx, id int64, e lease.Event) error {
+	if err := tx.SetTrialID(ctx, query.SetTrialIDParams{ID: string(e.About), TrialID: id}); err != nil {
+		return err
+	}
+	return lease.Announce(ctx, tx, e)
+}
+
+func setRule(ctx context.Context, tx store.Tx, t *submission.Trial, rule trial.Rule) error {
+	t.Rule = rule
+	return tx.SetTrialRule(ctx, query.SetTrialRuleParams{ID: int64(t.ID), Rule: store.Encode(rule)})
+}
+
+// CountBattle notes a battle that was drawn for a trial, and whether the challenger failed to answer it.
+func CountBattle(ctx context.Context, tx store.Tx, id submission.TrialID, challengerFailed bool) error {
+	battle := query.AddTrialBattleParams{ID: int64(id)}
+	if challengerFailed {
+		battle.Failures = 1
+	}
+	return tx.AddTrialBattle(ctx, battle)
+}
+
+// abandonTrial ends the submission's trial with no verdict, if it is open.
+func abandonTrial(ctx context.Context, tx store.Tx, s submission.Submission) error {
+	if !s.Trial.IsOpen() {
+		return nil
+	}
+	ended, err := endTrial(ctx, tx, s.Trial, submission.TrialAbandoned, time.Now())
+	if err != nil || !ended {
+		return err
+	}
+	return lease.Log(ctx, tx, s.ID, lease.Info, "Trial against %s ended with no verdict after %d counted votes", s.Trial.Champion, s.Trial.Score.Total())
+}
+
+// endTrial reports whether the trial was still in the state that it was read in.
+func endTrial(ctx context.Context, tx store.Tx, t *submission.Trial, state submission.TrialState, at time.Time) (bool, error) {
+	// A group of votes locks trials in another order than a new champion does.
+	if err := tx.Lock(ctx, store.Groups); err != nil {
+		return false, err
+	}
+	changed, err := tx.CloseTrial(ctx, query.CloseTrialParams{
+		ID: int64(t.ID), FromState: string(t.State), State: string(state), Verdict: string(t.Verdict), ClosedAt: at.UnixMilli(),
+	})
+	if err != nil || changed == 0 {
+		return false, err
+	}
+	if err := tx.DeleteTrialVoters(ctx, int64(t.ID)); err != nil {
+		return false, err
+	}
+	return true, tx.DeleteTrialApps(ctx, int64(t.ID))
+}
+
+// Decided returns the trials that have a verdict, and have yet to be closed.
+func (a *Arena) Decided(ctx context.Context) ([]*submission.Trial, error) {
+	rows, err := a.db.TrialsInState(ctx, string(submission.TrialDecided))
+	decided := make([]*submission.Trial, len(rows))
+	for i, row := range rows {
+		if decided[i], err = submission.TrialFromRow(row); err != nil {
+			return nil, err
+		}
+	}
+	return decided, err
+}
+
+// Close announces a decided trial's verdict. It reports true only once, to the caller who must act on that verdict in tx.
+func Close(ctx context.Context, tx store.Tx, t *submission.Trial) (bool, error) {
+	if ended, err := endTrial(ctx, tx, t, submission.TrialClosed, t.ClosedAt); err != nil || !ended {
+		return false, err
+	}
+	line := fmt.Sprintf("Trial against %s ended with the verdict %s: %s", t.Champion, t.Verdict, t.Rule.Explain(t.Score))
+	return true, lease.Announce(ctx, tx, lease.Event{About: t.Challenger, Kind: "verdict", Message: line, Trial: int64(t.ID)})
+}

@@ -1,0 +1,87 @@
+package battle
+
+import (
+	"context"
+	"time"
+
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+)
+
+// Result is a vote, and who turned out to be on each side.
+type Result struct {
+	Winner arena.Winner
+	A, B   submission.ID
+}
+
+func resultOf(row query.Battle) Result {
+	return Result{Winner: arena.Winner(row.Winner), A: submission.ID(row.A), B: submission.ID(row.B)}
+}
+
+// Vote casts a battle's one vote, and returns once it is durable. The same vote
+// again gets the same result, and counts once; a different one is refused.
+func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner arena.Winner) (Result, error) {
+	if winner != arena.WinnerA && winner != arena.WinnerB && winner != arena.Tie && winner != arena.BothBad {
+		return Result{}, fault.New(fault.Invalid, "invalid_vote", "%.20q is not a winner", winner).WithHint("send a, b, tie or both_bad")
+	}
+	var row query.Battle
+	var first, decided bool
+	err := bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+		row, first, decided, err = cast(ctx, tx, query.GetBattleParams{ID: string(id), App: c.App()}, winner)
+		return err
+	})
+	bs.board.Nudge()
+	switch {
+	case err != nil:
+		return Result{}, err
+	case row.ID == "":
+		return Result{}, errNoBattle
+	case arena.Winner(row.Winner) != winner:
+		return Result{}, fault.New(fault.Conflict, "already_voted", "this battle already has a different vote").
+			WithHint("a vote cannot be changed, so start a new battle")
+	}
+	if first {
+		bs.Counts.Votes.Add(1)
+	}
+	if decided {
+		// Acting now spends no more battles on a closed trial. If it fails, the lifecycle's own rounds will act.
+		_ = bs.lifecycle.ApplyVerdicts(ctx)
+	}
+	return resultOf(row), nil
+}
+
+// cast returns the battle as it stands after the vote, or a zero one if there is none:
+// an unknown battle must not cost the other votes in its group their commit.
+// Only grouped writes change a battle, so no other vote can come between the reading and the writing.
+func cast(ctx context.Context, tx store.Tx, battle query.GetBattleParams, winner arena.Winner) (row query.Battle, first, decided bool, err error) {
+	if row, err = tx.GetBattle(ctx, battle); store.Absent(err) || err == nil && isLoneReply(row) {
+		return query.Battle{}, false, false, nil
+	} else if err != nil || row.Winner != "" {
+		return row, false, false, err
+	}
+	row.Winner, row.VotedAt = string(winner), time.Now().UnixMilli()
+	err = tx.CastVote(ctx, query.CastVoteParams{ID: row.ID, Winner: row.Winner, VotedAt: row.VotedAt})
+	if err == nil && arena.Rated(row.Uncounted) {
+		err = tally(ctx, tx, row, 1)
+	}
+	if err == nil && (row.Uncounted == "" || row.Uncounted == arena.ByVisitor) && row.TrialID != 0 {
+		var uncounted string
+		if uncounted, decided, err = arena.CountVote(ctx, tx, submission.TrialID(row.TrialID), voteOf(row)); err == nil && uncounted != row.Uncounted {
+			err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: row.ID, Uncounted: uncounted})
+		}
+	}
+	return row, true, decided, err
+}
+
+// Decides reports whether the caller's votes count in trials.
+func (bs *Battles) Decides(c account.Caller) bool {
+	return bs.config.VisitorsDecide || c.Role != account.Visitor
+}
+
+func voteOf(row query.Battle) arena.Vote {
+	return arena.Vote{Voter: arena.Voter{App: row.App, Name: row.Voter}, A: submission.ID(row.A), Winner: arena.Winner(row.Winner), Uncounted: row.Uncounted}
+}

@@ -1,0 +1,114 @@
+package battle
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+)
+
+// chunk is how many battles one transaction of a long job handles, so that votes are never kept waiting long.
+const chunk = 500
+
+// VoterCount is a voter, and how many of their votes count.
+type VoterCount struct {
+	arena.Voter
+	Votes int64 `json:"votes"`
+}
+
+// Voters lists the voters of one app, or of all, the busiest first.
+func (bs *Battles) Voters(ctx context.Context, app string, offset, limit int) ([]VoterCount, error) {
+	rows, err := bs.db.ListVoters(ctx, query.ListVotersParams{App: app, RowOffset: int32(offset), RowLimit: int32(limit)})
+	voters := make([]VoterCount, len(rows))
+	for i, row := range rows {
+		voters[i] = VoterCount{arena.Voter{App: row.App, Name: row.Voter}, row.Votes}
+	}
+	return voters, err
+}
+
+// Void takes a voter's votes out of the ratings and the open trials, and keeps their
+// open battles from counting. It returns how many votes it took out. Verdicts that
+// have been reached stand. If it is interrupted, calling it again finishes it.
+func (bs *Battles) Void(ctx context.Context, v arena.Voter) (int64, error) {
+	defer bs.board.Nudge()
+	votes, err := bs.eachBattleOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
+		return voidBattle(ctx, tx, query.GetBattleParams{ID: id, App: v.App})
+	})
+	if err != nil {
+		return votes, err
+	}
+	return votes, bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
+		return arena.VoidVoter(ctx, tx, v)
+	})
+}
+
+// voidBattle returns how many votes it took out of the ratings.
+func voidBattle(ctx context.Context, tx store.Tx, which query.GetBattleParams) (int64, error) {
+	battle, err := tx.GetBattle(ctx, which)
+	if store.Absent(err) {
+		return 0, nil
+	}
+	if err == nil {
+		err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: battle.ID, Uncounted: arena.Voided})
+	}
+	if err != nil || battle.Winner == "" || !arena.Rated(battle.Uncounted) {
+		return 0, err
+	}
+	return battle.Votes, tally(ctx, tx, battle, -battle.Votes)
+}
+
+// Forget deletes the text of a voter's conversations, and returns how many there were. Their votes stay,
+// but no longer under the address that they signed in with.
+func (bs *Battles) Forget(ctx context.Context, v arena.Voter) (int64, error) {
+	deleted, err := bs.eachBattleOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) { return tx.DeleteBattleText(ctx, id) })
+	if err == nil && account.NamesPerson(v.App) && account.NamesPerson(v.Name) {
+		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error { return detachFromApp(ctx, tx, v) })
+	}
+	if err != nil {
+		return deleted, err
+	}
+	bs.db.NoteErasure()
+	return deleted, bs.db.Scrub(ctx)
+}
+
+// detachFromApp moves a voter to an app of their own, whose name says nothing.
+func detachFromApp(ctx context.Context, tx store.Tx, v arena.Voter) error {
+	move := query.MoveVotersBattlesParams{App: v.App, Voter: v.Name, NewApp: "(forgotten-" + strings.ToLower(rand.Text()[:10]) + ")"}
+	if err := tx.MoveVotersBattles(ctx, move); err != nil {
+		return err
+	}
+	if err := tx.MoveVotersTallies(ctx, query.MoveVotersTalliesParams(move)); err != nil {
+		return err
+	}
+	return arena.MoveVoter(ctx, tx, v, move.NewApp)
+}
+
+// eachBattleOf sums what change returns for each of a voter's battles.
+func (bs *Battles) eachBattleOf(ctx context.Context, v arena.Voter, change func(ctx context.Context, tx store.Tx, id string) (int64, error)) (total int64, err error) {
+	page := query.VotersBattlesParams{App: v.App, Voter: v.Name, RowLimit: chunk}
+	for {
+		ids, err := bs.db.VotersBattles(ctx, page)
+		if err != nil || len(ids) == 0 {
+			return total, err
+		}
+		var sum int64
+		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
+			sum = 0
+			for _, id := range ids {
+				n, err := change(ctx, tx, id)
+				if sum += n; err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return total, err
+		}
+		total, page.After = total+sum, ids[len(ids)-1]
+	}
+}
