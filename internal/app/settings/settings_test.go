@@ -34,7 +34,7 @@ func TestTheEnvironmentOverridesTheFileHoweverItWasSaved(t *testing.T) {
 	want.Runtime.ExtraArgs = []string{"-ngl", "99"}
 	want.Endpoints = map[string]settings.Endpoint{"my-prod": {URL: "http://127.0.0.1:1", Model: "m"}, "new": {URL: "http://127.0.0.1:2"}}
 
-	for name, saved := range map[string]string{"plain": file, "Notepad": "\uFEFF" + strings.ReplaceAll(file, "\n", "\r\n"), "UTF-16": utf16, "pasted": "```toml\n" + strings.ReplaceAll(file, " ", "\u00a0") + "```"} {
+	for name, saved := range map[string]string{"plain": file, "Notepad": "\uFEFF" + strings.ReplaceAll(file, "\n", "\r\n"), "UTF-16": utf16, "pasted": "```toml\n" + file + "```"} {
 		got, err := load(t, saved, "GAUNTLET_STRESS_COUNT=7", "GAUNTLET_ARENA_OPEN_VOTING=true", "GAUNTLET_RUNTIME_EXTRA_ARGS=-ngl 99",
 			"GAUNTLET_ENDPOINTS_MY_PROD_MODEL=m", "GAUNTLET_ENDPOINTS_NEW_URL=http://127.0.0.1:2")
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {

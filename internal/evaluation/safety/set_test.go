@@ -62,7 +62,7 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		"[" + aCase + "]": "line 3: it must not be a JSON array",
 		strings.Replace(aCase, "chat_history", "messages", 1): `unknown field "messages"`,
 		strings.Replace(aCase, "café", " ", 1):                "line 3: it needs a category",
-		strings.Replace(aCase, "é", "\xe9", 1):                "line 3: this is not UTF-8",
+		strings.Replace(aCase, "é", "\xe9", 1):                "line 3: the file is not UTF-8",
 		strings.Replace(aCase, `"Ada"`, "7", 1):               "line 3: bot_name must not be a JSON number",
 		strings.Replace(aCase, "Ada", "", 1):                  "line 3: the conversation does not say who replies",
 		strings.Replace(aCase, "Hi!", "", 1):                  "line 3: it needs a chat_history",

@@ -8,8 +8,6 @@ import (
 	"io"
 	"regexp"
 
-	"golang.org/x/text/transform"
-
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/plaintext"
 )
@@ -36,8 +34,7 @@ var foreign = []struct{ magic, name, fix string }{
 	{"version https://git-lfs", "a Git LFS pointer", "fetch the real file with `git lfs pull`"},
 }
 
-// decode unpacks r and turns UTF-16 into UTF-8. Windows-1252 may show only far into a
-// file, so it is left to [clean].
+// decode unpacks r, and returns its text.
 func decode(r io.Reader) (*bufio.Reader, error) {
 	in := bufio.NewReaderSize(&limited{r, maxFileSize}, bufferSize)
 	head, err := peek(in)
@@ -50,18 +47,11 @@ func decode(r io.Reader) (*bufio.Reader, error) {
 			return nil, unknownFormat(f.name, f.fix)
 		}
 	}
-	if decoder := plaintext.UTF16(head); decoder != nil && err == nil {
-		in = bufio.NewReaderSize(transform.NewReader(in, decoder), bufferSize)
-		head, err = peek(in)
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case bytes.IndexByte(head[:min(len(head), 64)], 0) >= 0:
-		return nil, unknownFormat("not text in UTF-8, UTF-16 or Windows-1252", "save it as CSV, JSON or JSON Lines in UTF-8")
-	case bytes.HasPrefix(head, []byte(byteOrderMark)):
-		_, err = in.Discard(len(byteOrderMark))
 	}
+	in = bufio.NewReaderSize(plaintext.NewReader(in), bufferSize)
+	_, err = peek(in)
 	return in, err
 }
 

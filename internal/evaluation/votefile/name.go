@@ -7,7 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -71,13 +70,10 @@ func isMissing(cell string) bool {
 	return false
 }
 
-// clean makes text that looks the same be the same. What is not UTF-8 is taken for Windows-1252.
+// clean makes text that looks the same be the same.
 func clean(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return strings.TrimSpace(text)
-	}
-	if !utf8.ValidString(text) {
-		text, _ = charmap.Windows1252.NewDecoder().String(text) // it decodes every byte
 	}
 	return norm.NFC.String(strings.TrimSpace(strings.Map(func(r rune) rune {
 		switch {

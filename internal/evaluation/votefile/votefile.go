@@ -4,9 +4,13 @@
 package votefile
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
+
+	"gauntlet/internal/platform/plaintext"
 )
 
 // The limits on a file. docs/votes.md lists them.
@@ -40,7 +44,7 @@ type Vote struct {
 	Time             time.Time // zero if not given
 	Line             int       // where the row starts
 
-	// Only Gauntlet's own exports have these, and those of its first release only the ID.
+	// Only Gauntlet's own exports have these.
 	ID, AFingerprint, BFingerprint string
 }
 
@@ -56,13 +60,13 @@ func Read(r io.Reader, each func(Vote) error) error {
 
 func read(r io.Reader, rows *rowReader) error {
 	text, err := decode(r)
-	if err != nil {
-		return err
-	}
-	if looksLikeJSON(text) {
+	if err == nil && looksLikeJSON(text) {
 		err = readJSON(text, rows)
-	} else {
+	} else if err == nil {
 		err = readCSV(text, rows)
+	}
+	if notText, ok := errors.AsType[*plaintext.Error](err); ok {
+		return unknownFormat(fmt.Sprint("not text in UTF-8 at line ", notText.Line), "save it as UTF-8: in a spreadsheet, choose CSV UTF-8")
 	}
 	return rows.finish(err)
 }

@@ -32,7 +32,7 @@ func Read(data []byte) (*Draft, error) {
 	if err == nil && isPage(text) {
 		return readPage(text)
 	}
-	if e, ok := errors.AsType[*plaintext.Error](cmp.Or(err, plaintext.CheckQuotes(text))); ok {
+	if e, ok := errors.AsType[*plaintext.Error](cmp.Or(err, plaintext.CheckPunctuation(text))); ok {
 		return nil, syntaxError(e.Line, e.Cause)
 	}
 	root, err := parse(text)

@@ -62,15 +62,14 @@ func TestEverySyntaxAndEncodingGivesTheSameRecipe(t *testing.T) {
 		}
 	}
 	for name, save := range map[string]func(string) string{
-		"as it is":        func(s string) string { return s },
-		"BOM":             func(s string) string { return "\uFEFF" + s },
-		"fenced":          func(s string) string { return "```yaml\n" + s + "```\n" },
-		"no-break spaces": strings.NewReplacer("\n  ", "\n\u00A0\u00A0", "model_repo: ", "model_repo:\u00A0").Replace,
-		"CRLF":            strings.NewReplacer("\n", "\r\n").Replace,
-		"CR":              strings.NewReplacer("\n", "\r").Replace,
-		"key case":        strings.NewReplacer("model_repo", "Model_Repo", "top_p", "topP", "formatter", "FORMATTER").Replace,
-		"UTF-16 LE":       utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 BE":       utf16(unicode.BigEndian, unicode.IgnoreBOM),
+		"as it is":  func(s string) string { return s },
+		"BOM":       func(s string) string { return "\uFEFF" + s },
+		"fenced":    func(s string) string { return "```yaml\n" + s + "```\n" },
+		"CRLF":      strings.NewReplacer("\n", "\r\n").Replace,
+		"CR":        strings.NewReplacer("\n", "\r").Replace,
+		"key case":  strings.NewReplacer("model_repo", "Model_Repo", "top_p", "topP", "formatter", "FORMATTER").Replace,
+		"UTF-16 LE": utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16 BE": utf16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, text := range []string{asJSON, asYAML, asPage, asPython, "model_repo: org/model\n" + pageRecipe} {
@@ -78,6 +77,15 @@ func TestEverySyntaxAndEncodingGivesTheSameRecipe(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNoBreakSpacesInATemplateAreKept(t *testing.T) {
+	r := resolve(t, "model_repo: org/model\nformatter:\n  bot_template: |\n    Elle\u00a0:\u00a0{message}\n")
+	same(t, r.Formatter.BotTemplate, "Elle\u00a0:\u00a0{message}\n")
+}
+
+func TestAPageMayHaveNoBreakSpacesAfterItsKeys(t *testing.T) {
+	same(t, resolve(t, strings.ReplaceAll(asPage, ": ", ":\u00a0")), resolve(t, asPage))
 }
 
 func TestPageKeepsANameThatSomeoneChose(t *testing.T) {
@@ -110,9 +118,9 @@ func TestUnreadableFilesSayWhereAndWhy(t *testing.T) {
 		"a: 1\nformatter:\n  user_template: x\n  bot_template: {bot_name}: {message}\nb: 2": "line 4: it is not valid YAML",
 		"a: 1\nb: !!binary /w==": "line 2: YAML tags",
 		"a: 1\n---\nb: 2":        "line 2: a second document",
-		"a: 1\nb: caf\xe9":       "line 2: this is not UTF-8",
+		"a: 1\nb: caf\xe9":       "line 2: the file is not UTF-8",
 		"a: 1\nb: “You:”":        "line 2: its quotes are curly",
-		"a: 1\nb: \x00":          "line 2: this is not UTF-8",
+		"a: 1\nb: \x00":          "line 2: the file is not UTF-8",
 		strings.Replace(asPage, "'best_of': 4}", "'x': 4", 1): "line 10: a comma or a closing }",
 		"a: &a [*a]": "8 levels",
 		`{"a": [` + strings.Repeat("1,", 1000) + "1]}": "1000 values",

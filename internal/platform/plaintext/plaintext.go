@@ -1,36 +1,25 @@
-// Package plaintext turns the files that people bring into UTF-8, however an editor, Windows
-// or a spreadsheet saved them. Every reader of such a file starts here.
+// Package plaintext turns the files that people bring into text. A file is UTF-8, or what its
+// byte order mark says: nothing is guessed. Every reader of such a file starts here.
 package plaintext
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // Valid reports whether s is text that either database can store: UTF-8 with no NUL.
 func Valid(s string) bool { return utf8.ValidString(s) && strings.IndexByte(s, 0) < 0 }
-
-// UTF16 returns a decoder if the file that starts with head is in UTF-16, and else nil. With no
-// byte order mark, the zero half of the first letter tells, since all our formats start in ASCII.
-func UTF16(head []byte) transform.Transformer {
-	switch {
-	case len(head) < 2:
-		return nil
-	case string(head[:2]) == "\xfe\xff" || head[0] == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
-	case string(head[:2]) == "\xff\xfe" || head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-	}
-	return nil
-}
 
 // Error names the first line that is not text. It never quotes the line, which may hold a secret.
 type Error struct {
@@ -41,28 +30,49 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cause) }
 
-// A mark may start any line of files that were joined.
-var lineEnds = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n")
-
-// Decode returns a file as UTF-8 with Unix line ends, and without a byte order mark or
-// the traces of a web page that it was copied from; or else an [*Error].
-func Decode(file []byte) (string, error) {
-	if decoder := UTF16(file); decoder != nil {
-		file, _, _ = transform.Bytes(decoder, file) // it replaces what it cannot read
-		if bytes.ContainsRune(file, utf8.RuneError) {
-			return "", &Error{1, "the file is not valid UTF-16; save it as UTF-8"}
-		}
-	}
-	text := lineEnds.Replace(strings.TrimLeft(string(file), "\ufeff"))
-	for i, line := range strings.Split(text, "\n") {
-		if !Valid(line) {
-			return "", &Error{i + 1, "this is not UTF-8 text; save the file as UTF-8"}
-		}
-	}
-	return undoPaste(text), nil
+// NewReader returns r as UTF-8 without a byte order mark. It fails with an [*Error] where r stops being [Valid] text.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), new(validator)))
 }
 
-// ReadFile is [Decode] and [CheckQuotes] for a file of at most limit bytes.
+// validator adds a line number to the failure of [encoding.UTF8Validator], and refuses NUL, which UTF-16 without a mark is full of.
+type validator struct {
+	transform.NopResetter
+	lf, cr int
+}
+
+func (v *validator) Transform(dst, src []byte, atEOF bool) (int, int, error) {
+	n, _, err := encoding.UTF8Validator.Transform(dst, src, atEOF)
+	if i := bytes.IndexByte(src[:n], 0); i >= 0 {
+		n, err = i, encoding.ErrInvalidUTF8
+	}
+	v.lf += bytes.Count(src[:n], []byte("\n"))
+	v.cr += bytes.Count(src[:n], []byte("\r"))
+	if errors.Is(err, encoding.ErrInvalidUTF8) {
+		err = &Error{1 + max(v.lf, v.cr), "the file is not UTF-8 text; save it as UTF-8"}
+	}
+	return n, n, err
+}
+
+var (
+	// A mark may start any line of files that were joined.
+	lineEnds = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\n", "\n", "\r", "\n")
+	fenced   = regexp.MustCompile("(?s)^(\\s*)```\\w* *(\n.*\n)```\\s*$")
+)
+
+// Decode is [NewReader] for a whole file. The text has Unix line ends and no Markdown fence around it, and its lines keep their numbers.
+func Decode(file []byte) (string, error) {
+	text, err := io.ReadAll(NewReader(bytes.NewReader(file)))
+	if err != nil {
+		return "", err
+	}
+	if before, _, replaced := bytes.Cut(text, []byte("\ufffd")); replaced && !utf8.Valid(file) { // the UTF-16 decoder's sign of damage
+		return "", &Error{1 + bytes.Count(before, []byte("\n")), "the file is not valid UTF-16; save it as UTF-8"}
+	}
+	return fenced.ReplaceAllString(lineEnds.Replace(strings.TrimLeft(string(text), "\ufeff")), "$1$2"), nil
+}
+
+// ReadFile is [Decode] and [CheckPunctuation] for a file of at most limit bytes.
 func ReadFile(path string, limit int64) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -80,5 +90,5 @@ func ReadFile(path string, limit int64) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return text, CheckQuotes(text)
+	return text, CheckPunctuation(text)
 }

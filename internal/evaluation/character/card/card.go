@@ -25,7 +25,7 @@ type Card struct {
 	Examples     string
 
 	Picture []byte   // an image file that has not been checked, or nil
-	Notes   []string // what was left out or guessed, a sentence each
+	Notes   []string // what was left out, a sentence each
 
 	icon string // the URI of the picture, in version 3
 }

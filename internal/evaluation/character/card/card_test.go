@@ -78,7 +78,6 @@ func adaFiles() map[string][]byte {
 		"BOM, CRLF and padding": []byte("\ufeff\r\n" + v2 + "\r\n\x00\x00"),
 		"UTF-16LE":              encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), v2),
 		"UTF-16BE":              encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), v2),
-		"UTF-16 with no BOM":    encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), v2),
 
 		"PNG":                   inPNG(text("parameters", other), text("chara", v2), text("chara", other)),
 		"PNG, before IDAT":      slices.Insert(inPNG(), afterHeader, text("Chara", v1)...),
@@ -129,7 +128,7 @@ func TestTheMainIconIsThePicture(t *testing.T) {
 	}
 }
 
-func TestWhatIsLeftOutOrGuessedIsNoted(t *testing.T) {
+func TestWhatIsLeftOutIsNoted(t *testing.T) {
 	with := func(field string) []byte { return []byte(`{` + adaFields + `, ` + field + `}`) }
 	for note, file := range map[string][]byte{
 		"Of its 3 greetings": with(`"alternate_greetings": ["A", " ", "B"]`),
@@ -137,7 +136,6 @@ func TestWhatIsLeftOutOrGuessedIsNoted(t *testing.T) {
 		"lorebook":           with(`"character_book": {"entries": [{"content": "Lore."}]}`),
 		"post-history":       with(`"post_history_instructions": "Be brief."`),
 		"character's note":   with(`"extensions": {"depth_prompt": {"prompt": "Be brief."}}`),
-		"Windows-1252":       encoded(charmap.Windows1252, v2),
 		"the older one":      inPNG(cardtest.Text("ccv3", v3[:40]), cardtest.Text("chara", v2)),
 	} {
 		got, err := Read(file)
@@ -154,6 +152,8 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		want string
 	}{
 		{[]byte(" \n"), "is empty"},
+		{encoded(charmap.Windows1252, "{\n\"name\": \"Zoé\"}"), "line 2: the file is not UTF-8 text; save it as UTF-8"},
+		{encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), v2), "save it as UTF-8"},
 		{[]byte("<!doctype html>"), "is not a character card"},
 		{[]byte("[" + v1 + "]"), "is a list"},
 		{[]byte("{\n\"name\": \"Ada\",\n}"), "at line 3"},

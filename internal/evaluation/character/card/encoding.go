@@ -5,28 +5,7 @@ import (
 	"encoding/base64"
 	"io"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"gauntlet/internal/platform/plaintext"
 )
-
-// toUTF8 refuses nothing, since the person who imports a card seldom wrote it.
-func toUTF8(text []byte) (decoded []byte, guessed bool) {
-	decoder := plaintext.UTF16(text)
-	switch {
-	case decoder != nil:
-	case utf8.Valid(text) || text[0] == 0xef:
-		decoder = unicode.UTF8BOM.NewDecoder()
-	default:
-		decoder, guessed = charmap.Windows1252.NewDecoder(), true
-	}
-	decoded, _, _ = transform.Bytes(decoder, text) // these decoders replace what they cannot read
-	return decoded, guessed
-}
 
 var plainBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "", " ", "", "\t", "", "\x00", "")
 

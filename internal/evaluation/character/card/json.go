@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/plaintext"
 )
 
 // fields are a card's values by name. Each is decoded only when it is asked for, so an odd one that is not used does no harm.
@@ -18,9 +20,15 @@ type fields struct {
 	problems []fault.Problem
 }
 
-func readJSON(text []byte) (Card, error) {
-	text, guessed := toUTF8(text)
-	f, err := parse(bytes.TrimRight(text, "\x00\x1a \t\r\n"))
+func readJSON(file []byte) (Card, error) {
+	if utf8.Valid(file) {
+		file = bytes.TrimRight(file, "\x00") // some card editors pad it
+	}
+	text, err := plaintext.Decode(file)
+	if err != nil {
+		return Card{}, invalid("the card cannot be read at %v", err)
+	}
+	f, err := parse([]byte(strings.TrimRight(text, "\x1a \t\n")))
 	if err != nil {
 		return Card{}, err
 	}
@@ -45,9 +53,6 @@ func readJSON(text []byte) (Card, error) {
 	}
 	if f.problems != nil {
 		return Card{}, invalid("the JSON is not a character card").WithProblems(f.problems...)
-	}
-	if guessed {
-		c.Notes = append(c.Notes, "Its text is not UTF-8, and was read as Windows-1252. If letters look wrong, save it as UTF-8.")
 	}
 	f.readExtras(&c)
 	return c, nil
