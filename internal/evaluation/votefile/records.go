@@ -30,12 +30,15 @@ func newLines(text *bufio.Reader) *lines {
 	if bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) {
 		l.end = '\r' // as Excel for Mac writes
 	}
+	searched := 0 // or a long line would be searched again after every read
 	l.blocks.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		n := bytes.LastIndexByte(data, l.end) + 1
+		n := searched + bytes.LastIndexByte(data[searched:], l.end) + 1
 		if atEOF {
 			n = len(data)
+		} else if n == searched {
+			n = 0
 		}
-		if n == 0 {
+		if searched = len(data) - n; n == 0 {
 			return 0, nil, nil
 		}
 		return n, data[:n], nil
