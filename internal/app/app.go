@@ -90,10 +90,10 @@ func (a *App) Run(ctx context.Context) (err error) {
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return web.Serve(ctx, a.listener, a.handler, a.atOnce, a.log) })
 	parts.Go(func() error {
-		return a.jobs.Run(ctx, func(ctx context.Context) { a.perform(ctx, a.leaderDuties()) })
+		return a.jobs.Run(ctx, func(ctx context.Context) { a.runTasks(ctx, a.leaderTasks()) })
 	})
 	parts.Go(func() error {
-		a.perform(ctx, a.replicaDuties())
+		a.runTasks(ctx, a.replicaTasks())
 		return nil
 	})
 	return parts.Wait()

@@ -49,12 +49,12 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	if err := a.listen(ctx, s.Server.Listen); err != nil {
 		return err
 	}
-	door := newDoor(db, s)
-	if door.Pseudonyms, err = account.PseudonymsOf(ctx, db); err != nil {
+	auth := newAuth(db, s)
+	if auth.Pseudonyms, err = account.PseudonymsOf(ctx, db); err != nil {
 		return err
 	}
-	a.sessions = door.Sessions
-	if err := a.settleAdminKey(ctx, door.Keys, env.AdminKey); err != nil {
+	a.sessions = auth.Sessions
+	if err := a.settleAdminKey(ctx, auth.Keys, env.AdminKey); err != nil {
 		return err
 	}
 	if err := a.openServing(ctx, db, s, env); err != nil {
@@ -90,7 +90,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	a.battles = battle.New(generator, a.lifecycle, a.board, battle.Config{
 		BattleShare: s.Arena.BattleShare, SecondReplyWait: s.Arena.SecondReplyWait.Duration,
 		BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration,
-		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, VisitorsDecide: s.Trial.VisitorsDecide,
+		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, OpenVoting: s.Arena.OpenVoting, VisitorsDecide: s.Trial.VisitorsDecide,
 	}, a.log)
 	evaluator := &safety.Evaluator{Config: evaluations, DB: db, Jobs: a.jobs, Leases: leases, Lifecycle: a.lifecycle, Generator: generator, Log: a.log}
 	if err := evaluator.Rescore(ctx); err != nil {
@@ -107,29 +107,29 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	a.feed = &webhook.Feed{DB: db, Jobs: a.jobs, Hooks: hooks, Log: a.log}
 	job.Register(a.jobs, &webhook.Courier{Hooks: hooks, Log: a.log})
 
-	cast := character.Cast{DB: db}
+	characters := character.Catalog{DB: db}
 	mux := new(web.Mux)
 	web.Health(mux, db.Ping)
-	(&api.API{Door: door, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Cast: cast, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
-	(&chaiverseapi.API{Door: door, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
-	(&openaiapi.API{Door: door, Battles: a.battles, Log: a.log}).Mount(mux)
+	(&api.API{Auth: auth, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Characters: characters, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
+	(&chaiverseapi.API{Auth: auth, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
+	(&openaiapi.API{Auth: auth, Battles: a.battles, Log: a.log}).Mount(mux)
 	(&console.Console{
-		Door: door, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Battles: a.battles, Board: a.board, Evaluator: evaluator, Cast: cast,
+		Auth: auth, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Battles: a.battles, Board: a.board, Evaluator: evaluator, Characters: characters,
 		Overview: overview.Reader{DB: db, Folder: string(a.Folder), Budget: int64(s.Models.DiskBudget)}, Eligibility: eligibility, Log: a.log,
 	}).Mount(mux)
-	a.handler = (&metrics.Metrics{Door: door, DB: db, Battles: a.battles, Log: a.log}).Watch(mux)
+	a.handler = (&metrics.Metrics{Auth: auth, DB: db, Battles: a.battles, Log: a.log}).Watch(mux)
 	a.Routes = mux.Patterns()
 
 	a.onClose(a.Folder.forgetURL)
 	return a.Folder.rememberURL(a.URL)
 }
 
-func newDoor(db *store.DB, s settings.Settings) web.Door {
+func newAuth(db *store.DB, s settings.Settings) web.Auth {
 	keys := account.NewKeys(db, s.Limits.OfKeys())
 	proxies, _ := s.Server.Proxies() // loading the settings has reported the others
-	return web.Door{
+	return web.Auth{
 		Keys: keys, Sessions: account.NewSessions(keys, s.OIDC.Config().Digest()), Proxies: proxies, OpenVoting: s.Arena.OpenVoting,
-		Strangers: &account.Strangers{RequestsPerMinute: s.Limits.VisitorRequestsPerMinute, FailuresPerMinute: s.Limits.FailedSignInsPerMinute},
+		AddressLimits: &account.Strangers{RequestsPerMinute: s.Limits.VisitorRequestsPerMinute, FailuresPerMinute: s.Limits.FailedSignInsPerMinute},
 	}
 }
 

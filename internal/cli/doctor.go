@@ -31,12 +31,12 @@ import (
 type health string
 
 const (
-	healthy health = "ok"
-	wanting health = "warning" // Gauntlet works, but less well
-	broken  health = "problem"
+	healthy  health = "ok"
+	degraded health = "warning" // Gauntlet works, but less well
+	broken   health = "problem"
 )
 
-type finding struct {
+type checkResult struct {
 	Check  string `json:"check"`
 	Health health `json:"health"`
 	Detail string `json:"detail"`
@@ -48,39 +48,39 @@ const lowDisk = 2e9
 func (c *cli) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "doctor", Short: "Say what this machine lacks, and how to get it"}
 	return c.local(cmd, func(ctx context.Context, _ []string) error {
-		findings := c.examine(ctx)
-		err := c.print(rows[finding]{findings}, func(w io.Writer) {
-			for _, f := range findings {
+		results := c.runChecks(ctx)
+		err := c.print(rows[checkResult]{results}, func(w io.Writer) {
+			for _, f := range results {
 				fmt.Fprintf(w, "%s\t%s\t%s\n", f.Health, f.Check, f.Detail)
 			}
 		})
-		if slices.ContainsFunc(findings, func(f finding) bool { return f.Health == broken }) {
-			return errors.New("this machine is not ready: mend each problem above")
+		if slices.ContainsFunc(results, func(f checkResult) bool { return f.Health == broken }) {
+			return errors.New("this machine is not ready: fix each problem above")
 		}
 		return err
 	})
 }
 
-func (c *cli) examine(ctx context.Context) []finding {
+func (c *cli) runChecks(ctx context.Context) []checkResult {
 	s, err := c.serverSettings(settings.Default())
 	if err != nil {
-		return []finding{{"settings", broken, err.Error()}}
+		return []checkResult{{"settings", broken, err.Error()}}
 	}
-	findings := []finding{{"settings", healthy, "valid"}, examineFolder(s.Server)}
+	results := []checkResult{{"settings", healthy, "valid"}, checkFolder(s.Server)}
 	if s.Runtime.Kind == settings.ProcessRuntime {
-		findings = append(append(findings, examineMachine(ctx, s)...), examineHub(ctx))
+		results = append(append(results, checkMachine(ctx, s)...), checkHub(ctx))
 	}
 	if s.Runtime.Kind == settings.KServeRuntime {
-		findings = append(append(findings, examineClusters(ctx, s)...), examineHub(ctx))
+		results = append(append(results, checkClusters(ctx, s)...), checkHub(ctx))
 	}
-	return append(findings, c.examineServer(ctx))
+	return append(results, c.checkServer(ctx))
 }
 
-func examineFolder(s settings.Server) finding {
+func checkFolder(s settings.Server) checkResult {
 	const check = "data folder"
 	dir, err := s.DataDir()
 	if err != nil {
-		return finding{check, broken, err.Error()}
+		return checkResult{check, broken, err.Error()}
 	}
 	nearest := dir // the folder is made on the first start, so its nearest parent decides
 	for _, err := os.Stat(nearest); err != nil && nearest != "/"; _, err = os.Stat(nearest) {
@@ -88,31 +88,31 @@ func examineFolder(s settings.Server) finding {
 	}
 	var disk unix.Statfs_t
 	if err := errors.Join(unix.Access(nearest+"/", unix.W_OK), unix.Statfs(nearest, &disk)); err != nil {
-		return finding{check, broken, fmt.Sprintf("cannot write to %s (%v): choose another with --data", dir, err)}
+		return checkResult{check, broken, fmt.Sprintf("cannot write to %s (%v): choose another with --data", dir, err)}
 	}
 	free := disk.Bavail * uint64(disk.Bsize)
 	if free < lowDisk {
-		return finding{check, wanting, fmt.Sprintf("%s has only %s free: make room, or choose another with --data", dir, humanize.Bytes(free))}
+		return checkResult{check, degraded, fmt.Sprintf("%s has only %s free: make room, or choose another with --data", dir, humanize.Bytes(free))}
 	}
-	return finding{check, healthy, fmt.Sprintf("%s, with %s free", dir, humanize.Bytes(free))}
+	return checkResult{check, healthy, fmt.Sprintf("%s, with %s free", dir, humanize.Bytes(free))}
 }
 
-func examineClusters(ctx context.Context, s settings.Settings) []finding {
-	findings := []finding{examineStore(ctx, "store", s.Storage.Store)}
+func checkClusters(ctx context.Context, s settings.Settings) []checkResult {
+	results := []checkResult{checkStore(ctx, "store", s.Storage.Store)}
 	for _, name := range s.ClusterNames() {
 		cluster, err := app.Connect(s, name, "doctor")
 		if err == nil {
 			err = cluster.Check(ctx)
 		}
-		findings = append(findings, outcome("cluster "+name, err, "it has KServe, and grants every right that Gauntlet needs"))
+		results = append(results, outcome("cluster "+name, err, "it has KServe, and grants every right that Gauntlet needs"))
 		if own := s.Clusters[name].Storage; own.URL != "" {
-			findings = append(findings, examineStore(ctx, "store of "+name, own))
+			results = append(results, checkStore(ctx, "store of "+name, own))
 		}
 	}
-	return findings
+	return results
 }
 
-func examineStore(ctx context.Context, check string, s settings.Store) finding {
+func checkStore(ctx context.Context, check string, s settings.Store) checkResult {
 	folder, err := blob.Open(s.Config())
 	if err == nil {
 		_, err = folder.Folders(ctx)
@@ -120,70 +120,70 @@ func examineStore(ctx context.Context, check string, s settings.Store) finding {
 	return outcome(check, err, s.URL+" answers")
 }
 
-func outcome(check string, err error, otherwise string) finding {
+func outcome(check string, err error, otherwise string) checkResult {
 	if err != nil {
-		return finding{check, broken, err.Error()}
+		return checkResult{check, broken, err.Error()}
 	}
-	return finding{check, healthy, otherwise}
+	return checkResult{check, healthy, otherwise}
 }
 
-func examineMachine(ctx context.Context, s settings.Settings) (findings []finding) {
+func checkMachine(ctx context.Context, s settings.Settings) (results []checkResult) {
 	r := s.Runtime
 	if r.Engine == engine.LlamaCpp {
-		findings = examineLlamaCpp(ctx, r.LlamaCpp)
+		results = checkLlamaCpp(ctx, r.LlamaCpp)
 	} else if program, err := vllm.Find(r.VLLM); err != nil {
-		findings = []finding{{"vllm", broken, err.Error()}}
+		results = []checkResult{{"vllm", broken, err.Error()}}
 	} else {
-		findings = []finding{{"vllm", healthy, program + "; Gauntlet's flags are checked against version " + vllm.Version}}
+		results = []checkResult{{"vllm", healthy, program + "; Gauntlet's flags are checked against version " + vllm.Version}}
 	}
 	target, err := app.Target(ctx, s)
-	if err != nil && err.Error() != findings[0].Detail {
-		findings = append(findings, finding{"hardware", broken, err.Error()})
+	if err != nil && err.Error() != results[0].Detail {
+		results = append(results, checkResult{"hardware", broken, err.Error()})
 	}
 	for _, d := range target.Hardware {
-		findings = append(findings, finding{"hardware", healthy, fmt.Sprintf("%s: %s", d.ID, hardware.Pool{d})})
+		results = append(results, checkResult{"hardware", healthy, fmt.Sprintf("%s: %s", d.ID, hardware.Pool{d})})
 	}
-	return findings
+	return results
 }
 
-func examineLlamaCpp(ctx context.Context, configured string) []finding {
+func checkLlamaCpp(ctx context.Context, configured string) []checkResult {
 	const check = "llama.cpp"
 	install, err := llamacpp.Find(configured)
 	if err != nil {
-		return []finding{{check, broken, err.Error()}}
+		return []checkResult{{check, broken, err.Error()}}
 	}
 	report, err := install.Inspect(ctx)
 	if err != nil {
-		return []finding{{check, broken, err.Error()}}
+		return []checkResult{{check, broken, err.Error()}}
 	}
-	findings := []finding{{check, healthy, fmt.Sprintf("%s, version %s, using %s",
+	results := []checkResult{{check, healthy, fmt.Sprintf("%s, version %s, using %s",
 		install.Server, report.Version, strings.Join(slices.Concat(report.GPUs, report.CPUFeatures), ", "))}}
 	if report.LacksAVX2 {
-		findings = append(findings, finding{check, wanting, "it was built without AVX2, which this processor has, and runs at about half the speed: " +
+		results = append(results, checkResult{check, degraded, "it was built without AVX2, which this processor has, and runs at about half the speed: " +
 			"put a build from " + llamacpp.ReleasesURL + " or Homebrew on PATH"})
 	}
-	return findings
+	return results
 }
 
-func examineHub(ctx context.Context) finding {
+func checkHub(ctx context.Context) checkResult {
 	config := hub.ConfigFromEnv()
 	if _, err := (checkpoint.Places{Hub: hub.New(config)}).Open(ctx, checkpoint.Origin{Repo: demoModel}); err != nil {
-		return finding{"hub", wanting, err.Error() + " (folders, GGUF files and endpoints work without it)"}
+		return checkResult{"hub", degraded, err.Error() + " (folders, GGUF files and endpoints work without it)"}
 	}
-	return finding{"hub", healthy, config.Endpoint + " serves " + demoModel}
+	return checkResult{"hub", healthy, config.Endpoint + " serves " + demoModel}
 }
 
-func (c *cli) examineServer(ctx context.Context) finding {
+func (c *cli) checkServer(ctx context.Context) checkResult {
 	server, err := c.connect()
 	if err == nil {
 		_, err = server.Leaderboard(ctx, nil)
 	}
 	switch {
 	case err == nil:
-		return finding{"server", healthy, "running at " + server.URL}
+		return checkResult{"server", healthy, "running at " + server.URL}
 	case fault.Is(err, client.Unreachable) && os.Getenv("GAUNTLET_URL") == "":
-		return finding{"server", healthy, "not running; `gauntlet serve` or `gauntlet demo` starts it"}
+		return checkResult{"server", healthy, "not running; `gauntlet serve` or `gauntlet demo` starts it"}
 	default:
-		return finding{"server", broken, err.Error()}
+		return checkResult{"server", broken, err.Error()}
 	}
 }

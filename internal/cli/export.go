@@ -57,7 +57,7 @@ func (c *cli) exportCommand() *cobra.Command {
 		if counted := io.TeeReader(stream, &rows); toFile {
 			err = saveExport(*output, counted)
 		} else {
-			err = pourExport(private(c.stdout), counted)
+			err = streamExport(private(c.stdout), counted)
 		}
 		switch {
 		case err != nil:
@@ -116,8 +116,8 @@ func (n *lineCount) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// pourExport copies to where nothing can be taken back, so it marks an export that breaks off.
-func pourExport(w io.Writer, stream io.Reader) error {
+// streamExport copies to where nothing can be taken back, so it marks an export that breaks off.
+func streamExport(w io.Writer, stream io.Reader) error {
 	_, err := io.Copy(w, stream)
 	if err != nil {
 		fmt.Fprint(w, export.BrokenOff)

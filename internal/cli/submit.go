@@ -38,12 +38,12 @@ func (c *cli) starting(cmd *cobra.Command, start starter) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.attend(ctx, server, record, flags.noWait)
+		return c.followPipeline(ctx, server, record, flags.noWait)
 	})
 }
 
-// attend follows a pipeline that has just started, unless noWait, and concludes.
-func (c *cli) attend(ctx context.Context, server client.Client, record submission.Record, noWait bool) (err error) {
+// followPipeline follows a pipeline that has just started, unless noWait, and concludes.
+func (c *cli) followPipeline(ctx context.Context, server client.Client, record submission.Record, noWait bool) (err error) {
 	if noWait && record.IneligibleReason != nil {
 		fmt.Fprintf(c.stderr, "It will battle and be rated, but not ranked: %s\n", *record.IneligibleReason)
 	}
@@ -100,7 +100,7 @@ func (c *cli) submitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.attend(ctx, server, record, flags.noWait)
+		return c.followPipeline(ctx, server, record, flags.noWait)
 	})
 }
 

@@ -51,11 +51,11 @@ type connection struct {
 	place *list.Element // among the quiet
 }
 
-// Write fails once the client has taken nothing for readerPatience, which ends its request's context.
+// Write fails once the client has taken nothing for writeTimeout, which ends its request's context.
 // A limit on the whole answer would cut off a long export or stream.
 func (c *connection) Write(p []byte) (written int, err error) {
 	for {
-		_ = c.SetWriteDeadline(time.Now().Add(readerPatience)) // it fails only on a closed connection
+		_ = c.SetWriteDeadline(time.Now().Add(writeTimeout)) // it fails only on a closed connection
 		n, err := c.Conn.Write(p[written:])
 		if written += n; n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return written, err

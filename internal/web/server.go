@@ -1,5 +1,5 @@
 // Package web is what Gauntlet's protocols share: the listener with its limits,
-// the door that tells who is calling, and the mapping from faults to HTTP. Each
+// authentication, and the mapping from faults to HTTP. Each
 // protocol is a package below it, and holds no rules of its own.
 package web
 
@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	shutdownGrace  = 3 * time.Second  // for requests in flight to finish when the server stops
-	readerPatience = 30 * time.Second // with a client that has stopped reading its answer
+	shutdownGrace = 3 * time.Second  // for requests in flight to finish when the server stops
+	writeTimeout  = 30 * time.Second // with a client that has stopped reading its answer
 	// quietPerRequest leaves room for the pools of many clients, most of whose connections are idle.
 	quietPerRequest = 4
 )

@@ -138,7 +138,7 @@ func TestAClientThatNeverReadsLosesItsRequest(t *testing.T) {
 	onSite(t, func(t *testing.T, s *site) {
 		s.send(get("/endless"))
 		s.send(get("/large"))
-		time.Sleep(readerPatience - time.Second)
+		time.Sleep(writeTimeout - time.Second)
 		s.wantAnswering(2)
 		time.Sleep(time.Second)
 		s.wantAnswering(0)
@@ -148,7 +148,7 @@ func TestAClientThatNeverReadsLosesItsRequest(t *testing.T) {
 type slowReader struct{ io.Reader }
 
 func (r slowReader) Read(p []byte) (int, error) {
-	time.Sleep(readerPatience - time.Second)
+	time.Sleep(writeTimeout - time.Second)
 	return r.Reader.Read(p[:min(len(p), 4096)])
 }
 

@@ -28,7 +28,7 @@ type OIDC struct {
 func (o OIDC) Config() openid.Config {
 	return openid.Config{
 		Issuer: o.Issuer, ClientID: o.ClientID, ClientSecret: os.Getenv(o.ClientSecretEnv), PublicURL: o.PublicURL, Scopes: o.Scopes,
-		GroupsClaim: o.GroupsClaim, Roster: openid.Roster{Admins: o.Admins, Developers: o.Developers, Voters: o.Voters},
+		GroupsClaim: o.GroupsClaim, RoleRules: openid.RoleRules{Admins: o.Admins, Developers: o.Developers, Voters: o.Voters},
 	}
 }
 

@@ -47,6 +47,10 @@ const maxVoterBytes = 200
 
 // Battle draws two contestants and returns their replies, blind.
 func (bs *Battles) Battle(ctx context.Context, c account.Caller, request Request) (Battle, error) {
+	c, err := bs.asVoter(c)
+	if err != nil {
+		return Battle{}, err
+	}
 	return bs.play(ctx, c, request, bs.draw, nil)
 }
 
@@ -93,7 +97,7 @@ func (bs *Battles) countsIn(c account.Caller, m match, replies []attempt) (trial
 	if t := m.trial(); t != nil {
 		trialID = int64(t.ID)
 	}
-	if c.Role == account.Visitor && !bs.config.VisitorsDecide {
+	if !bs.Decides(c) {
 		uncounted = arena.ByVisitor
 	}
 	return trialID, uncounted

@@ -25,6 +25,7 @@ type Config struct {
 	BattleLife      time.Duration // after which a battle with no vote is deleted
 	Retention       time.Duration // after which any battle's text is deleted; zero for never
 	UnhealthyLimit  time.Duration // after which a submission that cannot answer is deactivated
+	OpenVoting      bool          // people with no key may vote, and so developers may too
 	VisitorsDecide  bool          // votes sent with no key count in trials
 }
 

@@ -81,5 +81,8 @@ func (bs *Battles) Ask(ctx context.Context, s submission.Submission, c prompt.Co
 // Serve answers a request of an app's own: with a battle, for the operator's share of them, and else
 // with the champion's reply, which onText, if it is set, gets as it is made. No error says whose it was.
 func (bs *Battles) Serve(ctx context.Context, c account.Caller, request Request, onText func(string)) (Battle, error) {
+	if err := c.Require(account.App); err != nil {
+		return Battle{}, err
+	}
 	return bs.play(ctx, c, request, bs.drawForApp, onText)
 }

@@ -25,12 +25,16 @@ func resultOf(row query.Battle) Result {
 // Vote casts a battle's one vote, and returns once it is durable. The same vote
 // again gets the same result, and counts once; a different one is refused.
 func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner arena.Winner) (Result, error) {
+	c, err := bs.asVoter(c)
+	if err != nil {
+		return Result{}, err
+	}
 	if winner != arena.WinnerA && winner != arena.WinnerB && winner != arena.Tie && winner != arena.BothBad {
 		return Result{}, fault.New(fault.Invalid, "invalid_vote", "%.20q is not a winner", winner).WithHint("send a, b, tie or both_bad")
 	}
 	var row query.Battle
 	var first, decided bool
-	err := bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+	err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
 		row, first, decided, err = cast(ctx, tx, query.GetBattleParams{ID: string(id), App: c.App()}, winner)
 		return err
 	})
@@ -75,11 +79,6 @@ func cast(ctx context.Context, tx store.Tx, battle query.GetBattleParams, winner
 		}
 	}
 	return row, true, decided, err
-}
-
-// Decides reports whether the caller's votes count in trials.
-func (bs *Battles) Decides(c account.Caller) bool {
-	return bs.config.VisitorsDecide || c.Role != account.Visitor
 }
 
 func voteOf(row query.Battle) arena.Vote {

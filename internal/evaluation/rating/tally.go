@@ -44,7 +44,7 @@ func (t Tally) check() error {
 		return nil
 	}
 	return fault.New(fault.Invalid, "invalid_tally", "the tally of %q against %q %s", t.A, t.B, cause).
-		WithHint("mend or remove those votes")
+		WithHint("fix or remove those votes")
 }
 
 func (t Tally) counts() bool { return t.A != t.B && t.AWins+t.BWins+t.Ties > 0 }

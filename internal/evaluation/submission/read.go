@@ -79,6 +79,14 @@ type Filter struct {
 	Limit  int
 }
 
+// ManagedBy narrows f to the caller's own submissions, unless the caller is an admin.
+func (f Filter) ManagedBy(c account.Caller) Filter {
+	if c.Role != account.Admin {
+		f.Owner = c.Owner
+	}
+	return f
+}
+
 // List reads submissions, newest first.
 func List(ctx context.Context, q *query.Queries, f Filter) ([]Submission, error) {
 	ids, err := q.ListSubmissions(ctx, query.ListSubmissionsParams{

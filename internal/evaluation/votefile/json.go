@@ -65,7 +65,7 @@ func checkSyntax(object string) error {
 		return nil
 	}
 	if err := json.Unmarshal([]byte(pythonNumbers.Replace(object)), &struct{}{}); err != nil {
-		return fmt.Errorf("%s is not JSON (%w): mend it", quote(object), err)
+		return fmt.Errorf("%s is not JSON (%w): fix it", quote(object), err)
 	}
 	return nil
 }

@@ -84,9 +84,9 @@ func (r *rowReader) finish(err error) error {
 	case err != nil && !errors.Is(err, errStop):
 		return err
 	case len(r.problems) > 0:
-		hint := "mend what is listed"
+		hint := "fix what is listed"
 		if len(r.problems) >= maxProblems {
-			hint = fmt.Sprintf("mend these first %d lines, and any like them", maxProblems)
+			hint = fmt.Sprintf("fix these first %d lines, and any like them", maxProblems)
 		}
 		return fault.New(fault.Invalid, "invalid_votes", "the votes cannot be read").WithHint("%s", hint).WithProblems(r.problems...)
 	case !r.hasVotes:

@@ -32,12 +32,12 @@ const Prefix = "/api/v1"
 
 // API is what the routes call.
 type API struct {
-	Door        web.Door
+	Auth        web.Auth
 	DB          *store.DB
 	Lifecycle   *lifecycle.Lifecycle
 	Battles     *battle.Battles
 	Board       *leaderboard.Board
-	Cast        character.Cast
+	Characters  character.Catalog
 	Evaluator   *safety.Evaluator
 	Rewards     *reward.Trainer
 	Eligibility submission.Eligibility
@@ -105,7 +105,7 @@ func handle[In, Out any](a *API, r route, handler func(context.Context, account.
 func (a *API) admit(r route) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		request, w := humago.Unwrap(ctx)
-		caller, err := a.Door.Admit(request, web.BearerKey(request), r.roles...)
+		caller, err := a.Auth.Admit(request, web.BearerKey(request), r.roles...)
 		if err != nil {
 			web.WriteProblem(w, web.Report(a.Log, r.id, err))
 			return

@@ -56,12 +56,12 @@ type (
 )
 
 func (a *API) importCharacter(ctx context.Context, caller account.Caller, in *cardInput) (character.Character, error) {
-	c, err := a.Cast.Import(ctx, caller, in.RawBody)
+	c, err := a.Characters.Import(ctx, caller, in.RawBody)
 	return c.Filled(in.UserName), err
 }
 
 func (a *API) listCharacters(ctx context.Context, caller account.Caller, in *charactersInput) (Page[character.Character], error) {
-	characters, err := a.Cast.List(ctx, character.ID(in.Cursor), in.Limit+1)
+	characters, err := a.Characters.List(ctx, character.ID(in.Cursor), in.Limit+1)
 	for i, c := range characters {
 		c.Owner = caller.NameFor(c.Owner)
 		characters[i] = c.Filled(in.UserName)
@@ -70,18 +70,18 @@ func (a *API) listCharacters(ctx context.Context, caller account.Caller, in *cha
 }
 
 func (a *API) getCharacter(ctx context.Context, caller account.Caller, in *meetingInput) (character.Character, error) {
-	c, err := a.Cast.Get(ctx, in.ID)
+	c, err := a.Characters.Get(ctx, in.ID)
 	c.Owner = caller.NameFor(c.Owner)
 	return c.Filled(in.UserName), err
 }
 
 func (a *API) getOpening(ctx context.Context, _ account.Caller, in *meetingInput) (prompt.Conversation, error) {
-	c, err := a.Cast.Get(ctx, in.ID)
+	c, err := a.Characters.Get(ctx, in.ID)
 	return c.Opening(in.UserName), err
 }
 
 func (a *API) getPicture(ctx context.Context, _ account.Caller, in *characterInput) (func(huma.Context), error) {
-	picture, err := a.Cast.Picture(ctx, in.ID)
+	picture, err := a.Characters.Picture(ctx, in.ID)
 	return func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", "image/jpeg")
 		_, _ = ctx.BodyWriter().Write(picture) // the client may have gone
@@ -89,5 +89,5 @@ func (a *API) getPicture(ctx context.Context, _ account.Caller, in *characterInp
 }
 
 func (a *API) deleteCharacter(ctx context.Context, caller account.Caller, in *characterInput) (Deleted, error) {
-	return Deleted{ID: in.ID, Deleted: true}, a.Cast.Delete(ctx, caller, in.ID)
+	return Deleted{ID: in.ID, Deleted: true}, a.Characters.Delete(ctx, caller, in.ID)
 }

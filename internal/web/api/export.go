@@ -77,7 +77,7 @@ func sendExport(w http.ResponseWriter, r *http.Request, e export.Export) error {
 	}
 	buffer := bufio.NewWriterSize(body, 64<<10)
 	if err := e.Write(r.Context(), buffer); err != nil {
-		// These last words are in vain if it was the client that failed.
+		// This marker is lost if it was the client that failed.
 		if zipped == nil {
 			_, _ = io.WriteString(w, export.BrokenOff)
 		} else {

@@ -30,14 +30,14 @@ type Revoked struct {
 }
 
 func (a *API) createKey(ctx context.Context, _ account.Caller, in *createKeyInput) (account.Key, error) {
-	return a.Door.Keys.Create(ctx, in.Body, in.IdempotencyKey)
+	return a.Auth.Keys.Create(ctx, in.Body, in.IdempotencyKey)
 }
 
 func (a *API) listKeys(ctx context.Context, _ account.Caller, in *Paging) (Page[account.Key], error) {
-	keys, err := a.Door.Keys.List(ctx, account.KeyID(in.Cursor), in.Limit+1)
+	keys, err := a.Auth.Keys.List(ctx, account.KeyID(in.Cursor), in.Limit+1)
 	return pageOf(keys, in.Limit, func(last int) string { return string(keys[last].ID) }), err
 }
 
 func (a *API) revokeKey(ctx context.Context, _ account.Caller, in *keyInput) (Revoked, error) {
-	return Revoked{ID: in.ID, Revoked: true}, a.Door.Keys.Revoke(ctx, in.ID)
+	return Revoked{ID: in.ID, Revoked: true}, a.Auth.Keys.Revoke(ctx, in.ID)
 }

@@ -31,7 +31,7 @@ func (in *signInLinkInput) Resolve(ctx huma.Context) []error {
 }
 
 func (a *API) createSignInLink(ctx context.Context, caller account.Caller, in *signInLinkInput) (SignInLink, error) {
-	pass, err := a.Door.Sessions.NewLink(ctx, caller.Key)
+	pass, err := a.Auth.Sessions.NewLink(ctx, caller.Key)
 	link := url.URL{Scheme: in.scheme, Host: in.host, Path: web.LinkPath, RawQuery: "token=" + pass.Token}
 	return SignInLink{URL: link.String(), ExpiresAt: pass.ExpiresAt}, err
 }

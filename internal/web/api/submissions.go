@@ -117,10 +117,7 @@ func (a *API) list(ctx context.Context, c account.Caller, in *listInput) (Page[s
 		return Page[submission.Record]{}, err
 	}
 	filter := submission.Filter{Status: in.Status, Before: before, Limit: in.Limit + 1}
-	if c.Role != account.Admin {
-		filter.Owner = c.Owner
-	}
-	subs, err := submission.List(ctx, a.DB.Queries, filter)
+	subs, err := submission.List(ctx, a.DB.Queries, filter.ManagedBy(c))
 	return pageOf(submission.Records(subs, a.Eligibility, c), in.Limit, func(last int) string { return strconv.FormatInt(subs[last].Seq, 10) }), err
 }
 

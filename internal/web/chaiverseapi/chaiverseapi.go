@@ -28,7 +28,7 @@ const prefix = "/chaiverse"
 
 // API is what the routes call.
 type API struct {
-	Door        web.Door
+	Auth        web.Auth
 	DB          *store.DB
 	Lifecycle   *lifecycle.Lifecycle
 	Battles     *battle.Battles
@@ -60,7 +60,7 @@ func (a *API) Mount(mux *web.Mux) {
 
 	// The client cannot send a key for this one, whose answer is a constant.
 	open := *a
-	open.Door.OpenVoting = true
+	open.Auth.OpenVoting = true
 	handle(mux, &open, "GET /competitions", web.Everyone, competitions)
 
 	mux.HandleFunc(prefix+"/", func(w http.ResponseWriter, _ *http.Request) { web.WriteProblem(w, errNoRoute) })
@@ -87,7 +87,7 @@ func handle[Out any](mux *web.Mux, a *API, pattern string, roles []account.Role,
 }
 
 func (a *API) admit(r *http.Request, roles []account.Role) (account.Caller, error) {
-	caller, err := a.Door.Admit(r, cmp.Or(web.BearerKey(r), r.Header.Get("developer_key")), roles...)
+	caller, err := a.Auth.Admit(r, cmp.Or(web.BearerKey(r), r.Header.Get("developer_key")), roles...)
 	if errors.Is(err, account.ErrNoKey) {
 		return caller, errNoKey
 	}

@@ -23,17 +23,17 @@ import (
 )
 
 const (
-	// How much of the leaderboard and of the cast stands beside a chat.
-	sideBoardRows, sideCastRows = 8, 30
-	// ratingPatience is how long a vote waits for its fit, so that the voter sees the board move.
-	ratingPatience = 300 * time.Millisecond
+	// How much of the leaderboard and of the characters is shown beside a chat.
+	sideBoardRows, sideCharacterRows = 8, 30
+	// maxRatingWait is how long a vote waits for its fit, so that the voter sees the board move.
+	maxRatingWait = 300 * time.Millisecond
 )
 
 // chatView is the arena page around the present turn.
 type chatView struct {
 	Conversation prompt.Conversation
 	Character    character.Character
-	Cast         []character.Character
+	Characters   []character.Character
 	Board        []submission.Record
 	Decides      bool // the viewer's votes count in trials
 }
@@ -47,39 +47,26 @@ type turn struct {
 
 func (c *Console) chatView(ctx context.Context, caller account.Caller, conversation prompt.Conversation) (v chatView, err error) {
 	v.Conversation, v.Character = conversation, character.Character{Name: conversation.BotName}
-	if v.Cast, err = c.Cast.List(ctx, "", sideCastRows); err != nil {
+	if v.Characters, err = c.Characters.List(ctx, "", sideCharacterRows); err != nil {
 		return v, err
 	}
-	if i := slices.IndexFunc(v.Cast, func(ch character.Character) bool { return cmp.Or(ch.Nickname, ch.Name) == conversation.BotName }); i >= 0 {
-		v.Character = v.Cast[i]
+	if i := slices.IndexFunc(v.Characters, func(ch character.Character) bool { return cmp.Or(ch.Nickname, ch.Name) == conversation.BotName }); i >= 0 {
+		v.Character = v.Characters[i]
 	}
-	voter, _ := c.asVoter(caller) // one who cannot vote is told so on trying
-	v.Decides = c.Battles.Decides(voter)
+	v.Decides = c.Battles.Decides(caller)
 	v.Board, err = c.Board.Rows(ctx, leaderboard.View{Viewer: caller, Statuses: []lease.Status{lease.Deployed, lease.Inactive}, Limit: sideBoardRows})
 	return v, err
 }
 
-// asVoter returns who the arena takes the caller for. Developers have a stake in
-// trials, so they vote as visitors do, and only where visitors may.
-func (c *Console) asVoter(caller account.Caller) (account.Caller, error) {
-	switch {
-	case caller.Role != account.Developer:
-		return caller, nil
-	case c.Door.OpenVoting:
-		return account.Caller{Role: account.Visitor}, nil
-	}
-	return caller, fault.New(fault.Forbidden, "wrong_role", "a developer's key cannot vote here").WithHint("sign in with a key that has the role app")
-}
-
 func (c *Console) opening(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	if _, err := c.asVoter(caller); err != nil {
+	if !c.Battles.MayVote(caller) {
 		return leave(w, r, "/models") // that page is their home
 	}
 	view, err := c.chatView(r.Context(), caller, prompt.Conversation{})
 	if err != nil {
 		return nil, err
 	}
-	if view.Character, err = c.Cast.Get(r.Context(), cmp.Or(character.ID(r.FormValue("character")), view.Cast[0].ID)); err != nil {
+	if view.Character, err = c.Characters.Get(r.Context(), cmp.Or(character.ID(r.FormValue("character")), view.Characters[0].ID)); err != nil {
 		return nil, err
 	}
 	view.Conversation = view.Character.Opening(cmp.Or(strings.TrimSpace(r.FormValue("name")), "You"))
@@ -88,15 +75,11 @@ func (c *Console) opening(w http.ResponseWriter, r *http.Request, caller account
 }
 
 func (c *Console) say(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	as, err := c.asVoter(caller)
-	if err != nil {
-		return nil, err
-	}
 	t, err := readTurn(r)
 	if err != nil {
 		return nil, err
 	}
-	battle, battleErr := c.Battles.Battle(r.Context(), as, battle.Request{Voter: voter(w, r, caller), Conversation: t.said(), Shared: t.Shared})
+	battle, battleErr := c.Battles.Battle(r.Context(), caller, battle.Request{Voter: voter(w, r, caller), Conversation: t.said(), Shared: t.Shared})
 	if battleErr == nil && battle.ID != "" {
 		return showBattle(w, r, battle.ID)
 	}
@@ -111,7 +94,7 @@ func (c *Console) say(w http.ResponseWriter, r *http.Request, caller account.Cal
 }
 
 func (c *Console) battle(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	_, battle, err := c.ownBattle(w, r, caller)
+	battle, err := c.ownBattle(w, r, caller)
 	if err != nil {
 		return nil, err
 	}
@@ -129,29 +112,22 @@ func (c *Console) battle(w http.ResponseWriter, r *http.Request, caller account.
 }
 
 func (c *Console) vote(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	as, battle, err := c.ownBattle(w, r, caller)
+	battle, err := c.ownBattle(w, r, caller)
 	if err != nil {
 		return nil, err
 	}
 	// A second tab that votes otherwise is shown the vote that stands.
-	if _, err := c.Battles.Vote(r.Context(), as, battle.ID, arena.Winner(r.PostFormValue("winner"))); err != nil && !fault.Is(err, "already_voted") {
+	if _, err := c.Battles.Vote(r.Context(), caller, battle.ID, arena.Winner(r.PostFormValue("winner"))); err != nil && !fault.Is(err, "already_voted") {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), ratingPatience)
+	ctx, cancel := context.WithTimeout(r.Context(), maxRatingWait)
 	defer cancel()
 	_ = c.Board.AwaitRatings(ctx) // the page is as good with the last ones
 	return showBattle(w, r, battle.ID)
 }
 
-// ownBattle reads the battle in the address, if this person started it: visitors are all one app.
-func (c *Console) ownBattle(w http.ResponseWriter, r *http.Request, caller account.Caller) (as account.Caller, b battle.Battle, err error) {
-	if as, err = c.asVoter(caller); err == nil {
-		b, err = c.Battles.Get(r.Context(), as, battle.ID(r.PathValue("id")))
-	}
-	if fault.From(err).Kind == fault.NotFound || err == nil && b.Voter != voter(w, r, caller) {
-		err = fault.New(fault.NotFound, "battle_not_found", "this chat has expired, or is someone else's").WithHint("start a new one")
-	}
-	return as, b, err
+func (c *Console) ownBattle(w http.ResponseWriter, r *http.Request, caller account.Caller) (battle.Battle, error) {
+	return c.Battles.GetOwn(r.Context(), caller, battle.ID(r.PathValue("id")), voter(w, r, caller))
 }
 
 func showBattle(w http.ResponseWriter, r *http.Request, id battle.ID) (templ.Component, error) {

@@ -28,7 +28,7 @@ type gallery struct {
 }
 
 func (c *Console) showGallery(w http.ResponseWriter, r *http.Request, caller account.Caller, g gallery, refusal error) (_ templ.Component, err error) {
-	if g.Characters, err = c.Cast.List(r.Context(), character.ID(r.URL.Query().Get("after")), galleryRows+1); err != nil {
+	if g.Characters, err = c.Characters.List(r.Context(), character.ID(r.URL.Query().Get("after")), galleryRows+1); err != nil {
 		return nil, err
 	}
 	if len(g.Characters) > galleryRows {
@@ -49,11 +49,11 @@ func (c *Console) createCharacter(w http.ResponseWriter, r *http.Request, caller
 		Name: typed(r, "name"), Tagline: typed(r, "tagline"),
 		Persona: typed(r, "persona"), Scenario: typed(r, "scenario"), Greeting: typed(r, "greeting"),
 	}
-	made, err := c.Cast.Create(r.Context(), caller, draft)
+	made, err := c.Characters.Create(r.Context(), caller, draft)
 	if err != nil {
 		return c.showGallery(w, r, caller, gallery{Draft: draft, DraftRefusal: fault.From(err)}, err)
 	}
-	if _, err := c.asVoter(caller); err == nil {
+	if c.Battles.MayVote(caller) {
 		return leave(w, r, chatURL(made))
 	}
 	return leave(w, r, "/characters")
@@ -63,7 +63,7 @@ func (c *Console) importCharacter(w http.ResponseWriter, r *http.Request, caller
 	var imported character.Character
 	card, err := uploaded(r)
 	if err == nil {
-		imported, err = c.Cast.Import(r.Context(), caller, card)
+		imported, err = c.Characters.Import(r.Context(), caller, card)
 	}
 	if err != nil {
 		return c.showGallery(w, r, caller, gallery{ImportRefusal: fault.From(err)}, err)
@@ -90,14 +90,14 @@ func uploaded(r *http.Request) (content []byte, err error) {
 }
 
 func (c *Console) deleteCharacter(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	if err := c.Cast.Delete(r.Context(), caller, character.ID(r.PathValue("id"))); err != nil {
+	if err := c.Characters.Delete(r.Context(), caller, character.ID(r.PathValue("id"))); err != nil {
 		return nil, err
 	}
 	return leave(w, r, "/characters")
 }
 
 func (c *Console) picture(w http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	jpeg, err := c.Cast.Picture(r.Context(), character.ID(r.PathValue("id")))
+	jpeg, err := c.Characters.Picture(r.Context(), character.ID(r.PathValue("id")))
 	if err == nil {
 		w.Header().Set("Content-Type", "image/jpeg")
 		w.Header().Set("Cache-Control", "private, max-age=3600")

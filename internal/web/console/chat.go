@@ -15,10 +15,10 @@ import (
 // tryout is a chat with one submission, and how its last reply came about.
 type tryout struct {
 	subject
-	Cast  []character.Character
-	Turn  turn
-	Reply *reply.Reply
-	Error *fault.Error
+	Characters []character.Character
+	Turn       turn
+	Reply      *reply.Reply
+	Error      *fault.Error
 }
 
 // chat opens a conversation, or answers the next message in it.
@@ -31,11 +31,11 @@ func (c *Console) chat(w http.ResponseWriter, r *http.Request, caller account.Ca
 	if t.subject, err = c.subjectOf(r.Context(), s, caller); err != nil {
 		return nil, err
 	}
-	if t.Cast, err = c.Cast.List(r.Context(), "", sideCastRows); err != nil {
+	if t.Characters, err = c.Characters.List(r.Context(), "", sideCharacterRows); err != nil {
 		return nil, err
 	}
 	if r.Method != http.MethodPost {
-		chosen, err := c.Cast.Get(r.Context(), cmp.Or(character.ID(r.FormValue("character")), t.Cast[0].ID))
+		chosen, err := c.Characters.Get(r.Context(), cmp.Or(character.ID(r.FormValue("character")), t.Characters[0].ID))
 		t.Turn.Before = chosen.Opening("You")
 		return tryoutPage(t), err
 	}

@@ -53,7 +53,7 @@ func tryoutPage(t tryout) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, ch := range t.Cast {
+			for _, ch := range t.Characters {
 				templ_7745c5c3_Err = navLink(visitOf(ctx).here("character", string(ch.ID)), ch.Name, ch.Name == t.Turn.Before.BotName).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -25,7 +25,7 @@ import (
 
 // Console is what the pages call.
 type Console struct {
-	Door        web.Door
+	Auth        web.Auth
 	Provider    *openid.Provider // nil if people sign in only with keys
 	DB          *store.DB
 	Battles     *battle.Battles
@@ -33,7 +33,7 @@ type Console struct {
 	Arena       *arena.Arena
 	Lifecycle   *lifecycle.Lifecycle
 	Evaluator   *safety.Evaluator
-	Cast        character.Cast
+	Characters  character.Catalog
 	Overview    overview.Reader
 	Eligibility submission.Eligibility
 	Log         *slog.Logger
@@ -102,7 +102,7 @@ var errNoPage = fault.New(fault.NotFound, "no_such_page", "there is no page at t
 
 func (c *Console) serve(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		caller, err := c.Door.AdmitSession(r, cookie(r, sessionCookie), route.roles...)
+		caller, err := c.Auth.AdmitSession(r, cookie(r, sessionCookie), route.roles...)
 		if err == nil {
 			err = web.ParseForm(r)
 		}

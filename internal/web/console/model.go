@@ -13,9 +13,9 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/leaderboard"
+	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/safety"
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/lease"
@@ -32,47 +32,48 @@ type subject struct {
 	submission.Record
 	Managed  bool
 	Resubmit bool
-	Actions  []verb
+	Actions  []button
 	Refusal  *fault.Error // of the last action
 }
 
-// A verb is a button that changes a submission.
-type verb struct{ name, label, warning string }
+// A button is a button that changes a submission.
+type button struct{ name, label, warning string }
 
 var (
-	promote    = verb{"promote", "Promote", "It becomes the champion. The present one leaves the battles, and every open trial starts again."}
-	redeploy   = verb{"redeploy", "Redeploy", "It returns to the battles: at once if its engine still runs, and otherwise through the pipeline."}
-	deactivate = verb{"deactivate", "Deactivate", "It leaves the battles, and its own open trial ends. Its engine stays for a while, so that a redeploy is instant."}
-	teardown   = verb{"teardown", "Teardown", "It leaves the battles and frees its engine. Its record and its votes stay."}
+	promote    = button{"promote", "Promote", "It becomes the champion. The present one leaves the battles, and every open trial starts again."}
+	redeploy   = button{"redeploy", "Redeploy", "It returns to the battles: at once if its engine still runs, and otherwise through the pipeline."}
+	deactivate = button{"deactivate", "Deactivate", "It leaves the battles, and its own open trial ends. Its engine stays for a while, so that a redeploy is instant."}
+	teardown   = button{"teardown", "Teardown", "It leaves the battles and frees its engine. Its record and its votes stay."}
 )
 
-// after puts a notice before the verb's warning.
-func (v verb) after(notice string) verb {
+// after puts a notice before the button's warning.
+func (v button) after(notice string) button {
 	v.warning = strings.TrimSpace(notice + " " + v.warning)
 	return v
 }
 
 func (c *Console) subjectOf(ctx context.Context, s submission.Submission, caller account.Caller) (subject, error) {
 	sub := subject{Record: s.Record(c.Eligibility, caller), Managed: caller.Manages(s.Owner)}
-	if !sub.Managed || s.Kind != submission.Basic && s.Kind != submission.Blend {
-		return sub, nil
+	allowed, err := c.Lifecycle.Actions(ctx, caller, s)
+	if err != nil || allowed == (lifecycle.Actions{}) {
+		return sub, err
 	}
 	succession, err := c.Lifecycle.Succession(ctx, s)
-	offer := func(v verb, possible bool) {
+	offer := func(v button, possible bool) {
 		if possible {
 			sub.Actions = append(sub.Actions, v)
 		}
 	}
-	sub.Resubmit = true
-	offer(promote, s.Warm() && !s.Champion && (caller.Role == account.Admin || s.Trial != nil && s.Trial.Verdict == trial.Better))
-	offer(redeploy, s.Status.CanBecome(lease.Pending))
-	offer(deactivate.after(succession.Deactivate), s.Status.CanBecome(lease.Inactive))
-	offer(teardown.after(succession.Teardown), s.Status.CanBecome(lease.Torndown))
+	sub.Resubmit = allowed.Resubmit
+	offer(promote, allowed.Promote)
+	offer(redeploy, allowed.Redeploy)
+	offer(deactivate.after(succession.Deactivate), allowed.Deactivate)
+	offer(teardown.after(succession.Teardown), allowed.Teardown)
 	return sub, err
 }
 
-// pace is how often the page asks for news.
-func (s subject) pace() string {
+// pollInterval is how often the page asks for news.
+func (s subject) pollInterval() string {
 	if s.Status == lease.Pending {
 		return "1s"
 	}
@@ -82,12 +83,12 @@ func (s subject) pace() string {
 // modelView is a submission's own page.
 type modelView struct {
 	subject
-	Timeline []lease.StageRun
-	Rival    string // the name of its trial's champion
-	Path     []arena.TrialPoint
-	History  []leaderboard.RatingPoint
-	Log      []lease.LogLine       // only if it is managed
-	Flagged  []safety.FlaggedReply // likewise
+	Timeline     []lease.StageRun
+	ChampionName string // the name of its trial's champion
+	Path         []arena.TrialPoint
+	History      []leaderboard.RatingPoint
+	Log          []lease.LogLine       // only if it is managed
+	Flagged      []safety.FlaggedReply // likewise
 }
 
 func idOf(r *http.Request) submission.ID { return submission.ID(r.PathValue("id")) }
@@ -103,7 +104,7 @@ func (c *Console) modelView(ctx context.Context, caller account.Caller, id submi
 	}
 	var pathErr, logErr, safetyErr error
 	if s.Trial != nil {
-		if v.Rival, err = c.nameOf(ctx, s.Trial.Champion); err != nil {
+		if v.ChampionName, err = c.nameOf(ctx, s.Trial.Champion); err != nil {
 			return v, err
 		}
 		v.Path, pathErr = c.Arena.TrialPath(ctx, s.Trial)

@@ -346,7 +346,7 @@ func modelPage(m modelView) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					if m.Trial != nil {
-						templ_7745c5c3_Err = trialCard(*m.Trial, m.Rival, m.Path).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = trialCard(*m.Trial, m.ChampionName, m.Path).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -498,7 +498,7 @@ func modelPage(m modelView) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = live(modelURL(m.SubmissionID), m.pace()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = live(modelURL(m.SubmissionID), m.pollInterval()).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -871,7 +871,7 @@ func logTail(m modelView) templ.Component {
 	})
 }
 
-func trialCard(t submission.TrialRecord, rival string, path []arena.TrialPoint) templ.Component {
+func trialCard(t submission.TrialRecord, champion string, path []arena.TrialPoint) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -906,9 +906,9 @@ func trialCard(t submission.TrialRecord, rival string, path []arena.TrialPoint) 
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var38 string
-		templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(rival)
+		templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(champion)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/web/console/model.templ`, Line: 200, Col: 60}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/web/console/model.templ`, Line: 200, Col: 63}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var38))
 		if templ_7745c5c3_Err != nil {
@@ -1077,7 +1077,7 @@ func atThisPace(t submission.TrialRecord) string {
 	if t.DaysLeft == nil {
 		return ""
 	}
-	return ", or " + submission.Roughly(*t.DaysLeft) + " at this pace"
+	return ", or " + submission.Roughly(*t.DaysLeft) + " at this pollInterval"
 }
 
 func ratingCard(history []leaderboard.RatingPoint) templ.Component {

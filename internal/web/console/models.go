@@ -18,10 +18,7 @@ func (c *Console) models(_ http.ResponseWriter, r *http.Request, caller account.
 	if status := lease.Status(r.FormValue("status")); status.Known() {
 		filter.Status = status
 	}
-	if caller.Role != account.Admin {
-		filter.Owner = caller.Owner
-	}
-	subs, err := submission.List(r.Context(), c.DB.Queries, filter)
+	subs, err := submission.List(r.Context(), c.DB.Queries, filter.ManagedBy(caller))
 	older := ""
 	if len(subs) > boardRows {
 		subs, older = subs[:boardRows], strconv.FormatInt(subs[boardRows-1].Seq, 10)

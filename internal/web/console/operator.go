@@ -31,7 +31,7 @@ func (c *Console) operatorView(r *http.Request) (v operatorView, err error) {
 		return v, err
 	}
 	v.Queued = submission.Records(v.Queue, c.Eligibility, account.Caller{Role: account.Admin})
-	v.Keys, err = c.Door.Keys.List(r.Context(), account.KeyID(r.URL.Query().Get("after")), keyRows+1)
+	v.Keys, err = c.Auth.Keys.List(r.Context(), account.KeyID(r.URL.Query().Get("after")), keyRows+1)
 	if len(v.Keys) > keyRows {
 		v.Keys, v.NextKeys = v.Keys[:keyRows], v.Keys[keyRows-1].ID
 	}
@@ -45,7 +45,7 @@ func (c *Console) operator(_ http.ResponseWriter, r *http.Request, _ account.Cal
 
 func (c *Console) createKey(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	asked := account.NewKey{Owner: strings.TrimSpace(r.PostFormValue("owner")), Role: account.Role(r.PostFormValue("role"))}
-	made, refusal := c.Door.Keys.Create(r.Context(), asked, r.PostFormValue("once"))
+	made, refusal := c.Auth.Keys.Create(r.Context(), asked, r.PostFormValue("once"))
 	view, err := c.operatorView(r)
 	if err != nil || refusal == nil {
 		view.Made = made
@@ -56,7 +56,7 @@ func (c *Console) createKey(w http.ResponseWriter, r *http.Request, caller accou
 }
 
 func (c *Console) revokeKey(w http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	if err := c.Door.Keys.Revoke(r.Context(), account.KeyID(r.PathValue("id"))); err != nil {
+	if err := c.Auth.Keys.Revoke(r.Context(), account.KeyID(r.PathValue("id"))); err != nil {
 		return nil, err
 	}
 	return leave(w, r, "/operator#keys")

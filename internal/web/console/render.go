@@ -69,7 +69,7 @@ func leave(w http.ResponseWriter, r *http.Request, path string) (templ.Component
 	return nil, nil
 }
 
-// refuse answers err with a page that shows it where the person can mend it.
+// refuse answers err with a page that shows it where the person can fix it.
 func (c *Console) refuse(w http.ResponseWriter, r *http.Request, caller account.Caller, err error, page templ.Component) (templ.Component, error) {
 	problem := web.Report(c.Log, r.Pattern, err)
 	maps.Copy(w.Header(), problem.GetHeaders())

@@ -45,7 +45,7 @@ func (c *Console) signInForm(w http.ResponseWriter, r *http.Request) {
 
 func (c *Console) signInWithKey(w http.ResponseWriter, r *http.Request) {
 	c.signIn(w, r, r.FormValue("next"), func() (account.Pass, error) {
-		return c.Door.Sessions.StartWithKey(r.Context(), strings.TrimSpace(r.PostFormValue("key")))
+		return c.Auth.Sessions.StartWithKey(r.Context(), strings.TrimSpace(r.PostFormValue("key")))
 	})
 }
 
@@ -56,7 +56,7 @@ func (c *Console) signInWithLink(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	c.signIn(w, r, r.FormValue("next"), func() (account.Pass, error) {
-		return c.Door.Sessions.StartWithLink(r.Context(), r.FormValue("token"))
+		return c.Auth.Sessions.StartWithLink(r.Context(), r.FormValue("token"))
 	})
 }
 
@@ -83,7 +83,7 @@ func (c *Console) returnFromProvider(w http.ResponseWriter, r *http.Request) {
 		if err != nil {
 			return account.Pass{}, err
 		}
-		return c.Door.Sessions.StartAs(r.Context(), person)
+		return c.Auth.Sessions.StartAs(r.Context(), person)
 	})
 }
 
@@ -92,9 +92,9 @@ func (c *Console) signIn(w http.ResponseWriter, r *http.Request, next string, st
 	// This address may hold a token. With no-referrer, the form's Origin would be null, and it would be refused.
 	w.Header().Set("Referrer-Policy", "strict-origin")
 	next = localPath(next)
-	pass, err := c.Door.SignIn(r, start)
+	pass, err := c.Auth.SignIn(r, start)
 	if err == nil {
-		err = c.Door.Sessions.End(r.Context(), cookie(r, sessionCookie))
+		err = c.Auth.Sessions.End(r.Context(), cookie(r, sessionCookie))
 	}
 	if err != nil {
 		c.refuseSignIn(w, r, next, err)
@@ -112,7 +112,7 @@ func (c *Console) refuseSignIn(w http.ResponseWriter, r *http.Request, next stri
 }
 
 func (c *Console) signOut(w http.ResponseWriter, r *http.Request) {
-	if err := c.Door.Sessions.End(r.Context(), cookie(r, sessionCookie)); err != nil {
+	if err := c.Auth.Sessions.End(r.Context(), cookie(r, sessionCookie)); err != nil {
 		c.fail(w, r, account.Caller{}, err)
 		return
 	}

@@ -128,7 +128,7 @@ func (c *Console) submit(w http.ResponseWriter, r *http.Request, caller account.
 	view, draft := c.review(readForm(r.PostForm))
 	var err error
 	if token := strings.TrimSpace(r.PostFormValue("hf_token")); len(view.Problems) > 0 {
-		err = fault.New(fault.Invalid, "invalid_recipe", "it was not submitted").WithHint("mend what is marked")
+		err = fault.New(fault.Invalid, "invalid_recipe", "it was not submitted").WithHint("fix the marked fields")
 	} else if token != "" {
 		err = draft.Set("hf_token=" + token)
 	}

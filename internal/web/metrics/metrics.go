@@ -18,7 +18,7 @@ import (
 
 // Metrics is what is measured.
 type Metrics struct {
-	Door    web.Door
+	Auth    web.Auth
 	DB      *store.DB
 	Battles *battle.Battles
 	Log     *slog.Logger
@@ -30,16 +30,16 @@ func (m *Metrics) Watch(mux *web.Mux) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		requests.total, requests.seconds, census{m.DB},
+		requests.total, requests.seconds, rowCollector{m.DB},
 		counter("gauntlet_battles_total", "Battles with two replies that this replica has started.", m.Battles.Counts.Battles.Load),
 		counter("gauntlet_votes_total", "Votes that this replica has taken, without repeats and imports.", m.Battles.Counts.Votes.Load),
 	)
-	// If the census fails, the rest is still worth having.
+	// If the counting fails, the rest is still worth having.
 	scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(m.Log.Handler(), slog.LevelWarn),
 	})
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := m.Door.Admit(r, web.BearerKey(r), account.App, account.Developer); err != nil {
+		if _, err := m.Auth.Admit(r, web.BearerKey(r), account.App, account.Developer); err != nil {
 			web.WriteProblem(w, web.Report(m.Log, r.Pattern, err))
 			return
 		}

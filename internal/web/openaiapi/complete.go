@@ -109,7 +109,7 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 	p.take("user", &user)
 	p.take("safety_identifier", &identifier)
 	ignored, err := p.finish()
-	if err := cmp.Or(c.Require(account.App), err); err != nil {
+	if err != nil {
 		return err
 	}
 	out.head.Ignored = ignored

@@ -19,7 +19,7 @@ const arenaModel = "arena"
 
 // API is the routes under /v1.
 type API struct {
-	Door    web.Door
+	Auth    web.Auth
 	Battles *battle.Battles
 	Log     *slog.Logger
 }
@@ -29,7 +29,7 @@ func (a *API) Mount(mux *web.Mux) {
 	route := func(pattern string, handle func(*response, *http.Request, account.Caller) error) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			out := &response{w: w}
-			caller, err := a.Door.Admit(r, web.BearerKey(r), account.App, account.Developer)
+			caller, err := a.Auth.Admit(r, web.BearerKey(r), account.App, account.Developer)
 			if err == nil {
 				err = handle(out, r, caller)
 			}

@@ -41,7 +41,7 @@ func (p *Provider) identify(ctx context.Context, provider *oidc.Provider, id *oi
 	if err := who.fill(id.Claims, p.config.GroupsClaim); err != nil {
 		return who, err
 	}
-	complete := who.email != "" && (who.groups != nil || !p.config.Roster.hasGroups())
+	complete := who.email != "" && (who.groups != nil || !p.config.RoleRules.hasGroups())
 	if complete || provider.UserInfoEndpoint() == "" {
 		return who, nil
 	}

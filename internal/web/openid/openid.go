@@ -37,12 +37,12 @@ type Config struct {
 	PublicURL    string   // where browsers reach Gauntlet
 	Scopes       []string // besides those that Gauntlet knows it needs
 	GroupsClaim  string
-	Roster       Roster
+	RoleRules    RoleRules
 }
 
 // Digest changes whenever someone's role might.
 func (c Config) Digest() string {
-	rules := fmt.Sprintf("%q", [][]string{{c.Issuer, c.ClientID, c.GroupsClaim}, c.Roster.Admins, c.Roster.Developers, c.Roster.Voters})
+	rules := fmt.Sprintf("%q", [][]string{{c.Issuer, c.ClientID, c.GroupsClaim}, c.RoleRules.Admins, c.RoleRules.Developers, c.RoleRules.Voters})
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(rules)))
 }
 
@@ -110,7 +110,7 @@ func (p *Provider) Finish(ctx context.Context, a Attempt, answer url.Values) (ac
 	if err != nil {
 		return account.Person{}, p.unreachable(err)
 	}
-	role, err := p.config.Roster.roleOf(who)
+	role, err := p.config.RoleRules.roleOf(who)
 	return account.Person{Issuer: p.config.Issuer, Subject: id.Subject, Email: who.verifiedEmail(), Role: role}, err
 }
 
@@ -133,7 +133,7 @@ func (p *Provider) oauth(provider *oidc.Provider) *oauth2.Config {
 	var offered struct {
 		Scopes []string `json:"scopes_supported"`
 	}
-	if p.config.Roster.hasGroups() && provider.Claims(&offered) == nil && slices.Contains(offered.Scopes, "groups") && !slices.Contains(scopes, "groups") {
+	if p.config.RoleRules.hasGroups() && provider.Claims(&offered) == nil && slices.Contains(offered.Scopes, "groups") && !slices.Contains(scopes, "groups") {
 		scopes = append(scopes, "groups")
 	}
 	endpoint := provider.Endpoint()

@@ -19,16 +19,16 @@ var (
 	stageAge    = prometheus.NewDesc("gauntlet_stage_oldest_seconds", "The longest that a pending submission has been in its stage.", []string{"stage"}, nil)
 )
 
-// census counts rows at each scrape, so every replica gives the same figures. A count of none is 0, not absent.
-type census struct{ db *store.DB }
+// rowCollector counts rows at each scrape, so every replica gives the same figures. A count of none is 0, not absent.
+type rowCollector struct{ db *store.DB }
 
-func (census) Describe(out chan<- *prometheus.Desc) {
+func (rowCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{submissions, engines, inStage, stageAge} {
 		out <- desc
 	}
 }
 
-func (c census) Collect(out chan<- prometheus.Metric) {
+func (c rowCollector) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	statuses, statusErr := c.db.CountSubmissionsByStatus(ctx)

@@ -30,9 +30,9 @@ var (
 	visitor = account.Caller{Role: account.Visitor}
 )
 
-func eachCast(t *testing.T, test func(*testing.T, Cast)) {
+func eachCatalog(t *testing.T, test func(*testing.T, Catalog)) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, db *store.DB) { test(t, Cast{DB: db}) })
+	storetest.Each(t, func(t *testing.T, db *store.DB) { test(t, Catalog{DB: db}) })
 }
 
 func errOf[T any](_ T, err error) error { return err }
@@ -45,28 +45,28 @@ func wantFault(t *testing.T, err error, code fault.Code) {
 }
 
 func TestTheSameCardGivesTheSameCharacterAndKeepsItsPicture(t *testing.T) {
-	eachCast(t, func(t *testing.T, cast Cast) {
+	eachCatalog(t, func(t *testing.T, catalog Catalog) {
 		ctx := t.Context()
-		plain := must(cast.Import(ctx, dev, []byte(ada)))
-		wantFault(t, errOf(cast.Picture(ctx, plain.ID)), "picture_not_found")
+		plain := must(catalog.Import(ctx, dev, []byte(ada)))
+		wantFault(t, errOf(catalog.Picture(ctx, plain.ID)), "picture_not_found")
 
-		pictured := must(cast.Import(ctx, dev, cardtest.PNG(color.Transparent, cardtest.Text("chara", ada))))
-		again := must(cast.Import(ctx, dev, []byte(ada)))
-		if plain.HasPicture || !again.HasPicture || plain.ID != pictured.ID || len(again.Notes) != 1 || !reflect.DeepEqual(must(cast.Get(ctx, plain.ID)), pictured) {
+		pictured := must(catalog.Import(ctx, dev, cardtest.PNG(color.Transparent, cardtest.Text("chara", ada))))
+		again := must(catalog.Import(ctx, dev, []byte(ada)))
+		if plain.HasPicture || !again.HasPicture || plain.ID != pictured.ID || len(again.Notes) != 1 || !reflect.DeepEqual(must(catalog.Get(ctx, plain.ID)), pictured) {
 			t.Errorf("got %+v, then %+v, then %+v", plain, pictured, again)
 		}
-		picture := must(jpeg.Decode(bytes.NewReader(must(cast.Picture(ctx, plain.ID)))))
+		picture := must(jpeg.Decode(bytes.NewReader(must(catalog.Picture(ctx, plain.ID)))))
 		if red, _, _, _ := picture.At(9, 9).RGBA(); picture.Bounds().Dx() != pictureSide || picture.Bounds().Dy() != pictureSide || red < 0xc000 {
 			t.Errorf("got a picture of %v in %v, want a light square", picture.Bounds(), picture.At(9, 9))
 		}
-		if theirs := must(cast.Import(ctx, app, []byte(ada))); theirs.ID == plain.ID || theirs.Owner != "app" {
+		if theirs := must(catalog.Import(ctx, app, []byte(ada))); theirs.ID == plain.ID || theirs.Owner != "app" {
 			t.Errorf("another owner got %+v", theirs)
 		}
 	})
 }
 
 func TestABadPictureDoesNotLoseTheCard(t *testing.T) {
-	eachCast(t, func(t *testing.T, cast Cast) {
+	eachCatalog(t, func(t *testing.T, catalog Catalog) {
 		file := cardtest.PNG(color.White, cardtest.Text("chara", ada))
 		const width, height, firstPixels = 16, 20, 41
 		for note, offsets := range map[string][]int{"25 million pixels": {width + 2, height + 2}, "damaged": {firstPixels}} {
@@ -74,7 +74,7 @@ func TestABadPictureDoesNotLoseTheCard(t *testing.T) {
 			for _, offset := range offsets {
 				bad[offset] = 0xff
 			}
-			if c := must(cast.Import(t.Context(), dev, bad)); c.HasPicture || c.Persona != "A pilot." || !strings.Contains(c.Notes[len(c.Notes)-1], note) {
+			if c := must(catalog.Import(t.Context(), dev, bad)); c.HasPicture || c.Persona != "A pilot." || !strings.Contains(c.Notes[len(c.Notes)-1], note) {
 				t.Errorf("got %+v, want a note with %q", c, note)
 			}
 		}
@@ -82,33 +82,33 @@ func TestABadPictureDoesNotLoseTheCard(t *testing.T) {
 }
 
 func TestOnlyItsOwnerOrAnAdminDeletesACharacter(t *testing.T) {
-	eachCast(t, func(t *testing.T, cast Cast) {
+	eachCatalog(t, func(t *testing.T, catalog Catalog) {
 		ctx, file := t.Context(), cardtest.PNG(color.White, cardtest.Text("chara", ada))
-		wantFault(t, errOf(cast.Import(ctx, visitor, file)), "key_required")
-		wantFault(t, errOf(cast.Create(ctx, visitor, Draft{Name: "Ada", Persona: "A pilot."})), "key_required")
-		wantFault(t, cast.Delete(ctx, admin, "wren"), "character_built_in")
-		wantFault(t, cast.Delete(ctx, admin, "a\x00\xff"), "character_not_found")
+		wantFault(t, errOf(catalog.Import(ctx, visitor, file)), "key_required")
+		wantFault(t, errOf(catalog.Create(ctx, visitor, Draft{Name: "Ada", Persona: "A pilot."})), "key_required")
+		wantFault(t, catalog.Delete(ctx, admin, "wren"), "character_built_in")
+		wantFault(t, catalog.Delete(ctx, admin, "a\x00\xff"), "character_not_found")
 		for _, caller := range []account.Caller{app, admin} {
-			id := must(cast.Import(ctx, app, file)).ID
-			wantFault(t, cast.Delete(ctx, visitor, id), "key_required")
-			wantFault(t, cast.Delete(ctx, dev, id), "not_owner")
-			if err := cast.Delete(ctx, caller, id); err != nil {
+			id := must(catalog.Import(ctx, app, file)).ID
+			wantFault(t, catalog.Delete(ctx, visitor, id), "key_required")
+			wantFault(t, catalog.Delete(ctx, dev, id), "not_owner")
+			if err := catalog.Delete(ctx, caller, id); err != nil {
 				t.Fatal(err)
 			}
-			wantFault(t, errOf(cast.Get(ctx, id)), "character_not_found")
-			wantFault(t, errOf(cast.Picture(ctx, id)), "picture_not_found")
+			wantFault(t, errOf(catalog.Get(ctx, id)), "character_not_found")
+			wantFault(t, errOf(catalog.Picture(ctx, id)), "picture_not_found")
 		}
 	})
 }
 
 func TestPagesOfAnySizeListTheBuiltInFirst(t *testing.T) {
-	eachCast(t, func(t *testing.T, cast Cast) {
+	eachCatalog(t, func(t *testing.T, catalog Catalog) {
 		for _, name := range []string{"Wren", "静", "Ada"} {
-			must(cast.Create(t.Context(), dev, Draft{Name: name, Persona: "Someone."}))
+			must(catalog.Create(t.Context(), dev, Draft{Name: name, Persona: "Someone."}))
 		}
 		for limit := 1; limit <= 8; limit++ {
 			var names []string
-			for page := must(cast.List(t.Context(), "", limit)); len(page) > 0; page = must(cast.List(t.Context(), page[len(page)-1].ID, limit)) {
+			for page := must(catalog.List(t.Context(), "", limit)); len(page) > 0; page = must(catalog.List(t.Context(), page[len(page)-1].ID, limit)) {
 				for _, c := range page[:min(len(page), limit)] {
 					names = append(names, c.Name)
 				}
@@ -121,9 +121,9 @@ func TestPagesOfAnySizeListTheBuiltInFirst(t *testing.T) {
 }
 
 func TestAnOwnerCannotPassTheLimitEvenInARace(t *testing.T) {
-	eachCast(t, func(t *testing.T, cast Cast) {
+	eachCatalog(t, func(t *testing.T, catalog Catalog) {
 		create := func(caller account.Caller, n int) error {
-			return errOf(cast.Create(t.Context(), caller, Draft{Name: fmt.Sprint(n), Persona: "Someone."}))
+			return errOf(catalog.Create(t.Context(), caller, Draft{Name: fmt.Sprint(n), Persona: "Someone."}))
 		}
 		var refused atomic.Int32
 		var creators sync.WaitGroup
@@ -153,9 +153,9 @@ func TestAnOwnerCannotPassTheLimitEvenInARace(t *testing.T) {
 
 func TestPublishedCardsImport(t *testing.T) {
 	dir := testenv.Shared(t, "data", "cards")
-	eachCast(t, func(t *testing.T, cast Cast) {
+	eachCatalog(t, func(t *testing.T, catalog Catalog) {
 		load := func(name string) Character {
-			return must(cast.Import(t.Context(), dev, must(os.ReadFile(dir+"/"+name))))
+			return must(catalog.Import(t.Context(), dev, must(os.ReadFile(dir+"/"+name))))
 		}
 		if text, picture := load("hypatia.json"), load("hypatia.png"); text.ID != picture.ID || !picture.HasPicture {
 			t.Errorf("the JSON gave %+v, and the PNG %+v", text, picture)

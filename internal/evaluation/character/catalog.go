@@ -22,15 +22,15 @@ const (
 	MaxPerOwner = 200
 )
 
-// Cast is all of a server's characters. Whoever may see the arena may read each one.
-type Cast struct{ DB *store.DB }
+// Catalog is all of a server's characters. Whoever may see the arena may read each one.
+type Catalog struct{ DB *store.DB }
 
 var errNotFound = fault.New(fault.NotFound, "character_not_found", "no character has that id").
 	WithHint("`gauntlet characters list` shows the ids")
 
 // List returns up to limit characters after the given one, which need not exist any more:
 // the built-in ones, and then the others in order of id, which starts with the name.
-func (cast Cast) List(ctx context.Context, after ID, limit int) ([]Character, error) {
+func (catalog Catalog) List(ctx context.Context, after ID, limit int) ([]Character, error) {
 	characters := []Character{}
 	if i := builtInIndex(after); i >= 0 || after == "" {
 		characters, after = append(characters, builtIn[i+1:]...), ""
@@ -38,7 +38,7 @@ func (cast Cast) List(ctx context.Context, after ID, limit int) ([]Character, er
 	if len(characters) >= limit {
 		return characters[:limit], nil
 	}
-	rows, err := cast.DB.ListCharacters(ctx, query.ListCharactersParams{After: clean(string(after)), RowLimit: int32(limit - len(characters))})
+	rows, err := catalog.DB.ListCharacters(ctx, query.ListCharactersParams{After: clean(string(after)), RowLimit: int32(limit - len(characters))})
 	for _, row := range rows {
 		characters = append(characters, characterOf(row))
 	}
@@ -46,11 +46,11 @@ func (cast Cast) List(ctx context.Context, after ID, limit int) ([]Character, er
 }
 
 // Get returns one character.
-func (cast Cast) Get(ctx context.Context, id ID) (Character, error) {
+func (catalog Catalog) Get(ctx context.Context, id ID) (Character, error) {
 	if i := builtInIndex(id); i >= 0 {
 		return builtIn[i], nil
 	}
-	row, err := cast.DB.GetCharacter(ctx, clean(string(id)))
+	row, err := catalog.DB.GetCharacter(ctx, clean(string(id)))
 	if store.Absent(err) {
 		return Character{}, errNotFound
 	}
@@ -58,8 +58,8 @@ func (cast Cast) Get(ctx context.Context, id ID) (Character, error) {
 }
 
 // Picture returns a character's picture as a small square JPEG.
-func (cast Cast) Picture(ctx context.Context, id ID) ([]byte, error) {
-	picture, err := cast.DB.CharacterPicture(ctx, clean(string(id)))
+func (catalog Catalog) Picture(ctx context.Context, id ID) ([]byte, error) {
+	picture, err := catalog.DB.CharacterPicture(ctx, clean(string(id)))
 	if store.Absent(err) {
 		return nil, fault.New(fault.NotFound, "picture_not_found", "no character with that id has a picture").
 			WithHint("ask only for those whose has_picture is true")
@@ -68,7 +68,7 @@ func (cast Cast) Picture(ctx context.Context, id ID) ([]byte, error) {
 }
 
 // Create adds a character that the caller wrote. The same draft again gives the same character.
-func (cast Cast) Create(ctx context.Context, caller account.Caller, draft Draft) (Character, error) {
+func (catalog Catalog) Create(ctx context.Context, caller account.Caller, draft Draft) (Character, error) {
 	if err := caller.Require(account.Developer, account.App); err != nil {
 		return Character{}, err
 	}
@@ -76,12 +76,12 @@ func (cast Cast) Create(ctx context.Context, caller account.Caller, draft Draft)
 	if err != nil {
 		return Character{}, err
 	}
-	return cast.add(ctx, caller, c, nil)
+	return catalog.add(ctx, caller, c, nil)
 }
 
 // Import adds the character in a card's file. The same texts from the same owner
 // give the same character, which takes the new file's picture if that has one.
-func (cast Cast) Import(ctx context.Context, caller account.Caller, file []byte) (Character, error) {
+func (catalog Catalog) Import(ctx context.Context, caller account.Caller, file []byte) (Character, error) {
 	if err := caller.Require(account.Developer, account.App); err != nil {
 		return Character{}, err
 	}
@@ -94,7 +94,7 @@ func (cast Cast) Import(ctx context.Context, caller account.Caller, file []byte)
 		return Character{}, err
 	}
 	if read.Picture == nil {
-		return cast.add(ctx, caller, c, nil)
+		return catalog.add(ctx, caller, c, nil)
 	}
 	picture, note, err := thumbnail(ctx, read.Picture)
 	if err != nil {
@@ -103,13 +103,13 @@ func (cast Cast) Import(ctx context.Context, caller account.Caller, file []byte)
 	if note != "" {
 		c.Notes = append(c.Notes, note)
 	}
-	return cast.add(ctx, caller, c, picture)
+	return catalog.add(ctx, caller, c, picture)
 }
 
-func (cast Cast) add(ctx context.Context, caller account.Caller, c Character, picture []byte) (added Character, err error) {
+func (catalog Catalog) add(ctx context.Context, caller account.Caller, c Character, picture []byte) (added Character, err error) {
 	c.Owner, c.HasPicture = caller.Owner, picture != nil
 	c.ID = c.identify()
-	err = cast.DB.Write(ctx, func(tx store.Tx) error {
+	err = catalog.DB.Write(ctx, func(tx store.Tx) error {
 		if err := tx.Lock(ctx, store.Characters); err != nil {
 			return err
 		}
@@ -131,11 +131,11 @@ func (cast Cast) add(ctx context.Context, caller account.Caller, c Character, pi
 }
 
 // Delete removes a character and its picture. Conversations that began with it go on.
-func (cast Cast) Delete(ctx context.Context, caller account.Caller, id ID) error {
+func (catalog Catalog) Delete(ctx context.Context, caller account.Caller, id ID) error {
 	if err := caller.Require(account.Developer, account.App); err != nil {
 		return err
 	}
-	c, err := cast.Get(ctx, id)
+	c, err := catalog.Get(ctx, id)
 	switch {
 	case err != nil:
 		return err
@@ -144,10 +144,10 @@ func (cast Cast) Delete(ctx context.Context, caller account.Caller, id ID) error
 	case !c.DeletableBy(caller):
 		return fault.New(fault.Forbidden, "not_owner", "%s belongs to %s", c.ID, caller.NameFor(c.Owner)).WithHint("ask them, or an admin")
 	}
-	return cast.DB.Write(ctx, func(tx store.Tx) error { return tx.DeleteCharacter(ctx, string(c.ID)) })
+	return catalog.DB.Write(ctx, func(tx store.Tx) error { return tx.DeleteCharacter(ctx, string(c.ID)) })
 }
 
-// DeletableBy reports whether [Cast.Delete] would let the caller delete c.
+// DeletableBy reports whether [Catalog.Delete] would let the caller delete c.
 func (c Character) DeletableBy(caller account.Caller) bool {
 	return c.Owner != "" && (caller.Role == account.Admin || caller.Owner == c.Owner)
 }

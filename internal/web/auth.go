@@ -19,20 +19,20 @@ var (
 	Everyone   = []account.Role{account.Developer, account.App, account.Visitor}
 )
 
-// Door tells who is behind a request, and holds them to their rate.
-type Door struct {
-	Keys       *account.Keys
-	Sessions   *account.Sessions
-	Strangers  *account.Strangers
-	Proxies    Proxies
-	Pseudonyms account.Pseudonyms
+// Auth tells who is behind a request, and holds them to their rate.
+type Auth struct {
+	Keys          *account.Keys
+	Sessions      *account.Sessions
+	AddressLimits *account.Strangers
+	Proxies       Proxies
+	Pseudonyms    account.Pseudonyms
 	// OpenVoting lets a caller with no key in as a visitor.
 	OpenVoting bool
 }
 
 // Admit returns the holder of key, which may be empty, if they have one of the roles
 // and are within their rate. Call it once for a request.
-func (d Door) Admit(r *http.Request, key string, roles ...account.Role) (caller account.Caller, err error) {
+func (d Auth) Admit(r *http.Request, key string, roles ...account.Role) (caller account.Caller, err error) {
 	if key == "" {
 		caller.Role = account.Visitor
 	} else if caller, err = d.Keys.Authenticate(r.Context(), key); err != nil {
@@ -45,8 +45,8 @@ func (d Door) Admit(r *http.Request, key string, roles ...account.Role) (caller 
 	return caller, d.spend(r, caller)
 }
 
-// AdmitSession is [Door.Admit] for a browser. Reading is free, since pages refresh themselves.
-func (d Door) AdmitSession(r *http.Request, token string, roles ...account.Role) (account.Caller, error) {
+// AdmitSession is [Auth.Admit] for a browser. Reading is free, since pages refresh themselves.
+func (d Auth) AdmitSession(r *http.Request, token string, roles ...account.Role) (account.Caller, error) {
 	caller, err := d.Sessions.Caller(r.Context(), token)
 	caller.Pseudonyms = d.Pseudonyms
 	if err == nil {
@@ -59,20 +59,20 @@ func (d Door) AdmitSession(r *http.Request, token string, roles ...account.Role)
 }
 
 // SignIn runs attempt, unless too many from the request's address have failed.
-func (d Door) SignIn(r *http.Request, attempt func() (account.Pass, error)) (account.Pass, error) {
-	return d.Strangers.SignIn(d.Proxies.Client(r), attempt)
+func (d Auth) SignIn(r *http.Request, attempt func() (account.Pass, error)) (account.Pass, error) {
+	return d.AddressLimits.SignIn(d.Proxies.Client(r), attempt)
 }
 
-func (d Door) allow(caller account.Caller, roles []account.Role) error {
+func (d Auth) allow(caller account.Caller, roles []account.Role) error {
 	if caller.Role == account.Visitor && !d.OpenVoting {
 		return account.ErrNoKey
 	}
 	return caller.Require(roles...)
 }
 
-func (d Door) spend(r *http.Request, caller account.Caller) error {
+func (d Auth) spend(r *http.Request, caller account.Caller) error {
 	if caller.Role == account.Visitor {
-		return d.Strangers.Spend(d.Proxies.Client(r))
+		return d.AddressLimits.Spend(d.Proxies.Client(r))
 	}
 	return d.Keys.Spend(caller)
 }

@@ -10,22 +10,22 @@ import (
 	"gauntlet/internal/platform/fault"
 )
 
-// Roster says who gets which role. An entry is an e-mail address, @DOMAIN or group:NAME.
-type Roster struct{ Admins, Developers, Voters []string }
+// RoleRules says who gets which role. An entry is an e-mail address, @DOMAIN or group:NAME.
+type RoleRules struct{ Admins, Developers, Voters []string }
 
 const groupPrefix = "group:"
 
 var entryPattern = regexp.MustCompile(`^(` + groupPrefix + `.+|[^@\s*]*@[^@\s*,]+)$`)
 
-// ValidEntry reports whether a [Roster] can hold the text.
+// ValidEntry reports whether a [RoleRules] can hold the text.
 func ValidEntry(text string) bool { return entryPattern.MatchString(text) }
 
-func (r Roster) hasGroups() bool {
+func (r RoleRules) hasGroups() bool {
 	return slices.ContainsFunc(slices.Concat(r.Admins, r.Developers, r.Voters), func(entry string) bool { return strings.HasPrefix(entry, groupPrefix) })
 }
 
 // roleOf returns the first of admin, developer and voter whose list has the person.
-func (r Roster) roleOf(who identity) (account.Role, error) {
+func (r RoleRules) roleOf(who identity) (account.Role, error) {
 	switch {
 	case slices.ContainsFunc(r.Admins, who.matches):
 		return account.Admin, nil
