@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/web/api"
 )
 
@@ -64,7 +65,7 @@ func (c *cli) narrateDemo(ctx context.Context, admin client.Client, ids []submis
 			}
 			continue
 		}
-		if err := rest(ctx, trialPollInterval); err != nil {
+		if err := retry.Sleep(ctx, trialPollInterval); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/serving/lease"
 )
 
@@ -21,10 +22,10 @@ const (
 
 // follower prints the logs and progress of submissions until their pipelines end.
 type follower struct {
-	server   client.Client
-	log      io.Writer
-	meter    meter
-	patience patience
+	server  client.Client
+	log     io.Writer
+	meter   meter
+	retrier retrier
 
 	goesOn func(submission.Record) bool // whether there is more to follow
 	brief  bool                         // name each line's submission, and leave out the detail of stress rounds
@@ -36,10 +37,10 @@ type follower struct {
 // newFollower returns a follower that writes log lines to log, and progress to standard error.
 func (c *cli) newFollower(ctx context.Context, server client.Client, log io.Writer) *follower {
 	f := &follower{server: server, log: log, meter: &lineMeter{out: c.stderr}, goesOn: isPending, seen: map[submission.ID]int64{}, stalls: map[submission.ID]string{}}
-	f.patience.log = c.stderr
+	f.retrier.log = c.stderr
 	if isTerminal(c.stderr) && isTerminal(log) {
 		bars := newBarMeter(ctx, c.stderr)
-		f.log, f.meter, f.patience.log = bars, bars, bars
+		f.log, f.meter, f.retrier.log = bars, bars, bars
 	}
 	return f
 }
@@ -70,7 +71,7 @@ func (f *follower) follow(ctx context.Context, ids ...submission.ID) (last submi
 		if len(open) == 0 {
 			return last, nil
 		}
-		if err := rest(ctx, pause); err != nil {
+		if err := retry.Sleep(ctx, pause); err != nil {
 			return last, err
 		}
 	}
@@ -80,7 +81,7 @@ var roundDetail = regexp.MustCompile(`^(Received healthy|\d+ requests$|0 failed 
 
 // poll reads the record before the log, so that the log of a pipeline that has ended is whole.
 func (f *follower) poll(ctx context.Context, id submission.ID) (submission.Record, error) {
-	record, err := patiently(ctx, &f.patience, func() (submission.Record, error) { return f.server.Get(ctx, id) })
+	record, err := withRetries(ctx, &f.retrier, func() (submission.Record, error) { return f.server.Get(ctx, id) })
 	if err != nil {
 		return record, err
 	}
@@ -88,7 +89,7 @@ func (f *follower) poll(ctx context.Context, id submission.ID) (submission.Recor
 		f.say("%s is deployed already", record.DisplayName)
 		return record, nil
 	}
-	lines, err := patiently(ctx, &f.patience, func() ([]lease.LogLine, error) { return f.server.Logs(ctx, id, f.seen[id]) })
+	lines, err := withRetries(ctx, &f.retrier, func() ([]lease.LogLine, error) { return f.server.Logs(ctx, id, f.seen[id]) })
 	for _, line := range lines {
 		f.seen[id] = line.Line
 		if !f.brief {

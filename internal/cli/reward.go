@@ -13,6 +13,7 @@ import (
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/reward"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/serving/scorer/preference"
 )
 
@@ -51,11 +52,11 @@ func (c *cli) trainReward(ctx context.Context, server client.Client, _ []string)
 		return err
 	}
 	fmt.Fprintf(c.stderr, "Training %s on the embeddings of %s\n", v.Name, v.Embedder)
-	for bearing := (patience{log: c.stderr, answered: true}); v.Status == reward.Training; {
-		if err := rest(ctx, pollInterval); err != nil {
+	for retries := (retrier{log: c.stderr, answered: true}); v.Status == reward.Training; {
+		if err := retry.Sleep(ctx, pollInterval); err != nil {
 			return err
 		}
-		next, err := patiently(ctx, &bearing, func() (reward.Version, error) { return server.Reward(ctx, v.Number) })
+		next, err := withRetries(ctx, &retries, func() (reward.Version, error) { return server.Reward(ctx, v.Number) })
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/serving/lease"
 )
 
@@ -20,7 +21,7 @@ type sweeper struct {
 	server   client.Client
 	sweep    arena.Sweep
 	hubToken string
-	patience patience
+	retrier  retrier
 	pins     map[branch][]string // the assignments that name a branch's commit
 }
 
@@ -29,7 +30,7 @@ type branch struct{ repo, revision, base, baseRevision string }
 
 // sweep submits each combination, follows them all, and prints their ids.
 func (c *cli) sweep(ctx context.Context, server client.Client, combinations []recipe.Combination, flags startFlags) error {
-	s := sweeper{server: server, hubToken: flags.hubToken, patience: patience{log: c.stderr}, pins: map[branch][]string{}}
+	s := sweeper{server: server, hubToken: flags.hubToken, retrier: retrier{log: c.stderr}, pins: map[branch][]string{}}
 	s.sweep = arena.Sweep{Name: sweepName(combinations), Size: len(combinations)}
 	var records []submission.Record
 	for i, combination := range combinations {
@@ -73,8 +74,8 @@ func (s *sweeper) submit(ctx context.Context, c recipe.Combination) (submission.
 		return record, err
 	}
 	for id := record.SubmissionID; err == nil && isPending(record) && record.Commit == nil; {
-		if err = rest(ctx, pollInterval); err == nil {
-			record, err = patiently(ctx, &s.patience, func() (submission.Record, error) { return s.server.Get(ctx, id) })
+		if err = retry.Sleep(ctx, pollInterval); err == nil {
+			record, err = withRetries(ctx, &s.retrier, func() (submission.Record, error) { return s.server.Get(ctx, id) })
 		}
 	}
 	if record.Commit != nil {
@@ -94,7 +95,7 @@ func (s *sweeper) send(ctx context.Context, draft *recipe.Draft) (submission.Rec
 		return submission.Record{}, err
 	}
 	key := fmt.Sprintf("sweep-%x", sha256.Sum256(draft.JSON()))
-	return patiently(ctx, &s.patience, func() (submission.Record, error) {
+	return withRetries(ctx, &s.retrier, func() (submission.Record, error) {
 		record, err := s.server.SubmitToSweep(ctx, body, key, s.sweep)
 		if err == nil && record.Status == lease.Failed {
 			return s.server.Redeploy(ctx, record.SubmissionID, token)
@@ -110,7 +111,7 @@ func (c *cli) followSweep(ctx context.Context, server client.Client, records []s
 		ids[i], places[r.SubmissionID] = r.SubmissionID, i
 	}
 	f := c.newFollower(ctx, server, c.stderr)
-	f.brief, f.patience.answered = true, true
+	f.brief, f.retrier.answered = true, true
 	f.onEnd = func(r submission.Record) { records[places[r.SubmissionID]] = r }
 	_, err := f.follow(ctx, ids...)
 	return err

@@ -60,7 +60,7 @@ func (c *cli) waitCommand() *cobra.Command {
 			return conclude(record)
 		case !errors.Is(err, context.DeadlineExceeded):
 			return err
-		case !f.patience.answered:
+		case !f.retrier.answered:
 			state = "could not be read"
 		case last.Trial != nil && *goal == forVerdict:
 			state += " (" + last.TrialSummary() + ")"

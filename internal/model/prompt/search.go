@@ -11,6 +11,8 @@ const (
 	ampleBytesPerToken = 8
 	// After this many estimates, every other step of a search halves its range.
 	trustedEstimates = 4
+	// A search ends within 1/slackDivisor of the limit, as each further step costs a call to the tokenizer.
+	slackDivisor = 50
 
 	unlimited = math.MaxInt32
 )
@@ -18,8 +20,8 @@ const (
 // search looks for the rung of a ladder that fills a limit, to within 1/slackDivisor of it.
 type search struct {
 	ladder
-	tokensOf     func(rung) (int, error)
-	slackDivisor int
+	tokenize Tokenizer
+	known    map[cut]Input // so that no cut is tokenized twice
 }
 
 // counted is a rung with the number of its tokens.
@@ -28,9 +30,14 @@ type counted struct {
 	tokens int
 }
 
-func (s *search) count(r rung) (counted, error) {
-	tokens, err := s.tokensOf(r)
-	return counted{r, tokens}, err
+func (s *search) count(r rung) (_ counted, err error) {
+	input, ok := s.known[r.cut]
+	if !ok {
+		input.Segments = s.render(r.cut)
+		input.Tokens, err = s.tokenize(input.Segments)
+		s.known[r.cut] = input
+	}
+	return counted{r, len(input.Tokens)}, err
 }
 
 // within returns the rung to use, or the lowest one if none fits.
@@ -88,7 +95,7 @@ func (s *search) fill(top, limit int) (counted, error) {
 			return under, nil
 		}
 	}
-	for step := 0; under.size == 0 || under.tokens < limit-limit/s.slackDivisor; step++ {
+	for step := 0; under.size == 0 || under.tokens < limit-limit/slackDivisor; step++ {
 		next := s.at(s.estimate(under, over, limit, step))
 		if next.size <= under.size {
 			next = s.above(under.size, over.size)
@@ -117,7 +124,7 @@ func (s *search) estimate(under, over counted, limit, step int) int {
 	if step >= trustedEstimates && step%2 == 0 {
 		return (under.size + over.size) / 2
 	}
-	want := limit - limit/(2*s.slackDivisor) - under.tokens
+	want := limit - limit/(2*slackDivisor) - under.tokens
 	return under.size + (over.size-under.size)*want/max(1, over.tokens-under.tokens)
 }
 

@@ -1,38 +1,32 @@
 package account
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 )
 
-// generation is how many buckets are kept before the idle ones start to be forgotten.
-const generation = 1 << 15
+// maxBuckets bounds the memory of one set of buckets.
+const maxBuckets = 1 << 16
 
-// buckets holds a token bucket, a minute deep, for each name. It keeps two generations
-// of them, so its memory is bounded, and a name that stays in use is never forgotten.
+// buckets holds a token bucket, a minute deep, for each name. The least recently used is the first to be forgotten.
 type buckets[Name comparable] struct {
-	mu           sync.Mutex
-	young, elder map[Name]*rate.Limiter
+	once  sync.Once
+	cache *lru.Cache[Name, *rate.Limiter]
 }
 
 func (b *buckets[Name]) of(name Name, perMinute int) *rate.Limiter {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if bucket := b.young[name]; bucket != nil {
-		return bucket
+	b.once.Do(func() { b.cache, _ = lru.New[Name, *rate.Limiter](maxBuckets) }) // only a size below 1 fails
+	fresh := rate.NewLimiter(rate.Limit(perMinute)/60, perMinute)
+	bucket, ok := b.cache.Get(name)
+	if !ok {
+		bucket, _, _ = b.cache.PeekOrAdd(name, fresh)
 	}
-	bucket := b.elder[name]
-	if bucket == nil {
-		bucket = rate.NewLimiter(rate.Limit(perMinute)/60, perMinute)
-	}
-	if b.young == nil || len(b.young) == generation {
-		b.young, b.elder = map[Name]*rate.Limiter{}, b.young
-	}
-	b.young[name] = bucket
-	return bucket
+	return cmp.Or(bucket, fresh)
 }
 
 // take takes a token from the name's bucket, or else says how long to wait for one. A rate of 0 is no limit.

@@ -31,15 +31,15 @@ func TestACrowdNeitherGrowsTheBucketsNorFreesOneWhoKeepsAsking(t *testing.T) {
 	const pest = -1
 	now := time.Now()
 	b.take(pest, 1, now)
-	for name := range 4 * generation {
+	for name := range 2 * maxBuckets {
 		if b.take(name, 1, now) > 0 {
 			t.Fatalf("newcomer %d was refused", name)
 		}
-		if name%(generation/2) == 0 && b.take(pest, 1, now) == 0 {
+		if name%(maxBuckets/4) == 0 && b.take(pest, 1, now) == 0 {
 			t.Fatalf("the pest was let in after %d others", name)
 		}
 	}
-	if held := len(b.young) + len(b.elder); held > 2*generation {
+	if held := b.cache.Len(); held > maxBuckets {
 		t.Errorf("it holds %d buckets", held)
 	}
 }

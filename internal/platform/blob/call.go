@@ -12,11 +12,11 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/minio/minio-go/v7"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 )
 
 const (
@@ -35,27 +35,16 @@ func (f *Folder) call(ctx context.Context, verb, name string, request func() err
 	if f.misnamed != nil {
 		return f.misnamed
 	}
-	for try := 1; ; try++ {
+	return retry.Do(ctx, retry.Policy{Backoff: retry.Backoff{First: f.limits.pause}, Tries: tries, Retryable: broke}, func() error {
 		err := request()
-		if err == nil {
-			return nil
-		}
-		if ctx.Err() != nil {
+		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if ours(err) {
+		if err == nil || ours(err) {
 			return err
 		}
-		failure := f.explain(verb+" "+strings.TrimSuffix(f.URL()+"/"+name, "/"), err).WithCause(err)
-		if try == tries || !broke(failure) {
-			return failure
-		}
-		select {
-		case <-time.After(f.limits.pause << (try - 1)):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+		return f.explain(verb+" "+strings.TrimSuffix(f.URL()+"/"+name, "/"), err).WithCause(err)
+	})
 }
 
 // ours reports whether err came from this package or from the local disk, and not from a request.

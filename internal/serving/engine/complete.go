@@ -8,6 +8,7 @@ import (
 
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 )
 
 const (
@@ -65,21 +66,22 @@ type Completion struct {
 const limitedTries = 3
 
 // Complete waits for the engine's rate limit, and for room in it, then samples.
-func (c *Client) Complete(ctx context.Context, r Request) (Completion, error) {
+func (c *Client) Complete(ctx context.Context, r Request) (completion Completion, _ error) {
 	requests := 1
 	if c.TakesMessages() {
 		requests = r.N
 	}
-	for try := 1; ; try++ {
+	var limited bool // by the engine; a refusal by the limiter or the gate has the same code, but is final
+	err := retry.Do(ctx, retry.Policy{Tries: limitedTries, Retryable: func(error) bool { return limited }}, func() (err error) {
+		completion, limited = Completion{}, false
 		if err := c.conn.pace.await(ctx, requests, r.Priority); err != nil {
-			return Completion{}, err
+			return err
 		}
-		completion, err := c.complete(ctx, r)
-		// The gate's own refusal has the code of a 429, but has used up the request's patience.
-		if err == nil || !fault.Is(err, codeBusy) || errors.Is(err, errBusy) || try == limitedTries {
-			return completion, err
-		}
-	}
+		completion, err = c.complete(ctx, r)
+		limited = fault.Is(err, codeBusy) && !errors.Is(err, errBusy)
+		return err
+	})
+	return completion, err
 }
 
 func (c *Client) complete(ctx context.Context, r Request) (Completion, error) {

@@ -148,28 +148,23 @@ func (s subject) typedSpecialTokensStayText(t *testing.T) {
 func (s subject) shortenedChatHasTheEnginesTokens(t *testing.T) {
 	words := rapid.SampledFrom([]string{" the", " the", " sea", " and", " lighthouse", "s", ",", ".", " ", "\n", " 1999", " café", "😀", "<|im_end|>"})
 	text := rapid.Map(rapid.SliceOfN(words, 3, 40), func(words []string) string { return strings.Join(words, "") })
-	shortened, inOneCall := 0, 0
+	shortened := 0
 	rapid.Check(t, func(rt *rapid.T) {
 		c := prompt.Conversation{BotName: "Ada", Memory: text.Draw(rt, "persona"), Prompt: text.Draw(rt, "scene")}
 		for i, message := range rapid.SliceOfN(text, 30, 40).Draw(rt, "messages") {
 			c.ChatHistory = append(c.ChatHistory, prompt.Message{Sender: []string{"You", "Ada"}[i%2], Message: message})
 		}
 		preset, _ := prompt.LookupPreset(rapid.SampledFrom([]string{"ChatML", "ChatMLNoThink", "Pygmalion"}).Draw(rt, "preset"))
-		calls := 0
-		got, err := prompt.FitSurveyed(c, preset.Formatter, 250,
-			func(text prompt.Segments) ([]int, error) { calls++; return s.client.Tokenize(t.Context(), text) },
-			func(text prompt.Segments) (prompt.Survey, error) { calls++; return s.client.Survey(t.Context(), text) })
-		if want := tokenize(t, s.client, got.Segments); err != nil || !slices.Equal(got.Tokens, want) {
+		got, err := prompt.Fit(c, preset.Formatter, 250, func(text prompt.Segments) ([]int, error) { return s.client.Tokenize(t.Context(), text) })
+		if want := tokenize(t, s.client, got.Segments); err != nil || !slices.Equal(got.Tokens, want) || len(want) > 250 {
 			rt.Fatalf("%q gives %v (%v), and the engine %v", got.Segments, got.Tokens, err, want)
 		}
 		if got.Dropped != (prompt.Dropped{}) {
-			if shortened++; calls == 1 {
-				inOneCall++
-			}
+			shortened++
 		}
 	})
-	if t.Logf("%d of %d took one call", inOneCall, shortened); inOneCall == 0 {
-		t.Error("no survey was of use")
+	if shortened == 0 {
+		t.Error("no chat was shortened")
 	}
 }
 

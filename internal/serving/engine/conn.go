@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -26,7 +25,6 @@ const (
 	queryTimeout     = 30 * time.Second // for all but generation, which has its caller's timeout
 	maxResponseBytes = 32 << 20
 	maxErrorBytes    = 64 << 10
-	maxPooledBytes   = 256 << 10
 	writeBufferBytes = 32 << 10 // so that most prompts go in one write
 	maxIdleConns     = 256
 	// Both engines close a connection that has been idle for 5 s.
@@ -102,36 +100,20 @@ func (c *conn) call(ctx context.Context, path string, request, response any) err
 		return err
 	}
 	defer resp.Body.Close()
-	body := buffers.Get().(*bytes.Buffer)
-	defer recycle(body)
-	if _, err := body.ReadFrom(io.LimitReader(resp.Body, maxResponseBytes+1)); err != nil {
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxResponseBytes+1))
+	if err != nil {
 		return c.broken(ctx, err)
 	}
-	if body.Len() > maxResponseBytes {
+	if len(body) > maxResponseBytes {
 		return badAnswer("is over %d MB", maxResponseBytes>>20)
 	}
-	switch response := response.(type) {
-	case nil:
-	case *verbatimBody:
-		*response = verbatimBody(body.String())
-	default:
-		if err := json.Unmarshal(body.Bytes(), response, wire); err != nil {
-			return notJSON(resp.Request.URL.Path, err)
-		}
+	if response == nil {
+		return nil
+	}
+	if err := json.Unmarshal(body, response, wire); err != nil {
+		return notJSON(resp.Request.URL.Path, err)
 	}
 	return nil
-}
-
-// verbatimBody is a response that is not decoded.
-type verbatimBody string
-
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func recycle(b *bytes.Buffer) {
-	if b.Cap() <= maxPooledBytes {
-		b.Reset()
-		buffers.Put(b)
-	}
 }
 
 // send returns an answer of 200, whose body the caller must close.
@@ -161,9 +143,6 @@ func (c *conn) newRequest(ctx context.Context, path string, request any) (*http.
 		encoded, err := json.Marshal(request, wire)
 		if err != nil {
 			return nil, fmt.Errorf("encode a request to %s: %w", path, err)
-		}
-		if p, ok := request.(interface{ addTo([]byte) []byte }); ok {
-			encoded = p.addTo(encoded)
 		}
 		method, body = http.MethodPost, bytes.NewReader(encoded)
 	}

@@ -3,14 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 )
 
 // llamaCpp speaks to llama-server.
@@ -71,41 +70,40 @@ func (llamaCpp) tokenize(ctx context.Context, c *conn, model string, q tokenQuer
 		ParseSpecial bool   `json:"parse_special"`
 		WithPieces   bool   `json:"with_pieces"`
 	}{model, q.text, q.addSpecial, !q.plain, q.withPieces}
-	_, tokens, err := c.tokens(ctx, request)
-	if err != nil {
-		return tokenized{}, err
+	if !q.withPieces {
+		var response struct{ Tokens []int }
+		err := c.query(ctx, "/tokenize", request, &response)
+		return tokenized{ids: response.Tokens}, err
 	}
+	var response struct{ Tokens []llamaToken }
+	err := c.query(ctx, "/tokenize", request, &response)
 	var t tokenized
-	if !q.withPieces || !tokens.Get("0").IsObject() {
-		t.ids, err = idsIn(tokens)
-		return t, err
-	}
-	for _, token := range tokens.ForEach {
-		id, err := strconv.Atoi(token.Get("id").Raw)
-		if err != nil {
-			return tokenized{}, notJSON(tokenizePath, err)
+	for _, token := range response.Tokens {
+		if t.ids = append(t.ids, token.ID); token.Piece != nil {
+			piece, _ := token.Piece.(string) // one that is not UTF-8 is a list of bytes, and no special token
+			t.pieces = append(t.pieces, piece)
 		}
-		t.ids, t.pieces = append(t.ids, id), append(t.pieces, llamaPiece(token.Get("piece")))
 	}
-	return t, nil
+	return t, err
 }
 
-// llamaPiece reads a token's spelling, which is a list of bytes when it is not UTF-8.
-func llamaPiece(piece gjson.Result) string {
-	if !piece.IsArray() {
-		return piece.Str
+// llamaToken is an id with its spelling, or a bare id from a server that cannot spell tokens.
+type llamaToken struct {
+	ID    int
+	Piece any
+}
+
+func (t *llamaToken) UnmarshalJSON(data []byte) error {
+	type object llamaToken
+	if data[0] == '{' {
+		return json.Unmarshal(data, (*object)(t))
 	}
-	var spelt []byte
-	for _, b := range piece.ForEach {
-		spelt = append(spelt, byte(b.Int()))
-	}
-	return string(spelt)
+	return json.Unmarshal(data, &t.ID)
 }
 
 type llamaRequest struct {
 	Sampling
 	streaming
-	prompted        `json:"-"`
 	Model           string   `json:"model,omitempty"`
 	N               int      `json:"n"`
 	MaxTokens       int      `json:"max_tokens"`
@@ -120,6 +118,7 @@ type llamaRequest struct {
 	Seed            int      `json:"seed"`
 	Grammar         string   `json:"grammar"`
 	CachePrompt     bool     `json:"cache_prompt"`
+	Prompt          []int    `json:"prompt"`
 }
 
 type llamaResponse struct {
@@ -137,7 +136,7 @@ type llamaResponse struct {
 
 func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := llamaRequest{
-		Sampling: r.Sampling, streaming: r.streaming(), Model: model, prompted: prompted{r.Prompt}, N: r.N, MaxTokens: r.MaxTokens,
+		Sampling: r.Sampling, streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
 		Stop: essential(slices.Concat(s.words, s.markers)), PreservedTokens: s.markers,
 		Samplers: vllmOrder, RepeatPenalty: 1, PenaltyWindow: r.MaxTokens,
 		Seed: randomSeed, Grammar: utf8Grammar, CachePrompt: true,
@@ -149,10 +148,9 @@ func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, 
 		return c.stream(ctx, "/v1/completions", request, r, s)
 	}
 	var response llamaResponse
-	err := c.call(ctx, "/v1/completions", request, &response)
-	for try := 1; try < llamaTries && isPassing(err); try++ {
-		err = c.call(ctx, "/v1/completions", request, &response)
-	}
+	err := retry.Do(ctx, retry.Policy{Tries: llamaTries, Retryable: isPassing}, func() error {
+		return c.call(ctx, "/v1/completions", request, &response)
+	})
 	if err != nil {
 		return nil, err
 	}

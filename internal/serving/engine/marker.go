@@ -27,24 +27,14 @@ func isMarker(piece string) bool {
 		strings.ContainsFunc(piece, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }
 
-var plainOpeners = [utf8.RuneSelf]bool{'<': true, '>': true, '[': true, ']': true, '|': true}
-
 func opensMarker(r rune) bool {
 	if r < utf8.RuneSelf {
-		return plainOpeners[r]
+		return r == '<' || r == '>' || r == '[' || r == ']' || r == '|'
 	}
 	return r != 'Ġ' && r != '▁' && unicode.IsSymbol(r) // those are how vocabularies spell a space
 }
 
-// holdsOpener is [strings.ContainsFunc] with no call for most characters.
-func holdsOpener(text string) bool {
-	for _, r := range text {
-		if (r >= utf8.RuneSelf || plainOpeners[r]) && opensMarker(r) {
-			return true
-		}
-	}
-	return false
-}
+func holdsOpener(text string) bool { return strings.ContainsFunc(text, opensMarker) }
 
 // markersAmong returns the special tokens among the pieces of text. A piece that
 // text does not hold is a vocabulary's spelling of bytes, such as <0x0A>.

@@ -3,12 +3,11 @@ package engine
 import (
 	"context"
 	"net/http"
-	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 )
 
 const (
@@ -21,12 +20,12 @@ const (
 
 // pace keeps requests within an engine's rate limit: the one that the operator states, and any that a 429 does.
 type pace struct {
-	interval time.Duration             // between requests; zero for none
-	restEnds atomic.Pointer[time.Time] // nil until the first 429, so that an engine with no limit costs no lock
+	interval time.Duration // between requests; zero for none
 
-	mu    sync.Mutex
-	next  time.Time // the first turn that live traffic has not booked, nor a 429 forbidden
-	spent time.Time // the time before this has paid for requests, so no job may claim it
+	mu       sync.Mutex
+	restEnds time.Time // when the last 429 runs out
+	next     time.Time // the first turn that live traffic has not booked, nor a 429 forbidden
+	spent    time.Time // the time before this has paid for requests, so no job may claim it
 }
 
 // AwaitRest waits until the engine's last 429 has run out. Call it before counting a prompt's tokens, which takes no turn.
@@ -56,22 +55,20 @@ func (p *pace) await(ctx context.Context, requests int, priority Priority) error
 		if wait <= 0 {
 			return nil
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := retry.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}
 }
 
 func (p *pace) awaitRest(ctx context.Context, priority Priority) error {
-	ends := p.restEnds.Load()
-	if ends == nil {
-		return nil
-	}
-	wait := time.Until(*ends)
+	p.mu.Lock()
+	wait := time.Until(p.restEnds)
+	p.mu.Unlock()
 	if priority == Live && wait > livePatience {
 		return tooSoon(wait)
 	}
-	return sleep(ctx, wait)
+	return retry.Sleep(ctx, wait)
 }
 
 // book takes the next turn for a live request, and waits for it.
@@ -85,7 +82,7 @@ func (p *pace) book(ctx context.Context, cost time.Duration) error {
 	if wait > livePatience {
 		return tooSoon(wait)
 	}
-	return sleep(ctx, wait)
+	return retry.Sleep(ctx, wait)
 }
 
 // claim pays for a job's request with time that has passed unused, so that it delays no live one.
@@ -107,33 +104,18 @@ func tooSoon(wait time.Duration) error {
 	return fault.New(fault.Busy, codeBusy, "the engine's rate limit allows no request for %s", wait.Round(time.Second)).WithHint("try again then")
 }
 
-func sleep(ctx context.Context, wait time.Duration) error {
-	if wait <= 0 {
-		return nil
-	}
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(wait):
-		return nil
-	}
-}
-
 // rest holds back all requests for as long as a 429 asks.
 func (p *pace) rest(header http.Header) {
-	rest := unstatedRest
-	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds >= 0 {
-		rest = time.Duration(min(seconds, longestRest.Seconds()) * float64(time.Second))
-	} else if until, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		rest = min(time.Until(until), longestRest)
+	wait, asked := retry.After(header, time.Now())
+	if !asked {
+		wait = unstatedRest
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	until := time.Now().Add(rest)
-	if ends := p.restEnds.Load(); ends == nil || until.After(*ends) {
-		p.restEnds.Store(&until)
+	if until := time.Now().Add(min(wait, longestRest)); until.After(p.restEnds) {
+		p.restEnds = until
 	}
-	if until.After(p.next) {
-		p.next = until
+	if p.restEnds.After(p.next) {
+		p.next = p.restEnds
 	}
 }

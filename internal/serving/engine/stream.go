@@ -1,13 +1,13 @@
 package engine
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"io"
 	"strings"
+
+	"github.com/tmaxmax/go-sse"
 
 	"gauntlet/internal/platform/fault"
 )
@@ -67,15 +67,16 @@ func (c *conn) stream(ctx context.Context, path string, request any, r Request, 
 			sent = len(safe)
 		}
 	}
-	lines := bufio.NewScanner(io.LimitReader(resp.Body, maxResponseBytes))
-	lines.Buffer(nil, maxResponseBytes)
-	for lines.Scan() {
-		var e event
-		data, isEvent := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
-		if data = bytes.TrimSpace(data); !isEvent || len(data) == 0 || string(data) == "[DONE]" {
+	for message, err := range sse.Read(io.LimitReader(resp.Body, maxResponseBytes), &sse.ReadConfig{MaxEventSize: maxResponseBytes}) {
+		if err != nil && finishReason == "" {
+			return nil, c.broken(ctx, err)
+		}
+		data := []byte(strings.TrimSpace(message.Data))
+		if len(data) == 0 || string(data) == "[DONE]" {
 			continue
 		}
-		if err := json.Unmarshal(data, &e); err != nil && lines.Err() == nil { // else it was cut short
+		var e event
+		if err := json.Unmarshal(data, &e); err != nil {
 			return nil, badAnswer("has an event that is not the JSON of its dialect").WithCause(err)
 		}
 		if len(e.Error) > len("null") {
@@ -89,9 +90,6 @@ func (c *conn) stream(ctx context.Context, path string, request any, r Request, 
 		}
 		tokens = max(tokens, e.Usage.Tokens)
 		pass(s.settled(text))
-	}
-	if err := lines.Err(); err != nil {
-		return nil, c.broken(ctx, err)
 	}
 	if finishReason == "" {
 		return nil, badAnswer("ends before the sample does")

@@ -42,32 +42,26 @@ type vocabulary struct {
 // token that user text spells, or helps to spell, is encoded as plain characters.
 // That takes one call, and one more the first time that a special token is typed.
 func (c *Client) Tokenize(ctx context.Context, segments prompt.Segments) ([]int, error) {
-	t, _, err := c.tokenize(ctx, newDraft(segments), false)
-	return t.ids, err
-}
-
-// tokenize leaves the pieces those of the text. added is how many more ids there are, for the sake of the one BOS.
-func (c *Client) tokenize(ctx context.Context, d draft, withPieces bool) (t tokenized, added int, err error) {
 	p, err := c.describe(ctx)
 	if err != nil {
-		return tokenized{}, 0, err
+		return nil, err
 	}
 	bos, _, err := c.Frame(ctx)
 	if err != nil {
-		return tokenized{}, 0, err
+		return nil, err
 	}
-	if t, err = c.encode(ctx, p, d, withPieces); err != nil {
-		return tokenized{}, 0, err
+	d := newDraft(segments)
+	ids, err := c.encode(ctx, p, d)
+	if err != nil {
+		return nil, err
 	}
-	if len(t.ids) == 0 && strings.TrimSpace(d.text) != "" {
-		return tokenized{}, 0, errNoTokens
+	if len(ids) == 0 && strings.TrimSpace(d.text) != "" {
+		return nil, errNoTokens
 	}
-	spelt := 0
-	for len(bos) > 0 && len(t.ids) >= spelt+len(bos) && slices.Equal(t.ids[spelt:spelt+len(bos)], bos) {
-		spelt += len(bos)
+	for len(bos) > 0 && len(ids) >= len(bos) && slices.Equal(ids[:len(bos)], bos) {
+		ids = ids[len(bos):]
 	}
-	t.ids = slices.Replace(t.ids, 0, spelt, bos...)
-	return t, len(bos) - spelt, nil
+	return slices.Concat(bos, ids), nil
 }
 
 // Encode is [Client.Tokenize] with nothing put before the text.
@@ -78,26 +72,35 @@ func (c *Client) Encode(ctx context.Context, segments prompt.Segments) ([]int, e
 	}
 	d := newDraft(segments)
 	if _, can := c.dialect.(llamaCpp); can && !d.templateMayHoldMarker() {
-		t, err := c.dialect.tokenize(ctx, c.conn, p.Model, tokenQuery{text: d.text, plain: true})
+		t, err := c.tokenize(ctx, p, tokenQuery{text: d.text, plain: true})
 		return t.ids, err
 	}
-	t, err := c.encode(ctx, p, d, false)
-	return t.ids, err
+	return c.encode(ctx, p, d)
+}
+
+// tokenize makes one call, and checks its answer.
+func (c *Client) tokenize(ctx context.Context, p *profile, q tokenQuery) (tokenized, error) {
+	t, err := c.dialect.tokenize(ctx, c.conn, p.Model, q)
+	if err == nil && (t.ids == nil || slices.ContainsFunc(t.ids, func(id int) bool { return id < 0 })) {
+		return tokenized{}, errNoTokens
+	}
+	return t, err
 }
 
 // encode tokenizes d with a wedge in each special token that its user text touches,
 // then takes the wedges' tokens out. vLLM cannot be told to ignore special tokens,
 // and tokenizing segments apart would change the tokens at their edges.
-func (c *Client) encode(ctx context.Context, p *profile, d draft, withPieces bool) (tokenized, error) {
+func (c *Client) encode(ctx context.Context, p *profile, d draft) ([]int, error) {
 	if !d.mayHoldMarker() {
-		return c.dialect.tokenize(ctx, c.conn, p.Model, tokenQuery{text: d.text, withPieces: withPieces})
+		t, err := c.tokenize(ctx, p, tokenQuery{text: d.text})
+		return t.ids, err
 	}
 	markers := p.vocabulary.learn(nil)
 	text := d.wedged(markers)
 	for range maxRounds {
-		t, err := c.dialect.tokenize(ctx, c.conn, p.Model, tokenQuery{text: text, withPieces: true})
+		t, err := c.tokenize(ctx, p, tokenQuery{text: text, withPieces: true})
 		if err != nil {
-			return tokenized{}, err
+			return nil, err
 		}
 		if len(t.pieces) == len(t.ids) {
 			markers = p.vocabulary.learn(markersAmong(t.pieces, d.text))
@@ -109,31 +112,23 @@ func (c *Client) encode(ctx context.Context, p *profile, d draft, withPieces boo
 			continue
 		}
 		if text == d.text {
-			return t, nil
+			return t.ids, nil
 		}
-		return c.withoutWedges(ctx, p, t)
+		return c.withoutWedges(ctx, p, t.ids)
 	}
-	return tokenized{}, badAnswer("to /tokenize keeps finding special tokens in plain text")
+	return nil, badAnswer("to /tokenize keeps finding special tokens in plain text")
 }
 
-func (c *Client) withoutWedges(ctx context.Context, p *profile, t tokenized) (kept tokenized, err error) {
+func (c *Client) withoutWedges(ctx context.Context, p *profile, ids []int) ([]int, error) {
 	plain, err := c.probe(ctx, p, tokenQuery{text: "a"})
 	if err != nil {
-		return kept, err
+		return nil, err
 	}
 	wedged, err := c.probe(ctx, p, tokenQuery{text: "a" + wedge})
 	if err != nil {
-		return kept, err
+		return nil, err
 	}
-	for i, id := range t.ids {
-		if slices.Contains(wedged.ids, id) && !slices.Contains(plain.ids, id) {
-			continue
-		}
-		if kept.ids = append(kept.ids, id); len(t.pieces) == len(t.ids) {
-			kept.pieces = append(kept.pieces, t.pieces[i])
-		}
-	}
-	return kept, nil
+	return slices.DeleteFunc(ids, func(id int) bool { return slices.Contains(wedged.ids, id) && !slices.Contains(plain.ids, id) }), nil
 }
 
 // Frame returns what the tokenizer puts around a text, which must not be changed. A model may name a BOS and not use it.
@@ -163,7 +158,7 @@ func (c *Client) probe(ctx context.Context, p *profile, q tokenQuery) (tokenized
 	if ok {
 		return t, nil
 	}
-	t, err := c.dialect.tokenize(ctx, c.conn, p.Model, q)
+	t, err := c.tokenize(ctx, p, q)
 	if err != nil {
 		return tokenized{}, err
 	}

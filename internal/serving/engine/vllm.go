@@ -2,10 +2,9 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 
 	"gauntlet/internal/platform/fault"
 )
@@ -63,26 +62,18 @@ func (vllm) tokenize(ctx context.Context, c *conn, model string, q tokenQuery) (
 		AddSpecial bool   `json:"add_special_tokens"`
 		WithPieces bool   `json:"return_token_strs,omitempty"`
 	}{model, q.text, q.addSpecial, q.withPieces}
-	answer, tokens, err := c.tokens(ctx, request)
-	if err != nil {
-		return tokenized{}, err
+	var response struct {
+		IDs    []int    `json:"tokens"`
+		Pieces []string `json:"token_strs"`
 	}
-	var t tokenized
-	if t.ids, err = idsIn(tokens); err == nil && q.withPieces {
-		t.pieces = make([]string, 0, len(t.ids))
-		for _, piece := range answer.Get("token_strs").ForEach {
-			if piece.Type == gjson.String {
-				t.pieces = append(t.pieces, piece.Str)
-			}
-		}
-	}
-	return t, err
+	err := c.query(ctx, "/tokenize", request, &response)
+	// A token with no spelling is null. Leaving it out shows the caller that the list is not whole.
+	return tokenized{response.IDs, slices.DeleteFunc(response.Pieces, func(piece string) bool { return piece == "" })}, err
 }
 
 type vllmRequest struct {
 	Sampling
 	streaming
-	prompted          `json:"-"`
 	Model             string   `json:"model"`
 	N                 int      `json:"n"`
 	MaxTokens         int      `json:"max_tokens"`
@@ -91,6 +82,7 @@ type vllmRequest struct {
 	Logprobs          *int     `json:"logprobs,omitempty"` // how many alternatives beside the sampled token
 	RepetitionPenalty float64  `json:"repetition_penalty"`
 	AddSpecial        bool     `json:"add_special_tokens"`
+	Prompt            []int    `json:"prompt"`
 }
 
 type vllmResponse struct {
@@ -107,7 +99,7 @@ type vllmResponse struct {
 
 func (vllm) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := vllmRequest{
-		Sampling: r.Sampling, streaming: r.streaming(), Model: model, prompted: prompted{r.Prompt}, N: r.N, MaxTokens: r.MaxTokens,
+		Sampling: r.Sampling, streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
 		Stop: s.words[:min(len(s.words), vllmMaxStops)], StopTokenIDs: s.ids, RepetitionPenalty: 1,
 	}
 	if r.Logprobs {

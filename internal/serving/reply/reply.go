@@ -111,8 +111,7 @@ func (r Request) prepare(ctx context.Context, client *engine.Client) (engine.Req
 		reply.ModelInput = prompt.ChatText(request.Messages)
 		return request, reply, nil
 	default:
-		survey := func(s prompt.Segments) (prompt.Survey, error) { return client.Survey(ctx, s) }
-		input, err = prompt.FitSurveyed(r.Conversation, r.Formatter, limit, tokenize, survey)
+		input, err = prompt.Fit(r.Conversation, r.Formatter, limit, tokenize)
 	}
 	request.Prompt = input.Tokens
 	return request, Reply{ModelInput: input.Segments.String(), PromptTokens: len(input.Tokens), Dropped: input.Dropped}, err

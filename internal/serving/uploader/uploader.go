@@ -18,6 +18,7 @@ import (
 	"gauntlet/internal/model/checkpoint/hub"
 	"gauntlet/internal/platform/blob"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 )
 
 // Command is the hidden command that runs [Run].
@@ -175,25 +176,25 @@ const (
 // it stopped, whereas a new Job would have to download everything again.
 func persist(ctx context.Context, events *eventWriter, step func() error) error {
 	var deadline time.Time
-	for reached := int64(-1); ; {
-		err := step()
-		cause, wait := fault.From(err), pause
-		if cause.Kind == fault.Busy {
-			wait = longWait
-		} else if err == nil || cause.Kind != fault.Unavailable {
-			return err
-		}
-		if now := events.furthest(); now > reached {
-			reached, deadline = now, time.Now().Add(patience)
-			events.logf("%s, so this step will be tried again for %s", cause.Message, patience)
-		}
-		if time.Now().After(deadline) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait):
-		}
-	}
+	reached := int64(-1)
+	return retry.Do(ctx, retry.Policy{
+		Backoff: retry.Backoff{First: pause, Max: pause},
+		Retryable: func(err error) bool {
+			cause := fault.From(err)
+			if cause.Kind != fault.Busy && cause.Kind != fault.Unavailable {
+				return false
+			}
+			if now := events.furthest(); now > reached {
+				reached, deadline = now, time.Now().Add(patience)
+				events.logf("%s, so this step will be tried again for %s", cause.Message, patience)
+			}
+			return time.Now().Before(deadline)
+		},
+		Wait: func(err error) time.Duration {
+			if fault.From(err).Kind == fault.Busy {
+				return longWait
+			}
+			return 0
+		},
+	}, step)
 }

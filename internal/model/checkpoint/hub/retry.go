@@ -5,8 +5,9 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
-	"strconv"
 	"time"
+
+	"gauntlet/internal/platform/retry"
 )
 
 const (
@@ -31,22 +32,19 @@ func isTransient(err error) bool {
 
 // retry calls try until it succeeds, fails for good, or has had its tries.
 func (c *Client) retry(ctx context.Context, try func() error) error {
-	for tries := 1; ; tries++ {
-		err := try()
-		transient, ok := errors.AsType[*transientError](err)
-		if !ok || tries == maxTries || transient.pause > maxPause {
-			return err
-		}
-		pause := c.backoff << (tries - 1)
-		if transient.asked {
-			pause = transient.pause + c.backoff // The Hub rounds down to whole seconds.
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	return retry.Do(ctx, retry.Policy{
+		Backoff: retry.Backoff{First: c.backoff}, Tries: maxTries,
+		Retryable: func(err error) bool {
+			transient, ok := errors.AsType[*transientError](err)
+			return ok && transient.pause <= maxPause
+		},
+		Wait: func(err error) time.Duration {
+			if transient, ok := errors.AsType[*transientError](err); ok && transient.asked {
+				return transient.pause + c.backoff // The Hub rounds down to whole seconds.
+			}
+			return 0
+		},
+	}, try)
 }
 
 // exhaustedQuota matches a RateLimit header with nothing remaining, as in `"api";r=0;t=55`.
@@ -54,17 +52,8 @@ var exhaustedQuota = regexp.MustCompile(`;\s*r=0;\s*t=(\d+)`)
 
 // askedPause returns how long a response asks its client to stay away.
 func askedPause(header http.Header) (time.Duration, bool) {
-	value := header.Get("Retry-After")
 	if match := exhaustedQuota.FindStringSubmatch(header.Get("RateLimit")); match != nil {
-		value = match[1]
+		header = http.Header{"Retry-After": {match[1]}}
 	}
-	if until, err := http.ParseTime(value); err == nil {
-		now, err := http.ParseTime(header.Get("Date")) // by the same clock
-		if err != nil {
-			now = time.Now()
-		}
-		return max(0, until.Sub(now)), true
-	}
-	seconds, err := strconv.ParseUint(value, 10, 31)
-	return time.Duration(seconds) * time.Second, err == nil
+	return retry.After(header, time.Now())
 }

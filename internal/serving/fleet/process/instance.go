@@ -11,6 +11,7 @@ import (
 
 	"gauntlet/internal/platform/child"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/serving/fleet"
 )
 
@@ -117,7 +118,7 @@ func (in *instance) watchHealth(ctx context.Context, r run) {
 	patience := in.config.Patience
 	check := newHealthCheck(in.first.socket, patience/3)
 	var lastPassed time.Time
-	for pause := 10 * time.Millisecond; sleep(ctx, pause); {
+	for pause := 10 * time.Millisecond; retry.Sleep(ctx, pause) == nil; {
 		switch {
 		case check.passes(ctx):
 			lastPassed, pause = time.Now(), patience/15
@@ -140,14 +141,4 @@ func (in *instance) describe() fleet.Instance {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return fleet.Instance{ID: in.first.ID, Phase: in.phase, URL: "unix://" + in.first.socket, LastWords: in.lastWords}
-}
-
-// sleep reports whether the pause ran its length before ctx ended.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
-	}
 }
