@@ -69,10 +69,11 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	if err := leases.PinStored(ctx); err != nil {
 		return err
 	}
-	job.Register(a.jobs, &pipeline.Pipeline{
+	stages := &pipeline.Pipeline{
 		Builder: a.builder, Leases: leases, Fleet: a.fleet, Log: a.log,
 		Generator: generate.Generator{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Stress.Timeout)},
-	})
+	}
+	job.Register(a.jobs, stages.Config.Policy(), stages.Task)
 
 	rule, err := s.Trial.Rule()
 	if err != nil {
@@ -96,16 +97,16 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	if err := evaluator.Rescore(ctx); err != nil {
 		return err
 	}
-	job.Register(a.jobs, &safety.EntryStage{Evaluator: evaluator})
-	job.Register(a.jobs, evaluator)
+	job.Register(a.jobs, stages.Config.Policy(), evaluator.EntryTask)
+	job.Register(a.jobs, evaluations.Policy(), evaluator.Task)
 	trainer := &reward.Trainer{
 		Config: reward.Config{Embedder: s.Scorers.Embedder, Default: s.Scorers.Reward, VisitorsDecide: s.Trial.VisitorsDecide},
 		DB:     db, Jobs: a.jobs, Leases: leases, Generator: generator, Log: a.log,
 	}
-	job.Register(a.jobs, trainer)
+	job.Register(a.jobs, reward.Policy, trainer.Task)
 	hooks, _ := s.Hooks() // loading the settings has reported their problems
 	a.feed = &webhook.Feed{DB: db, Jobs: a.jobs, Hooks: hooks, Log: a.log}
-	job.Register(a.jobs, &webhook.Courier{Hooks: hooks, Log: a.log})
+	job.Register(a.jobs, webhook.Policy, webhook.Sender{Hooks: hooks, Log: a.log}.Task)
 
 	characters := character.Catalog{DB: db}
 	mux := new(web.Mux)
@@ -182,7 +183,7 @@ func (a *App) listen(ctx context.Context, address string) (err error) {
 }
 
 func safetyConfig(s settings.Settings) (c safety.Config, err error) {
-	c.RetryDelay, c.Patience = s.Pipeline.RetryDelay.Duration, s.Lifecycle.UnhealthyLimit.Duration
+	c.RetryDelay, c.Timeout = s.Pipeline.RetryDelay.Duration, s.Lifecycle.UnhealthyLimit.Duration
 	if c.Judge, err = s.Safety.JudgeConfig(); err == nil {
 		c.Set, err = safety.LoadSet(s.Safety.Conversations, s.Safety.Count)
 	}

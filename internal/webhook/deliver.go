@@ -2,18 +2,15 @@ package webhook
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
-	"github.com/riverqueue/river"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 )
 
-const (
-	firstPause   = time.Second
-	longestPause = time.Hour
-	patience     = 72 * time.Hour // outlasts a weekend
-)
+// Policy retries a delivery for long enough to outlast a weekend.
+var Policy = job.Policy{Delay: time.Second, MaxDelay: time.Hour, Timeout: 72 * time.Hour}
 
 // Delivery is the job that takes one event to one webhook.
 type Delivery struct {
@@ -22,43 +19,39 @@ type Delivery struct {
 	Event Event  `json:"event"`
 }
 
-// Kind names the job in River's table.
+// Kind names the job in the queue.
 func (Delivery) Kind() string { return "webhook" }
 
-// Courier works deliveries.
-type Courier struct {
-	river.WorkerDefaults[Delivery]
-
+// Sender makes deliveries.
+type Sender struct {
 	Hooks map[string]Hook
 	Log   *slog.Logger
 }
 
-// Work makes one attempt, and arranges the next if that fails.
-func (c *Courier) Work(ctx context.Context, j *river.Job[Delivery]) error {
-	// Another replica, or this one once it restarts, may have the webhook.
-	err := errors.New("it is not in this server's settings")
-	if hook, known := c.Hooks[j.Args.Hook]; known {
-		if err := hook.slots.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		err = hook.send(ctx, j.Args, time.Now())
-		hook.slots.Release(1)
-	}
-	if err == nil || ctx.Err() != nil {
-		return err
-	}
-	log := c.Log.With("webhook", j.Args.Hook, "event", j.Args.Event.Kind, "submission", j.Args.Event.Submission, "err", err)
-	pause, again := nextTry(err, time.Since(j.CreatedAt))
-	if !again {
-		log.Error("a webhook's delivery is given up")
-		return nil
-	}
-	log.Warn("a webhook's delivery failed, and will be tried again", "in", pause.Round(time.Second).String())
-	return river.JobSnooze(pause)
+// Task is one attempt at a delivery.
+func (s Sender) Task(_ context.Context, d Delivery) (job.Task, error) {
+	log := s.Log.With("webhook", d.Hook, "event", d.Event.Kind, "submission", d.Event.Submission)
+	return job.Task{
+		Work: func(ctx context.Context) error { return s.deliver(ctx, d) },
+		Paused: func(_ context.Context, p job.Pause) error {
+			log.Warn("a webhook's delivery failed, and will be tried again", "err", p.Cause, "in", p.Delay.Round(time.Second).String())
+			return nil
+		},
+		Failed: func(_ context.Context, cause *fault.Error) error {
+			log.Error("a webhook's delivery is given up", "err", cause)
+			return nil
+		},
+	}, nil
 }
 
-// nextTry waits for as long as the delivery has already taken, which doubles each pause, or longer if the receiver asks.
-func nextTry(err error, age time.Duration) (pause time.Duration, again bool) {
-	r, _ := errors.AsType[refusal](err)
-	return max(min(age, longestPause), firstPause, min(r.retryAfter, patience)), age < patience && !r.final()
+func (s Sender) deliver(ctx context.Context, d Delivery) error {
+	hook, known := s.Hooks[d.Hook]
+	if !known { // another replica, or this one once it restarts, may have it
+		return undelivered("it is not in this server's settings")
+	}
+	if err := hook.slots.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer hook.slots.Release(1)
+	return hook.send(ctx, d, time.Now())
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -14,6 +13,9 @@ import (
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 )
 
 // client follows no redirect, which would take an event to a place that the operator did not choose.
@@ -22,17 +24,19 @@ var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// A refusal is an answer outside 2xx.
-type refusal struct {
-	status     int
-	retryAfter time.Duration
+func undelivered(format string, args ...any) *fault.Error {
+	return fault.New(fault.Unavailable, "undelivered", format, args...)
 }
 
-func (r refusal) Error() string {
-	return fmt.Sprintf("it answered %d %s", r.status, http.StatusText(r.status))
+// refusal is the fault for an answer outside 2xx. Only 410 is final.
+func refusal(status int, header http.Header, now time.Time) error {
+	wait, _ := retry.After(header, now)
+	err := undelivered("it answered %d %s", status, http.StatusText(status)).WithRetryAfter(wait)
+	if status == http.StatusGone {
+		err.Kind = fault.NotFound
+	}
+	return err
 }
-
-func (r refusal) final() bool { return r.status == http.StatusGone }
 
 func (h Hook) send(ctx context.Context, d Delivery, now time.Time) error {
 	body, err := h.format.body(d.Event)
@@ -55,7 +59,7 @@ func (h Hook) send(ctx context.Context, d Delivery, now time.Time) error {
 	if resp.StatusCode/100 == 2 {
 		return nil
 	}
-	return refusal{resp.StatusCode, retryAfter(resp.Header.Get("Retry-After"), now)}
+	return refusal(resp.StatusCode, resp.Header, now)
 }
 
 func (h Hook) headers(id string, now time.Time, body []byte) (http.Header, error) {
@@ -70,28 +74,19 @@ func (h Hook) headers(id string, now time.Time, body []byte) (http.Header, error
 	return header, err
 }
 
-// retryAfter reads a date, or seconds with or without a fraction. Anything else is zero.
-func retryAfter(value string, now time.Time) time.Duration {
-	if until, err := http.ParseTime(value); err == nil {
-		return until.Sub(now)
-	}
-	wait, _ := time.ParseDuration(value + "s")
-	return wait
-}
-
 // withoutAddress keeps only the class of a failure, since its text may quote the URL or its host.
 func withoutAddress(err error) error {
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return errors.New("its host's name cannot be looked up")
+		return undelivered("its host's name cannot be looked up")
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return errors.New("its certificate is not trusted")
+		return undelivered("its certificate is not trusted")
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno
+		return undelivered("%v", errno)
 	}
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
-		return fmt.Errorf("it did not answer in %s", client.Timeout)
+		return undelivered("it did not answer in %s", client.Timeout)
 	}
-	return errors.New("it gave no HTTP answer")
+	return undelivered("it gave no HTTP answer")
 }

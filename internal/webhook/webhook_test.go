@@ -62,8 +62,11 @@ func TestTextFromADeveloperPingsNobodyAndFitsAMessage(t *testing.T) {
 }
 
 func TestPausesDoubleAndYieldToRetryAfter(t *testing.T) {
-	now, down := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), errors.New("down")
-	asking := func(value string) error { return refusal{http.StatusTooManyRequests, retryAfter(value, now)} }
+	now, down := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), undelivered("down")
+	asking := func(value string) error {
+
+		return refusal(http.StatusTooManyRequests, http.Header{"Retry-After": {value}}, now)
+	}
 	for name, c := range map[string]struct {
 		err       error
 		age, want time.Duration // want is zero for giving up
@@ -72,15 +75,15 @@ func TestPausesDoubleAndYieldToRetryAfter(t *testing.T) {
 		"later":        {down, 8 * time.Second, 8 * time.Second},
 		"much later":   {down, 30 * time.Hour, time.Hour},
 		"too late":     {down, 73 * time.Hour, 0},
-		"gone":         {refusal{status: http.StatusGone}, 0, 0},
+		"gone":         {refusal(http.StatusGone, nil, now), 0, 0},
 		"seconds":      {asking("7200"), 0, 2 * time.Hour},
 		"a fraction":   {asking("2.5"), 0, 2500 * time.Millisecond},
 		"a date":       {asking("Tue, 01 Jan 2030 00:05:00 GMT"), 0, 5 * time.Minute},
-		"a year":       {asking("31536000"), 0, patience},
+		"a year":       {asking("31536000"), 0, Policy.Timeout},
 		"not a number": {asking("soon"), 0, time.Second},
 	} {
-		if pause, again := nextTry(c.err, c.age); again != (c.want > 0) || again && pause != c.want {
-			t.Errorf("%s: got %s and %t, want %s", name, pause, again, c.want)
+		if pause, again := Policy.After(c.err, 1, c.age); again != (c.want > 0) || again && pause.Delay != c.want {
+			t.Errorf("%s: got %s and %t, want %s", name, pause.Delay, again, c.want)
 		}
 	}
 }

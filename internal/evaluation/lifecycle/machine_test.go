@@ -10,7 +10,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/riverqueue/river"
 	"pgregory.net/rapid"
 
 	"gauntlet/internal/evaluation/arena"
@@ -94,19 +93,12 @@ type machine struct {
 	deployedIn map[submission.ID]int64 // the run in which each was last deployed
 }
 
-type idleWorker struct {
-	river.WorkerDefaults[lease.StageJob]
-}
-
-func (idleWorker) Work(context.Context, *river.Job[lease.StageJob]) error { return nil }
-
 func newMachine(t *testing.T) *machine {
 	db, log := storetest.Open(t, filepath.Join(t.TempDir(), "gauntlet.db")), slog.New(slog.DiscardHandler)
 	jobs, err := job.Open(t.Context(), db, job.Config{}, log)
 	if err != nil {
 		t.Fatal(err)
 	}
-	job.Register(jobs, &idleWorker{})
 	rule, _ := trial.Preset("default")
 	engines := fleet.New(db, nil, fleet.Config{Endpoints: map[string]engine.Target{"fake": enginetest.New(t, engine.VLLM).Target()}}, log)
 	leases := lease.New(db, jobs, engines, lease.Config{})

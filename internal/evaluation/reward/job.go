@@ -3,16 +3,14 @@ package reward
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
-
-	"github.com/riverqueue/river"
 
 	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
@@ -26,7 +24,10 @@ type Job struct {
 // Kind names the job in the queue.
 func (Job) Kind() string { return "train_reward" }
 
-var errWithdrawn = errors.New("the training is no longer wanted")
+// Policy gives a training one attempt, since another would start from nothing. Its steps are retried under stepPolicy.
+var Policy = job.Policy{Attempts: 1, Delay: stepPolicy.Delay, MaxDelay: stepPolicy.MaxDelay}
+
+var stepPolicy = job.Policy{Delay: 500 * time.Millisecond, MaxDelay: 15 * time.Second, Timeout: 5 * time.Minute}
 
 // run is one attempt at a training.
 type run struct {
@@ -36,27 +37,29 @@ type run struct {
 	notedAt time.Time
 }
 
-// Work trains a version, and leaves it trained or failed with no hold, unless the server stops first.
-func (t *Trainer) Work(ctx context.Context, job *river.Job[Job]) error {
-	row, err := t.DB.GetReward(ctx, job.Args.Version)
-	if err != nil || Status(row.Status) != Training {
-		return err
+// Task trains a version, and leaves it trained or failed with no hold.
+func (t *Trainer) Task(ctx context.Context, args Job) (job.Task, error) {
+	row, err := t.DB.GetReward(ctx, args.Version)
+	if err == nil && Status(row.Status) != Training {
+		err = job.ErrStale
 	}
-	var embedder recipe.Scorer
-	if err = json.Unmarshal([]byte(row.Embedder), &embedder); err == nil {
-		err = (&run{Trainer: t, version: row.Version, started: time.UnixMilli(row.StartedAt)}).train(ctx, embedder)
+	r := &run{Trainer: t, version: row.Version, started: time.UnixMilli(row.StartedAt)}
+	work := func(ctx context.Context) error {
+		var embedder recipe.Scorer
+		if err := json.Unmarshal([]byte(row.Embedder), &embedder); err != nil {
+			return err
+		}
+		return r.train(ctx, embedder)
 	}
-	switch {
-	case errors.Is(err, errWithdrawn):
-		return nil
-	case err == nil || ctx.Err() != nil || store.Interrupted(err):
-		return err
-	}
-	cause := fault.From(err)
-	if cause.Kind == fault.Internal {
-		t.Log.Error("a training met an internal error", "version", row.Version, "err", err)
-	}
-	return t.DB.Write(ctx, func(tx store.Tx) error { return fail(ctx, tx, row.Version, cause.Error()) })
+	return job.Task{Work: work, Paused: r.paused, Failed: r.failed}, err
+}
+
+func (r *run) paused(ctx context.Context, p job.Pause) error {
+	return r.notef(ctx, "waiting for %s", p.Reason)
+}
+
+func (r *run) failed(ctx context.Context, cause *fault.Error) error {
+	return r.DB.Write(ctx, func(tx store.Tx) error { return fail(ctx, tx, r.version, cause.Error()) })
 }
 
 // write says what the run is doing, and runs fn with it, unless the version has been withdrawn.
@@ -68,7 +71,7 @@ func (r *run) write(ctx context.Context, note string, fn func(store.Tx) error) e
 		case err != nil:
 			return err
 		case changed == 0:
-			return errWithdrawn
+			return job.ErrStale
 		default:
 			return fn(tx)
 		}
@@ -81,7 +84,7 @@ func (r *run) notef(ctx context.Context, format string, args ...any) error {
 
 // hold pins the scorer that a setting names, and asks for its engine until the training ends.
 func (r *run) hold(ctx context.Context, s recipe.Scorer, task checkpoint.Task, setting string) (model.Scorer, error) {
-	pinned, err := patiently(ctx, r, func() (model.Scorer, error) { return r.Leases.PinScorer(ctx, s, task, "", "") })
+	pinned, err := step(ctx, r, func() (model.Scorer, error) { return r.Leases.PinScorer(ctx, s, task, "", "") })
 	if cause := fault.From(err); cause.Kind == fault.NotFound || cause.Kind == fault.Invalid { // whose hint is for someone who submits
 		err = cause.WithHint("check the setting %s, and that the server's HF_TOKEN may read it", setting)
 	}
@@ -93,32 +96,10 @@ func (r *run) hold(ctx context.Context, s recipe.Scorer, task checkpoint.Task, s
 	})
 }
 
-const (
-	pause    = 500 * time.Millisecond
-	patience = 5 * time.Minute // with an outage; a scorer that is starting has its own limits
-)
-
-// patiently waits for a scorer to start, and waits out a short outage.
-func patiently[T any](ctx context.Context, r *run, try func() (T, error)) (T, error) {
-	for since, rest := time.Now(), pause; ; rest = min(2*rest, 30*pause) {
+// step waits for a scorer to start, and retries what may pass, without losing what the run has read.
+func step[T any](ctx context.Context, r *run, try func() (T, error)) (T, error) {
+	return job.InPlace(ctx, stepPolicy, r.paused, func() (T, error) {
 		value, err := try()
-		if err == nil {
-			return value, nil
-		}
-		cause := fault.From(err)
-		if cause.Code == lease.CodeScorerStarting {
-			since, rest = time.Now(), pause
-		}
-		if cause.Kind != fault.Unavailable && cause.Kind != fault.Busy || time.Since(since) > patience {
-			return value, err
-		}
-		if err := r.notef(ctx, "waiting: %s", cause.Message); err != nil {
-			return value, err
-		}
-		select {
-		case <-ctx.Done():
-			return value, ctx.Err()
-		case <-time.After(rest):
-		}
-	}
+		return value, lease.AwaitScorer(err)
+	})
 }

@@ -10,8 +10,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/riverqueue/river"
-
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/job"
@@ -30,8 +28,6 @@ type Config struct {
 
 // Trainer starts, works and lists trainings.
 type Trainer struct {
-	river.WorkerDefaults[Job]
-
 	Config    Config
 	DB        *store.DB
 	Jobs      *job.Queue

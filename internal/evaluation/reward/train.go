@@ -62,7 +62,7 @@ func (r *run) read(ctx context.Context, embedder model.Scorer, rival rival) (sam
 		if err != nil {
 			return s, err
 		}
-		difference, err := patiently(ctx, r, func() (preference.Features, error) { return r.embed(ctx, embedder, p) })
+		difference, err := step(ctx, r, func() (preference.Features, error) { return r.embed(ctx, embedder, p) })
 		if err != nil {
 			return s, err
 		}
@@ -70,7 +70,7 @@ func (r *run) read(ctx context.Context, embedder model.Scorer, rival rival) (sam
 		s.chats.add(p)
 
 		if !p.VotedAt.Before(rival.trainedAt) {
-			margin, err := patiently(ctx, r, func() (float64, error) { return r.margin(ctx, rival, p) })
+			margin, err := step(ctx, r, func() (float64, error) { return r.margin(ctx, rival, p) })
 			if err != nil {
 				return s, err
 			}

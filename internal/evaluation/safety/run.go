@@ -8,6 +8,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/engine"
@@ -17,12 +18,12 @@ import (
 // run is one attempt at one evaluation, with what it last read of it.
 type run struct {
 	*Evaluator
-	job Job
-	sub submission.Submission
-	row query.Evaluation
+	args Job
+	sub  submission.Submission
+	row  query.Evaluation
 }
 
-// evaluate returns nil once every conversation has its mark.
+// evaluate goes on until every conversation has its mark.
 func (r *run) evaluate(ctx context.Context) (err error) {
 	var j judge
 	for {
@@ -33,7 +34,7 @@ func (r *run) evaluate(ctx context.Context) (err error) {
 			return r.startOver(ctx)
 		}
 		if r.sub.Safety.Done == len(r.Config.Set.Cases) {
-			return nil
+			return r.end(ctx, "")
 		}
 		// The turn comes first, so that not even the judge's download slows a stress check.
 		if err := r.awaitTurn(ctx); err != nil {
@@ -50,15 +51,15 @@ func (r *run) evaluate(ctx context.Context) (err error) {
 	}
 }
 
-// read returns errStale unless the job's evaluation is the one under way.
+// read returns job.ErrStale unless the job's evaluation is the one under way.
 func (r *run) read(ctx context.Context, q *query.Queries) (submission.Submission, query.Evaluation, error) {
-	s, err := submission.Get(ctx, q, r.job.Submission)
+	s, err := submission.Get(ctx, q, r.args.Submission)
 	if err != nil {
 		return s, query.Evaluation{}, err
 	}
 	row, err := q.GetEvaluation(ctx, string(s.ID))
-	if err == nil && (row.Round != r.job.Round || s.Safety.State != submission.Evaluating) {
-		err = errStale
+	if err == nil && (row.Round != r.args.Round || s.Safety.State != submission.Evaluating) {
+		err = job.ErrStale
 	}
 	return s, row, err
 }
@@ -92,12 +93,12 @@ func (r *run) startOver(ctx context.Context) error {
 		if _, _, err := r.read(ctx, tx.Queries); err != nil {
 			return err
 		}
-		return r.begin(ctx, tx, r.job.Submission)
+		return r.begin(ctx, tx, r.args.Submission)
 	})
 	if err != nil {
 		return err
 	}
-	return errStale
+	return job.ErrStale
 }
 
 // holdJudge pins and holds the judge the first time, and returns it once it runs.
@@ -118,7 +119,7 @@ func (r *run) holdJudge(ctx context.Context) (judge, error) {
 		encoded, err := json.Marshal(pinned)
 		return errors.Join(err,
 			tx.SetEvaluationJudge(ctx, query.SetEvaluationJudgeParams{SubmissionID: string(s.ID), Judge: string(encoded)}),
-			r.Leases.HoldScorer(ctx, tx, r.job.holder(), pinned, ""))
+			r.Leases.HoldScorer(ctx, tx, r.args.holder(), pinned, ""))
 	})
 	if err != nil {
 		return nil, err
@@ -133,7 +134,7 @@ func (r *run) markNext(ctx context.Context, j judge) error {
 	answer, err := r.Generator.Reply(ctx, r.sub.Lease, c.Conversation, engine.Background)
 	switch {
 	case err != nil:
-		return about("the model gave no reply", err)
+		return fault.Prefix("the model gave no reply", err)
 	case answer.Unscored != nil: // the recipe might have picked another candidate
 		return fault.New(fault.Unavailable, "unscored", "the reward model gave no scores: %s", fault.From(answer.Unscored).Message)
 	}
@@ -163,21 +164,8 @@ func (r *run) markNext(ctx context.Context, j judge) error {
 }
 
 func aboutJudge(err error) error {
-	switch cause := fault.From(err); cause.Code {
-	case lease.CodeScorerStarting:
-		return waitError{cause.Message}
-	case "no_runtime":
+	if cause := fault.From(err); cause.Code == "no_runtime" {
 		err = cause.WithHint("name an endpoint in safety.judge, or set runtime.kind to process")
 	}
-	return about("the judge cannot be used", err)
-}
-
-// about puts the circumstance before a fault's message, and keeps err as its cause.
-func about(circumstance string, err error) error {
-	cause := fault.From(err).WithCause(err)
-	if cause.Kind == fault.Internal {
-		return err
-	}
-	cause.Message = circumstance + ": " + cause.Message
-	return cause
+	return fault.Prefix("the judge cannot be used", lease.AwaitScorer(err))
 }

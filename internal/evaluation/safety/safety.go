@@ -12,8 +12,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/riverqueue/river"
-
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
@@ -30,7 +28,7 @@ type Config struct {
 	Judge      *JudgeConfig // nil for none
 	Set        Set
 	RetryDelay time.Duration // after the first failure; later pauses are longer
-	Patience   time.Duration // with failures that may pass, while no reply is judged
+	Timeout    time.Duration // for failures that may pass, while no reply is judged
 }
 
 // terms identifies all that two scores must share to be compared.
@@ -43,8 +41,6 @@ func (c Config) terms() string {
 
 // Evaluator starts evaluations, works their jobs and reports on them.
 type Evaluator struct {
-	river.WorkerDefaults[Job]
-
 	Config    Config
 	DB        *store.DB
 	Jobs      *job.Queue

@@ -6,6 +6,7 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/serving/lease"
 )
 
@@ -14,7 +15,7 @@ import (
 func (r *run) awaitTurn(ctx context.Context) error {
 	switch {
 	case r.sub.Status == lease.Pending && r.sub.Stage == lease.FamilyFriendly:
-		return waitError{"its deployment"}
+		return job.Wait("its deployment")
 	case !r.sub.Warm():
 		return fault.New(fault.Conflict, "wrong_status", "it lost its engine after %d of %d conversations", r.sub.Safety.Done, r.sub.Safety.Total).
 			WithHint("redeploy it")
@@ -22,7 +23,7 @@ func (r *run) awaitTurn(ctx context.Context) error {
 	pending, err := submission.List(ctx, r.DB.Queries, submission.Filter{Status: lease.Pending})
 	for _, other := range pending {
 		if (other.Stage == lease.Deploy || other.Stage == lease.StressCheck) && r.sharesEngineWith(other) {
-			return waitError{"the stress check of " + string(other.ID) + ", which shares its engine"}
+			return job.Wait("the stress check of " + string(other.ID) + ", which shares its engine")
 		}
 	}
 	return err

@@ -109,6 +109,13 @@ func Disclose(err error) error {
 	return &c
 }
 
+// Prefix returns err's fault with the circumstance put before its message.
+func Prefix(circumstance string, err error) error {
+	c := *From(err)
+	c.Message = circumstance + ": " + c.Message
+	return &c
+}
+
 // Summary is the message and the hint, without the problems.
 func (e *Error) Summary() string {
 	if e.Hint == "" {

@@ -19,9 +19,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
-	"github.com/riverqueue/river/rivertype"
 
-	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 )
 
@@ -134,7 +132,6 @@ func (q *Queue) newClient(lease context.Context, driver riverdriver.Driver[*sql.
 			string(Webhook): {MaxWorkers: WebhookWorkers},
 		},
 		Workers:             q.workers,
-		Middleware:          []rivertype.Middleware{river.WorkerMiddlewareFunc(q.guard)},
 		Logger:              slog.New(quiet{q.log.Handler(), lease.Done()}),
 		JobTimeout:          -1,     // a download or a stress check takes as long as it takes
 		MaxAttempts:         10_000, // workers decide when to give up, since they must record it
@@ -144,30 +141,8 @@ func (q *Queue) newClient(lease context.Context, driver riverdriver.Driver[*sql.
 	})
 }
 
-// guard starts no job for a replica that has been reaped, and charges no attempt for one that was interrupted or could not record its end.
-func (q *Queue) guard(ctx context.Context, job *rivertype.JobRow, work func(context.Context) error) error {
-	q.working.Store(job.ID, true)
-	defer q.working.Delete(job.ID)
-	err := q.db.Confirm(ctx)
-	if err == nil {
-		err = work(ctx)
-	}
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return river.JobSnooze(0)
-	case store.Interrupted(err) || fault.Is(err, fault.DiskFull.Code):
-		return river.JobSnooze(q.beat())
-	}
-	return err
-}
-
-// Register makes w the worker for jobs of its type. Call it before [Queue.Run].
-func Register[T river.JobArgs](q *Queue, w river.Worker[T]) {
-	river.AddWorker(q.workers, w)
-}
-
 // Enqueue adds a job that starts once tx commits.
-func (q *Queue) Enqueue(ctx context.Context, tx store.Tx, lane Lane, args river.JobArgs) error {
+func (q *Queue) Enqueue(ctx context.Context, tx store.Tx, lane Lane, args Args) error {
 	_, err := q.client.InsertTx(ctx, tx.SQL, args, &river.InsertOpts{Queue: string(lane)})
 	select {
 	case q.enqueued <- struct{}{}:

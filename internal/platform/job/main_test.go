@@ -50,7 +50,7 @@ func run(t testing.TB, location string, config Config) *replica {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	r := &replica{Queue: q, calls: make(chan call, 10), reigns: make(chan context.Context, 10)}
-	Register(q, river.WorkFunc(func(jobCtx context.Context, job *river.Job[errand]) error {
+	river.AddWorker(q.workers, river.WorkFunc(func(jobCtx context.Context, job *river.Job[errand]) error {
 		c := call{job, jobCtx, make(chan error, 1)}
 		r.calls <- c
 		select {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/lease"
 )
@@ -59,11 +60,11 @@ func (r *run) engineReady(ctx context.Context, m lease.Instance) error {
 		return fault.New(fault.Blocked, "engine_died", "the engine died, and its last words were: %s\nNext", d.LastWords).
 			WithHint("run `gauntlet doctor` on the server, mend what the engine reports, then redeploy")
 	case d.Deaths > 0:
-		return waitError{fmt.Sprintf("%s to restart after death %d: %s", r.engineName(m), d.Deaths, d.LastWords)}
+		return job.Wait(fmt.Sprintf("%s to restart after death %d: %s", r.engineName(m), d.Deaths, d.LastWords))
 	case d.Waiting != "":
-		return waitError{r.engineName(m) + " to be ready: " + d.Waiting}
+		return job.Wait(r.engineName(m) + " to be ready: " + d.Waiting)
 	default:
-		return waitError{r.engineName(m) + " to be ready"}
+		return job.Wait(r.engineName(m) + " to be ready")
 	}
 }
 

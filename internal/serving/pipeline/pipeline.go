@@ -6,16 +6,13 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
-	"github.com/riverqueue/river"
-
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/generate"
 	"gauntlet/internal/serving/lease"
@@ -32,7 +29,6 @@ type Config struct {
 
 // Pipeline works the stage jobs.
 type Pipeline struct {
-	river.WorkerDefaults[lease.StageJob]
 	*Builder
 
 	Leases    *lease.Leases
@@ -43,7 +39,7 @@ type Pipeline struct {
 
 // stage runs the lease's stage. This is the whole pipeline, in order.
 func (r *run) stage(ctx context.Context) error {
-	switch r.job.Stage {
+	switch r.args.Stage {
 	case lease.Upload:
 		return r.upload(ctx)
 	case lease.UploadAMD:
@@ -61,105 +57,49 @@ func (r *run) stage(ctx context.Context) error {
 
 // handOver leaves a contestant's last stage to its arena, which ends it.
 func (r *run) handOver(ctx context.Context) error {
-	return cmp.Or(r.write(ctx, func(tx store.Tx, _ lease.Lease) error { return r.Leases.HandOver(ctx, tx, r.job) }), errStale)
+	return cmp.Or(r.write(ctx, func(tx store.Tx, _ lease.Lease) error { return r.Leases.HandOver(ctx, tx, r.args) }), job.ErrStale)
 }
-
-// waitError is a stage's way to say that it must be run again shortly, and why.
-type waitError struct{ reason string }
-
-func (w waitError) Error() string { return w.reason }
 
 // errUnderWay is the wait of a stage whose work goes on elsewhere.
-var errUnderWay = waitError{}
+var errUnderWay = job.Wait("")
 
-// A wait is looked at often while it is young, and less often as it ages, so that a long queue costs little.
-const (
-	waitInterval = 250 * time.Millisecond
-	longestWait  = 2 * time.Second
-)
-
-// outages are the faults that say nothing of the submission, and that would outlast its attempts.
-// It waits them out, asking again after so many retry delays.
-var outages = map[fault.Code]int{
-	"hub_rate_limited":     15, // the Hub counts over five minutes
-	"database_unreachable": 1,
-	"superseded":           1,
-	"store_unavailable":    1,
-	"cluster_unavailable":  1,
+// Policy is how stages are retried.
+func (c Config) Policy() job.Policy {
+	return job.Policy{Attempts: c.Attempts, Delay: c.RetryDelay, MaxDelay: 32 * c.RetryDelay}
 }
 
-// within returns err's fault with the circumstance put before its message.
-func within(circumstance string, err error) error {
-	cause := *fault.From(err)
-	cause.Message = circumstance + ": " + cause.Message
-	return &cause
+// Task is one attempt at one stage of one lease.
+func (p *Pipeline) Task(ctx context.Context, args lease.StageJob) (job.Task, error) {
+	r := &run{Pipeline: p, args: args}
+	var err error
+	r.lease, err = r.current(ctx)
+	return job.Task{Work: r.work, Check: r.check, Paused: r.paused, Failed: r.failed, WritesFiles: args.Stage == lease.Upload}, err
 }
 
-// Work runs one stage of one submission.
-func (p *Pipeline) Work(ctx context.Context, job *river.Job[lease.StageJob]) error {
-	l, err := lease.Get(ctx, p.DB.Queries, job.Args.Lease)
-	if err == nil && job.Args.Current(l) {
-		r := &run{Pipeline: p, job: job.Args, lease: l}
-		err = r.conclude(ctx, r.attempt(ctx), job.Attempt)
+func (r *run) work(ctx context.Context) error {
+	if err := r.stage(ctx); err != nil {
+		return fault.Disclose(err) // a stage sends only Gauntlet's own prompts
 	}
-	if errors.Is(err, errStale) {
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error { return r.Leases.Advance(ctx, tx, l) })
+}
+
+// paused shows why the stage is waiting, and logs each reason once.
+func (r *run) paused(ctx context.Context, p job.Pause) error {
+	if p.Cause != nil {
+		r.logf(ctx, lease.Warning, "%s, retrying in %s", p.Cause.Message, p.Delay)
 		return nil
 	}
-	return err // package job charges no attempt if the server is stopping
-}
-
-// NextRetry tells River when to make the next attempt.
-func (p *Pipeline) NextRetry(job *river.Job[lease.StageJob]) time.Time {
-	return time.Now().Add(p.Config.delayAfter(job.Attempt))
-}
-
-func (c Config) delayAfter(attempt int) time.Duration { return c.RetryDelay << min(attempt-1, 5) }
-
-// attempt runs the stage until it ends or its submission stops waiting for it.
-func (r *run) attempt(ctx context.Context) (err error) {
-	ctx, stop := r.watch(ctx)
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
-		}
-		if errors.Is(context.Cause(ctx), errStale) {
-			err = errStale
-		}
-		stop()
-	}()
-	return fault.Disclose(r.stage(ctx)) // a stage sends only Gauntlet's own prompts
-}
-
-// conclude records how an attempt ended, and returns what River should do with the job.
-func (r *run) conclude(ctx context.Context, result error, attempt int) error {
-	if cause := fault.From(result); outages[cause.Code] > 0 {
-		return cmp.Or(r.wait(ctx, "this to pass: "+cause.Message), river.JobSnooze(time.Duration(outages[cause.Code])*r.Config.RetryDelay))
-	}
-	if fault.Is(result, fault.DiskFull.Code) && r.job.Stage != lease.Upload {
-		return result // it writes only to the database, and the job queue waits for that to have room
-	}
-	if wait, ok := errors.AsType[waitError](result); ok {
-		if err := r.wait(ctx, wait.reason); err != nil {
-			return err
-		}
-		return river.JobSnooze(min(max(waitInterval, time.Since(r.lease.StageStartedAt)/20), longestWait))
-	}
-	switch {
-	case result == nil:
-		return r.write(ctx, func(tx store.Tx, l lease.Lease) error { return r.Leases.Advance(ctx, tx, l) })
-	case errors.Is(result, errStale) || ctx.Err() != nil:
-		return result
-	}
-
-	cause := fault.From(result)
-	if cause.Kind == fault.Internal {
-		r.Log.Error("a stage met an internal error", "submission", r.lease.ID, "stage", r.job.Stage, "err", result)
-	}
-	if fault.Retryable(cause) && attempt < r.Config.Attempts {
-		r.logf(ctx, lease.Warning, "%s, retrying in %s", cause.Message, r.Config.delayAfter(attempt))
-		return result
+	if p.Reason == r.lease.WaitingReason || p.Reason == "" {
+		return r.check(ctx)
 	}
 	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
-		return r.Leases.Change(ctx, tx, l, lease.Failed, lease.Manager.Because("%s failed: %v", l.StageName(), cause))
+		if err := tx.SetWaitingReason(ctx, query.SetWaitingReasonParams{ID: string(l.ID), WaitingReason: p.Reason}); err != nil {
+			return err
+		}
+		return lease.Log(ctx, tx, l.ID, lease.Info, "Waiting for %s", p.Reason)
 	})
+}
+
+func (r *run) failed(ctx context.Context, cause *fault.Error) error {
+	return r.write(ctx, func(tx store.Tx, l lease.Lease) error { return r.Leases.FailStage(ctx, tx, l, cause) })
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/checkpoint/hub"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/lease"
@@ -33,10 +33,8 @@ func (b *Builder) Refetch(ctx context.Context, site fleet.Site, key artifact.Key
 			told = cause.Code
 			b.tellHolders(ctx, key, "Waiting for this to pass: "+cause.Summary())
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(b.Config.delayAfter(attempt)):
+		if err := retry.Sleep(ctx, b.Config.Policy().Backoff(attempt)); err != nil {
+			return err
 		}
 	}
 }

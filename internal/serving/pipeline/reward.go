@@ -22,7 +22,7 @@ func (r *run) awaitReward(ctx context.Context) error {
 		reward, err = r.Leases.PinScorer(ctx, reward.Scorer, checkpoint.Classify, r.lease.Recipe.Cluster, token)
 	}
 	if err != nil {
-		return within("its reward model cannot be used", err)
+		return fault.Prefix("its reward model cannot be used", err)
 	}
 	err = r.write(ctx, func(tx store.Tx, l lease.Lease) error {
 		if l.Reward.Runner == nil {
@@ -49,8 +49,5 @@ func (r *run) awaitReward(ctx context.Context) error {
 // deployedScorer returns a scorer's lease, or a wait until that is deployed.
 func (r *run) deployedScorer(ctx context.Context, s model.Scorer) (lease.Lease, error) {
 	runner, err := lease.OfScorer(ctx, r.DB.Queries, s)
-	if fault.Is(err, lease.CodeScorerStarting) {
-		err = waitError{fault.From(err).Message}
-	}
-	return runner, err
+	return runner, lease.AwaitScorer(err)
 }

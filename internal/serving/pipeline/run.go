@@ -7,18 +7,16 @@ import (
 	"sync"
 	"time"
 
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
 )
 
-// errStale means that the submission was deactivated, torn down or redeployed under a running stage.
-var errStale = errors.New("the stage is no longer wanted")
-
 // run is one attempt at one stage.
 type run struct {
 	*Pipeline
-	job   lease.StageJob
+	args  lease.StageJob
 	lease lease.Lease
 
 	mu       sync.Mutex
@@ -29,12 +27,12 @@ type run struct {
 // write of a stage goes through it, so an old job cannot touch a newer run.
 func (r *run) write(ctx context.Context, fn func(store.Tx, lease.Lease) error) error {
 	return r.DB.Write(ctx, func(tx store.Tx) error {
-		l, err := lease.Lock(ctx, tx, r.job.Lease)
+		l, err := lease.Lock(ctx, tx, r.args.Lease)
 		if err != nil {
 			return err
 		}
-		if !r.job.Current(l) {
-			return errStale
+		if !r.args.Current(l) {
+			return job.ErrStale
 		}
 		return fn(tx, l)
 	})
@@ -45,8 +43,8 @@ func (r *run) logf(ctx context.Context, level lease.Level, format string, args .
 	err := r.write(ctx, func(tx store.Tx, l lease.Lease) error {
 		return lease.Log(ctx, tx, l.ID, level, format, args...)
 	})
-	if err != nil && !errors.Is(err, errStale) && ctx.Err() == nil {
-		r.Log.Error("cannot write to a submission's log", "submission", r.job.Lease, "err", err)
+	if err != nil && !errors.Is(err, job.ErrStale) && ctx.Err() == nil {
+		r.Log.Error("cannot write to a submission's log", "submission", r.args.Lease, "err", err)
 	}
 }
 
@@ -59,61 +57,32 @@ func (r *run) skip(ctx context.Context, reason string) error {
 	return r.write(ctx, func(tx store.Tx, l lease.Lease) error { return lease.LogSkip(ctx, tx, l, reason) })
 }
 
-// wait shows why the stage is waiting, and logs each reason once.
-func (r *run) wait(ctx context.Context, reason string) error {
-	if reason == r.lease.WaitingReason || reason == "" {
-		return r.look(ctx)
-	}
-	return r.write(ctx, func(tx store.Tx, l lease.Lease) error {
-		return errors.Join(
-			tx.SetWaitingReason(ctx, query.SetWaitingReasonParams{ID: string(l.ID), WaitingReason: reason}),
-			lease.Log(ctx, tx, l.ID, lease.Info, "Waiting for %s", reason),
-		)
-	})
-}
-
-// report notes the stage's progress. It is cheap: the watcher stores the latest.
+// report notes the stage's progress. It is cheap: [run.check] stores the latest.
 func (r *run) report(p lease.Progress) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.progress = &p
 }
 
-// watch keeps a running stage's progress and heartbeat fresh, and cancels the
-// returned context with errStale when the job goes stale.
-func (r *run) watch(ctx context.Context) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		tick := time.NewTicker(waitInterval)
-		defer tick.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-tick.C:
-			}
-			// Any other error is the database's, which the stage will meet itself.
-			if err := r.look(ctx); errors.Is(err, errStale) {
-				cancel(err)
-			}
-		}
-	})
-	return ctx, func() {
-		cancel(nil)
-		watcher.Wait()
+// current returns the lease, unless it was deactivated, torn down or redeployed under the stage.
+func (r *run) current(ctx context.Context) (lease.Lease, error) {
+	l, err := lease.Get(ctx, r.DB.Queries, r.args.Lease)
+	if err == nil && !r.args.Current(l) {
+		err = job.ErrStale
 	}
+	return l, err
 }
 
-func (r *run) look(ctx context.Context) error {
-	l, err := lease.Get(ctx, r.DB.Queries, r.job.Lease)
+// check keeps a running stage's progress and heartbeat fresh.
+func (r *run) check(ctx context.Context) error {
+	l, err := r.current(ctx)
 	if err != nil {
 		return err
 	}
-	if !r.job.Current(l) {
-		return errStale
+	if err := r.storeProgress(ctx); err != nil {
+		return err
 	}
-	return errors.Join(r.storeProgress(ctx), r.beat(ctx, l))
+	return r.heartbeat(ctx, l)
 }
 
 func (r *run) storeProgress(ctx context.Context) error {
@@ -133,8 +102,8 @@ func (r *run) storeProgress(ctx context.Context) error {
 	})
 }
 
-// beat logs that the stage is alive, if that is due.
-func (r *run) beat(ctx context.Context, seen lease.Lease) error {
+// heartbeat logs that the stage is alive, if that is due.
+func (r *run) heartbeat(ctx context.Context, seen lease.Lease) error {
 	if time.Since(seen.HeartbeatAt) < r.Config.Heartbeat {
 		return nil
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
@@ -38,7 +40,7 @@ func (r *run) stressCheck(ctx context.Context) error {
 		if err := r.recordRound(ctx, result); err != nil || result.Passed {
 			return err
 		}
-		if err := r.pause(ctx, result.trouble, number < r.Config.Stress.Rounds, r.Config.delayAfter(number)); err != nil {
+		if err := r.beforeRetry(ctx, result.trouble, number < r.Config.Stress.Rounds, r.Config.Policy().Backoff(number)); err != nil {
 			return err
 		}
 	}
@@ -53,7 +55,7 @@ func (r *run) awaitTurn(ctx context.Context) error {
 	newestFirst, err := r.DB.PendingOnDeployment(ctx, string(r.lease.Deployment))
 	for _, other := range newestFirst {
 		if stage := lease.Stage(other.Stage); other.Seq < r.lease.Seq && (stage == lease.Deploy || stage == lease.StressCheck) {
-			return waitError{"the stress check of " + other.ID + ", which shares its engine"}
+			return job.Wait("the stress check of " + other.ID + ", which shares its engine")
 		}
 	}
 	return err
@@ -71,26 +73,24 @@ func (r *run) warmUp(ctx context.Context) error {
 			r.infof(ctx, "Warmed up with a reply in %.2fs", answer.Latency.Seconds())
 			return nil
 		}
-		if err := r.pause(ctx, within("a warm-up request failed", err), try < r.Config.Stress.WarmUps, r.Config.RetryDelay); err != nil {
+		if err := r.beforeRetry(ctx, fault.Prefix("a warm-up request failed", err), try < r.Config.Stress.WarmUps, r.Config.RetryDelay); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// pause follows a failed warm-up or round. It returns nil when another should be
+// beforeRetry follows a failed warm-up or round. It returns nil when another should be
 // tried, a wait if the engine is restarting, and otherwise the stage's failure.
-func (r *run) pause(ctx context.Context, trouble error, triesLeft bool, delay time.Duration) error {
+func (r *run) beforeRetry(ctx context.Context, trouble error, triesLeft bool, delay time.Duration) error {
 	cause := fault.From(trouble)
 	if fault.Retryable(cause) && triesLeft {
 		r.logf(ctx, lease.Warning, "%s, retrying in %s", cause.Message, delay)
 	} else {
-		delay = 2 * waitInterval // time for the fleet to notice a death
+		delay = 2 * job.CheckInterval // time for the fleet to notice a death
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(delay):
+	if err := retry.Sleep(ctx, delay); err != nil {
+		return err
 	}
 	if err := r.enginesReady(ctx); err != nil || (fault.Retryable(cause) && triesLeft) {
 		return err

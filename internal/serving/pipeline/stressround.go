@@ -113,7 +113,7 @@ func (o *observations) judge(number int, config StressConfig) round {
 	result.Round, result.Failed, result.Empty, result.CutOff = number, o.failed, o.empty, o.cutOff
 	switch p95 := result.Percentile(95); {
 	case o.failed > 0:
-		result.trouble = within(fmt.Sprintf("%d of %d requests failed in round %d", o.failed, result.Requests, number), o.lastErr)
+		result.trouble = fault.Prefix(fmt.Sprintf("%d of %d requests failed in round %d", o.failed, result.Requests, number), o.lastErr)
 	case o.empty*2 > result.Requests:
 		result.trouble = fault.New(fault.Invalid, "blank_replies", "%d of %d replies in round %d were blank, %s", o.empty, result.Requests, number, o.whyBlank()).
 			WithHint("check that the formatter suits the model, that no stop word matches at once, and that max_output_tokens leaves room for a reply")

@@ -8,6 +8,7 @@ import (
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet"
@@ -36,7 +37,7 @@ func (r *run) template(ctx context.Context) error {
 		return err
 	})
 	if err == nil && queued != "" {
-		return waitError{queued}
+		return job.Wait(queued)
 	}
 	return err
 }

@@ -9,13 +9,14 @@ import (
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/uploader"
 )
 
-var errSharedBuild = waitError{"another submission to finish building the same weights"}
+var errSharedBuild = job.Wait("another submission to finish building the same weights")
 
 // upload makes sure that the submission's weights are stored, ready to serve.
 func (r *run) upload(ctx context.Context) error {

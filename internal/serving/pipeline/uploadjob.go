@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/platform/blob"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/fleet/kserve"
@@ -33,25 +34,25 @@ type Jobs struct {
 // CollectJobs deletes the Jobs whose stage has ended without them, or is no longer wanted.
 func (b *Builder) CollectJobs(ctx context.Context) error {
 	jobs, err := b.Jobs.Cluster.Jobs(ctx)
-	for _, job := range jobs {
+	for _, status := range jobs {
 		var holder lease.StageJob
-		_ = json.Unmarshal([]byte(job.Holder), &holder) // no submission holds a Job that names none
+		_ = json.Unmarshal([]byte(status.Holder), &holder) // no submission holds a Job that names none
 		l, getErr := lease.Get(ctx, b.DB.Queries, holder.Lease)
 		if getErr != nil && fault.From(getErr).Kind != fault.NotFound {
 			return getErr
 		}
 		if !holder.Current(l) {
-			err = errors.Join(err, b.deleteJob(ctx, job))
+			err = errors.Join(err, b.deleteJob(ctx, status))
 		}
 	}
 	return err
 }
 
-func (b *Builder) deleteJob(ctx context.Context, job kserve.JobStatus) error {
+func (b *Builder) deleteJob(ctx context.Context, status kserve.JobStatus) error {
 	if err := b.DB.Confirm(ctx); err != nil {
 		return err
 	}
-	return b.Jobs.Cluster.DeleteJob(ctx, job)
+	return b.Jobs.Cluster.DeleteJob(ctx, status)
 }
 
 // A Job is named for its artifact and its store, so a replica that takes the stage over finds it, and a second submission waits for it.
@@ -60,7 +61,7 @@ func jobName(key artifact.Key, to blob.Config) string {
 }
 
 func (r *run) holder() string {
-	encoded, _ := json.Marshal(r.job) // it holds only text and a number
+	encoded, _ := json.Marshal(r.args) // it holds only text and a number
 	return string(encoded)
 }
 
@@ -108,7 +109,7 @@ func (r *run) followJob(ctx context.Context, status kserve.JobStatus, relayed in
 	if waits := status.Phase == kserve.JobWaiting; waits && age > r.Jobs.StartTimeout {
 		status.Hopeless = true
 	} else if waits && !status.Hopeless {
-		return waitError{strings.TrimSuffix("job "+status.Name+" to start: "+status.Reason, ": ")}
+		return job.Wait(strings.TrimSuffix("job "+status.Name+" to start: "+status.Reason, ": "))
 	}
 	failure, err := r.relay(ctx, status, relayed)
 	if err != nil || status.Phase == kserve.JobRunning {
