@@ -85,7 +85,7 @@ func (m moderator) post(ctx context.Context, text string) (io.ReadCloser, error)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusTooManyRequests {
-		m.limit.Rest(resp.Header)
+		m.limit.NoteRetryAfter(resp.Header)
 	}
 	switch status := resp.StatusCode; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:

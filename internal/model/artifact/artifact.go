@@ -37,19 +37,19 @@ var (
 
 // Store is the artifacts of one arena.
 type Store struct {
-	db     *store.DB
-	budget int64 // past this many bytes, artifacts that nothing holds are evicted
-	shelf  shelf
+	db      *store.DB
+	budget  int64 // past this many bytes, artifacts that nothing holds are evicted
+	backend backend
 }
 
-// A shelf is where the files of artifacts are.
-type shelf interface {
+// A backend is where the files of artifacts are.
+type backend interface {
 	// busy reports whether an absent artifact must wait its turn to be built.
 	busy(ctx context.Context, key Key) (bool, error)
 	// locate returns what an engine loads for an artifact that has a row, or ErrAbsent.
 	locate(ctx context.Context, row query.Artifact) (weights string, err error)
-	// removeStrays removes the files that have no row, and that no submission is waiting for.
-	removeStrays(ctx context.Context) error
+	// removeOrphans removes the files that have no row, and that no submission is waiting for.
+	removeOrphans(ctx context.Context) error
 }
 
 // Get returns the artifact, or ErrBusy, or ErrAbsent, also when its files were deleted by hand.
@@ -58,7 +58,7 @@ func (s *Store) Get(ctx context.Context, key Key) (Artifact, error) {
 	if !errors.Is(err, ErrAbsent) {
 		return a, err
 	}
-	if busy, err := s.shelf.busy(ctx, key); err != nil || busy {
+	if busy, err := s.backend.busy(ctx, key); err != nil || busy {
 		return a, cmp.Or(err, ErrBusy)
 	}
 	return a, ErrAbsent
@@ -72,7 +72,7 @@ func (s *Store) stored(ctx context.Context, key Key) (Artifact, error) {
 	if err != nil {
 		return Artifact{}, err
 	}
-	weights, err := s.shelf.locate(ctx, row)
+	weights, err := s.backend.locate(ctx, row)
 	return Artifact{Key: key, Weights: weights, Bytes: row.Bytes}, err
 }
 

@@ -10,7 +10,7 @@ import (
 	"gauntlet/internal/platform/store/query"
 )
 
-// buckets is the shelf of clusters. Jobs write to it, and an artifact's manifest says that it is whole.
+// buckets is the backend of clusters. Jobs write to it, and an artifact's manifest says that it is whole.
 type buckets struct {
 	db      *store.DB
 	folders []*blob.Folder // the main one, then those that clusters have their own copies in
@@ -27,7 +27,7 @@ func OpenBuckets(db *store.DB, budget int64, main blob.Config, others ...blob.Co
 		}
 		b.folders = append(b.folders, folder)
 	}
-	return &Store{db: db, budget: budget, shelf: b}, nil
+	return &Store{db: db, budget: budget, backend: b}, nil
 }
 
 // In returns the artifact as one store has it, or ErrAbsent if it is not whole there.
@@ -58,9 +58,9 @@ func (b *buckets) locate(ctx context.Context, row query.Artifact) (string, error
 	return a.Weights, err
 }
 
-// removeStrays first notes each removal in the database. A submission that comes
+// removeOrphans first notes each removal in the database. A submission that comes
 // to want the artifact then waits, or its upload would resume from vanishing files.
-func (b *buckets) removeStrays(ctx context.Context) error {
+func (b *buckets) removeOrphans(ctx context.Context) error {
 	stored, awaited, err := claimed(ctx, b.db)
 	if err != nil {
 		return err

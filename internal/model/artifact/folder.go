@@ -28,7 +28,7 @@ func OpenFolder(ctx context.Context, db *store.DB, dir string, budget int64) (*F
 		building: map[string]Key{},
 		ready:    filepath.Join(dir, "artifacts"), partial: filepath.Join(dir, "building"), downloads: filepath.Join(dir, "downloads"),
 	}
-	f.Store = &Store{db: db, budget: budget, shelf: f}
+	f.Store = &Store{db: db, budget: budget, backend: f}
 	for _, folder := range []string{f.ready, f.partial, f.downloads} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return nil, err
@@ -122,7 +122,7 @@ func (f *Folder) locate(_ context.Context, row query.Artifact) (string, error) {
 	return weights, err
 }
 
-func (f *Folder) removeStrays(ctx context.Context) error {
+func (f *Folder) removeOrphans(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	stored, awaited, err := claimed(ctx, f.db)

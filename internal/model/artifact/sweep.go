@@ -11,7 +11,7 @@ import (
 // artifacts, files with no row, and downloads that no submission is waiting for.
 func (s *Store) Sweep(ctx context.Context) error {
 	_, err := s.evict(ctx, func(total, _ int64) int64 { return total - s.budget })
-	return errors.Join(err, s.shelf.removeStrays(ctx))
+	return errors.Join(err, s.backend.removeOrphans(ctx))
 }
 
 // free evicts so many bytes of artifacts, and reports whether it did. If it cannot, it evicts none.
@@ -22,7 +22,7 @@ func (s *Store) free(ctx context.Context, bytes int64) bool {
 		}
 		return bytes
 	})
-	return freed > 0 && errors.Join(err, s.shelf.removeStrays(ctx)) == nil
+	return freed > 0 && errors.Join(err, s.backend.removeOrphans(ctx)) == nil
 }
 
 // evict deletes the rows of the artifacts that have gone unheld the longest, until they come to the excess, or none is left.

@@ -117,7 +117,7 @@ func TestKilledQuantizerBlamesTheServerNotTheModel(t *testing.T) {
 	}
 }
 
-func TestRealQuantizersLastWordsAreReported(t *testing.T) {
+func TestRealQuantizersLastLogLinesAreReported(t *testing.T) {
 	dir := modeltest.Tiny(t)
 	weights := read(t, dir, "model.safetensors")
 	binary.LittleEndian.PutUint16(weights[len(weights)-2:], 0x7fc0) // NaN

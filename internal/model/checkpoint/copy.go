@@ -95,15 +95,15 @@ func (p Plan) checkCopy(ctx context.Context, found Plan, t Target) error {
 	return err
 }
 
-// witnesses match tensors that no quantizer changes and that training does.
-var witnesses = regexp.MustCompile(`^(?:model\.)?(?:language_model\.)?(?:model\.)?(?:embed_tokens|norm)\.weight$`)
+// comparedTensors matches tensors that no quantizer changes and that training does.
+var comparedTensors = regexp.MustCompile(`^(?:model\.)?(?:language_model\.)?(?:model\.)?(?:embed_tokens|norm)\.weight$`)
 
 const sampleBytes = 16 << 10
 
 // firstDifference compares the start of a few tensors, and returns the name of one that differs, or "".
 func (s *Source) firstDifference(ctx context.Context, other *Source) (string, error) {
 	for _, name := range s.checkpoint.Tensors.Names() {
-		if !witnesses.MatchString(name) || s.checkpoint.Tensors[name].DType != other.checkpoint.Tensors[name].DType {
+		if !comparedTensors.MatchString(name) || s.checkpoint.Tensors[name].DType != other.checkpoint.Tensors[name].DType {
 			continue
 		}
 		ours, err := s.sample(ctx, name)

@@ -16,7 +16,7 @@ const spareBytes = 64 << 20
 
 // Disk returns the most that a build takes, with everything downloaded.
 func (p Plan) Disk() int64 {
-	if _, linked := p.method.(passage); linked {
+	if _, linked := p.method.(passthroughCopy); linked {
 		return p.method.disk() + spareBytes
 	}
 	return p.source.files.size(p.method.inputs()) + p.method.disk() + spareBytes
@@ -41,7 +41,7 @@ func (b *build) checkDisk() error {
 	if err != nil {
 		return err
 	}
-	_, linked := b.method.(passage)
+	_, linked := b.method.(passthroughCopy)
 	switch {
 	case downloads.device != dst.device:
 		return cmp.Or(b.checkRoom(downloads, missing), b.checkRoom(dst, b.method.disk()))

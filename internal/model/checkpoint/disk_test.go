@@ -20,7 +20,7 @@ func TestResumedDownloadThatIsServedAsItIsNeedsRoomOnlyForTheRest(t *testing.T) 
 	const name, size = "model.gguf", 15e12
 	source := &Source{files: filesOf(listed{newHubSnapshot(&hub.Repo{ID: "org/model", Files: []hub.File{{Name: name, Size: size}}})})}
 	b := build{
-		Plan:    Plan{source: source, method: passage{source: source, from: []string{name}}},
+		Plan:    Plan{source: source, method: passthroughCopy{source: source, from: []string{name}}},
 		Builder: Builder{Downloads: t.TempDir()}, dst: t.TempDir(),
 	}
 	checkWith := func(downloaded int64) error {

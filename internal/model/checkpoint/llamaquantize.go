@@ -13,7 +13,7 @@ import (
 	"gauntlet/internal/platform/fault"
 )
 
-const lastWords = 4 // lines
+const lastLogLines = 4 // lines
 
 func (b *build) findQuantizer() (path string, err error) {
 	if path, err = b.LlamaQuantize(); err != nil {
@@ -43,13 +43,13 @@ func (b *build) runQuantizer(ctx context.Context, quantizer, from, to string, to
 }
 
 func (b *build) quantizerFault(exit *child.ExitError, output []string) error {
-	said := strings.Join(output[max(0, len(output)-lastWords):], " | ")
+	said := strings.Join(output[max(0, len(output)-lastLogLines):], " | ")
 	// llama-quantize reports a full disk, or a spent quota, as a nameless stream error.
 	if d, err := diskOf(b.dst); (err == nil && d.free < spareBytes) || strings.Contains(said, "iostream error") {
 		return fault.DiskFull.WithCause(exit)
 	}
 	said = strings.ReplaceAll(said, b.dst+"/", "")
-	failed := fault.New(fault.Invalid, "quantize_failed", "%s could not be quantized (%v; its last words: %s)", b.source.name, exit, said)
+	failed := fault.New(fault.Invalid, "quantize_failed", "%s could not be quantized (%v; its last log lines: %s)", b.source.name, exit, said)
 	if exit.Signal != 0 {
 		failed.Kind = fault.Blocked
 		return failed.WithHint("check that the server has memory to spare, or set quantization to none")

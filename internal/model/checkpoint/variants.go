@@ -174,7 +174,7 @@ func (s *Source) variantMenu(t Target) menu {
 		if len(v.parts) > 1 {
 			names = partNames("model", len(v.parts)) // llama.cpp finds the other parts by the first one's name
 		}
-		m.options = append(m.options, option{f, passage{source: s, what: "gguf-" + v.quantization, from: v.parts, to: names, weights: names[0]}})
+		m.options = append(m.options, option{f, passthroughCopy{source: s, what: "gguf-" + v.quantization, from: v.parts, to: names, weights: names[0]}})
 		if slices.Contains([]string{"f32", "f16", "bf16"}, v.quantization) {
 			plain = v.quantization
 		} else if f.Weights*2 >= s.Parameters || len(candidates) == 0 { // under 4 bits only if there is nothing else

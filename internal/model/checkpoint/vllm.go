@@ -78,7 +78,7 @@ func (s *Source) asItIs() option {
 	}
 	return option{
 		s.footprint(s.packing.name, s.Bytes, s.packing.group),
-		passage{source: s, what: "st-" + s.packing.name, from: names, to: names, weights: "."},
+		passthroughCopy{source: s, what: "st-" + s.packing.name, from: names, to: names, weights: "."},
 	}
 }
 

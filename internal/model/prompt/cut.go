@@ -27,27 +27,27 @@ func (s *script) dropped(c cut) Dropped {
 	return d
 }
 
-// ladder orders every way to cut a script, from the least that may be kept to
+// truncator orders every way to cut a script, from the least that may be kept to
 // all of it, so that fitting a prompt is a search over one number: bytes of room.
-type ladder struct {
+type truncator struct {
 	*script
 	byMessage bool
 	share     int // bytes of the persona that come before any message
 }
 
-// rung is a cut, with the size in bytes of what it keeps.
-type rung struct {
+// truncation is a cut, with the size in bytes of what it keeps.
+type truncation struct {
 	cut  cut
 	size int
 }
 
-// at returns the highest rung that takes no more than room. The lowest rung keeps
+// at returns the longest truncation that takes no more than room. The shortest truncation keeps
 // the markers and one character each of the persona and the newest message. Further
 // room goes to the persona's share, the newest message, older messages, the prompt
 // and the rest of the persona, each only once the one before it is whole.
-func (l ladder) at(room int) rung {
+func (l truncator) at(room int) truncation {
 	memory := l.memory.text
-	r := rung{
+	r := truncation{
 		cut:  cut{prompt: len(l.prompt.text), memory: len(memory)},
 		size: l.frameSize(l.memory.template) + l.frameSize(l.prompt.template) + l.frameSize(l.response),
 	}

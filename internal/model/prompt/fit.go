@@ -21,10 +21,10 @@ func Fit(c Conversation, f Formatter, limit int, tokenize Tokenizer) (Input, err
 	t, problems, _ := f.parse()
 	if len(problems) > 0 {
 		return Input{}, fault.New(fault.Invalid, "invalid_formatter", "the formatter cannot be used").
-			WithHint("mend its templates").WithProblems(problems...)
+			WithHint("fix its templates").WithProblems(problems...)
 	}
 	s := newScript(c, t)
-	fit := search{ladder: ladder{script: s, byMessage: f.TruncateByMessage, share: len(s.memory.text)}, tokenize: tokenize, known: map[cut]Input{}}
+	fit := search{truncator: truncator{script: s, byMessage: f.TruncateByMessage, share: len(s.memory.text)}, tokenize: tokenize, known: map[cut]Input{}}
 	best, err := fit.within(limit)
 	if err != nil {
 		return Input{}, err

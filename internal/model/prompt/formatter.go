@@ -32,11 +32,11 @@ type templates struct {
 
 func (f Formatter) parse() (t templates, problems, warnings []fault.Problem) {
 	read := func(field, source string, text placeholder, what string) template {
-		parsed, complaints := parseTemplate(source, text)
-		for _, complaint := range complaints {
-			problems = append(problems, fault.Problem{Field: field, Message: complaint})
+		parsed, mistakes := parseTemplate(source, text)
+		for _, mistake := range mistakes {
+			problems = append(problems, fault.Problem{Field: field, Message: mistake})
 		}
-		if len(complaints) == 0 && text != "" && !parsed.showsText() {
+		if len(mistakes) == 0 && text != "" && !parsed.showsText() {
 			warnings = append(warnings, fault.Problem{
 				Field: field, Message: fmt.Sprintf("has no {%s}, so the model never sees %s", text, what),
 			})

@@ -17,20 +17,20 @@ const (
 	unlimited = math.MaxInt32
 )
 
-// search looks for the rung of a ladder that fills a limit, to within 1/slackDivisor of it.
+// search looks for the truncation that fills a limit, to within 1/slackDivisor of it.
 type search struct {
-	ladder
+	truncator
 	tokenize Tokenizer
 	known    map[cut]Input // so that no cut is tokenized twice
 }
 
-// counted is a rung with the number of its tokens.
+// counted is a truncation with the number of its tokens.
 type counted struct {
-	rung
+	truncation
 	tokens int
 }
 
-func (s *search) count(r rung) (_ counted, err error) {
+func (s *search) count(r truncation) (_ counted, err error) {
 	input, ok := s.known[r.cut]
 	if !ok {
 		input.Segments = s.render(r.cut)
@@ -40,7 +40,7 @@ func (s *search) count(r rung) (_ counted, err error) {
 	return counted{r, len(input.Tokens)}, err
 }
 
-// within returns the rung to use, or the lowest one if none fits.
+// within returns the truncation to use, or the shortest one if none fits.
 func (s *search) within(limit int) (counted, error) {
 	whole := s.at(unlimited)
 	if whole.size <= limit*ampleBytesPerToken {
@@ -78,10 +78,10 @@ func (s *search) limitPersona(limit int) error {
 	return nil
 }
 
-// fill returns a rung of at most top bytes that fills limit tokens as nearly as
-// is worth finding, or the lowest rung if none fits.
+// fill returns a truncation of at most top bytes that fills limit tokens as nearly as
+// is worth finding, or the shortest truncation if none fits.
 func (s *search) fill(top, limit int) (counted, error) {
-	var under, over counted // under has no size until a rung fits
+	var under, over counted // under has no size until a truncation fits
 	for room := max(1, limit) * ampleBytesPerToken; ; room *= 2 {
 		c, err := s.count(s.at(min(room, top)))
 		if err != nil {
@@ -128,7 +128,7 @@ func (s *search) estimate(under, over counted, limit, step int) int {
 	return under.size + (over.size-under.size)*want/max(1, over.tokens-under.tokens)
 }
 
-// above returns the lowest rung larger than size, given that there is one of top bytes.
-func (l ladder) above(size, top int) rung {
+// above returns the shortest truncation larger than size, given that there is one of top bytes.
+func (l truncator) above(size, top int) truncation {
 	return l.at(size + sort.Search(top-size, func(more int) bool { return l.at(size+more).size > size }))
 }

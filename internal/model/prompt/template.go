@@ -36,7 +36,7 @@ func (t template) showsText() bool { return slices.ContainsFunc(t, part.isText) 
 
 // parseTemplate reads source as Python's str.format would, where a doubled brace
 // is a literal one. Both names may appear in any template, and text in this one.
-func parseTemplate(source string, text placeholder) (t template, complaints []string) {
+func parseTemplate(source string, text placeholder) (t template, mistakes []string) {
 	if len(source) > maxTemplateBytes {
 		return nil, []string{fmt.Sprintf("has %d bytes; the limit is %d", len(source), maxTemplateBytes)}
 	}
@@ -54,18 +54,18 @@ func parseTemplate(source string, text placeholder) (t template, complaints []st
 			literal.WriteByte(rest[0])
 			rest = rest[2:]
 		case rest[0] == '}':
-			return nil, append(complaints, "has a } that no { opens; write }} for a literal brace")
+			return nil, append(mistakes, "has a } that no { opens; write }} for a literal brace")
 		case rest[0] == '{':
 			inside, after, closed := strings.Cut(rest[1:], "}")
 			if !closed || strings.Contains(inside, "{") {
-				return nil, append(complaints, "has a { that no } closes; write {{ for a literal brace")
+				return nil, append(mistakes, "has a { that no } closes; write {{ for a literal brace")
 			}
 			if count++; count > maxPlaceholders {
-				return nil, append(complaints, fmt.Sprintf("has more than %d placeholders", maxPlaceholders))
+				return nil, append(mistakes, fmt.Sprintf("has more than %d placeholders", maxPlaceholders))
 			}
 			name := placeholder(inside)
 			if name == "" || (name != botName && name != userName && name != text) {
-				complaints = append(complaints, unknownPlaceholder(name, text))
+				mistakes = append(mistakes, unknownPlaceholder(name, text))
 			}
 			flush()
 			t, rest = append(t, part{name: name}), after
@@ -79,7 +79,7 @@ func parseTemplate(source string, text placeholder) (t template, complaints []st
 		}
 	}
 	flush()
-	return t, complaints
+	return t, mistakes
 }
 
 func unknownPlaceholder(name, text placeholder) string {

@@ -41,10 +41,10 @@ type NewKey struct {
 
 // Keys makes, checks and revokes keys.
 type Keys struct {
-	db         *store.DB
-	usual      Limits
-	allowances allowances
-	holders    store.Memo[string, Caller] // by hash
+	db            *store.DB
+	usual         Limits
+	callerLimiter callerLimiter
+	holders       store.Memo[string, Caller] // by hash
 }
 
 // NewKeys returns the keys kept in db. The usual limits bind all but admins, so that an operator is never locked out.

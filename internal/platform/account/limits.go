@@ -61,10 +61,10 @@ func fromColumn(limit sql.NullInt64) *int {
 	return new(int(limit.Int64))
 }
 
-// allowances holds the rate of each limited key and person that has called this process.
-type allowances struct{ buckets[string] }
+// callerLimiter holds the rate of each limited key and person that has called this process.
+type callerLimiter struct{ buckets[string] }
 
-func (a *allowances) spend(c Caller, now time.Time) error {
+func (a *callerLimiter) spend(c Caller, now time.Time) error {
 	name, who, limit := string(c.Key), "this key", c.Limits.RequestsPerMinute
 	if c.Person != "" {
 		name, who = string(c.Person), "this account"
@@ -78,4 +78,4 @@ func (a *allowances) spend(c Caller, now time.Time) error {
 
 // Spend counts one request against the caller's rate, or refuses it. A refused request costs nothing.
 // The count is in this process's memory, so each replica allows the whole rate.
-func (k *Keys) Spend(c Caller) error { return k.allowances.spend(c, time.Now()) }
+func (k *Keys) Spend(c Caller) error { return k.callerLimiter.spend(c, time.Now()) }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestARefusedKeyIsLetInAfterTheWaitThatItWasToldAndNoSooner(t *testing.T) {
-	var a allowances
+	var a callerLimiter
 	now, limits := time.Now(), Limits{RequestsPerMinute: 7}
 	ada, bob := Caller{Key: "ada", Limits: limits}, Caller{Key: "bob", Limits: limits}
 	for i := range limits.RequestsPerMinute {

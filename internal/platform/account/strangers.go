@@ -16,8 +16,8 @@ type Strangers struct {
 	requests, failures buckets[netip.Prefix]
 }
 
-// household is the addresses that count as one. An IPv6 subscriber has a whole /64 to choose from.
-func household(address netip.Addr) netip.Prefix {
+// ipPrefix is the addresses that count as one. An IPv6 subscriber has a whole /64 to choose from.
+func ipPrefix(address netip.Addr) netip.Prefix {
 	address = address.Unmap()
 	prefix, _ := address.Prefix(min(64, address.BitLen()))
 	return prefix
@@ -25,7 +25,7 @@ func household(address netip.Addr) netip.Prefix {
 
 // Spend counts one request of a visitor, or refuses it. A refused request costs nothing.
 func (s *Strangers) Spend(from netip.Addr) error {
-	if wait := s.requests.take(household(from), s.RequestsPerMinute, time.Now()); wait > 0 {
+	if wait := s.requests.take(ipPrefix(from), s.RequestsPerMinute, time.Now()); wait > 0 {
 		return fault.New(fault.Busy, "rate_limited", "your address is over the limit of %d requests a minute for visitors", s.RequestsPerMinute).
 			WithHint("try again in %s, or sign in", wait).WithRetryAfter(wait)
 	}
@@ -37,7 +37,7 @@ func (s *Strangers) SignIn(from netip.Addr, attempt func() (Pass, error)) (Pass,
 	if s.FailuresPerMinute == 0 {
 		return attempt()
 	}
-	bucket := s.failures.of(household(from), s.FailuresPerMinute)
+	bucket := s.failures.of(ipPrefix(from), s.FailuresPerMinute)
 	if wait := untilToken(bucket, time.Now()); wait > 0 {
 		return Pass{}, fault.New(fault.Busy, "rate_limited", "too many sign-ins from your address have failed").
 			WithHint("try again in %s", wait).WithRetryAfter(wait)

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func TestOneHouseholdHasOneAllowance(t *testing.T) {
+func TestOneIPPrefixHasOneAllowance(t *testing.T) {
 	s := Strangers{RequestsPerMinute: 1}
 	for _, request := range []struct {
 		from    string

@@ -53,7 +53,7 @@ func open(c Config, l limits) (*Folder, error) {
 	region := cmp.Or(c.Region, s3utils.GetRegionFromURL(*endpoint), "us-east-1")
 	s3, err := minio.NewCore(endpoint.Host, &minio.Options{
 		Creds: keys, Secure: secure, Region: region,
-		Transport:  watchdog{transport, l.patience},
+		Transport:  watchdog{transport, l.idleTimeout},
 		MaxRetries: 1, // call does the retrying
 	})
 	if err != nil {

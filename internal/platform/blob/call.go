@@ -29,13 +29,13 @@ const (
 	tries = 4
 )
 
-// call runs a request about the named object, or about the folder if name is empty. It rides out a brief failure,
+// call runs a request about the named object, or about the folder if name is empty. It retries a brief failure,
 // and returns a lasting one as a fault. A silence has lasted long enough already.
 func (f *Folder) call(ctx context.Context, verb, name string, request func() error) error {
 	if f.misnamed != nil {
 		return f.misnamed
 	}
-	return retry.Do(ctx, retry.Policy{Backoff: retry.Backoff{First: f.limits.pause}, Tries: tries, Retryable: broke}, func() error {
+	return retry.Do(ctx, retry.Policy{Backoff: retry.Backoff{First: f.limits.backoff}, Tries: tries, Retryable: isTransient}, func() error {
 		err := request()
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -124,5 +124,5 @@ func networkCause(err error) string {
 	return "the connection broke, or the answer was not S3's"
 }
 
-// broke reports whether call failed in a way that is worth another try straight away.
-func broke(err error) bool { return fault.Is(err, codeUnavailable) && !errors.Is(err, errSilent) }
+// isTransient reports whether call failed in a way that is worth another try straight away.
+func isTransient(err error) bool { return fault.Is(err, codeUnavailable) && !errors.Is(err, errSilent) }

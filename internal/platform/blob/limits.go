@@ -5,27 +5,27 @@ import "time"
 const (
 	mib = 1 << 20
 
-	maxParts = 10_000 // of one object, by S3's rules
-	lanes    = 8      // requests at once, in one call
+	maxParts    = 10_000 // of one object, by S3's rules
+	maxRequests = 8      // requests at once, in one call
 )
 
 // limits are what tests make smaller.
 type limits struct {
-	patience time.Duration // how long a request may move no byte
-	pause    time.Duration // before the second try of a request; it doubles for each further one
-	part     int64         // the size of a part, unless a file would have too many
-	memory   int64         // for the parts that one publication has in flight
-	objects  int           // in a list or a manifest
-	page     int           // entries to ask for in one page of a listing
+	idleTimeout time.Duration // how long a request may move no byte
+	backoff     time.Duration // before the second try of a request; it doubles for each further one
+	part        int64         // the size of a part, unless a file would have too many
+	memory      int64         // for the parts that one publication has in flight
+	objects     int           // in a list or a manifest
+	page        int           // entries to ask for in one page of a listing
 }
 
 var defaultLimits = limits{
-	patience: 20 * time.Second,
-	pause:    200 * time.Millisecond,
-	part:     16 * mib,
-	memory:   128 * mib,
-	objects:  20_000,
-	page:     1000,
+	idleTimeout: 20 * time.Second,
+	backoff:     200 * time.Millisecond,
+	part:        16 * mib,
+	memory:      128 * mib,
+	objects:     20_000,
+	page:        1000,
 }
 
 // partSize depends on the file's size alone, so that another process cuts it in the same places.

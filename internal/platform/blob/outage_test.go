@@ -159,7 +159,7 @@ func TestAWrongSchemeOrCertificateIsPermanent(t *testing.T) {
 
 func TestOnlySilenceEndsASlowAnswer(t *testing.T) {
 	t.Parallel()
-	const patience, drips = time.Second, 30
+	const idleTimeout, drips = time.Second, 30
 	c := mock(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Range") == "" {
 			w.Header().Set("ETag", `"v"`)
@@ -167,12 +167,12 @@ func TestOnlySilenceEndsASlowAnswer(t *testing.T) {
 			for range drips {
 				fmt.Fprint(w, "x")
 				_ = http.NewResponseController(w).Flush()
-				time.Sleep(2 * patience / drips)
+				time.Sleep(2 * idleTimeout / drips)
 			}
 		}
 		<-r.Context().Done()
 	})
-	f := must(blob.OpenSmall(c, patience))(t)
+	f := must(blob.OpenSmall(c, idleTimeout))(t)
 	n, err := f.ReaderAt(t.Context(), blob.Object{Name: "a", Size: 100, Version: "v"}).ReadAt(make([]byte, 100), 0)
 	same(t, n, drips)
 	wantFault(t, err, "store_unavailable", "silent")

@@ -35,10 +35,10 @@ func (f *Folder) publish(ctx context.Context, sources []*source, progress func(d
 	for _, s := range sources {
 		manifest.Files = append(manifest.Files, s.File)
 	}
-	if err := p.tidy(ctx, manifest); err != nil {
+	if err := p.removeLeftovers(ctx, manifest); err != nil {
 		return Manifest{}, err
 	}
-	if err := p.seal(ctx, manifest); err != nil {
+	if err := p.writeManifest(ctx, manifest); err != nil {
 		return Manifest{}, err
 	}
 	return manifest, nil
@@ -76,8 +76,8 @@ func (p *publication) advance(n int64) {
 	}
 }
 
-// tidy removes what earlier attempts left, and makes sure that nobody has removed a file meanwhile.
-func (p *publication) tidy(ctx context.Context, m Manifest) error {
+// removeLeftovers removes what earlier attempts left, and makes sure that nobody has removed a file meanwhile.
+func (p *publication) removeLeftovers(ctx context.Context, m Manifest) error {
 	keep := map[string]bool{manifestName: true}
 	for _, file := range m.Files {
 		keep[file.Name] = true
@@ -102,7 +102,7 @@ func (p *publication) tidy(ctx context.Context, m Manifest) error {
 	return nil
 }
 
-func (p *publication) seal(ctx context.Context, m Manifest) error {
+func (p *publication) writeManifest(ctx context.Context, m Manifest) error {
 	data, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
 		return err

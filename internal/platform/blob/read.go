@@ -63,7 +63,7 @@ func (f *Folder) fetch(ctx context.Context, o Object, start, end int64, to io.Wr
 			start += n
 			return err
 		})
-		if err == nil || start == before || !broke(err) {
+		if err == nil || start == before || !isTransient(err) {
 			return err
 		}
 	}

@@ -67,7 +67,7 @@ func unlessGone(err error) error {
 // each does several items at once, and stops at the first failure.
 func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(lanes)
+	group.SetLimit(maxRequests)
 	for _, item := range items {
 		group.Go(func() error {
 			if ctx.Err() != nil {

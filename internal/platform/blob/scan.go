@@ -82,7 +82,7 @@ type buffers struct{ free chan []byte }
 
 // newBuffers allows two even if they do not fit, so that one part is read while another is sent.
 func newBuffers(size, memory int64) *buffers {
-	b := &buffers{make(chan []byte, min(lanes, max(2, memory/size)))}
+	b := &buffers{make(chan []byte, min(maxRequests, max(2, memory/size)))}
 	for range cap(b.free) {
 		b.free <- nil
 	}

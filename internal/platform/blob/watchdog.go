@@ -10,26 +10,26 @@ import (
 
 var errSilent = errors.New("it has fallen silent")
 
-// watchdog ends a request that moves no byte for a while. No deadline could do that, as a sound one may take hours.
+// watchdog ends a request that moves no byte for a while. No deadline could do that, as a healthy one may take hours.
 type watchdog struct {
-	next     *http.Transport
-	patience time.Duration
+	next        *http.Transport
+	idleTimeout time.Duration
 }
 
 // A store may say nothing while it joins thousands of parts, and so gets this many times as long.
-const joiningPatience = 6
+const joinTimeoutFactor = 6
 
 func (w watchdog) RoundTrip(r *http.Request) (*http.Response, error) {
-	patience := w.patience
+	idleTimeout := w.idleTimeout
 	if r.Method == http.MethodPost && r.URL.Query().Has("uploadId") {
-		patience *= joiningPatience
+		idleTimeout *= joinTimeoutFactor
 	}
 	ctx, cancel := context.WithCancelCause(r.Context())
-	timer := time.AfterFunc(patience, func() {
+	timer := time.AfterFunc(idleTimeout, func() {
 		w.next.CloseIdleConnections() // They are likely to be as dead as this one.
 		cancel(errSilent)
 	})
-	moved := func() { timer.Reset(patience) }
+	moved := func() { timer.Reset(idleTimeout) }
 	end := func() { timer.Stop(); cancel(nil) }
 
 	r = r.WithContext(ctx)
@@ -39,7 +39,7 @@ func (w watchdog) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := w.next.RoundTrip(r)
 	if err != nil {
 		defer end()
-		return nil, blame(ctx, err)
+		return nil, orSilent(ctx, err)
 	}
 	moved()
 	response.Body = watched{ctx, response.Body, moved, end}
@@ -57,7 +57,7 @@ func (w watched) Read(p []byte) (int, error) {
 	if w.ctx.Err() == nil {
 		w.moved()
 	}
-	return n, blame(w.ctx, err)
+	return n, orSilent(w.ctx, err)
 }
 
 func (w watched) Close() error {
@@ -65,8 +65,8 @@ func (w watched) Close() error {
 	return w.body.Close()
 }
 
-// blame names the silence if that caused err: HTTP/2 reports only that the request was cancelled.
-func blame(ctx context.Context, err error) error {
+// orSilent names the silence if that caused err: HTTP/2 reports only that the request was cancelled.
+func orSilent(ctx context.Context, err error) error {
 	if err != nil && !errors.Is(err, io.EOF) && errors.Is(context.Cause(ctx), errSilent) {
 		return errSilent
 	}

@@ -13,11 +13,11 @@ import (
 // GPUs returns the GPUs that a vLLM started from here could use: NVIDIA's or, if
 // there are none, AMD's, since a vLLM is built for one or the other. None is no error.
 func GPUs(ctx context.Context) ([]Device, error) {
-	return findGPUs(ctx, os.DirFS("/"), nvidiaPatience)
+	return findGPUs(ctx, os.DirFS("/"), nvidiaTimeout)
 }
 
-func findGPUs(ctx context.Context, root fs.FS, patience time.Duration) ([]Device, error) {
-	gpus, err := nvidiaGPUs(ctx, patience)
+func findGPUs(ctx context.Context, root fs.FS, timeout time.Duration) ([]Device, error) {
+	gpus, err := nvidiaGPUs(ctx, timeout)
 	if len(gpus) > 0 {
 		return gpus, nil
 	}

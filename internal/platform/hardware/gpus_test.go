@@ -115,19 +115,19 @@ func TestGPUsThatCannotBeUsedAreAFaultThatSaysWhy(t *testing.T) {
 	for name, tt := range map[string]struct {
 		script, says string
 		env          []string
-		patience     time.Duration
+		timeout      time.Duration
 	}{
 		"stale driver": {script: "echo 'Failed to initialize NVML: Driver/library version mismatch'; exit 18", says: "version mismatch"},
-		"hanging tool": {script: "exec sleep 600", patience: 50 * time.Millisecond, says: "did not answer within 50ms"},
+		"hanging tool": {script: "exec sleep 600", timeout: 50 * time.Millisecond, says: "did not answer within 50ms"},
 		"no memory":    {script: listing("0, GPU-1, [Unknown Error], 8.9, [N/A], NVIDIA L4"), says: "[Unknown Error]"},
 		"only MIG":     {script: listing(slicedCard), says: "turn MIG off"},
 		"a MIG slice":  {script: listing(threeCards), env: []string{"CUDA_VISIBLE_DEVICES=MIG-4d1e"}, says: "turn MIG off"},
 	} {
 		onMachine(t, tt.script, tt.env...)
-		if tt.patience == 0 {
-			tt.patience = time.Minute
+		if tt.timeout == 0 {
+			tt.timeout = time.Minute
 		}
-		if _, err := findGPUs(t.Context(), fstest.MapFS{}, tt.patience); !fault.Is(err, "gpus_unreadable") || !strings.Contains(err.Error(), tt.says) {
+		if _, err := findGPUs(t.Context(), fstest.MapFS{}, tt.timeout); !fault.Is(err, "gpus_unreadable") || !strings.Contains(err.Error(), tt.says) {
 			t.Errorf("%s: got %v, want a fault that says %q", name, err, tt.says)
 		}
 	}

@@ -19,9 +19,9 @@ import (
 const (
 	nvidiaQuery = "--query-gpu=index,uuid,memory.total,compute_cap,mig.mode.current,name"
 	// Without its persistence daemon, the driver takes seconds to wake each GPU.
-	nvidiaPatience = time.Minute
-	nvidiaNoGPUs   = 6   // the exit code of nvidia-smi for "No devices were found"
-	firstWithFP8   = 8.9 // the compute capability of Ada
+	nvidiaTimeout = time.Minute
+	nvidiaNoGPUs  = 6   // the exit code of nvidia-smi for "No devices were found"
+	firstWithFP8  = 8.9 // the compute capability of Ada
 )
 
 var nvidiaRow = regexp.MustCompile(`(?m)^(\d+), (GPU-[^,]+), ([^,]+), ([^,]+), ([^,]+), (.+)$`)
@@ -30,11 +30,11 @@ var errSliced = fault.New(fault.Blocked, "gpus_unreadable", "the GPUs are split 
 	WithHint("turn MIG off, or name other GPUs in CUDA_VISIBLE_DEVICES; Gauntlet shares each among models itself")
 
 // nvidiaGPUs returns the visible GPUs that MIG has not split.
-func nvidiaGPUs(ctx context.Context, patience time.Duration) ([]Device, error) {
+func nvidiaGPUs(ctx context.Context, timeout time.Duration) ([]Device, error) {
 	if strings.Contains(os.Getenv("CUDA_VISIBLE_DEVICES"), "MIG-") {
 		return nil, errSliced
 	}
-	listing, err := askNvidia(ctx, patience)
+	listing, err := askNvidia(ctx, timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -77,12 +77,12 @@ func nvidiaMemory(mebibytes string) (int64, error) {
 }
 
 // askNvidia returns a row for each GPU, and nothing on a machine without nvidia-smi.
-func askNvidia(ctx context.Context, patience time.Duration) (string, error) {
+func askNvidia(ctx context.Context, timeout time.Duration) (string, error) {
 	program, err := exec.LookPath("nvidia-smi")
 	if err != nil {
 		return "", nil // no driver, so no GPUs
 	}
-	asking, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("it did not answer within %s", patience))
+	asking, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not answer within %s", timeout))
 	defer cancel()
 	var listing strings.Builder
 	cmd := child.Command(asking, program, nvidiaQuery, "--format=csv,noheader,nounits")

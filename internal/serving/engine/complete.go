@@ -74,7 +74,7 @@ func (c *Client) Complete(ctx context.Context, r Request) (completion Completion
 	var limited bool // by the engine; a refusal by the limiter or the gate has the same code, but is final
 	err := retry.Do(ctx, retry.Policy{Tries: limitedTries, Retryable: func(error) bool { return limited }}, func() (err error) {
 		completion, limited = Completion{}, false
-		if err := c.conn.pace.await(ctx, requests, r.Priority); err != nil {
+		if err := c.conn.limiter.await(ctx, requests, r.Priority); err != nil {
 			return err
 		}
 		completion, err = c.complete(ctx, r)
@@ -100,7 +100,7 @@ func (c *Client) complete(ctx context.Context, r Request) (Completion, error) {
 	if r.Sampling.Temperature < greedyTemperature {
 		copies, r.N = r.N, 1
 	}
-	t, err := c.gate.enter(ctx, r.load(), r.Priority, r.patience())
+	t, err := c.gate.enter(ctx, r.load(), r.Priority, r.maxQueueWait())
 	if err != nil {
 		return Completion{}, err
 	}
@@ -121,8 +121,8 @@ func (c *Client) complete(ctx context.Context, r Request) (Completion, error) {
 	return Completion{Samples: slices.Repeat(samples, copies), Latency: time.Since(admitted)}, err
 }
 
-// patience is how long the request may wait for room. A job waits for as long as it takes.
-func (r Request) patience() time.Duration {
+// maxQueueWait is how long the request may wait for room. A job waits for as long as it takes.
+func (r Request) maxQueueWait() time.Duration {
 	if r.Priority == Live {
 		return r.Timeout
 	}

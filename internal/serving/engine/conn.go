@@ -36,11 +36,11 @@ var wire = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLe
 
 // conn exchanges JSON with one engine and turns its failures into faults.
 type conn struct {
-	http   *http.Client
-	root   string
-	apiKey string
-	pace   pace
-	lost   func() // called when the engine seems to have gone, or been replaced
+	http    *http.Client
+	root    string
+	apiKey  string
+	limiter rateLimiter
+	lost    func() // called when the engine seems to have gone, or been replaced
 }
 
 // rootURL drops the /v1 of an OpenAI-style address: /tokenize and /health lie above it.
@@ -68,7 +68,7 @@ func newConn(t Target, lost func()) (*conn, error) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	if t.RequestsPerMinute > 0 {
-		c.pace.interval = time.Minute / time.Duration(t.RequestsPerMinute)
+		c.limiter.interval = time.Minute / time.Duration(t.RequestsPerMinute)
 	}
 	if socket, ok := strings.CutPrefix(t.URL, "unix://"); ok && strings.HasPrefix(socket, "/") {
 		c.root, transport.Proxy = "http://localhost", nil
@@ -131,7 +131,7 @@ func (c *conn) send(ctx context.Context, path string, request any) (*http.Respon
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusTooManyRequests {
-		c.pace.rest(resp.Header)
+		c.limiter.block(resp.Header)
 	}
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status says enough
 	return nil, c.refused(req.URL.Path, resp.StatusCode, body)

@@ -43,11 +43,11 @@ type load struct {
 	stays  int // tokens that remain cached in its first slot afterwards
 }
 
-// ticket is a request's place at the gate.
-type ticket struct {
+// waiter is a request's place at the gate.
+type waiter struct {
 	load
 	decided chan struct{} // closed once it is admitted or refused
-	overdue time.Time     // when half of its patience is gone; zero if that has no end
+	overdue time.Time     // when half of its maxQueueWait has passed; zero if it has none
 	refused bool
 	sweep   bool // it has the engine to itself, and must empty the cache first
 }
@@ -62,8 +62,8 @@ type ticket struct {
 type gate struct {
 	mu       sync.Mutex
 	capacity capacity
-	live     []*ticket
-	other    []*ticket
+	live     []*waiter
+	other    []*waiter
 
 	running  int
 	slots    int
@@ -81,12 +81,12 @@ func (g *gate) resize(c capacity) {
 	g.admit()
 }
 
-// enter waits until l is admitted, for no longer than patience unless that is zero. The caller must then leave.
-func (g *gate) enter(ctx context.Context, l load, p Priority, patience time.Duration) (*ticket, error) {
-	t, queue := &ticket{load: l, decided: make(chan struct{})}, g.queue(p)
+// enter waits until l is admitted, for no longer than maxQueueWait unless that is zero. The caller must then leave.
+func (g *gate) enter(ctx context.Context, l load, p Priority, maxQueueWait time.Duration) (*waiter, error) {
+	t, queue := &waiter{load: l, decided: make(chan struct{})}, g.queue(p)
 	var late <-chan time.Time
-	if patience > 0 {
-		t.overdue, late = time.Now().Add(patience/2), time.After(patience)
+	if maxQueueWait > 0 {
+		t.overdue, late = time.Now().Add(maxQueueWait/2), time.After(maxQueueWait)
 	}
 	if err := g.join(queue, t); err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (g *gate) enter(ctx context.Context, l load, p Priority, patience time.Dura
 	return t, nil
 }
 
-func (g *gate) queue(p Priority) *[]*ticket {
+func (g *gate) queue(p Priority) *[]*waiter {
 	if p == Live {
 		return &g.live
 	}
@@ -123,7 +123,7 @@ func (c *Client) Refusal(p Priority) error {
 }
 
 // refusal turns newcomers away from a queue that is long, or so slow that they would only wait to be refused.
-func (g *gate) refusal(queue []*ticket) error {
+func (g *gate) refusal(queue []*waiter) error {
 	switch {
 	case g.empty != nil:
 		return errDraining
@@ -133,7 +133,7 @@ func (g *gate) refusal(queue []*ticket) error {
 	return nil
 }
 
-func (g *gate) join(queue *[]*ticket, t *ticket) error {
+func (g *gate) join(queue *[]*waiter, t *waiter) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if err := g.refusal(*queue); err != nil {
@@ -145,7 +145,7 @@ func (g *gate) join(queue *[]*ticket, t *ticket) error {
 }
 
 // withdraw takes t out of its queue, unless it has just been decided.
-func (g *gate) withdraw(queue *[]*ticket, t *ticket) bool {
+func (g *gate) withdraw(queue *[]*waiter, t *waiter) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	i := slices.Index(*queue, t)
@@ -159,7 +159,7 @@ func (g *gate) withdraw(queue *[]*ticket, t *ticket) bool {
 // admit lets in the heads of the queues while they fit. Nothing overtakes a head
 // that does not, or small requests would starve a large one.
 func (g *gate) admit() {
-	for _, queue := range []*[]*ticket{&g.live, &g.other} {
+	for _, queue := range []*[]*waiter{&g.live, &g.other} {
 		for len(*queue) > 0 {
 			t := (*queue)[0]
 			fits := g.fits(t.load)
@@ -188,7 +188,7 @@ func (g *gate) fits(l load) bool {
 	return g.capacity.tokens == 0 || tokens <= g.capacity.tokens
 }
 
-// swept reopens the gate after a ticket's sweep. If that failed, the leftovers still count.
+// swept reopens the gate after a sweep. If that failed, the leftovers still count.
 func (g *gate) swept(emptied bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -201,7 +201,7 @@ func (g *gate) swept(emptied bool) {
 
 // leave frees t's place. A request that did not end well may still be running in
 // the engine, so all its tokens count as left over.
-func (g *gate) leave(t *ticket, endedWell bool) {
+func (g *gate) leave(t *waiter, endedWell bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.running--

@@ -14,7 +14,7 @@ import (
 // visitor is a request at a gate. Its fields may be read after synctest.Wait.
 type visitor struct {
 	mu     sync.Mutex // a visitor may give up by the clock, which orders nothing
-	ticket *ticket
+	waiter *waiter
 	err    error
 	giveUp func()
 }
@@ -23,14 +23,14 @@ func visit(t *testing.T, g *gate, l load, p Priority) *visitor {
 	return visitFor(t, g, l, p, 0)
 }
 
-func visitFor(t *testing.T, g *gate, l load, p Priority, patience time.Duration) *visitor {
+func visitFor(t *testing.T, g *gate, l load, p Priority, maxQueueWait time.Duration) *visitor {
 	ctx, cancel := context.WithCancel(t.Context())
 	v := &visitor{giveUp: cancel}
 	go func() {
-		ticket, err := g.enter(ctx, l, p, patience)
+		waiter, err := g.enter(ctx, l, p, maxQueueWait)
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		v.ticket, v.err = ticket, err
+		v.waiter, v.err = waiter, err
 	}()
 	synctest.Wait()
 	return v
@@ -41,7 +41,7 @@ func wantInside(t *testing.T, want bool, visitors ...*visitor) {
 	synctest.Wait()
 	for i, v := range visitors {
 		v.mu.Lock()
-		inside, err := v.ticket != nil, v.err
+		inside, err := v.waiter != nil, v.err
 		v.mu.Unlock()
 		if inside != want || err != nil {
 			t.Fatalf("visitor %d: admitted is %v, with error %v", i, inside, err)
@@ -63,12 +63,12 @@ func TestLiveRequestsGoFirstAndNoneIsOvertaken(t *testing.T) {
 		small := visit(t, g, oneSlot, Live)
 		wantInside(t, false, job, large, small)
 
-		g.leave(running.ticket, true)
+		g.leave(running.waiter, true)
 		wantInside(t, true, large)
-		g.leave(large.ticket, true)
+		g.leave(large.waiter, true)
 		wantInside(t, true, small)
 		wantInside(t, false, job)
-		g.leave(small.ticket, true)
+		g.leave(small.waiter, true)
 		wantInside(t, true, job)
 	})
 }
@@ -116,7 +116,7 @@ func TestASlowQueueRefusesNewcomersAtOnceAndKeepsNobodyPastTheirPatience(t *test
 		if synctest.Wait(); !fault.Is(first.err, codeBusy) {
 			t.Errorf("after 20s, the first has %v", first.err)
 		}
-		g.leave(running.ticket, true)
+		g.leave(running.waiter, true)
 		wantInside(t, true, second)
 		wantInside(t, false, person())
 	})
@@ -128,20 +128,20 @@ func TestLeftoversHoldBackOnlyRequestsForSeveralSamples(t *testing.T) {
 		single, several := load{slots: 1, tokens: 400, stays: 400}, load{slots: 4, tokens: 400, stays: 300}
 		a, b, c := visit(t, g, single, Live), visit(t, g, single, Live), visit(t, g, single, Live)
 		wantInside(t, false, c)
-		g.leave(a.ticket, true)
+		g.leave(a.waiter, true)
 		wantInside(t, true, c)
 
-		g.leave(b.ticket, true)
+		g.leave(b.waiter, true)
 		d, e := visit(t, g, several, Live), visit(t, g, several, Live)
 		wantInside(t, false, d, e)
-		g.leave(c.ticket, true)
+		g.leave(c.waiter, true)
 		wantInside(t, true, d)
 		wantInside(t, false, e)
 
 		g.swept(true)
 		wantInside(t, true, e)
-		if c.ticket.sweep || !d.ticket.sweep || e.ticket.sweep {
-			t.Errorf("sweeps: %v, %v, %v; want only the second", c.ticket.sweep, d.ticket.sweep, e.ticket.sweep)
+		if c.waiter.sweep || !d.waiter.sweep || e.waiter.sweep {
+			t.Errorf("sweeps: %v, %v, %v; want only the second", c.waiter.sweep, d.waiter.sweep, e.waiter.sweep)
 		}
 	})
 }
@@ -157,7 +157,7 @@ func TestDrainRefusesTheWaitingAndOutlastsTheRunning(t *testing.T) {
 		if drained || !errors.Is(waiting.err, errDraining) || !errors.Is(late.err, errDraining) {
 			t.Fatalf("drained %v; the waiting got %v, and the late %v", drained, waiting.err, late.err)
 		}
-		c.gate.leave(running.ticket, true)
+		c.gate.leave(running.waiter, true)
 		synctest.Wait()
 		if !drained {
 			t.Error("Drain has not returned")

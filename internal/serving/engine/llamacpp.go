@@ -25,9 +25,9 @@ const (
 // vllmOrder is the order in which vLLM samples. llama-server would apply temperature last.
 var vllmOrder = []string{"penalties", "temperature", "min_p", "top_k", "top_p"}
 
-// passingFailures are the 500s that a second try escapes: the grammar lets a few
+// transientFailures are the 500s that a second try escapes: the grammar lets a few
 // malformed bytes through, and an overfull cache is emptied by the failure itself.
-var passingFailures = []string{"Failed to parse input", "Invalid input batch", "Context size has been exceeded"}
+var transientFailures = []string{"Failed to parse input", "Invalid input batch", "Context size has been exceeded"}
 
 func (llamaCpp) describe(ctx context.Context, c *conn, model string) (Info, error) {
 	var props struct {
@@ -148,7 +148,7 @@ func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, 
 		return c.stream(ctx, "/v1/completions", request, r, s)
 	}
 	var response llamaResponse
-	err := retry.Do(ctx, retry.Policy{Tries: llamaTries, Retryable: isPassing}, func() error {
+	err := retry.Do(ctx, retry.Policy{Tries: llamaTries, Retryable: isTransient}, func() error {
 		return c.call(ctx, "/v1/completions", request, &response)
 	})
 	if err != nil {
@@ -164,9 +164,9 @@ func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, 
 	return response.Usage.ofOne(samples), nil
 }
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	return fault.Is(err, codeFailed) &&
-		slices.ContainsFunc(passingFailures, func(said string) bool { return strings.Contains(fault.From(err).Quote, said) })
+		slices.ContainsFunc(transientFailures, func(said string) bool { return strings.Contains(fault.From(err).Quote, said) })
 }
 
 func (llamaCpp) classify(context.Context, *conn, string, [][]int) ([]indexed, error) {

@@ -10,9 +10,9 @@ import (
 	"gauntlet/internal/model/prompt"
 )
 
-// wedge breaks up a special token. It is a control character, which vocabularies
+// separator breaks up a special token. It is a control character, which vocabularies
 // do not merge with its neighbours.
-const wedge = "\x01"
+const separator = "\x01"
 
 // isMarker reports whether a single token's spelling is that of a special token,
 // such as <|im_end|>, </s>, [INST] or ◁think▷. Neither engine lists its special
@@ -102,8 +102,8 @@ func (d draft) templateMayHoldMarker() bool {
 	return holdsOpener(d.text[checked:])
 }
 
-// wedged returns the text with a wedge in each of the markers that overlaps user text.
-func (d draft) wedged(markers map[string]bool) string {
+// separated returns the text with a separator in each of the markers that overlaps user text.
+func (d draft) separated(markers map[string]bool) string {
 	var places []int
 	for marker := range markers {
 		places = append(places, d.placesFor(marker)...)
@@ -116,14 +116,14 @@ func (d draft) wedged(markers map[string]bool) string {
 	done := 0
 	for _, at := range slices.Compact(places) {
 		b.WriteString(d.text[done:at])
-		b.WriteString(wedge)
+		b.WriteString(separator)
 		done = at
 	}
 	b.WriteString(d.text[done:])
 	return b.String()
 }
 
-// placesFor says where to wedge marker. Each place touches user text, so that none
+// placesFor says where to split marker. Each place touches user text, so that none
 // falls inside a template's own special token.
 func (d draft) placesFor(marker string) []int {
 	var places []int

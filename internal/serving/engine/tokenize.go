@@ -87,8 +87,8 @@ func (c *Client) tokenize(ctx context.Context, p *profile, q tokenQuery) (tokeni
 	return t, err
 }
 
-// encode tokenizes d with a wedge in each special token that its user text touches,
-// then takes the wedges' tokens out. vLLM cannot be told to ignore special tokens,
+// encode tokenizes d with a separator in each special token that its user text touches,
+// then takes the separators' tokens out. vLLM cannot be told to ignore special tokens,
 // and tokenizing segments apart would change the tokens at their edges.
 func (c *Client) encode(ctx context.Context, p *profile, d draft) ([]int, error) {
 	if !d.mayHoldMarker() {
@@ -96,7 +96,7 @@ func (c *Client) encode(ctx context.Context, p *profile, d draft) ([]int, error)
 		return t.ids, err
 	}
 	markers := p.vocabulary.learn(nil)
-	text := d.wedged(markers)
+	text := d.separated(markers)
 	for range maxRounds {
 		t, err := c.tokenize(ctx, p, tokenQuery{text: text, withPieces: true})
 		if err != nil {
@@ -107,28 +107,28 @@ func (c *Client) encode(ctx context.Context, p *profile, d draft) ([]int, error)
 		} else {
 			markers = bracketed(d.text)
 		}
-		if next := d.wedged(markers); next != text {
+		if next := d.separated(markers); next != text {
 			text = next
 			continue
 		}
 		if text == d.text {
 			return t.ids, nil
 		}
-		return c.withoutWedges(ctx, p, t.ids)
+		return c.withoutSeparators(ctx, p, t.ids)
 	}
 	return nil, badAnswer("to /tokenize keeps finding special tokens in plain text")
 }
 
-func (c *Client) withoutWedges(ctx context.Context, p *profile, ids []int) ([]int, error) {
+func (c *Client) withoutSeparators(ctx context.Context, p *profile, ids []int) ([]int, error) {
 	plain, err := c.probe(ctx, p, tokenQuery{text: "a"})
 	if err != nil {
 		return nil, err
 	}
-	wedged, err := c.probe(ctx, p, tokenQuery{text: "a" + wedge})
+	separated, err := c.probe(ctx, p, tokenQuery{text: "a" + separator})
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(ids, func(id int) bool { return slices.Contains(wedged.ids, id) && !slices.Contains(plain.ids, id) }), nil
+	return slices.DeleteFunc(ids, func(id int) bool { return slices.Contains(separated.ids, id) && !slices.Contains(plain.ids, id) }), nil
 }
 
 // Frame returns what the tokenizer puts around a text, which must not be changed. A model may name a BOS and not use it.

@@ -88,13 +88,13 @@ func (d Deployment) becomes(state State, now time.Time) Deployment {
 	return d
 }
 
-func (d Deployment) died(lastWords string, now time.Time) Deployment {
+func (d Deployment) died(lastError string, now time.Time) Deployment {
 	if d.State == Ready && now.Sub(d.Since) > stableAfter {
 		d.Deaths = 0
 	}
 	d.Deaths++
-	if d.LastWords = lastWords; d.Proven {
-		d.LastWords = withoutPrompts(lastWords)
+	if d.LastWords = lastError; d.Proven {
+		d.LastWords = withoutPrompts(lastError)
 	}
 	if !d.Proven || d.Deaths > maxRestarts {
 		return d.becomes(Failed, now)
@@ -109,16 +109,16 @@ var knownCause = regexp.MustCompile(`(?i:out of memory)|OOMKilled|exit code \d+|
 
 // withoutPrompts is for an engine that has served, whose output may repeat what people wrote. It keeps
 // the runtime's own account, which ends at the first colon or line break, and the known causes in the rest.
-func withoutPrompts(lastWords string) string {
-	end := strings.IndexAny(lastWords, ":\n")
+func withoutPrompts(lastError string) string {
+	end := strings.IndexAny(lastError, ":\n")
 	if end < 0 {
-		return lastWords
+		return lastError
 	}
 	var causes []string
-	for _, cause := range knownCause.FindAllString(lastWords[end:], -1) {
+	for _, cause := range knownCause.FindAllString(lastError[end:], -1) {
 		if !slices.Contains(causes, cause) {
 			causes = append(causes, cause)
 		}
 	}
-	return lastWords[:end] + because(strings.Join(causes, ", "))
+	return lastError[:end] + because(strings.Join(causes, ", "))
 }

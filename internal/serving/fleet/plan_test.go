@@ -21,7 +21,7 @@ func TestPlan(t *testing.T) {
 		observed  observed
 		move      move
 		state     State
-		lastWords string
+		lastError string
 	}{
 		"a held deployment is started":          {held(Deployment{State: Starting}, 0, nil), start, Starting, ""},
 		"a ready row with no engine is not":     {held(ready, 0, nil), start, Starting, ""},
@@ -39,7 +39,7 @@ func TestPlan(t *testing.T) {
 		"an engine that nothing owns is killed": {observed{instance: healthy}, kill, "", ""},
 	} {
 		move, d := plan(tc.observed, now, 30*time.Minute)
-		if move != tc.move || d.State != tc.state || !strings.Contains(d.LastWords, tc.lastWords) {
+		if move != tc.move || d.State != tc.state || !strings.Contains(d.LastWords, tc.lastError) {
 			t.Errorf("%s: got move %d and %+v, want move %d and %s", name, move, d, tc.move, tc.state)
 		}
 	}

@@ -70,8 +70,8 @@ func (f *faulty) damageFor(r *http.Request) damage {
 	return f.damage
 }
 
-// suffer returns a new client, and what comes of its first reply if d befalls the first request that picks chooses.
-func (f *faulty) suffer(t *testing.T, r reply.Request, picks func(*http.Request) bool, d damage) (*engine.Client, reply.Reply, error) {
+// replyWithFault returns a new client, and what comes of its first reply if d is applied to the first request that picks chooses.
+func (f *faulty) replyWithFault(t *testing.T, r reply.Request, picks func(*http.Request) bool, d damage) (*engine.Client, reply.Reply, error) {
 	set := func(picks func(*http.Request) bool) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -154,7 +154,7 @@ func TestAnEngineThatMisbehavesFailsOneReplyAndNoMore(t *testing.T) {
 				r.Timeout = 30 * time.Millisecond
 			}
 			// An engine of its own, or a request that timed out on its way could take the next case's damage.
-			client, _, err := newFaulty(t, dialect).suffer(t, r, at(tt.path), tt.damage)
+			client, _, err := newFaulty(t, dialect).replyWithFault(t, r, at(tt.path), tt.damage)
 			if !fault.Is(err, tt.want) {
 				t.Errorf("%s: got %v, want %s", name, err, tt.want)
 			}
@@ -165,7 +165,7 @@ func TestAnEngineThatMisbehavesFailsOneReplyAndNoMore(t *testing.T) {
 	})
 }
 
-func TestAnEngineThatAsksForARestGetsNoRequestMeanwhile(t *testing.T) {
+func TestAnEngineThatSendsRetryAfterGetsNoRequestMeanwhile(t *testing.T) {
 	eachDialect(t, func(t *testing.T, dialect engine.Dialect) {
 		var requests atomic.Int32
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -216,7 +216,7 @@ func TestNoGarbageFromAnEngineGetsPastAReply(t *testing.T) {
 			if f.dialect != engine.OpenAI {
 				spared = rapid.IntRange(0, 10).Draw(rt, "answers spared")
 			}
-			_, got, err := f.suffer(t, r, func(r *http.Request) bool {
+			_, got, err := f.replyWithFault(t, r, func(r *http.Request) bool {
 				spared--
 				return spared < 0 || at("/completions")(r)
 			}, anyDamage(rt))

@@ -62,7 +62,7 @@ func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, err
 	if err := cmp.Or(r.Conversation.Check(), client.Refusal(r.Priority)); err != nil {
 		return Reply{}, err
 	}
-	if err := client.AwaitRest(ctx, r.Priority); err != nil {
+	if err := client.AwaitRetryAfter(ctx, r.Priority); err != nil {
 		return Reply{}, err
 	}
 	request, reply, err := r.prepare(ctx, client)

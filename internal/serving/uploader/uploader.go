@@ -99,7 +99,7 @@ func (o Order) run(ctx context.Context, events *eventWriter) error {
 	if _, err := to.Manifest(ctx); err == nil {
 		return nil // an earlier Job did the work
 	}
-	err = persist(ctx, events, func() error {
+	err = withRetries(ctx, events, func() error {
 		created, err := store.CreateBucket(ctx)
 		if created {
 			events.logf("Created the bucket of %s", store.URL())
@@ -123,7 +123,7 @@ func (o Order) run(ctx context.Context, events *eventWriter) error {
 	}
 	defer os.RemoveAll(scratch)
 	result := filepath.Join(scratch, "result")
-	if err := persist(ctx, events, func() error { return o.build(ctx, events, result, filepath.Join(scratch, "downloads")) }); err != nil {
+	if err := withRetries(ctx, events, func() error { return o.build(ctx, events, result, filepath.Join(scratch, "downloads")) }); err != nil {
 		return err
 	}
 	return send(ctx, events, to, func() (blob.Manifest, error) { return to.Publish(ctx, result, events.meter("upload")) })
@@ -157,7 +157,7 @@ func (o Order) build(ctx context.Context, events *eventWriter, dst, downloads st
 func send(ctx context.Context, events *eventWriter, to *blob.Folder, write func() (blob.Manifest, error)) error {
 	start := time.Now()
 	events.logf("Uploading to %s", to.URL())
-	return persist(ctx, events, func() error {
+	return withRetries(ctx, events, func() error {
 		manifest, err := write()
 		if err == nil {
 			events.logf("Uploaded %d files (%s) in %.3fs", len(manifest.Files), humanize.Bytes(uint64(manifest.Bytes())), time.Since(start).Seconds())
@@ -167,32 +167,32 @@ func send(ctx context.Context, events *eventWriter, to *blob.Folder, write func(
 }
 
 const (
-	patience = 10 * time.Minute // with no progress
-	pause    = 3 * time.Second
-	longWait = time.Minute // after a rate limit
+	retryFor       = 10 * time.Minute // with no progress
+	retryDelay     = 3 * time.Second
+	rateLimitDelay = time.Minute // after a rate limit
 )
 
-// persist outlasts an outage of the Hub or a store. Each step goes on from where
+// withRetries repeats step during an outage of the Hub or a store. Each step goes on from where
 // it stopped, whereas a new Job would have to download everything again.
-func persist(ctx context.Context, events *eventWriter, step func() error) error {
+func withRetries(ctx context.Context, events *eventWriter, step func() error) error {
 	var deadline time.Time
 	reached := int64(-1)
 	return retry.Do(ctx, retry.Policy{
-		Backoff: retry.Backoff{First: pause, Max: pause},
+		Backoff: retry.Backoff{First: retryDelay, Max: retryDelay},
 		Retryable: func(err error) bool {
 			cause := fault.From(err)
 			if cause.Kind != fault.Busy && cause.Kind != fault.Unavailable {
 				return false
 			}
 			if now := events.furthest(); now > reached {
-				reached, deadline = now, time.Now().Add(patience)
-				events.logf("%s, so this step will be tried again for %s", cause.Message, patience)
+				reached, deadline = now, time.Now().Add(retryFor)
+				events.logf("%s, so this step will be tried again for %s", cause.Message, retryFor)
 			}
 			return time.Now().Before(deadline)
 		},
 		Wait: func(err error) time.Duration {
 			if fault.From(err).Kind == fault.Busy {
-				return longWait
+				return rateLimitDelay
 			}
 			return 0
 		},

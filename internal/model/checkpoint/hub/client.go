@@ -64,9 +64,9 @@ func (c *Client) check() error {
 
 // request is one GET, with what its errors should name.
 type request struct {
-	url       string
-	byteRange string        // a Range header, or empty
-	patience  time.Duration // the longest silence to sit through
+	url         string
+	byteRange   string        // a Range header, or empty
+	idleTimeout time.Duration // the longest wait for a byte
 
 	repo, revision string
 }
@@ -90,9 +90,9 @@ func (c *Client) get(ctx context.Context, req request) (*http.Response, error) {
 func (c *Client) send(ctx context.Context, req request) (*http.Response, error) {
 	watched, cancel := context.WithCancelCause(ctx)
 	body := &watchedBody{
-		patience: req.patience,
-		timer:    time.AfterFunc(req.patience, func() { cancel(errSilent) }),
-		cancel:   cancel,
+		idleTimeout: req.idleTimeout,
+		timer:       time.AfterFunc(req.idleTimeout, func() { cancel(errSilent) }),
+		cancel:      cancel,
 		explain: func(err error) error {
 			return cmp.Or(ctx.Err(), c.connectionError(cmp.Or(context.Cause(watched), err)))
 		},
@@ -156,14 +156,14 @@ func (c *Client) host() string {
 // watchedBody cancels its request when a read waits too long for bytes.
 type watchedBody struct {
 	io.ReadCloser
-	patience time.Duration
-	timer    *time.Timer
-	cancel   context.CancelCauseFunc
-	explain  func(error) error
+	idleTimeout time.Duration
+	timer       *time.Timer
+	cancel      context.CancelCauseFunc
+	explain     func(error) error
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.patience)
+	b.timer.Reset(b.idleTimeout)
 	n, err := b.ReadCloser.Read(p)
 	b.timer.Stop()
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -69,7 +69,7 @@ func (r *Repo) resume(ctx context.Context, f File, path string, progress func(in
 	defer func() { err = errors.Join(err, file.Close()) }()
 
 	sum := newChecksum(f, progress)
-	if err := sum.absorb(ctx, file); err != nil {
+	if err := sum.hashAll(ctx, file); err != nil {
 		return 0, err
 	}
 	kept = sum.size
@@ -118,7 +118,7 @@ func (r *Repo) fromCache(ctx context.Context, f File, progress func(int64)) (str
 	}
 	defer file.Close()
 	sum := newChecksum(f, progress)
-	return path, sum.absorb(ctx, file) == nil && sum.matches()
+	return path, sum.hashAll(ctx, file) == nil && sum.matches()
 }
 
 // checksum hashes a file's bytes as the Hub did, and reports how many it has seen.
@@ -144,8 +144,8 @@ func (c *checksum) Write(p []byte) (int, error) {
 	return c.hash.Write(p)
 }
 
-// absorb hashes the rest of r, unless ctx ends first.
-func (c *checksum) absorb(ctx context.Context, r io.Reader) error {
+// hashAll hashes the rest of r, unless ctx ends first.
+func (c *checksum) hashAll(ctx context.Context, r io.Reader) error {
 	for ctx.Err() == nil {
 		if _, err := io.CopyN(c, r, 16<<20); errors.Is(err, io.EOF) {
 			return nil

@@ -66,7 +66,7 @@ func TestStalledDownloadResumesWhereItStopped(t *testing.T) {
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	})
-	f.mustDownload(t, hub.New(hub.Config{Endpoint: f.URL, IdleTimeout: time.Second}).Hurried(), t.TempDir())
+	f.mustDownload(t, hub.New(hub.Config{Endpoint: f.URL, IdleTimeout: time.Second}).WithShortBackoff(), t.TempDir())
 	if f.WeightBytes() != 70_000 {
 		t.Errorf("%d bytes were sent after the stall, want 70000", f.WeightBytes())
 	}

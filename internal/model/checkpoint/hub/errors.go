@@ -36,7 +36,7 @@ var (
 // message, and both before the status, which it uses loosely.
 func (c *Client) statusError(req request, resp *http.Response) error {
 	status, code, message := resp.StatusCode, resp.Header.Get("X-Error-Code"), resp.Header.Get("X-Error-Message")
-	pause, asked := askedPause(resp.Header)
+	pause, asked := retryAfter(resp.Header)
 	switch {
 	case code == "GatedRepo":
 		return fault.New(fault.Invalid, codeGated, "%s is gated", req.repo).

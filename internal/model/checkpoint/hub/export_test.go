@@ -2,16 +2,16 @@ package hub
 
 import "time"
 
-var AskedPause = askedPause
+var RetryAfter = retryAfter
 
-// Hurried returns c with pauses too short to notice, and ranges small enough that a small file needs several.
-func (c *Client) Hurried() *Client {
+// WithShortBackoff returns c with pauses too short to notice, and ranges small enough that a small file needs several.
+func (c *Client) WithShortBackoff() *Client {
 	c.backoff, c.rangeSize = time.Microsecond, 40_000
 	return c
 }
 
-// Impatient returns c with little time for the Hub's first answer.
-func (c *Client) Impatient() *Client {
+// WithShortTimeout returns c with little time for the Hub's first answer.
+func (c *Client) WithShortTimeout() *Client {
 	c.firstAnswer = 50 * time.Millisecond
 	return c
 }

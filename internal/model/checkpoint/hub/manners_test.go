@@ -28,7 +28,7 @@ func TestPauseIsTheOneThatTheHubAsksFor(t *testing.T) {
 		{http.Header{"Retry-After": {"-1"}}, 0},
 		{http.Header{}, 0},
 	} {
-		if got, asked := hub.AskedPause(c.header); got != c.want || asked != (c.want > 0) {
+		if got, asked := hub.RetryAfter(c.header); got != c.want || asked != (c.want > 0) {
 			t.Errorf("%v: got %s and %t, want %s", c.header, got, asked, c.want)
 		}
 	}

@@ -25,7 +25,7 @@ func TestAMirrorThatListsOnlyMainServesTheCommitThatMainIsAt(t *testing.T) {
 		}
 		return unknown
 	})
-	client := hub.New(hub.Config{Endpoint: server.URL}).Hurried()
+	client := hub.New(hub.Config{Endpoint: server.URL}).WithShortBackoff()
 	first, err := client.Open(t.Context(), "org/model", "")
 	check(t, err)
 	pinned, err := client.Open(t.Context(), "org/model", first.Commit)

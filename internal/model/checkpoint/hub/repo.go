@@ -98,7 +98,7 @@ func checkNames(id, revision string) error {
 // pin sets r.Commit. It is the first contact, so it reports a lost Hub rather than waiting for it.
 func (r *Repo) pin(ctx context.Context, revision string) (gated bool, err error) {
 	req := r.apiRequest("/revision/" + url.PathEscape(revision))
-	req.revision, req.patience = revision, r.client.firstAnswer
+	req.revision, req.idleTimeout = revision, r.client.firstAnswer
 	var info struct {
 		SHA   string          `json:"sha"`
 		Gated json.RawMessage `json:"gated"` // false, "auto" or "manual"
@@ -194,7 +194,7 @@ func (r *Repo) apiRequest(route string) request { return r.request("/api/models/
 
 func (r *Repo) request(path string) request {
 	config := r.client.config
-	return request{url: config.Endpoint + path, patience: config.IdleTimeout, repo: r.ID, revision: r.Commit}
+	return request{url: config.Endpoint + path, idleTimeout: config.IdleTimeout, repo: r.ID, revision: r.Commit}
 }
 
 // getJSON decodes one answer into v, and returns the address of the next page, if any.

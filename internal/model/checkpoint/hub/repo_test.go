@@ -50,7 +50,9 @@ func newFixture(t *testing.T) fixture {
 	return f
 }
 
-func (f fixture) client() *hub.Client { return hub.New(hub.Config{Endpoint: f.URL + "/"}).Hurried() }
+func (f fixture) client() *hub.Client {
+	return hub.New(hub.Config{Endpoint: f.URL + "/"}).WithShortBackoff()
+}
 
 func open(t *testing.T, client *hub.Client) *hub.Repo {
 	repo, err := client.Open(t.Context(), repoID, "")
@@ -214,7 +216,7 @@ func TestLostHubIsReportedAfterOneTry(t *testing.T) {
 		<-r.Context().Done()
 		return true
 	})
-	_, err = silent.client().Impatient().Open(t.Context(), repoID, "")
+	_, err = silent.client().WithShortTimeout().Open(t.Context(), repoID, "")
 	wantFault(t, err, hub.CodeUnreachable, true)
 	if fault.From(err).Kind != fault.Unavailable || !strings.Contains(err.Error(), "did not answer") || len(silent.Requests()) > 1 {
 		t.Errorf("got %v after %q", err, silent.Requests())

@@ -50,8 +50,8 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 // exhaustedQuota matches a RateLimit header with nothing remaining, as in `"api";r=0;t=55`.
 var exhaustedQuota = regexp.MustCompile(`;\s*r=0;\s*t=(\d+)`)
 
-// askedPause returns how long a response asks its client to stay away.
-func askedPause(header http.Header) (time.Duration, bool) {
+// retryAfter returns how long a response asks its client to wait.
+func retryAfter(header http.Header) (time.Duration, bool) {
 	if match := exhaustedQuota.FindStringSubmatch(header.Get("RateLimit")); match != nil {
 		header = http.Header{"Retry-After": {match[1]}}
 	}

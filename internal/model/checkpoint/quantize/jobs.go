@@ -42,11 +42,11 @@ func (m *Model) jobs(l layout) (jobs []*job) {
 // wholeGroups rounds a number of values down to a multiple of group, but not to none.
 func wholeGroups(values, group int64) int64 { return max(1, values/group) * group }
 
-// A crew is a worker for each core.
-type crew []*worker
+// A workerPool is a worker for each core.
+type workerPool []*worker
 
-func newCrew(like worker) crew {
-	c := make(crew, min(runtime.GOMAXPROCS(0), maxWorkers))
+func newWorkerPool(like worker) workerPool {
+	c := make(workerPool, min(runtime.GOMAXPROCS(0), maxWorkers))
 	for i := range c {
 		c[i] = new(like)
 	}
@@ -54,7 +54,7 @@ func newCrew(like worker) crew {
 }
 
 // each has every job done by one of the workers, and stops at the first error.
-func (c crew) each(ctx context.Context, jobs []*job, do func(context.Context, *worker, *job) error) error {
+func (c workerPool) each(ctx context.Context, jobs []*job, do func(context.Context, *worker, *job) error) error {
 	var taken atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	for _, w := range c {

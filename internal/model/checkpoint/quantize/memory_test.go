@@ -53,7 +53,7 @@ func TestTheWidestRowsOnManyCoresTakeLittleMemory(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(256))
 	widest := newFixture(nil)
 	widest.set(upProj, safetensors.F32, gaussian(0, maxWidth), 1, maxWidth)
-	workers := uint64(len(newCrew(worker{})))
+	workers := uint64(len(newWorkerPool(worker{})))
 	if each := allocated(t, widest); workers*each > 128<<20 {
 		t.Errorf("%d workers may take %d bytes each", workers, each)
 	}

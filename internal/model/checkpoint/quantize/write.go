@@ -22,7 +22,7 @@ func (m *Model) Write(ctx context.Context, dir string, files weights.Files, prog
 	if err := create(filepath.Join(dir, configName), m.writeConfig); err != nil {
 		return Report{}, err
 	}
-	workers := newCrew(worker{model: m, files: files, advance: counter(progress)})
+	workers := newWorkerPool(worker{model: m, files: files, advance: counter(progress)})
 	shards, losses := m.shards(), map[string]loss{}
 	for _, s := range shards {
 		l := m.layOut(s)
@@ -60,7 +60,7 @@ func counter(progress func(done int64)) (advance func(bytes int64)) {
 	}
 }
 
-func writeShard(ctx context.Context, path string, header []byte, jobs []*job, workers crew) error {
+func writeShard(ctx context.Context, path string, header []byte, jobs []*job, workers workerPool) error {
 	return create(path, func(file *os.File) error {
 		if _, err := file.Write(header); err != nil {
 			return err

@@ -49,19 +49,19 @@ func newClient(access *rest.Config) (rest.Interface, error) {
 		return nil, err
 	}
 	if access.ExecProvider != nil {
-		transport = impatient{transport, make(chan struct{}, 64)}
+		transport = cancelableTransport{transport, make(chan struct{}, 64)}
 	}
 	return rest.UnversionedRESTClientForConfigAndClient(access, &http.Client{Transport: transport})
 }
 
-// impatient ends a request when its context does. client-go waits without limit
+// cancelableTransport ends a request when its context does. client-go waits without limit
 // for the program that makes a cloud's token, which hangs when that cloud is out of reach.
-type impatient struct {
+type cancelableTransport struct {
 	next  http.RoundTripper
 	slots chan struct{} // so that abandoned requests do not pile up behind that program
 }
 
-func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t cancelableTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	type result struct {
 		response *http.Response
 		err      error

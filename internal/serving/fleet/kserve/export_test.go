@@ -11,7 +11,7 @@ import (
 // SetTimeout spares a test the wait for a silent server.
 func (c *Cluster) SetTimeout(timeout time.Duration) { c.timeout = timeout }
 
-var Telling = telling
+var Telling = relevantLines
 
 // Manifest returns, as YAML, the InferenceService that Ensure would create, less one random label.
 func (c *Cluster) Manifest(spec fleet.Spec) ([]byte, error) {

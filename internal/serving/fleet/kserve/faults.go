@@ -17,7 +17,7 @@ func (c *Cluster) fault(kind fault.Kind, code fault.Code, format string, args ..
 	return fault.New(kind, code, "%s: %s", strings.TrimSpace("cluster "+c.config.Name), fmt.Sprintf(format, args...))
 }
 
-// explain sorts a request's error into an outage, which passes, and a refusal, which the operator must mend.
+// explain sorts a request's error into an outage, which passes, and a refusal, which the operator must fix.
 func (c *Cluster) explain(err error, verb string, r resource) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err

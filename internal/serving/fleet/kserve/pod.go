@@ -109,7 +109,7 @@ func (p pod) obstacle(now time.Time) (reason string, hopeless bool) {
 		case "ErrImagePull", "ImagePullBackOff":
 			hopeless = noSuchImage.MatchString(waiting.Message)
 		case "CreateContainerConfigError": // as when a Secret is missing
-			hopeless = !p.Status.StartTime.IsZero() && now.Sub(p.Status.StartTime) > patience
+			hopeless = !p.Status.StartTime.IsZero() && now.Sub(p.Status.StartTime) > gracePeriod
 		}
 		return oneLine(waiting.Reason, waiting.Message), hopeless
 	}

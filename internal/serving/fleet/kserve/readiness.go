@@ -8,8 +8,8 @@ import (
 	"gauntlet/internal/serving/fleet"
 )
 
-// patience is how long a failure that is often a passing one must last to count.
-const patience = 30 * time.Second
+// gracePeriod is how long a failure that is often transient must last to count.
+const gracePeriod = 30 * time.Second
 
 type service struct {
 	Metadata metadata
@@ -49,7 +49,7 @@ func (s service) url(external bool) string {
 type diagnosis struct {
 	phase  fleet.Phase
 	reason string
-	pod    *pod // that is to blame, if one is
+	pod    *pod // that caused it, if one did
 }
 
 // diagnose reads a service's phase from its status and its pods. That it is not ready is no
@@ -79,7 +79,7 @@ func (s service) diagnose(all []pod, external bool, now time.Time) diagnosis {
 	case model.TransitionStatus == "InvalidSpec", blocked && len(all) == 0:
 		failure := model.LastFailureInfo
 		return diagnosis{phase: fleet.Exited, reason: oneLine("KServe reports "+cmp.Or(failure.Reason, model.TransitionStatus), failure.Message)}
-	case unmade && now.Sub(predictor.LastTransitionTime) > patience:
+	case unmade && now.Sub(predictor.LastTransitionTime) > gracePeriod:
 		return diagnosis{phase: fleet.Exited, reason: oneLine("KServe reports "+predictor.Reason, predictor.Message)}
 	}
 	return diagnosis{phase: fleet.Loading, reason: s.waitsFor(live, now)}

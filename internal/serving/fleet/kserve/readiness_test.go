@@ -172,7 +172,7 @@ OutOfMemoryError: CUDA out of memory.
 BackOff: Back-off restarting failed container
 Unhealthy: Startup probe failed`
 	if got := listed(t, c)["m"].LastWords; got != want {
-		t.Errorf("its last words are\n%s", got)
+		t.Errorf("its last log lines are\n%s", got)
 	}
 }
 

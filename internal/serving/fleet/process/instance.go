@@ -29,7 +29,7 @@ type instance struct {
 
 	mu        sync.Mutex
 	phase     fleet.Phase
-	lastWords string
+	lastError string
 }
 
 func (in *instance) start() error {
@@ -40,7 +40,7 @@ func (in *instance) start() error {
 		return err
 	}
 	in.cancel = cancel
-	in.running.Go(func() { in.attend(ctx, r) })
+	in.running.Go(func() { in.supervise(ctx, r) })
 	return nil
 }
 
@@ -56,9 +56,9 @@ func (in *instance) launch(ctx context.Context, s start) (run, error) {
 	args, env := in.program.command(s)
 	r := run{
 		Cmd:        child.Command(ctx, s.path, append(args, in.config.ExtraArgs...)...),
-		complaints: &complaints{program: in.program, paths: shorten(s.Weights, s.socket, s.path)},
+		errorLines: &errorLines{program: in.program, paths: shorten(s.Weights, s.socket, s.path)},
 	}
-	r.Env, r.Grace, r.Output = env, in.program.grace, r.complaints
+	r.Env, r.Grace, r.Output = env, in.program.grace, r.errorLines
 	err := r.Start()
 	if err != nil {
 		in.clear()
@@ -76,8 +76,8 @@ func (in *instance) clear() {
 	_ = os.RemoveAll(in.first.scratch)
 }
 
-// attend follows the engine to its end, with another start where that may get it loaded.
-func (in *instance) attend(ctx context.Context, r run) {
+// supervise follows the engine to its end, with another start where that may get it loaded.
+func (in *instance) supervise(ctx context.Context, r run) {
 	next := in.first
 	next.again = true
 	err := in.follow(ctx, r)
@@ -88,12 +88,12 @@ func (in *instance) attend(ctx context.Context, r run) {
 		}
 		err = in.follow(ctx, r)
 	}
-	switch said := r.complaints.lines(); {
+	switch said := r.errorLines.lines(); {
 	case ctx.Err() != nil:
 		in.report(fleet.Exited, in.program.name+" was stopped", nil)
 	case err != nil:
 		in.report(fleet.Exited, err.Error(), said)
-	case len(said) > 0: // vLLM ends in good order when its workers die
+	case len(said) > 0: // vLLM exits with code 0 when its workers die
 		in.report(fleet.Exited, in.program.name+" exited with code 0", said)
 	default:
 		in.report(fleet.Exited, in.program.name+" exited with code 0, as it does when another program tells it to stop", nil)
@@ -115,30 +115,30 @@ func (in *instance) follow(ctx context.Context, r run) error {
 // watchHealth keeps the phase current. Both engines answer /health apart from
 // their work, so one that is busy with tokens still passes.
 func (in *instance) watchHealth(ctx context.Context, r run) {
-	patience := in.config.Patience
-	check := newHealthCheck(in.first.socket, patience/3)
+	unhealthyAfter := in.config.UnhealthyAfter
+	check := newHealthCheck(in.first.socket, unhealthyAfter/3)
 	var lastPassed time.Time
 	for pause := 10 * time.Millisecond; retry.Sleep(ctx, pause) == nil; {
 		switch {
 		case check.passes(ctx):
-			lastPassed, pause = time.Now(), patience/15
+			lastPassed, pause = time.Now(), unhealthyAfter/15
 			in.report(fleet.Healthy, "", nil)
 		case lastPassed.IsZero():
 			pause = min(pause*5/4, 250*time.Millisecond)
-		case time.Since(lastPassed) > patience:
-			in.report(fleet.Unhealthy, fmt.Sprintf("%s has failed its health checks for %s", in.program.name, patience), r.complaints.lines())
+		case time.Since(lastPassed) > unhealthyAfter:
+			in.report(fleet.Unhealthy, fmt.Sprintf("%s has failed its health checks for %s", in.program.name, unhealthyAfter), r.errorLines.lines())
 		}
 	}
 }
 
-func (in *instance) report(phase fleet.Phase, what string, complaints []string) {
+func (in *instance) report(phase fleet.Phase, what string, errorLines []string) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.phase, in.lastWords = phase, strings.Join(append([]string{what}, complaints...), "\n")
+	in.phase, in.lastError = phase, strings.Join(append([]string{what}, errorLines...), "\n")
 }
 
 func (in *instance) describe() fleet.Instance {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return fleet.Instance{ID: in.first.ID, Phase: in.phase, URL: "unix://" + in.first.socket, LastWords: in.lastWords}
+	return fleet.Instance{ID: in.first.ID, Phase: in.phase, URL: "unix://" + in.first.socket, LastWords: in.lastError}
 }

@@ -17,14 +17,14 @@ import (
 )
 
 var llamaServer = program{
-	name:     "llama-server",
-	broken:   "llama_cpp_broken",
-	find:     func(c Config) func() (string, error) { return c.Server },
-	command:  llamaCommand,
-	grace:    3 * time.Second,
-	serving:  regexp.MustCompile(`server is listening|all slots are idle|done request|processing task`),
-	complain: llamaComplaint,
-	retry:    llamaRetry,
+	name:    "llama-server",
+	broken:  "llama_cpp_broken",
+	find:    func(c Config) func() (string, error) { return c.Server },
+	command: llamaCommand,
+	grace:   3 * time.Second,
+	serving: regexp.MustCompile(`server is listening|all slots are idle|done request|processing task`),
+	errorIn: llamaErrorLine,
+	retry:   llamaRetry,
 }
 
 // llamaCommand asks for a quantized cache, which is about twice as fast on a CPU and
@@ -109,7 +109,7 @@ var llamaRewordings = []rewording{{
 	"the GPU ran out of memory when llama-server asked for $1 bytes more: " + makeRoom,
 }}
 
-func llamaComplaint(line string) string {
+func llamaErrorLine(line string) string {
 	switch m := llamaLogLine.FindStringSubmatch(line); {
 	case m != nil && m[1] == "E":
 		return reword(m[2], llamaRewordings)
@@ -127,6 +127,6 @@ func llamaRetry(err error, r run) bool {
 	if !ok {
 		return false
 	}
-	unexplained := exit.Code > 0 && len(r.complaints.lines()) == 0
+	unexplained := exit.Code > 0 && len(r.errorLines.lines()) == 0
 	return unexplained || exit.Signal == syscall.SIGSEGV || slices.ContainsFunc(r.Tail(), cacheRefusal.MatchString)
 }

@@ -33,9 +33,9 @@ type Config struct {
 	Threads int
 	// ExtraArgs follow Gauntlet's own flags to whichever engine is started, and so override them.
 	ExtraArgs []string
-	// Patience is how long a healthy engine may fail its health checks before it
+	// UnhealthyAfter is how long a healthy engine may fail its health checks before it
 	// is Unhealthy; 0 means 30 seconds. Too low, and a machine that swaps loses its engines.
-	Patience time.Duration
+	UnhealthyAfter time.Duration
 }
 
 // Runtime implements [fleet.Runtime] with child processes.
@@ -53,7 +53,7 @@ var _ fleet.Runtime = (*Runtime)(nil)
 // New returns a runtime with no engines, having removed the sockets that a killed one left.
 func New(config Config) (*Runtime, error) {
 	config.Threads = cmp.Or(config.Threads, defaultThreads())
-	config.Patience = cmp.Or(config.Patience, 30*time.Second)
+	config.UnhealthyAfter = cmp.Or(config.UnhealthyAfter, 30*time.Second)
 	sockets, err := chooseSocketDir(config.Dir)
 	if err != nil {
 		return nil, err

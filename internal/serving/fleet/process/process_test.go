@@ -219,20 +219,20 @@ func TestAKilledEngineStaysExitedUntilItIsDeletedThenReturnsAtTheSameURL(t *test
 
 func TestAHungEngineIsUnhealthyUntilItAnswersAgain(t *testing.T) {
 	t.Parallel()
-	e := startEngine(t, process.Config{Patience: 900 * time.Millisecond}, modeltest.TinyGGUF(t))
+	e := startEngine(t, process.Config{UnhealthyAfter: 900 * time.Millisecond}, modeltest.TinyGGUF(t))
 	e.signal(t, syscall.SIGSTOP)
 	wantText(t, processtest.Await(t, e, id, fleet.Unhealthy).LastWords, "failed its health checks")
 	e.signal(t, syscall.SIGCONT)
 	if words := processtest.Await(t, e, id, fleet.Healthy).LastWords; words != "" {
-		t.Errorf("a healthy engine has last words: %s", words)
+		t.Errorf("a healthy engine has a last error: %s", words)
 	}
 }
 
 func TestAnEngineWithMoreWorkThanSlotsStaysHealthy(t *testing.T) {
 	t.Parallel()
-	const patience = 3 * time.Second
-	e := startEngine(t, process.Config{Patience: patience}, modeltest.TinyGGUF(t))
-	ctx, cancel := context.WithTimeout(t.Context(), patience*3/2)
+	const unhealthyAfter = 3 * time.Second
+	e := startEngine(t, process.Config{UnhealthyAfter: unhealthyAfter}, modeltest.TinyGGUF(t))
+	ctx, cancel := context.WithTimeout(t.Context(), unhealthyAfter*3/2)
 	defer cancel()
 	var load sync.WaitGroup
 	defer load.Wait()

@@ -20,8 +20,8 @@ type program struct {
 
 	// serving matches the lines that show the engine at work, so that nothing before them was fatal.
 	serving *regexp.Regexp
-	// complain returns what a line of its output says has gone wrong, if anything.
-	complain func(line string) string
+	// errorIn returns what a line of its output says has gone wrong, if anything.
+	errorIn func(line string) string
 	// retry reports whether a run that ended while loading may do better when started again.
 	retry func(error, run) bool
 }
@@ -41,5 +41,5 @@ type start struct {
 // run is one process of an engine.
 type run struct {
 	*child.Cmd
-	complaints *complaints
+	errorLines *errorLines
 }

@@ -13,14 +13,14 @@ import (
 )
 
 var vllmServer = program{
-	name:     "vllm",
-	broken:   "vllm_broken",
-	find:     func(c Config) func() (string, error) { return c.VLLM },
-	command:  vllmCommand,
-	grace:    10 * time.Second, // longer than its own --shutdown-timeout
-	serving:  regexp.MustCompile(`Application startup complete|"POST /(?:v1/completions|v1/embeddings|classify) HTTP/1.1" 200`),
-	complain: vllmComplaint,
-	retry:    vllmRetry,
+	name:    "vllm",
+	broken:  "vllm_broken",
+	find:    func(c Config) func() (string, error) { return c.VLLM },
+	command: vllmCommand,
+	grace:   10 * time.Second, // longer than its own --shutdown-timeout
+	serving: regexp.MustCompile(`Application startup complete|"POST /(?:v1/completions|v1/embeddings|classify) HTTP/1.1" 200`),
+	errorIn: vllmErrorLine,
+	retry:   vllmRetry,
 }
 
 func vllmCommand(s start) (args, env []string) {
@@ -79,7 +79,7 @@ var vllmRewordings = []rewording{
 	{regexp.MustCompile(`^(.*) To allow overriding this maximum`), "$1"},
 }
 
-func vllmComplaint(line string) string {
+func vllmErrorLine(line string) string {
 	if vllmLoss.MatchString(line) {
 		return "one of its processes died; if no other cause is given, check that the machine has memory to spare"
 	}
@@ -97,7 +97,7 @@ func vllmComplaint(line string) string {
 // vllmRetry reports whether vLLM found the model's context shorter than MaxLength.
 // The next start then takes the model's own, which the engine's client learns from it.
 func vllmRetry(_ error, r run) bool {
-	return slices.ContainsFunc(r.complaints.lines(), func(line string) bool {
+	return slices.ContainsFunc(r.errorLines.lines(), func(line string) bool {
 		return strings.Contains(line, "greater than the derived max_model_len")
 	})
 }

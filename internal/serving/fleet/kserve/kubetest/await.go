@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"gauntlet/internal/platform/retry"
 )
 
 // await repeats try until it succeeds, for what a cluster gives no signal of.
@@ -16,7 +18,7 @@ func await(ctx context.Context, try func() error) error {
 		if err == nil {
 			return nil
 		}
-		if !pause(ctx, 50*time.Millisecond) {
+		if retry.Sleep(ctx, 50*time.Millisecond) != nil {
 			return fmt.Errorf("%w; the last try gave: %w", context.Cause(ctx), err)
 		}
 	}
@@ -26,15 +28,5 @@ func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -11,6 +11,7 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gauntlet/internal/platform/child"
+	"gauntlet/internal/platform/retry"
 )
 
 type containerSpec struct {
@@ -85,7 +86,7 @@ func (c *container) run(ctx context.Context, do program) bool {
 			message := fmt.Sprintf("back-off %v restarting failed container=%s", backOff, c.Name)
 			c.last, c.state = c.state, containerState{Waiting: &stateDetail{Reason: "CrashLoopBackOff", Message: message}}
 		})
-		if !pause(ctx, min(backOff, 10*time.Second)) {
+		if retry.Sleep(ctx, min(backOff, 10*time.Second)) != nil {
 			return false
 		}
 	}
@@ -104,7 +105,7 @@ func (c *container) runOnce(ctx context.Context, do program) bool {
 	if code != 0 {
 		ending.Reason = "Error"
 		if c.TerminationMessagePolicy == "FallbackToLogsOnError" {
-			ending.Message = log.lastWords()
+			ending.Message = log.tail()
 		}
 	}
 	c.pod.change(func() {

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/serving/fleet/process/processtest"
 )
 
@@ -119,7 +120,7 @@ func (n *Node) serve(ctx context.Context, p *pod, output io.Writer, env environm
 	}
 	running, exited := context.WithCancel(ctx)
 	go func() { _ = vllm.Wait(); exited() }()
-	for pause(running, 20*time.Millisecond) {
+	for retry.Sleep(running, 20*time.Millisecond) == nil {
 		conn, err := dial(running, "", "")
 		if err != nil {
 			continue

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"gauntlet/internal/platform/retry"
 )
 
 type envVar struct {
@@ -40,7 +42,7 @@ func (c *container) awaitEnvironment(ctx context.Context) (environment, bool) {
 			told = err.Error()
 			c.pod.change(func() { c.state.Waiting = &stateDetail{Reason: "CreateContainerConfigError", Message: told} })
 		}
-		if !pause(ctx, retryDelay) {
+		if retry.Sleep(ctx, retryDelay) != nil {
 			return nil, false
 		}
 	}

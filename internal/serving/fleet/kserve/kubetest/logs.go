@@ -57,8 +57,8 @@ func (l *runLog) snapshot() (lines []logLine, grown <-chan struct{}) {
 	return l.lines, l.grown
 }
 
-// lastWords returns as much of the end as a kubelet puts in a termination message.
-func (l *runLog) lastWords() string {
+// tail returns as much of the end as a kubelet puts in a termination message.
+func (l *runLog) tail() string {
 	const maxLines, maxBytes = 80, 2048
 	var words strings.Builder
 	l.send(context.Background(), &words, logOptions{tail: maxLines}, func() {})

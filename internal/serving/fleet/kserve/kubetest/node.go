@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"gauntlet/internal/platform/blob"
+	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/serving/fleet/process/processtest"
 )
 
@@ -137,7 +138,7 @@ func (n *Node) sync(ctx context.Context) error {
 
 // watch signals each change, and also when it may have missed one.
 func (n *Node) watch(ctx context.Context, resource schema.GroupVersionResource, changed chan<- struct{}) {
-	for ; ctx.Err() == nil; pause(ctx, retryDelay) {
+	for ; ctx.Err() == nil; _ = retry.Sleep(ctx, retryDelay) {
 		watcher, err := n.ns.in(resource).Watch(ctx, meta.ListOptions{})
 		for open := err == nil; open; _, open = <-watcher.ResultChan() {
 			select {

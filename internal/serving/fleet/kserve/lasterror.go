@@ -20,8 +20,8 @@ const (
 	maxLogBytes = 1 << 20
 )
 
-// lastWords adds to a diagnosis's reason what the log and the Events say, as far as they can be had.
-func (c *Cluster) lastWords(ctx context.Context, s service, d diagnosis) string {
+// lastError adds to a diagnosis's reason what the log and the Events say, as far as they can be had.
+func (c *Cluster) lastError(ctx context.Context, s service, d diagnosis) string {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout/2) // logs come from the node, which may be what failed
 	defer cancel()
 	about, quoted := s.Metadata.UID, []string(nil)
@@ -30,7 +30,7 @@ func (c *Cluster) lastWords(ctx context.Context, s service, d diagnosis) string 
 	}
 	warnings, _ := c.warnings(ctx, about)
 	if d.pod != nil {
-		quoted = telling(c.lastLog(ctx, *d.pod))
+		quoted = relevantLines(c.lastLog(ctx, *d.pod))
 	}
 	return strings.Join(slices.Concat([]string{d.reason}, quoted, warnings), "\n")
 }
@@ -62,8 +62,8 @@ var (
 	noise = regexp.MustCompile(`\bWARNING\b|initialization failed|EngineDeadError|validation errors? for`)
 )
 
-// telling picks a log's first exceptions, since the later ones only follow from those; or else its last lines.
-func telling(log string) []string {
+// relevantLines picks a log's first exceptions, since the later ones only follow from those; or else its last lines.
+func relevantLines(log string) []string {
 	var exceptions, lines []string
 	for line := range strings.Lines(log) {
 		if found := oneLine(exception.FindString(line)); found != "" && !noise.MatchString(line) && !slices.Contains(exceptions, found) {

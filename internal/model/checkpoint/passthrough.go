@@ -9,19 +9,19 @@ import (
 	"strings"
 )
 
-// passage is the method that takes files as they are.
-type passage struct {
+// passthroughCopy is the method that takes files as they are.
+type passthroughCopy struct {
 	source   *Source
 	what     string
 	from, to []string // each file's name in the source, and in the result
 	weights  string
 }
 
-func (p passage) tag() string      { return p.what }
-func (p passage) inputs() []string { return p.from }
-func (p passage) disk() int64      { return p.source.files.size(p.from) }
+func (p passthroughCopy) tag() string      { return p.what }
+func (p passthroughCopy) inputs() []string { return p.from }
+func (p passthroughCopy) disk() int64      { return p.source.files.size(p.from) }
 
-func (p passage) make(ctx context.Context, b *build) (string, error) {
+func (p passthroughCopy) make(ctx context.Context, b *build) (string, error) {
 	inputs, err := b.startDownload().finish(ctx, p.from)
 	if err != nil {
 		return "", err

@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	maxComplaints      = 4
-	maxComplaintLength = 300
-	maxLineLength      = 4 << 10 // the rest of a line is not read
+	maxErrorLines  = 4
+	maxErrorLength = 300
+	maxLineLength  = 4 << 10 // the rest of a line is not read
 )
 
-// complaints is a writer that picks from an engine's output the lines that say why it
+// errorLines is a writer that picks from an engine's output the lines that say why it
 // failed. The first errors name the cause; the later ones, which may run to pages, only pass it up.
-type complaints struct {
+type errorLines struct {
 	program program
 	// paths shortens the paths that are known, which may hold any character.
 	paths *strings.Replacer
@@ -27,7 +27,7 @@ type complaints struct {
 	picked []string
 }
 
-func (c *complaints) Write(p []byte) (int, error) {
+func (c *errorLines) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for rest := p; len(rest) > 0; {
@@ -42,26 +42,26 @@ func (c *complaints) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (c *complaints) lines() []string {
+func (c *errorLines) lines() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.withLine()
 }
 
-func (c *complaints) extend(part []byte) {
+func (c *errorLines) extend(part []byte) {
 	c.line = append(c.line, part[:min(len(part), maxLineLength-len(c.line))]...)
 }
 
-// withLine returns the complaints so far, with what the current line adds or takes back.
-func (c *complaints) withLine() []string {
+// withLine returns the error lines so far, with what the current line adds or takes back.
+func (c *errorLines) withLine() []string {
 	if c.program.serving.Match(c.line) {
 		return nil
 	}
-	text := c.program.complain(string(c.line))
-	if text == "" || len(c.picked) == maxComplaints {
+	text := c.program.errorIn(string(c.line))
+	if text == "" || len(c.picked) == maxErrorLines {
 		return c.picked
 	}
-	if text = c.tidy(text); text == "" || slices.Contains(c.picked, text) {
+	if text = c.sanitize(text); text == "" || slices.Contains(c.picked, text) {
 		return c.picked
 	}
 	return append(slices.Clip(c.picked), text)
@@ -79,12 +79,12 @@ func shorten(paths ...string) *strings.Replacer {
 // folders matches an absolute path up to its last name, and the character before it.
 var folders = regexp.MustCompile(`(^|[\s'"(\[=])/(?:[^\s/'"]+/)+`)
 
-// tidy makes text one short line. Developers read it, and the server's folders are no business of theirs.
-func (c *complaints) tidy(text string) string {
+// sanitize makes text one short line. Developers read it, so it hides the server's folders.
+func (c *errorLines) sanitize(text string) string {
 	text = folders.ReplaceAllString(c.paths.Replace(text), "$1")
 	text = strings.Join(strings.Fields(strings.ReplaceAll(text, "\x00", " ")), " ")
-	if len(text) > maxComplaintLength {
-		text = text[:maxComplaintLength] + "…"
+	if len(text) > maxErrorLength {
+		text = text[:maxErrorLength] + "…"
 	}
 	return strings.ToValidUTF8(text, "")
 }

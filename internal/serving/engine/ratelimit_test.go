@@ -12,13 +12,13 @@ import (
 
 func TestRateLimitDelaysJobsAndRefusesPeopleWhoWouldWaitLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, start := pace{interval: time.Second}, time.Now()
+		p, start := rateLimiter{interval: time.Second}, time.Now()
 		for range 3 {
 			if err := p.await(t.Context(), 1, Live); err != nil {
 				t.Fatal(err)
 			}
 		}
-		p.rest(http.Header{"Retry-After": {"60"}})
+		p.block(http.Header{"Retry-After": {"60"}})
 		if err := p.await(t.Context(), 1, Live); fault.From(err).Kind != fault.Busy || time.Since(start) != 2*time.Second {
 			t.Errorf("got %v after %s", err, time.Since(start))
 		}
@@ -32,7 +32,7 @@ func TestJobsLeaveARateLimitToPeopleAndTakeHalfOfTheRest(t *testing.T) {
 	const bestOf, minutes = 4, 10
 	for chatsPerMinute, wantOfJobs := range map[int]int64{0: 30 * minutes, 5: 20 * minutes} {
 		synctest.Test(t, func(t *testing.T) {
-			p, ofJobs := pace{interval: time.Second}, atomic.Int64{}
+			p, ofJobs := rateLimiter{interval: time.Second}, atomic.Int64{}
 			for range 3 {
 				go func() {
 					for p.await(t.Context(), bestOf, Background) == nil {
