@@ -21,7 +21,7 @@ RUFF       := $(PYTHON)/lint/bin/ruff --config bench/pyproject.toml
 # checkouts, it replays those of one that is gone, and then cannot tell which files are generated.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
-.PHONY: build test quick golden stored-database faults bench bench-arena bench-gateway bench-rating bench-quantize bench-reward peers lint fmt generate release
+.PHONY: build test test-all quick golden stored-database faults bench bench-arena bench-gateway bench-rating bench-quantize bench-reward peers lint fmt generate release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o gauntlet ./cmd/gauntlet
@@ -30,13 +30,18 @@ release:
 	@scripts/release
 
 test: .tools/gotestsum@$(GOTESTSUM)
-	@scripts/with-real-things scripts/run-tests -count=1 $(PKG) $(ARGS)
+	@scripts/with-real-things --quick scripts/run-tests -count=1 $(PKG) $(ARGS)
+
+test-all: .tools/gotestsum@$(GOTESTSUM)
+	GOOS=darwin GOARCH=arm64 go build ./...
+	@scripts/with-real-things scripts/run-tests --race -count=1 $(PKG) $(ARGS)
 
 quick: .tools/gotestsum@$(GOTESTSUM)
 	@scripts/run-tests $(PKG) $(ARGS)
 
 golden: export GAUNTLET_TEST_UPDATE = 1
-golden: test
+golden: .tools/gotestsum@$(GOTESTSUM)
+	@scripts/with-real-things scripts/run-tests -count=1 $(PKG) $(ARGS)
 
 KILLS ?= 200
 SEED  ?= $(shell date +%s)

@@ -175,8 +175,9 @@ func TestQuotasAreExactWhenSubmissionsRace(t *testing.T) {
 	t.Parallel()
 	const recipe = `{endpoint: one, formatter: ChatML}`
 	quotas := func(t *testing.T) option {
+		url := newContestant(t, "One.").URL
 		return func(s *settings.Settings) {
-			s.Endpoints = map[string]settings.Endpoint{"one": {URL: newContestant(t, "One.").URL}}
+			s.Endpoints = map[string]settings.Endpoint{"one": {URL: url}}
 			s.Limits.SubmissionsPerDay, s.Limits.ActiveSubmissions = 3, 2
 		}
 	}

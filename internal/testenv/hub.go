@@ -16,7 +16,7 @@ const SmallModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 // Hub returns the endpoint of the real Hub, once it has answered for [SmallModel].
 func Hub(t testing.TB) string {
 	t.Helper()
-	need(t, "GAUNTLET_TEST_HUB", "the Hugging Face Hub")
+	needSlow(t, "GAUNTLET_TEST_HUB", "the Hugging Face Hub")
 	endpoint := strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)

@@ -1,6 +1,6 @@
 // Package testenv gives tests the real things that they run on: llama.cpp, Ollama,
-// PostgreSQL, S3, Kubernetes, Chromium, the Hub and the shared data. `make test` provides them all. A test
-// that lacks one skips and says how to get it; in CI it fails instead.
+// PostgreSQL, S3, Kubernetes, Chromium, the Hub and the shared data. `make test-all` provides them all, and `make test` the
+// quick ones. A test that lacks one skips and says how to get it; in CI it fails instead, if `make test` provides it.
 package testenv
 
 import (
@@ -31,13 +31,13 @@ func PostgresURL(t testing.TB) string {
 // ClusterProgram returns the path of weed, etcd, kube-apiserver, kube-controller-manager or helm.
 func ClusterProgram(t testing.TB, name string) string {
 	t.Helper()
-	return filepath.Join(need(t, "GAUNTLET_TEST_CLUSTER", "SeaweedFS and Kubernetes"), name)
+	return filepath.Join(needSlow(t, "GAUNTLET_TEST_CLUSTER", "SeaweedFS and Kubernetes"), name)
 }
 
 // Ollama returns the path of Ollama.
 func Ollama(t testing.TB) string {
 	t.Helper()
-	return need(t, "GAUNTLET_TEST_OLLAMA", "Ollama")
+	return needSlow(t, "GAUNTLET_TEST_OLLAMA", "Ollama")
 }
 
 // Chromium returns the path of Chromium or Chrome.
@@ -47,7 +47,7 @@ func Chromium(t testing.TB) string {
 }
 
 // Shared returns the path of a file in the optional folder of public data beside
-// the checkout. It is the one thing whose absence skips a test in CI too.
+// the checkout. Its absence skips a test in CI too.
 func Shared(t testing.TB, elem ...string) string {
 	t.Helper()
 	path := filepath.Join(append([]string{Root(), "..", "shared"}, elem...)...)
@@ -62,6 +62,18 @@ func need(t testing.TB, variable, what string) string {
 	value := os.Getenv(variable)
 	if value == "" {
 		lack(t, "needs "+what+": run `make test`, which sets "+variable)
+	}
+	return value
+}
+
+// needSlow is [need] for what only `make test-all` provides.
+func needSlow(t testing.TB, variable, what string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" {
+		why := "needs " + what + ": run `make test-all`, which sets " + variable
+		announceSkip(why)
+		t.Skip(why)
 	}
 	return value
 }

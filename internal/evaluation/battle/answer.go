@@ -52,11 +52,10 @@ func (bs *Battles) answer(ctx context.Context, m match, c prompt.Conversation, o
 			bs.health.succeeded(t.by)
 		case store.Interrupted(t.err):
 			return nil, t.err
-		case isUnfit(t.err): // its engine was never asked
-		case all(attempts, isRefusal): // the text is the likely cause, and a probe will tell
+		case !isUnfit(t.err):
 			bs.health.failed(t.by)
-		default:
-			bs.health.failed(t.by)
+		}
+		if toBlame(t, attempts) {
 			bs.recordFailure(lasting, t.by, m.trial(), t.err)
 		}
 	}
@@ -66,21 +65,31 @@ func (bs *Battles) answer(ctx context.Context, m match, c prompt.Conversation, o
 	return given, ctx.Err()
 }
 
-// askAll asks the contestants at once. When one has answered, the other gets a bounded further wait:
-// as long again, and at least [Config.SecondReplyWait]. That wait runs on if the user leaves.
+// toBlame reports whether an attempt counts as its contestant's failure. It does not if its engine was never
+// asked, if all the engines are full, or if all refused the text, which is then the likely cause.
+func toBlame(t attempt, attempts []attempt) bool {
+	return t.err != nil && !isUnfit(t.err) && !all(attempts, isBusy) && !all(attempts, isRefusal)
+}
+
 func (bs *Battles) askAll(ctx context.Context, m match, c prompt.Conversation, onText func(string)) []attempt {
 	if len(m) == 1 {
 		return []attempt{bs.attempt(ctx, m[0], c, onText)}
 	}
+	return askBoth(ctx, bs.config.SecondReplyWait, func(ctx context.Context, side int) attempt { return bs.attempt(ctx, m[side], c, nil) })
+}
+
+// askBoth asks two sides at once. When one has answered, the other gets a bounded further wait:
+// as long again, and at least leastWait. That wait runs on if the user leaves.
+func askBoth(ctx context.Context, leastWait time.Duration, ask func(ctx context.Context, side int) attempt) []attempt {
 	asking, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
 	detach := context.AfterFunc(ctx, func() { cancel(ctx.Err()) })
 	defer detach()
 
-	start, attempts, done := time.Now(), make([]attempt, len(m)), make(chan int)
-	for i, s := range m {
+	start, attempts, done := time.Now(), make([]attempt, 2), make(chan int)
+	for i := range attempts {
 		go func() {
-			attempts[i] = bs.attempt(asking, s, c, nil)
+			attempts[i] = ask(asking, i)
 			done <- i
 		}()
 	}
@@ -88,7 +97,7 @@ func (bs *Battles) askAll(ctx context.Context, m match, c prompt.Conversation, o
 		if !detach() { // the user left just before, and so cut the other side short
 			attempts[first].err = ctx.Err()
 		}
-		wait := max(bs.config.SecondReplyWait, time.Since(start))
+		wait := max(leastWait, time.Since(start))
 		defer time.AfterFunc(wait, func() { cancel(errTooSlow(wait)) }).Stop()
 	}
 	<-done

@@ -39,7 +39,7 @@ func TestRatedWaitsForTheFitOfAnotherReplica(t *testing.T) {
 		stopped := make(chan error)
 		go func() { stopped <- leader.KeepRatings(ctx) }()
 		must(follower.AwaitRatings(t.Context()))
-		if row, err := follower.db.GetSubmission(t.Context(), "two"); err != nil || row.Standing.Place != 1 {
+		if row, err := follower.db.GetImported(t.Context(), "two"); err != nil || row.Standing.Place != 1 {
 			t.Errorf("the winner stands at %+v (%v), want the first place", row.Standing, err)
 		}
 		stop()

@@ -87,7 +87,7 @@ func (ls *Leases) evict(ctx context.Context, tx store.Tx, id, waiter ID) error {
 	if err != nil || l.Status == Torndown { // a blend may be on several of the engines
 		return err
 	}
-	return ls.Change(ctx, tx, l, Torndown, Manager.Because("%l needs its room", waiter))
+	return ls.Change(ctx, tx, l, Torndown, Manager.Because("%s needs its room", waiter))
 }
 
 // idleEngines returns the engines with only evictable holds, from the one that has been
