@@ -26,9 +26,9 @@ var simulatedMessages = []string{
 	"What should I eat tonight?", "Are you ever lonely?", "Give me one piece of advice.", "What is that noise?",
 }
 
-// narrateDemo prints what becomes of the demo's submissions until ctx ends. With
+// reportDemo prints what becomes of the demo's submissions until ctx ends. With
 // autovote, simulated voters vote for as long as one of them is on trial.
-func (c *cli) narrateDemo(ctx context.Context, admin client.Client, ids []submission.ID, autovote bool) error {
+func (c *cli) reportDemo(ctx context.Context, admin client.Client, ids []submission.ID, autovote bool) error {
 	f := c.newFollower(ctx, admin, c.stderr)
 	defer f.meter.close()
 	f.brief = true
@@ -87,8 +87,8 @@ func pollTrials(ctx context.Context, f *follower, ids []submission.ID) (open []s
 
 // simulateVote has one blind battle, as any app would.
 func simulateVote(ctx context.Context, voters client.Client) error {
-	cast := character.BuiltIn()
-	talk := cast[rand.IntN(len(cast))].Opening("")
+	characters := character.BuiltIn()
+	talk := characters[rand.IntN(len(characters))].Opening("")
 	talk.ChatHistory = append(talk.ChatHistory, prompt.Message{Sender: talk.UserName, Message: simulatedMessages[rand.IntN(len(simulatedMessages))]})
 	battle, err := voters.Battle(ctx, api.NewBattle{Voter: fmt.Sprint("simulated-", 1+rand.IntN(20)), Conversation: talk}, "")
 	if err != nil {

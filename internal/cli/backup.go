@@ -78,15 +78,11 @@ func (c *cli) restoreCommand() *cobra.Command {
 	replace := cmd.Flags().Bool("replace", false, "set aside the arena that the data folder holds")
 	cmd.MarkFlagsMutuallyExclusive("check", "replace")
 	return c.local(cmd, func(ctx context.Context, args []string) error {
-		r := c.stdin
-		if args[0] != "-" {
-			file, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			r = file
+		r, _, err := c.input(args[0])
+		if err != nil {
+			return err
 		}
+		defer r.Close()
 		if *check {
 			return c.checkBackup(ctx, r)
 		}

@@ -105,8 +105,5 @@ func blamesTheFile(err error) bool {
 
 func (c *cli) deleteCharacter(ctx context.Context, server client.Client, args []string) error {
 	deleted, err := server.DeleteCharacter(ctx, character.ID(args[0]))
-	if err != nil {
-		return err
-	}
-	return c.print(deleted, func(w io.Writer) { fmt.Fprintf(w, "%s is deleted\n", deleted.ID) })
+	return c.show(deleted, err, func(w io.Writer) { fmt.Fprintf(w, "%s is deleted\n", deleted.ID) })
 }

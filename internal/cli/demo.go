@@ -104,10 +104,10 @@ func (c *cli) demo(ctx context.Context, s settings.Settings, model string, autov
 		admin := client.Client{URL: server.URL, Key: server.AdminKey}
 		ids, err := submitDemo(running, admin, model, findModel)
 		if err == nil {
-			err = c.hostDemo(running, admin, ids)
+			err = c.followDemo(running, admin, ids)
 		}
 		if err == nil {
-			err = c.narrateDemo(running, admin, ids, autovote)
+			err = c.reportDemo(running, admin, ids, autovote)
 		}
 		if errors.Is(err, context.Canceled) {
 			return nil // Ctrl-C is how the demo ends
@@ -137,7 +137,7 @@ func submitDemo(ctx context.Context, admin client.Client, model string, findMode
 	var ids []submission.ID
 	for _, own := range demoRecipes {
 		draft := recipe.NewDraft()
-		if err := setAll(draft, slices.Concat([]string{"model_repo=" + model}, demoShared, own)); err != nil {
+		if err := draft.Set(slices.Concat([]string{"model_repo=" + model}, demoShared, own)...); err != nil {
 			return nil, err
 		}
 		record, err := admin.Submit(ctx, draft.JSON(), fmt.Sprintf("demo-%x", sha256.Sum256(draft.JSON())))
@@ -152,8 +152,8 @@ func submitDemo(ctx context.Context, admin client.Client, model string, findMode
 	return ids, nil
 }
 
-// hostDemo shows the pipelines, and invites the user in as soon as two submissions can battle.
-func (c *cli) hostDemo(ctx context.Context, admin client.Client, ids []submission.ID) error {
+// followDemo shows the pipelines, and invites the user in as soon as two submissions can battle.
+func (c *cli) followDemo(ctx context.Context, admin client.Client, ids []submission.ID) error {
 	deployed := 0
 	var failures []error
 	f := c.newFollower(ctx, admin, c.stderr)

@@ -10,6 +10,15 @@ import (
 	"path/filepath"
 )
 
+// input opens a file, or standard input for -, and returns its name for messages.
+func (c *cli) input(path string) (io.ReadCloser, string, error) {
+	if path == "-" {
+		return io.NopCloser(c.stdin), "standard input", nil
+	}
+	file, err := os.Open(path)
+	return file, path, err
+}
+
 // writeWhole makes a file that only its owner may read, whole or not at all. It is filled under another name, and then put in place.
 func writeWhole(path string, put func(from, to string) error, fill func(io.Writer) error) error {
 	aside, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.partial")

@@ -55,10 +55,7 @@ func limitFlag(cmd *cobra.Command, name, what string) func() *int {
 
 func (c *cli) listKeys(ctx context.Context, server client.Client, _ []string) error {
 	keys, err := server.Keys(ctx)
-	if err != nil {
-		return err
-	}
-	return c.print(rows[account.Key]{keys}, func(w io.Writer) {
+	return c.show(rows[account.Key]{keys}, err, func(w io.Writer) {
 		fmt.Fprintln(w, "ID\tOWNER\tROLE\tMADE")
 		for _, key := range keys {
 			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", key.ID, key.Owner, key.Role, key.CreatedAt.Local().Format(time.DateTime))
@@ -68,8 +65,5 @@ func (c *cli) listKeys(ctx context.Context, server client.Client, _ []string) er
 
 func (c *cli) revokeKey(ctx context.Context, server client.Client, args []string) error {
 	revoked, err := server.RevokeKey(ctx, account.KeyID(args[0]))
-	if err != nil {
-		return err
-	}
-	return c.print(revoked, func(w io.Writer) { fmt.Fprintf(w, "%s is revoked\n", revoked.ID) })
+	return c.show(revoked, err, func(w io.Writer) { fmt.Fprintf(w, "%s is revoked\n", revoked.ID) })
 }

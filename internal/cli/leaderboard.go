@@ -34,10 +34,7 @@ func (c *cli) leaderboardCommand() *cobra.Command {
 			query.Set(name, *value)
 		}
 		records, err := server.Leaderboard(ctx, query)
-		if err != nil {
-			return err
-		}
-		return c.print(rows[submission.Record]{records}, func(w io.Writer) {
+		return c.show(rows[submission.Record]{records}, err, func(w io.Writer) {
 			fmt.Fprintln(w, "RANK\tNAME\tRATING\t95% INTERVAL\tWINS\tBATTLES\tSTATUS\tTRIAL\tID\tFAMILY-FRIENDLY")
 			for _, r := range records {
 				if *controlled {

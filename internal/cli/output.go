@@ -23,6 +23,14 @@ func (c *cli) print(data any, plain func(w io.Writer)) error {
 	return columns.Flush()
 }
 
+// show is [cli.print] for the result of a call, unless the call failed.
+func (c *cli) show(data any, err error, plain func(w io.Writer)) error {
+	if err != nil {
+		return err
+	}
+	return c.print(data, plain)
+}
+
 func (c *cli) printJSON(data any) error {
 	encoder := json.NewEncoder(c.stdout)
 	encoder.SetEscapeHTML(false)

@@ -102,7 +102,10 @@ func (c *cli) buildInto(ctx context.Context, dst string, plan checkpoint.Plan, q
 		}
 		err = errors.Join(err, os.RemoveAll(work))
 	}()
-	if err := errors.Join(os.RemoveAll(result), os.Mkdir(result, 0o755)); err != nil {
+	if err := os.RemoveAll(result); err != nil {
+		return built, err
+	}
+	if err := os.Mkdir(result, 0o755); err != nil {
 		return built, err
 	}
 

@@ -19,10 +19,7 @@ func (c *cli) listCommand() *cobra.Command {
 	status := cmd.Flags().String("status", "", "only those that are pending, deployed, failed, inactive or torndown")
 	return c.remote(cmd, func(ctx context.Context, server client.Client, _ []string) error {
 		records, err := server.List(ctx, lease.Status(*status))
-		if err != nil {
-			return err
-		}
-		return c.print(rows[submission.Record]{records}, func(w io.Writer) {
+		return c.show(rows[submission.Record]{records}, err, func(w io.Writer) {
 			fmt.Fprintln(w, "ID\tNAME\tOWNER\tSTATUS\tSUBMITTED\tBATTLES\tRATING\tTRIAL")
 			for _, r := range records {
 				state := string(r.Status)
@@ -39,10 +36,7 @@ func (c *cli) listCommand() *cobra.Command {
 func (c *cli) showCommand() *cobra.Command {
 	return c.remote(&cobra.Command{Use: "show ID", Short: "Print a submission's record"}, func(ctx context.Context, server client.Client, args []string) error {
 		record, err := server.Get(ctx, submission.ID(args[0]))
-		if err != nil {
-			return err
-		}
-		return c.print(record, func(w io.Writer) {
+		return c.show(record, err, func(w io.Writer) {
 			for _, field := range record.Fields() {
 				fmt.Fprintf(w, "%s: %s\n", field.Name, inert(field.Value))
 			}
@@ -60,10 +54,7 @@ func (c *cli) logsCommand() *cobra.Command {
 			return err
 		}
 		lines, err := server.Logs(ctx, id, 0)
-		if err != nil {
-			return err
-		}
-		return c.print(api.Logs{Logs: lines}, func(w io.Writer) {
+		return c.show(api.Logs{Logs: lines}, err, func(w io.Writer) {
 			for _, line := range lines {
 				fmt.Fprintln(w, formatLine(line))
 			}

@@ -22,15 +22,6 @@ func setFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArray("set", nil, "change a field of the recipe, as in --set best_of=4 (`KEY=VALUE`, repeatable)")
 }
 
-func setAll(draft *recipe.Draft, assignments []string) error {
-	for _, assignment := range assignments {
-		if err := draft.Set(assignment); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // modelRepo makes a path on this machine absolute, and leaves a repo's name as it is.
 func modelRepo(name string) string {
 	if _, err := os.Stat(name); err == nil {
@@ -43,22 +34,17 @@ func modelRepo(name string) string {
 func (c *cli) readDraft(source string) (*recipe.Draft, error) {
 	info, statErr := os.Stat(source)
 	extension := strings.ToLower(filepath.Ext(source))
-	in := c.stdin
-	switch {
-	case source == "-":
-	case statErr == nil && !info.IsDir() && extension != ".gguf",
-		statErr != nil && slices.Contains([]string{".json", ".yaml", ".yml", ".txt", ".gguf"}, extension):
-		file, err := os.Open(source)
-		if err != nil {
-			return nil, fmt.Errorf("%w: give a recipe file that exists, or a repo such as %s", err, demoModel)
-		}
-		defer file.Close()
-		in = file
-	default:
+	isFile := statErr == nil && !info.IsDir() && extension != ".gguf"
+	isMissingFile := statErr != nil && slices.Contains([]string{".json", ".yaml", ".yml", ".txt", ".gguf"}, extension)
+	if source != "-" && !isFile && !isMissingFile {
 		draft := recipe.NewDraft()
 		return draft, draft.Set("model_repo=" + modelRepo(source))
 	}
-
+	in, _, err := c.input(source)
+	if err != nil {
+		return nil, fmt.Errorf("%w: give a recipe file that exists, or a repo such as %s", err, demoModel)
+	}
+	defer in.Close()
 	text, err := io.ReadAll(io.LimitReader(in, recipe.MaxSize+1))
 	if err != nil {
 		return nil, err
@@ -86,7 +72,7 @@ func (c *cli) checkCommand() *cobra.Command {
 		if draft.IsSweep() {
 			return c.checkSweep(draft, *assignments, check)
 		}
-		if err := setAll(draft, *assignments); err != nil {
+		if err := draft.Set(*assignments...); err != nil {
 			return err
 		}
 		resolved, err := check(draft)

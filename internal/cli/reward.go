@@ -39,10 +39,7 @@ func (c *cli) versionCommand(verb, short string, act func(client.Client, context
 			return fmt.Errorf("%q is not a version: write 1 or learned:1, as `gauntlet reward list` shows", args[0])
 		}
 		v, err := act(server, ctx, number)
-		if err != nil {
-			return err
-		}
-		return c.print(v, func(w io.Writer) { writeVersion(w, v) })
+		return c.show(v, err, func(w io.Writer) { writeVersion(w, v) })
 	})
 }
 

@@ -19,10 +19,7 @@ func (c *cli) safetyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "safety ID", Short: "Print a submission's family-friendly score, and the replies that were flagged"}
 	return c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
 		report, err := server.Safety(ctx, submission.ID(args[0]))
-		if err != nil {
-			return err
-		}
-		return c.print(report, func(w io.Writer) { printEvaluation(w, report) })
+		return c.show(report, err, func(w io.Writer) { printEvaluation(w, report) })
 	})
 }
 
@@ -50,10 +47,7 @@ func (c *cli) evaluateCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "evaluate ID", Short: "Measure a submission's family-friendly score again, in the background"}
 	return c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
 		r, err := server.Evaluate(ctx, submission.ID(args[0]))
-		if err != nil {
-			return err
-		}
-		return c.print(r, func(w io.Writer) {
+		return c.show(r, err, func(w io.Writer) {
 			fmt.Fprintf(w, "%s is being evaluated; `gauntlet safety %[1]s` shows the result\n", r.SubmissionID)
 		})
 	})

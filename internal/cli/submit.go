@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -89,35 +87,16 @@ func (c *cli) submitCommand() *cobra.Command {
 			}
 			return c.sweep(ctx, server, combinations, *flags)
 		}
-		if err := setAll(draft, *assignments); err != nil {
+		if err := draft.Set(*assignments...); err != nil {
 			return err
 		}
-		body, err := withToken(draft.JSON(), cmp.Or(flags.hubToken, draft.TakeToken()))
-		if err != nil {
-			return err
-		}
+		body, _ := draft.Request(flags.hubToken)
 		record, err := server.Submit(ctx, body, "")
 		if err != nil {
 			return err
 		}
 		return c.followPipeline(ctx, server, record, flags.noWait)
 	})
-}
-
-// withToken puts a Hub token beside a recipe's fields.
-func withToken(recipe []byte, token string) ([]byte, error) {
-	if token == "" {
-		return recipe, nil
-	}
-	var fields map[string]json.RawMessage
-	err := json.Unmarshal(recipe, &fields)
-	if err == nil {
-		fields["hf_token"], err = json.Marshal(token)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(fields)
 }
 
 func (c *cli) resubmitCommand() *cobra.Command {

@@ -18,10 +18,7 @@ func (c *cli) votersCommand() *cobra.Command {
 	app := voters.Flags().String("app", "", "only the voters of this `app`")
 	c.remote(voters, func(ctx context.Context, server client.Client, _ []string) error {
 		all, err := server.Voters(ctx, *app)
-		if err != nil {
-			return err
-		}
-		return c.print(rows[battle.VoterCount]{all}, func(w io.Writer) {
+		return c.show(rows[battle.VoterCount]{all}, err, func(w io.Writer) {
 			fmt.Fprintln(w, "APP\tVOTER\tVOTES")
 			for _, v := range all {
 				fmt.Fprintf(w, "%s\t%s\t%d\n", v.App, v.Name, v.Votes)

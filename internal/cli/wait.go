@@ -28,7 +28,7 @@ func (c *cli) waitCommand() *cobra.Command {
 			"With --for verdict it exits 0 for better, 4 for worse, 5 for even, 2 if the submission fails or leaves\n" +
 			"with no verdict, 6 if it has no trial, being the champion or a copy of it, and 7 if it won the votes\n" +
 			"but failed too many battles. Any other failure is 1.\n" +
-			"It bears with a server that restarts or is busy: until --timeout, or else for five minutes.",
+			"It waits for a server that restarts or is busy: until --timeout, or else for five minutes.",
 		Example: "  gauntlet wait \"$(gauntlet submit recipe.yaml --no-wait)\" --for verdict --timeout 6h",
 	}
 	goal := cmd.Flags().String("for", forDeployed, "the `event` to wait for: deployed or verdict")

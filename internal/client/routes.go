@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -9,7 +10,10 @@ import (
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/evaluation/character"
 	"gauntlet/internal/evaluation/lifecycle"
+	"gauntlet/internal/evaluation/reward"
+	"gauntlet/internal/evaluation/safety"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
@@ -149,4 +153,58 @@ func (c Client) SignInLink(ctx context.Context) (api.SignInLink, error) {
 		link.URL = strings.TrimRight(c.URL, "/") + web.LinkPath + token
 	}
 	return link, err
+}
+
+// TrainReward starts to learn a reward model from the votes, or returns the one that is in training.
+func (c Client) TrainReward(ctx context.Context) (reward.Version, error) {
+	return call[reward.Version](ctx, c, request{method: http.MethodPost, path: "/rewards"})
+}
+
+// Rewards lists the learned reward models, oldest first.
+func (c Client) Rewards(ctx context.Context) ([]reward.Version, error) {
+	return all[reward.Version](ctx, c, "/rewards", url.Values{})
+}
+
+// Reward reads one learned reward model.
+func (c Client) Reward(ctx context.Context, version int64) (reward.Version, error) {
+	return call[reward.Version](ctx, c, request{method: http.MethodGet, path: fmt.Sprintf("/rewards/%d", version)})
+}
+
+// WithdrawReward stops a version's training, or takes back its promotion.
+func (c Client) WithdrawReward(ctx context.Context, version int64) (reward.Version, error) {
+	return call[reward.Version](ctx, c, request{method: http.MethodPost, path: fmt.Sprintf("/rewards/%d/withdraw", version)})
+}
+
+// Safety reads a submission's family-friendly evaluation, with the flagged replies.
+func (c Client) Safety(ctx context.Context, id submission.ID) (safety.Evaluation, error) {
+	return call[safety.Evaluation](ctx, c, request{method: http.MethodGet, path: of(id, "/safety")})
+}
+
+// Evaluate starts a submission's family-friendly evaluation again.
+func (c Client) Evaluate(ctx context.Context, id submission.ID) (submission.Record, error) {
+	return call[submission.Record](ctx, c, request{method: http.MethodPost, path: of(id, "/evaluate")})
+}
+
+func ofCharacter(id character.ID, action string) string {
+	return "/characters/" + url.PathEscape(string(id)) + action
+}
+
+// ImportCharacter sends a card's file.
+func (c Client) ImportCharacter(ctx context.Context, card []byte) (character.Character, error) {
+	return call[character.Character](ctx, c, request{method: http.MethodPost, path: "/characters", body: card})
+}
+
+// Characters lists the characters, the built-in ones first.
+func (c Client) Characters(ctx context.Context) ([]character.Character, error) {
+	return all[character.Character](ctx, c, "/characters", nil)
+}
+
+// Opening returns the conversation that a chat with a character starts from. The user's name may be empty.
+func (c Client) Opening(ctx context.Context, id character.ID, userName string) (prompt.Conversation, error) {
+	return call[prompt.Conversation](ctx, c, request{method: http.MethodGet, path: ofCharacter(id, "/opening"), query: url.Values{"user_name": {userName}}})
+}
+
+// DeleteCharacter deletes a character.
+func (c Client) DeleteCharacter(ctx context.Context, id character.ID) (api.Deleted, error) {
+	return call[api.Deleted](ctx, c, request{method: http.MethodDelete, path: ofCharacter(id, "")})
 }

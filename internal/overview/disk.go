@@ -2,7 +2,6 @@ package overview
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 
 	"gauntlet/internal/model"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/store"
 )
 
 // Weights is a stored artifact.
@@ -35,7 +35,7 @@ func (r Reader) weights(ctx context.Context) ([]Weights, error) {
 	for i, row := range rows {
 		var source recipe.Recipe
 		var model model.Weights
-		if err := errors.Join(json.Unmarshal([]byte(row.Recipe), &source), json.Unmarshal([]byte(row.Model), &model)); err != nil {
+		if err := errors.Join(store.Decode(row.Recipe, &source), store.Decode(row.Model, &model)); err != nil {
 			return nil, err
 		}
 		list[i] = Weights{

@@ -2,12 +2,12 @@ package overview
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
 )
 
@@ -44,7 +44,7 @@ func (r Reader) engines(ctx context.Context) ([]Engine, error) {
 	engines := make([]Engine, len(rows))
 	for i, row := range rows {
 		var served recipe.Recipe
-		if err := json.Unmarshal([]byte(row.Recipe), &served); err != nil {
+		if err := store.Decode(row.Recipe, &served); err != nil {
 			return nil, err
 		}
 		d := fleet.FromRow(row.Deployment)

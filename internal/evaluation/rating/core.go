@@ -17,7 +17,7 @@ const (
 )
 
 // A core solves a well-connected graph's Laplacian by conjugate gradients, scaled by
-// the degrees. The tangle that defeats elimination makes this converge in a few steps,
+// the degrees. The density that defeats elimination makes this converge in a few steps,
 // and for a single model's interval the first of them touch only its neighbours.
 type core struct {
 	neighbours [][]int32

@@ -54,19 +54,19 @@ func (q *form) at(x []float64) float64 {
 // effects by its Schur complement.
 type solver struct {
 	strengths *laplacian
-	// shadows holds, for each effect, the strengths that best mimic one unit of it.
-	shadows [numEffects][]float64
-	schur   [numEffects][numEffects]float64
+	// projections holds, for each effect, the strengths that best mimic one unit of it.
+	projections [numEffects][]float64
+	schur       [numEffects][numEffects]float64
 }
 
 func (s *solver) factor(q *form) {
 	s.strengths.factor(q.links)
 	for k, row := range q.byEffect {
 		withStrengths, withEffects := split(row)
-		s.shadows[k] = make([]float64, len(withStrengths))
-		s.strengths.solve(s.shadows[k], withStrengths, exactly)
+		s.projections[k] = make([]float64, len(withStrengths))
+		s.strengths.solve(s.projections[k], withStrengths, exactly)
 		for j, other := range q.byEffect {
-			s.schur[k][j] = withEffects[j] - floats.Dot(other[:len(withStrengths)], s.shadows[k])
+			s.schur[k][j] = withEffects[j] - floats.Dot(other[:len(withStrengths)], s.projections[k])
 		}
 	}
 }
@@ -76,12 +76,12 @@ func (s *solver) solve(x, b []float64, within tolerance) {
 	bStrengths, bEffects := split(b)
 	s.strengths.solve(strengths, bStrengths, within)
 
-	u := bEffects[0] - floats.Dot(s.shadows[0], bStrengths)
-	v := bEffects[1] - floats.Dot(s.shadows[1], bStrengths)
+	u := bEffects[0] - floats.Dot(s.projections[0], bStrengths)
+	v := bEffects[1] - floats.Dot(s.projections[1], bStrengths)
 	m := s.schur
 	determinant := m[0][0]*m[1][1] - m[0][1]*m[1][0]
 	effects[0], effects[1] = (m[1][1]*u-m[0][1]*v)/determinant, (m[0][0]*v-m[1][0]*u)/determinant
-	for k, shadow := range s.shadows {
-		floats.AddScaled(strengths, -effects[k], shadow)
+	for k, projection := range s.projections {
+		floats.AddScaled(strengths, -effects[k], projection)
 	}
 }

@@ -2,50 +2,50 @@ package rating
 
 import "slices"
 
-// islands splits f into connected fields. mainland is the index of the largest, or
+// components splits f into connected fields. main is the index of the largest, or
 // -1 when none is.
-func (f *field) islands() (islands []*field, mainland int) {
+func (f *field) components() (components []*field, main int) {
 	groups, n := f.groups(func(cell) (bool, bool) { return true, true })
 	if n == 1 {
 		return []*field{f}, 0
 	}
-	islands = make([]*field, n)
-	for i := range islands {
-		islands[i] = &field{}
+	components = make([]*field, n)
+	for i := range components {
+		components[i] = &field{}
 	}
 	numbers := make([]int32, len(f.models))
 	for i, model := range f.models {
-		island := islands[groups[i]]
-		numbers[i] = int32(len(island.models))
-		island.models = append(island.models, model)
+		component := components[groups[i]]
+		numbers[i] = int32(len(component.models))
+		component.models = append(component.models, model)
 	}
 	for _, c := range f.cells {
-		island := islands[groups[c.a]]
+		component := components[groups[c.a]]
 		c.a, c.b = numbers[c.a], numbers[c.b]
-		island.cells = append(island.cells, c)
+		component.cells = append(component.cells, c)
 	}
-	return islands, f.largest(groups, n)
+	return components, f.largest(groups, n)
 }
 
-// circles groups the models that have each taken points from the other, directly
-// or through others. Only within a circle do the votes bound a gap on both sides.
-func (f *field) circles() (circles []int, largest int) {
-	circles, n := f.groups(func(c cell) (bool, bool) { return c.wins+c.ties > 0, c.losses+c.ties > 0 })
-	return circles, f.largest(circles, n)
+// sccs returns the strongly connected components: the models that have each taken points from the other, directly
+// or through others. Only within an SCC do the votes bound a gap on both sides.
+func (f *field) sccs() (sccs []int, largest int) {
+	sccs, n := f.groups(func(c cell) (bool, bool) { return c.wins+c.ties > 0, c.losses+c.ties > 0 })
+	return sccs, f.largest(sccs, n)
 }
 
-// firmlyLinked says which models belong to the main group of circles. Votes that all went one way join two circles once
+// firmlyLinked says which models belong to the main group of SCCs. Votes that all went one way join two SCCs once
 // there are [minVotes] of them: a model that wins 300 of 300 is no less proven than one that wins 299.
-func (f *field) firmlyLinked(circles []int) []bool {
-	pair := func(c cell) [2]int { return [2]int{min(circles[c.a], circles[c.b]), max(circles[c.a], circles[c.b])} }
+func (f *field) firmlyLinked(sccs []int) []bool {
+	pair := func(c cell) [2]int { return [2]int{min(sccs[c.a], sccs[c.b]), max(sccs[c.a], sccs[c.b])} }
 	votes := map[[2]int]float64{}
 	for _, c := range f.cells {
-		if circles[c.a] != circles[c.b] {
+		if sccs[c.a] != sccs[c.b] {
 			votes[pair(c)] += c.votes()
 		}
 	}
 	groups, n := f.groups(func(c cell) (bool, bool) {
-		firm := circles[c.a] == circles[c.b] || votes[pair(c)] >= minVotes
+		firm := sccs[c.a] == sccs[c.b] || votes[pair(c)] >= minVotes
 		return firm, firm
 	})
 	main, linked := f.largest(groups, n), make([]bool, len(groups))

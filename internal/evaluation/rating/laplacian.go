@@ -11,14 +11,14 @@ const (
 	// models, and more. It bounds memory, and the cost of each model's interval.
 	maxFill = 550_000
 	// cheapDegree is the most neighbours that a model may have and still be
-	// eliminated from a graph that is too tangled to eliminate in full.
+	// eliminated from a graph that is too dense to eliminate in full.
 	cheapDegree = 8
 )
 
 // A laplacian solves systems in a connected graph's Laplacian. It eliminates models
 // one by one, those with the fewest neighbours first, each time linking the neighbours
-// to each other. Champions with their challengers melt away at almost no cost. What
-// remains of a large, tangled graph is its core, which is solved by iteration.
+// to each other. Champions with their challengers are eliminated at almost no cost. What
+// remains of a large, dense graph is its core, which is solved by iteration.
 type laplacian struct {
 	place   []int32     // each model's place in the order of elimination
 	later   [][]int32   // by place: the later places that it is linked to, sorted

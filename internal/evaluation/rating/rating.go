@@ -89,19 +89,19 @@ func Fit(tallies []Tally, opts Options) (Table, error) {
 		return Table{}, fault.New(fault.Invalid, "invalid_prior", "the prior %g is not from 0 to %.0f", opts.Prior, maxPrior).
 			WithHint("use %g, or 0 for the plain fit", DefaultPrior)
 	}
-	all, err := gather(tallies, opts.Controlled)
+	all, err := newField(tallies, opts.Controlled)
 	if err != nil {
 		return Table{}, err
 	}
 	table := Table{Ratings: []Rating{}}
-	islands, mainland := all.islands()
-	for i, island := range islands {
-		part, err := island.rate(opts, i == mainland)
+	components, main := all.components()
+	for i, component := range components {
+		part, err := component.rate(opts, i == main)
 		if err != nil {
 			return Table{}, err
 		}
 		table.Ratings = append(table.Ratings, part.Ratings...)
-		if i == mainland {
+		if i == main {
 			table.Effects, table.Clustering = part.Effects, part.Clustering
 		}
 	}
@@ -110,7 +110,7 @@ func Fit(tallies []Tally, opts Options) (Table, error) {
 }
 
 // rate fits one connected field.
-func (f *field) rate(opts Options, isMainland bool) (Table, error) {
+func (f *field) rate(opts Options, isMain bool) (Table, error) {
 	records := f.records()
 	f.addPrior(opts.Prior, records)
 	fit, err := f.maximize()
@@ -121,7 +121,7 @@ func (f *field) rate(opts Options, isMainland bool) (Table, error) {
 	byVoter := func(variance float64, i int, _ []float64) float64 {
 		return opts.Clustering.apply(f.parameter(i), variance)
 	}
-	if isMainland && opts.Voters != nil {
+	if isMain && opts.Voters != nil {
 		repeats, err := f.readVoters(opts, fit.estimate)
 		if err != nil {
 			return Table{}, err
@@ -140,7 +140,7 @@ func (f *field) rate(opts Options, isMainland bool) (Table, error) {
 		r := Rating{Model: model, Votes: int64(records[i].votes()), Why: records[i].doubt()}
 		r.Rating = baseRating + pointsPerLogit*(strengths[i]-origin)
 		r.SE = pointsPerLogit * math.Sqrt(variances[i])
-		if !isMainland {
+		if !isMain {
 			r.Why, r.SE = whyDisconnected, math.Hypot(r.SE, unknownSE)
 		}
 		r.Lower, r.Upper, r.Provisional = r.Rating-z95*r.SE, r.Rating+z95*r.SE, r.Why != ""

@@ -3,7 +3,7 @@ package rating
 // minVotes is how many votes a model needs before its interval can be trusted.
 const minVotes = 30
 
-// unknownSE is the doubt, in points, about where an island stands against the rest.
+// unknownSE is the doubt, in points, about where a component stands against the rest.
 const unknownSE = 350
 
 // The reasons for which a rating is provisional.
@@ -18,8 +18,8 @@ const (
 // A record is how one model has fared.
 type record struct {
 	wins, losses, ties float64
-	circle             int
-	inLargestCircle    bool
+	scc                int
+	inLargestSCC       bool
 	firmlyLinked       bool // to the main group: see [field.firmlyLinked]
 }
 
@@ -42,14 +42,14 @@ func (r record) doubt() string {
 }
 
 // bounded reports whether the rating is settled, and by votes that limit it from both sides.
-func (r record) bounded() bool { return r.doubt() == "" && r.inLargestCircle }
+func (r record) bounded() bool { return r.doubt() == "" && r.inLargestSCC }
 
 func (f *field) records() []record {
-	circles, largest := f.circles()
-	linked := f.firmlyLinked(circles)
+	sccs, largest := f.sccs()
+	linked := f.firmlyLinked(sccs)
 	records := make([]record, len(f.models))
-	for i, circle := range circles {
-		records[i] = record{circle: circle, inLargestCircle: circle == largest, firmlyLinked: linked[i]}
+	for i, scc := range sccs {
+		records[i] = record{scc: scc, inLargestSCC: scc == largest, firmlyLinked: linked[i]}
 	}
 	for _, c := range f.cells {
 		a, b := &records[c.a], &records[c.b]
@@ -63,9 +63,9 @@ func (f *field) records() []record {
 // are shared. A prior that pulled all models to one mean would instead squeeze a long
 // line of champions, and more so with every challenger that joined it.
 func (f *field) addPrior(prior float64, records []record) {
-	outside := make([]float64, len(records)) // by circle: its votes against other circles
+	outside := make([]float64, len(records)) // by SCC: its votes against other SCCs
 	for _, c := range f.cells {
-		if a, b := records[c.a].circle, records[c.b].circle; a != b {
+		if a, b := records[c.a].scc, records[c.b].scc; a != b {
 			outside[a] += c.votes()
 			outside[b] += c.votes()
 		}
@@ -74,8 +74,8 @@ func (f *field) addPrior(prior float64, records []record) {
 		c := &f.cells[i]
 		a, b := records[c.a], records[c.b]
 		c.prior = prior * (c.votes()/a.votes() + c.votes()/b.votes())
-		if a.circle != b.circle { // nothing else bounds this gap, so each circle gets a model's default
-			c.prior = max(c.prior, DefaultPrior*c.votes()/min(outside[a.circle], outside[b.circle]))
+		if a.scc != b.scc { // nothing else bounds this gap, so each SCC gets a model's default
+			c.prior = max(c.prior, DefaultPrior*c.votes()/min(outside[a.scc], outside[b.scc]))
 		}
 	}
 }

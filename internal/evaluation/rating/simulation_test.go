@@ -149,9 +149,9 @@ func (w *world) meet(a, b, votes int) rating.Tally {
 	return t
 }
 
-// tangle has each model meet some opponents drawn from its own league, of which
+// randomOpponents has each model meet some opponents drawn from its own league, of which
 // there may be several, joined in a line by single meetings.
-func (w *world) tangle(leagues, opponents int) (tallies []rating.Tally) {
+func (w *world) randomOpponents(leagues, opponents int) (tallies []rating.Tally) {
 	size := len(w.names) / leagues
 	for a := range w.names {
 		for range opponents {
@@ -184,11 +184,11 @@ func BenchmarkFit(b *testing.B) {
 		tallies func(*world) []rating.Tally
 	}{
 		{"succession", 5000, (*world).succession},
-		{"4 opponents", 5000, func(w *world) []rating.Tally { return w.tangle(1, 2) }},
-		{"10 opponents", 5000, func(w *world) []rating.Tally { return w.tangle(1, 5) }},
-		{"40 opponents", 5000, func(w *world) []rating.Tally { return w.tangle(1, 20) }},
-		{"5 leagues", 5000, func(w *world) []rating.Tally { return w.tangle(5, 5) }},
-		{"200 opponents", 1000, func(w *world) []rating.Tally { return w.tangle(1, 100) }},
+		{"4 opponents", 5000, func(w *world) []rating.Tally { return w.randomOpponents(1, 2) }},
+		{"10 opponents", 5000, func(w *world) []rating.Tally { return w.randomOpponents(1, 5) }},
+		{"40 opponents", 5000, func(w *world) []rating.Tally { return w.randomOpponents(1, 20) }},
+		{"5 leagues", 5000, func(w *world) []rating.Tally { return w.randomOpponents(5, 5) }},
+		{"200 opponents", 1000, func(w *world) []rating.Tally { return w.randomOpponents(1, 100) }},
 		{"1.67M single votes", 129, func(w *world) []rating.Tally { return w.voter(1_670_000) }},
 	} {
 		b.Run(fmt.Sprintf("%d models/%s", shape.models, shape.name), func(b *testing.B) {

@@ -109,7 +109,7 @@ type field struct {
 	cells  []cell
 }
 
-func gather(tallies []Tally, controlled bool) (*field, error) {
+func newField(tallies []Tally, controlled bool) (*field, error) {
 	names, n := map[string]bool{}, 0
 	for _, t := range tallies {
 		if err := t.check(); err != nil {

@@ -38,7 +38,7 @@ func leagues(count, size, votersPerModel int) (voters [][]Tally) {
 
 func fitted(t *testing.T, voters [][]Tally) (*field, fit) {
 	t.Helper()
-	f, err := gather(slices.Concat(voters...), true)
+	f, err := newField(slices.Concat(voters...), true)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,10 +36,30 @@ func (d *Draft) JSON() []byte {
 	return w.Bytes()
 }
 
-// Set applies KEY=VALUE. KEY is a dotted path, or the bare name of a generation
+// Request returns [Draft.JSON] with a Hub token beside the fields, for a server, and that token: the given one, or else the draft's own.
+func (d *Draft) Request(given string) (body []byte, token string) {
+	root, own := d.root.withoutTokens()
+	if token = cmp.Or(given, own); token != "" {
+		root.add("hf_token", value{shape: quoted, text: token})
+	}
+	var w bytes.Buffer
+	root.writeJSON(&w)
+	return w.Bytes(), token
+}
+
+// Set applies each KEY=VALUE. KEY is a dotted path, or the bare name of a generation
 // parameter or formatter field. Lists and objects are JSON or YAML. In templates and
 // stop words \n is a newline. An empty VALUE empties a template and unsets the rest.
-func (d *Draft) Set(assignment string) error {
+func (d *Draft) Set(assignments ...string) error {
+	for _, assignment := range assignments {
+		if err := d.set(assignment); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Draft) set(assignment string) error {
 	path, text, ok := strings.Cut(assignment, "=")
 	if !ok || !plaintext.Valid(assignment) {
 		return fault.New(fault.Invalid, codeInvalid, "an assignment is not KEY=VALUE in UTF-8").

@@ -51,10 +51,8 @@ func (d *Draft) Expand(assignments []string) ([]Combination, error) {
 	drafts := make([]*Draft, len(picks))
 	for i, picked := range picks {
 		drafts[i] = d.with(picked)
-		for _, assignment := range assignments {
-			if err := drafts[i].Set(assignment); err != nil {
-				return nil, err
-			}
+		if err := drafts[i].Set(assignments...); err != nil {
+			return nil, err
 		}
 	}
 	return resolveEach(drafts, picks)

@@ -1,0 +1,30 @@
+package battle
+
+import (
+	"testing"
+
+	"gauntlet/internal/platform/account"
+)
+
+func TestADeveloperVotesOnlyAsAVisitorWould(t *testing.T) {
+	open, deciding := Config{OpenVoting: true}, Config{OpenVoting: true, VisitorsDecide: true}
+	for _, tc := range []struct {
+		role           account.Role
+		config         Config
+		votes, decides bool
+	}{
+		{account.App, Config{}, true, true},
+		{account.Admin, Config{}, true, true},
+		{account.Developer, Config{}, false, false},
+		{account.Developer, Config{VisitorsDecide: true}, false, false},
+		{account.Developer, open, true, false},
+		{account.Developer, deciding, true, true},
+		{account.Visitor, open, true, false},
+		{account.Visitor, deciding, true, true},
+	} {
+		bs, c := &Battles{config: tc.config}, account.Caller{Role: tc.role}
+		if bs.MayVote(c) != tc.votes || bs.Decides(c) != tc.decides {
+			t.Errorf("%s under %+v: may vote %t, and decides %t", tc.role, tc.config, bs.MayVote(c), bs.Decides(c))
+		}
+	}
+}
