@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 )
 
 // Segment is a stretch of a prompt.
@@ -71,12 +70,7 @@ func newBlock(t template, text string) block {
 	return block{t, validText(text)}
 }
 
-func validText(s string) string {
-	if utf8.ValidString(s) { // which is far quicker
-		return s
-	}
-	return strings.ToValidUTF8(s, "\uFFFD")
-}
+func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 // fillMacros replaces a character card's {{char}} and {{user}} in one pass, so a
 // name that holds a macro is not expanded again.

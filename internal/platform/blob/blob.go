@@ -15,6 +15,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/watchdog"
 )
 
 // A Folder is the objects under one prefix of a bucket. It is safe for concurrent use.
@@ -53,7 +54,7 @@ func open(c Config, l limits) (*Folder, error) {
 	region := cmp.Or(c.Region, s3utils.GetRegionFromURL(*endpoint), "us-east-1")
 	s3, err := minio.NewCore(endpoint.Host, &minio.Options{
 		Creds: keys, Secure: secure, Region: region,
-		Transport:  watchdog{transport, l.idleTimeout},
+		Transport:  watchdog.Transport{Next: transport, Timeout: l.timeoutFor},
 		MaxRetries: 1, // call does the retrying
 	})
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/retry"
+	"gauntlet/internal/platform/watchdog"
 )
 
 const (
@@ -112,8 +113,8 @@ func (f *Folder) explain(action string, err error) *fault.Error {
 }
 
 func networkCause(err error) string {
-	if errors.Is(err, errSilent) {
-		return errSilent.Error()
+	if errors.Is(err, watchdog.ErrSilent) {
+		return watchdog.ErrSilent.Error()
 	}
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		return "its name does not resolve"
@@ -125,4 +126,6 @@ func networkCause(err error) string {
 }
 
 // isTransient reports whether call failed in a way that is worth another try straight away.
-func isTransient(err error) bool { return fault.Is(err, codeUnavailable) && !errors.Is(err, errSilent) }
+func isTransient(err error) bool {
+	return fault.Is(err, codeUnavailable) && !errors.Is(err, watchdog.ErrSilent)
+}

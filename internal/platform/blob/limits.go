@@ -1,6 +1,9 @@
 package blob
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 const (
 	mib = 1 << 20
@@ -26,6 +29,14 @@ var defaultLimits = limits{
 	memory:      128 * mib,
 	objects:     20_000,
 	page:        1000,
+}
+
+// timeoutFor allows six times as long for joining thousands of parts, during which a store may send nothing.
+func (l *limits) timeoutFor(r *http.Request) time.Duration {
+	if r.Method == http.MethodPost && r.URL.Query().Has("uploadId") {
+		return 6 * l.idleTimeout
+	}
+	return l.idleTimeout
 }
 
 // partSize depends on the file's size alone, so that another process cuts it in the same places.

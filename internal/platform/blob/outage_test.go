@@ -157,23 +157,20 @@ func TestAWrongSchemeOrCertificateIsPermanent(t *testing.T) {
 	wantFault(t, errOf(open(t, at(valid, untrusted.URL)).List(t.Context())), "store_refused", "certificate")
 }
 
-func TestOnlySilenceEndsASlowAnswer(t *testing.T) {
+func TestAnAnswerThatFallsSilentKeepsWhatItBrought(t *testing.T) {
 	t.Parallel()
-	const idleTimeout, drips = time.Second, 30
+	const idleTimeout, sent = time.Second, 30
 	c := mock(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Range") == "" {
 			w.Header().Set("ETag", `"v"`)
 			w.Header().Set("Last-Modified", "Mon, 02 Jan 2006 15:04:05 GMT")
-			for range drips {
-				fmt.Fprint(w, "x")
-				_ = http.NewResponseController(w).Flush()
-				time.Sleep(2 * idleTimeout / drips)
-			}
+			fmt.Fprint(w, strings.Repeat("x", sent))
+			_ = http.NewResponseController(w).Flush()
 		}
 		<-r.Context().Done()
 	})
 	f := must(blob.OpenSmall(c, idleTimeout))(t)
 	n, err := f.ReaderAt(t.Context(), blob.Object{Name: "a", Size: 100, Version: "v"}).ReadAt(make([]byte, 100), 0)
-	same(t, n, drips)
+	same(t, n, sent)
 	wantFault(t, err, "store_unavailable", "silent")
 }

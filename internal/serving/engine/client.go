@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"gauntlet/internal/platform/fault"
 )
 
@@ -45,6 +47,7 @@ type Client struct {
 type profile struct {
 	Info
 	vocabulary vocabulary
+	probes     *lru.Cache[tokenQuery, tokenized]
 }
 
 func newClient(t Target) *Client {
@@ -93,6 +96,7 @@ func (c *Client) describe(ctx context.Context) (*profile, error) {
 	}
 	info.Slots, info.CacheTokens = cmp.Or(info.Slots, c.slots), c.cache
 	p := &profile{Info: info}
+	p.probes, _ = lru.New[tokenQuery, tokenized](maxProbes) // only a size below 1 fails
 	c.gate.resize(c.dialect.capacity(info))
 	c.profile.CompareAndSwap(nil, p)
 	return p, nil

@@ -11,6 +11,7 @@ import (
 
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/retry"
 )
 
 // openAI speaks to a hosted model, or to Ollama: chat messages in, with no tokens and no templates.
@@ -74,12 +75,12 @@ func (o *openAI) complete(ctx context.Context, c *conn, model string, r Request,
 	requests, ctx := errgroup.WithContext(ctx)
 	for i := range samples {
 		requests.Go(func() error {
-			sample, err := o.sample(ctx, c, model, r, s)
-			for try := 0; try < 2 && o.learn(err); try++ { // a server names one parameter at a time
-				sample, err = o.sample(ctx, c, model, r, s)
-			}
-			copy(samples[i:], sample)
-			return err
+			// A server refuses one parameter at a time, and there are two to learn.
+			return retry.Do(ctx, retry.Policy{Tries: 3, Retryable: o.learn}, func() error {
+				sample, err := o.sample(ctx, c, model, r, s)
+				copy(samples[i:], sample)
+				return err
+			})
 		})
 	}
 	return samples, requests.Wait()

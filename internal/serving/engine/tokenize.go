@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -33,7 +34,6 @@ type tokenized struct {
 // vocabulary is what /tokenize has shown of a model's tokens.
 type vocabulary struct {
 	mu      sync.Mutex
-	probes  map[tokenQuery]tokenized
 	markers map[string]bool // replaced and never changed, so readers need no lock
 }
 
@@ -151,26 +151,14 @@ func (c *Client) Frame(ctx context.Context) (before, after []int, err error) {
 
 // probe tokenizes a short text that does not come from a conversation, and remembers the answer.
 func (c *Client) probe(ctx context.Context, p *profile, q tokenQuery) (tokenized, error) {
-	v := &p.vocabulary
-	v.mu.Lock()
-	t, ok := v.probes[q]
-	v.mu.Unlock()
-	if ok {
+	if t, ok := p.probes.Get(q); ok {
 		return t, nil
 	}
 	t, err := c.tokenize(ctx, p, q)
-	if err != nil {
-		return tokenized{}, err
+	if err != nil || len(t.ids) == 0 {
+		return tokenized{}, cmp.Or[error](err, errNoTokens)
 	}
-	if len(t.ids) == 0 {
-		return tokenized{}, errNoTokens
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.probes == nil || len(v.probes) >= maxProbes {
-		v.probes = map[tokenQuery]tokenized{}
-	}
-	v.probes[q] = t
+	p.probes.Add(q, t)
 	return t, nil
 }
 

@@ -98,9 +98,9 @@ func saying(text string) damage {
 	return func(w http.ResponseWriter, _ string) { fmt.Fprint(w, text) }
 }
 
-func forEver(text string, pause time.Duration) damage {
+func forEver(text string) damage {
 	return func(w http.ResponseWriter, _ string) {
-		for err := error(nil); err == nil; time.Sleep(pause) {
+		for err := error(nil); err == nil; {
 			fmt.Fprint(w, text)
 			err = http.NewResponseController(w).Flush()
 		}
@@ -127,8 +127,8 @@ func TestAnEngineThatMisbehavesFailsOneReplyAndNoMore(t *testing.T) {
 		"it crashes midway":       {"/completions", false, crash, unreachable},
 		"half of its JSON":        {"/completions", false, firstHalf, bad},
 		"no choices":              {"/completions", false, saying(`{"choices":[]}`), bad},
-		"an endless body":         {"/completions", false, forEver(strings.Repeat(" ", 1<<20), 0), bad},
-		"a body that trickles":    {"/completions", false, forEver(" ", time.Millisecond), timeout},
+		"an endless body":         {"/completions", false, forEver(strings.Repeat(" ", 1<<20)), bad},
+		"a body that trickles":    {"/completions", false, forEver(" "), timeout},
 		"no tokens":               {"/tokenize", false, saying(`{}`), bad},
 		"an empty list of tokens": {"/tokenize", false, saying(`{"tokens":[]}`), bad},
 		"far too much text": {"/completions", false, func(w http.ResponseWriter, sound string) {
@@ -137,8 +137,8 @@ func TestAnEngineThatMisbehavesFailsOneReplyAndNoMore(t *testing.T) {
 
 		"it crashes in a stream":  {"/completions", true, crash, unreachable},
 		"a stream cut short":      {"/completions", true, saying(more), bad},
-		"an endless stream":       {"/completions", true, forEver(more, 0), bad},
-		"a stream of heartbeats":  {"/completions", true, forEver(": alive\n\n", time.Millisecond), timeout},
+		"an endless stream":       {"/completions", true, forEver(more), bad},
+		"a stream of heartbeats":  {"/completions", true, forEver(": alive\n\n"), timeout},
 		"a stream that loses one": {"/completions", true, func(w http.ResponseWriter, sound string) { fmt.Fprint(w, "data: {\"choi\n\n", sound) }, bad},
 	}
 	eachDialect(t, func(t *testing.T, dialect engine.Dialect) {

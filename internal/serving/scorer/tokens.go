@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/text/unicode/norm"
 
 	"gauntlet/internal/model/checkpoint"
@@ -45,30 +45,17 @@ func (m Model) open(ctx context.Context) (s session, err error) {
 	return s, err
 }
 
-// maxLoaded bounds the ends that are kept, each of a few megabytes.
-const maxLoaded = 16
+// loaded holds ends, each of a few megabytes, by the path of their weights, which never change.
+var loaded, _ = lru.New[string, *ends.Ends](16)
 
-// loaded holds ends by the path of their weights, which never change.
-var loaded = struct {
-	sync.Mutex
-	ends map[string]*ends.Ends
-}{ends: map[string]*ends.Ends{}}
-
-func loadEnds(weights string) (*ends.Ends, error) {
-	loaded.Lock()
-	defer loaded.Unlock()
-	if e, ok := loaded.ends[weights]; ok {
-		return e, nil
+func loadEnds(weights string) (e *ends.Ends, err error) {
+	e, ok := loaded.Get(weights)
+	if !ok {
+		if e, err = ends.Beside(weights); err == nil {
+			loaded.Add(weights, e)
+		}
 	}
-	e, err := ends.Beside(weights)
-	if err != nil {
-		return nil, err
-	}
-	if len(loaded.ends) == maxLoaded {
-		clear(loaded.ends)
-	}
-	loaded.ends[weights] = e
-	return e, nil
+	return e, err
 }
 
 // room is how many tokens fit between the special ones.

@@ -12,14 +12,15 @@ import (
 	"unicode"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/watchdog"
 )
 
 const maxRedirects = 10
 
 // Client talks to one Hub as one user. It is safe for concurrent use.
 type Client struct {
-	config Config
-	http   *http.Client
+	config    Config
+	transport http.RoundTripper
 
 	firstAnswer time.Duration // how long the Hub has to show that it is there
 	backoff     time.Duration // the first pause between tries
@@ -31,12 +32,8 @@ func New(config Config) *Client {
 	config.Endpoint = strings.TrimRight(cmp.Or(config.Endpoint, defaultEndpoint), "/")
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, defaultIdleTimeout)
 	return &Client{
-		config: config,
-		// Redirects are followed by hand, because net/http would pass the token
-		// on to other ports, schemes and subdomains.
-		http: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error {
-			return http.ErrUseLastResponse
-		}},
+		config:      config,
+		transport:   http.DefaultTransport,
 		firstAnswer: 7 * time.Second,
 		backoff:     time.Second,
 		rangeSize:   256 << 20,
@@ -88,21 +85,12 @@ func (c *Client) get(ctx context.Context, req request) (*http.Response, error) {
 
 // send returns a successful response, whose body fails once it has been silent for too long.
 func (c *Client) send(ctx context.Context, req request) (*http.Response, error) {
-	watched, cancel := context.WithCancelCause(ctx)
-	body := &watchedBody{
-		idleTimeout: req.idleTimeout,
-		timer:       time.AfterFunc(req.idleTimeout, func() { cancel(errSilent) }),
-		cancel:      cancel,
-		explain: func(err error) error {
-			return cmp.Or(ctx.Err(), c.connectionError(cmp.Or(context.Cause(watched), err)))
-		},
-	}
-	resp, err := c.follow(watched, req)
+	explain := func(err error) error { return cmp.Or(ctx.Err(), c.connectionError(err)) }
+	resp, err := c.follow(ctx, req)
 	if err != nil {
-		defer body.release()
-		return nil, body.explain(err)
+		return nil, explain(err)
 	}
-	body.ReadCloser, resp.Body = resp.Body, body
+	resp.Body = explainedBody{resp.Body, explain}
 	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
 		_ = resp.Body.Close()
 		return nil, c.statusError(req, resp)
@@ -110,8 +98,13 @@ func (c *Client) send(ctx context.Context, req request) (*http.Response, error) 
 	return resp, nil
 }
 
-// follow sends req, and then a request to wherever each redirect points.
+// follow sends req, and then a request to wherever each redirect points. net/http would pass the token
+// on to other ports, schemes and subdomains.
 func (c *Client) follow(ctx context.Context, req request) (*http.Response, error) {
+	client := http.Client{
+		Transport:     watchdog.Transport{Next: c.transport, Timeout: func(*http.Request) time.Duration { return req.idleTimeout }},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	target := req.url
 	for range maxRedirects {
 		hop, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
@@ -126,7 +119,7 @@ func (c *Client) follow(ctx context.Context, req request) (*http.Response, error
 		if c.config.Token != "" && c.isEndpoint(hop.URL) {
 			hop.Header.Set("Authorization", "Bearer "+c.config.Token)
 		}
-		resp, err := c.http.Do(hop)
+		resp, err := client.Do(hop)
 		if err != nil {
 			return nil, err
 		}
@@ -153,31 +146,16 @@ func (c *Client) host() string {
 	return ""
 }
 
-// watchedBody cancels its request when a read waits too long for bytes.
-type watchedBody struct {
+// explainedBody turns the errors of a body into faults.
+type explainedBody struct {
 	io.ReadCloser
-	idleTimeout time.Duration
-	timer       *time.Timer
-	cancel      context.CancelCauseFunc
-	explain     func(error) error
+	explain func(error) error
 }
 
-func (b *watchedBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.idleTimeout)
+func (b explainedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	b.timer.Stop()
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = b.explain(err)
 	}
 	return n, err
-}
-
-func (b *watchedBody) Close() error {
-	defer b.release()
-	return b.ReadCloser.Close()
-}
-
-func (b *watchedBody) release() {
-	b.timer.Stop()
-	b.cancel(nil)
 }

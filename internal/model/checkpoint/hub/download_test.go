@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"gauntlet/internal/model/checkpoint/hub"
@@ -57,16 +58,28 @@ func TestWeightsComeInBoundedRangesAndTheTokenStaysWithTheHub(t *testing.T) {
 	}
 }
 
+// stalling leaves a response marked X-Stall open for ever. That wait is no network read, so synctest's clock can pass it.
+type stalling struct{}
+
+func (stalling) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
+	if err == nil && resp.Header.Get("X-Stall") != "" {
+		never, w := io.Pipe()
+		context.AfterFunc(r.Context(), func() { w.CloseWithError(r.Context().Err()) })
+		resp.Body = io.NopCloser(io.MultiReader(resp.Body, never))
+	}
+	return resp, err
+}
+
 func TestStalledDownloadResumesWhereItStopped(t *testing.T) {
 	f := newFixture(t)
-	f.onCDN(1, func(w http.ResponseWriter, r *http.Request) {
+	f.onCDN(1, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Range", "bytes 0-39999/100000")
+		w.Header().Set("X-Stall", "true")
 		w.WriteHeader(http.StatusPartialContent)
 		_, _ = w.Write(f.content[weights][:30_000])
-		_ = http.NewResponseController(w).Flush()
-		<-r.Context().Done()
 	})
-	f.mustDownload(t, hub.New(hub.Config{Endpoint: f.URL, IdleTimeout: time.Second}).WithShortBackoff(), t.TempDir())
+	synctest.Test(t, func(t *testing.T) { f.mustDownload(t, f.client().WithTransport(stalling{}), t.TempDir()) })
 	if f.WeightBytes() != 70_000 {
 		t.Errorf("%d bytes were sent after the stall, want 70000", f.WeightBytes())
 	}

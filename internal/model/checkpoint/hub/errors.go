@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/watchdog"
 )
 
 // CodeUnreachable is the code of the fault for a Hub that gives no usable answer.
@@ -22,7 +23,6 @@ const (
 )
 
 var (
-	errSilent       = errors.New("it did not answer in time")
 	errRedirectLoop = errors.New("it redirects in a loop")
 
 	errBadToken = fault.New(fault.Invalid, "hub_token_invalid", "the Hugging Face token is not valid, or has expired").
@@ -92,8 +92,10 @@ func (c *Client) connectionError(err error) error {
 		reason = "its certificate is not trusted"
 	} else if errors.Is(err, syscall.ECONNREFUSED) {
 		reason = "the connection was refused"
-	} else if errors.Is(err, errSilent) || errors.Is(err, errRedirectLoop) {
-		reason = err.Error()
+	} else if errors.Is(err, watchdog.ErrSilent) {
+		reason = "it did not answer in time"
+	} else if errors.Is(err, errRedirectLoop) {
+		reason = errRedirectLoop.Error()
 	}
 	return &transientError{error: c.unreachable(reason)}
 }

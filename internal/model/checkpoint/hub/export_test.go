@@ -1,6 +1,9 @@
 package hub
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 var RetryAfter = retryAfter
 
@@ -13,5 +16,11 @@ func (c *Client) WithShortBackoff() *Client {
 // WithShortTimeout returns c with little time for the Hub's first answer.
 func (c *Client) WithShortTimeout() *Client {
 	c.firstAnswer = 50 * time.Millisecond
+	return c
+}
+
+// WithTransport returns c, which now sends its requests through transport.
+func (c *Client) WithTransport(transport http.RoundTripper) *Client {
+	c.transport = transport
 	return c
 }

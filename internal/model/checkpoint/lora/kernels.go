@@ -7,14 +7,9 @@ import (
 	"gauntlet/internal/model/checkpoint/safetensors"
 )
 
-// The kernels, which vector code replaces where it can.
-var (
-	// combine sets dst to scale times the sum of a strip's rows, each times its coefficient.
-	// It adds in order and rounds once for each term, as PyTorch's BLAS does.
-	combine = combinePortable
-	// addInto adds change, which it may overwrite, to the values at the start of row.
-	addInto = addIntoPortable
-)
+// combine sets dst to scale times the sum of a strip's rows, each times its coefficient. It adds in order and
+// rounds once for each term, as PyTorch's BLAS does. Vector code replaces it where it can.
+var combine = combinePortable
 
 func combinePortable(dst *[tileWidth]float32, coefficients, strip []float32, scale float32) {
 	clear(dst[:])
@@ -28,7 +23,8 @@ func combinePortable(dst *[tileWidth]float32, coefficients, strip []float32, sca
 	}
 }
 
-func addIntoPortable(row []byte, change []float32, dtype safetensors.DType) {
+// addInto adds change, which it may overwrite, to the values at the start of row.
+func addInto(row []byte, change []float32, dtype safetensors.DType) {
 	addDecoded(change, row, dtype)
 	dtype.Encode(row, change)
 }

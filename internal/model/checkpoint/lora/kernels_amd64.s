@@ -28,35 +28,3 @@ row:
 	EACH(STORE)
 	VZEROUPPER
 	RET
-
-// func addIntoBF16(row []byte, change []float32)
-TEXT ·addIntoBF16(SB), NOSPLIT, $0-48
-	MOVQ     row_base+0(FP), DI
-	MOVQ     change_base+24(FP), SI
-	MOVQ     change_len+32(FP), CX
-	VPCMPEQD Y2, Y2, Y2
-	VPSRLD   $31, Y2, Y3 // 1
-	VPSRLD   $17, Y2, Y2 // 0x7fff
-
-eight:
-	VPMOVZXWD (DI), Y0
-	VPSLLD    $16, Y0, Y0
-	VADDPS    (SI), Y0, Y0
-
-	// Round to nearest, ties to even. A NaN here has a clear low half, so it stays one.
-	VPSRLD $16, Y0, Y1
-	VPAND  Y3, Y1, Y1
-	VPADDD Y2, Y0, Y0
-	VPADDD Y1, Y0, Y0
-	VPSRLD $16, Y0, Y0
-
-	VEXTRACTI128 $1, Y0, X1
-	VPACKUSDW    X1, X0, X0
-	VMOVDQU      X0, (DI)
-	ADDQ         $16, DI
-	ADDQ         $32, SI
-	SUBQ         $8, CX
-	JNZ          eight
-
-	VZEROUPPER
-	RET
