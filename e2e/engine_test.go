@@ -141,7 +141,7 @@ func TestAnEngineThatLooksHealthyButAnswersNothingIsRestarted(t *testing.T) {
 	})
 }
 
-func TestAnEngineThatCannotStartFailsTheStageWithItsLastWords(t *testing.T) {
+func TestAnEngineThatCannotStartFailsTheStageWithItsLastError(t *testing.T) {
 	t.Parallel()
 	s := start(t, realEngine(t), func(s *settings.Settings) { s.Runtime.ExtraArgs = []string{"--no-such-flag"} })
 	wantInOrder(t, s.await(s.submit(tinyRecipe), lease.Failed).StatusReason, "LlamaCppDeployer failed", "--no-such-flag", "redeploy")

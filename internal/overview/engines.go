@@ -16,7 +16,7 @@ type Engine struct {
 	ID, Site, State      string
 	Model                string // its repo or path
 	Devices              string // in words
-	Waiting, LastWords   string
+	Waiting, LastError   string
 	Slots, ContextTokens int
 	Since                time.Time // when it entered its state
 	Holders              []Holder  // oldest first
@@ -50,7 +50,7 @@ func (r Reader) engines(ctx context.Context) ([]Engine, error) {
 		d := fleet.FromRow(row.Deployment)
 		engines[i] = Engine{
 			ID: string(d.ID), Site: d.Site, State: string(d.State), Model: served.ModelRepo, Devices: hardware.Pool(d.On).String(),
-			Waiting: d.Waiting, LastWords: d.LastWords, Slots: d.Slots, ContextTokens: d.ContextTokens,
+			Waiting: d.Waiting, LastError: d.LastError, Slots: d.Slots, ContextTokens: d.ContextTokens,
 			Since: d.Since.UTC(), Holders: holders[string(d.ID)],
 		}
 	}

@@ -99,7 +99,7 @@ func TestAFullQueueIsBusyOnlyForItsOwnPriority(t *testing.T) {
 	})
 }
 
-func TestASlowQueueRefusesNewcomersAtOnceAndKeepsNobodyPastTheirPatience(t *testing.T) {
+func TestASlowQueueRefusesNewcomersAtOnceAndKeepsNobodyPastTheirMaxQueueWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := &gate{capacity: capacity{slots: 1}}
 		person := func() *visitor { return visitFor(t, g, oneSlot, Live, 20*time.Second) }

@@ -56,7 +56,7 @@ type Deployment struct {
 	State     State
 	URL       string
 	Waiting   string    // what holds its start up, if the runtime knows
-	LastWords string    // of its latest death
+	LastError string    // of its latest death
 	Proven    bool      // it has been ready, so a death is worth a restart
 	Deaths    int       // in quick succession
 	Since     time.Time // when it entered its state
@@ -95,14 +95,14 @@ func FromRow(row query.Deployment) Deployment {
 	return Deployment{
 		Site: row.Site, Placement: placement, ID: DeploymentID(row.ID), Artifact: artifact.Key(row.ArtifactKey),
 		Size:  Size{Slots: int(row.Slots), ContextTokens: int(row.ContextTokens)},
-		State: State(row.State), URL: row.URL, Waiting: row.Waiting, LastWords: row.LastWords, Proven: row.Proven,
+		State: State(row.State), URL: row.URL, Waiting: row.Waiting, LastError: row.LastWords, Proven: row.Proven,
 		Deaths: int(row.Deaths), Since: time.UnixMilli(row.ChangedAt),
 	}
 }
 
 func save(ctx context.Context, tx store.Tx, d Deployment) error {
 	return tx.UpdateDeployment(ctx, query.UpdateDeploymentParams{
-		ID: string(d.ID), Placement: d.encode(), State: string(d.State), URL: d.URL, Waiting: d.Waiting, LastWords: d.LastWords,
+		ID: string(d.ID), Placement: d.encode(), State: string(d.State), URL: d.URL, Waiting: d.Waiting, LastWords: d.LastError,
 		Proven: d.Proven, Deaths: int64(d.Deaths), ChangedAt: d.Since.UnixMilli(),
 	})
 }

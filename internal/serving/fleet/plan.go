@@ -68,7 +68,7 @@ func plan(o observed, now time.Time, startTimeout time.Duration) (move, Deployme
 			return kill, d.died(fmt.Sprintf("it was still loading after %s, the limit set by runtime.start_timeout", startTimeout)+because(d.Waiting), now)
 		}
 	case Unhealthy, Exited:
-		return kill, d.died(o.instance.LastWords, now)
+		return kill, d.died(o.instance.LastError, now)
 	}
 	if o.instance.Replicas != o.replicas {
 		return rescale, d
@@ -93,8 +93,8 @@ func (d Deployment) died(lastError string, now time.Time) Deployment {
 		d.Deaths = 0
 	}
 	d.Deaths++
-	if d.LastWords = lastError; d.Proven {
-		d.LastWords = withoutPrompts(lastError)
+	if d.LastError = lastError; d.Proven {
+		d.LastError = withoutPrompts(lastError)
 	}
 	if !d.Proven || d.Deaths > maxRestarts {
 		return d.becomes(Failed, now)

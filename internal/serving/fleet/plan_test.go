@@ -15,7 +15,7 @@ func TestPlan(t *testing.T) {
 	ready := Deployment{State: Ready, URL: "u", Proven: true}
 	worn := Deployment{State: Ready, URL: "u", Proven: true, Deaths: maxRestarts}
 	healthy, loading := &Instance{Phase: Healthy, URL: "u"}, &Instance{Phase: Loading}
-	exited := &Instance{Phase: Exited, LastWords: "out of memory"}
+	exited := &Instance{Phase: Exited, LastError: "out of memory"}
 
 	for name, tc := range map[string]struct {
 		observed  observed
@@ -39,7 +39,7 @@ func TestPlan(t *testing.T) {
 		"an engine that nothing owns is killed": {observed{instance: healthy}, kill, "", ""},
 	} {
 		move, d := plan(tc.observed, now, 30*time.Minute)
-		if move != tc.move || d.State != tc.state || !strings.Contains(d.LastWords, tc.lastError) {
+		if move != tc.move || d.State != tc.state || !strings.Contains(d.LastError, tc.lastError) {
 			t.Errorf("%s: got move %d and %+v, want move %d and %s", name, move, d, tc.move, tc.state)
 		}
 	}
@@ -53,10 +53,10 @@ func TestAnEngineThatHasServedLeavesNoPromptInItsLastLines(t *testing.T) {
 		"CrashLoopBackOff: it ended with exit code 137 (OOMKilled)\nprompt: my secret":    "CrashLoopBackOff (exit code 137, OOMKilled)",
 		"KServe reports ModelLoadFailed: my secret":                                       "KServe reports ModelLoadFailed",
 	} {
-		if got := (Deployment{Proven: true}).died(said, time.Now()).LastWords; got != want {
+		if got := (Deployment{Proven: true}).died(said, time.Now()).LastError; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		if got := (Deployment{}).died(said, time.Now()).LastWords; got != said {
+		if got := (Deployment{}).died(said, time.Now()).LastError; got != said {
 			t.Errorf("one that never served is left with %q, want all of %q", got, said)
 		}
 	}

@@ -35,7 +35,7 @@ func (f *Fleet) Disown(ctx context.Context) error {
 		case row.Holds == 0:
 			err = errors.Join(err, f.forget(ctx, d.ID))
 		case d.State != Failed:
-			d.LastWords = "the server's settings no longer have the runtime or the cluster that it ran on"
+			d.LastError = "the server's settings no longer have the runtime or the cluster that it ran on"
 			err = errors.Join(err, f.db.Write(ctx, func(tx store.Tx) error { return save(ctx, tx, d.becomes(Failed, time.Now())) }))
 		}
 	}
@@ -72,7 +72,7 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 		d := FromRow(row.Deployment)
 		if d.Site == site.Name && row.Deployment.Stuck != "" {
 			if instance := instances[d.ID]; instance != nil && instance.Phase == Healthy {
-				instance.Phase, instance.LastWords = Unhealthy, row.Deployment.Stuck
+				instance.Phase, instance.LastError = Unhealthy, row.Deployment.Stuck
 			}
 			if err := f.ReportStuck(ctx, d.ID, ""); err != nil { // a report counts once
 				return nil, err

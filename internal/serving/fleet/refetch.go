@@ -27,7 +27,7 @@ func (f *Fleet) refetch(ctx context.Context, site Site, d Deployment) error {
 		}
 		f.log.Warn("cannot fetch an engine's weights again", "deployment", d.ID, "err", err)
 		d = d.becomes(Failed, time.Now())
-		d.LastWords = errWeightsGone.Message + ", and were not fetched again: " + fault.From(err).Summary()
+		d.LastError = errWeightsGone.Message + ", and were not fetched again: " + fault.From(err).Summary()
 		_ = note() // if this fails, the next round comes here again
 	})
 	return nil

@@ -59,7 +59,7 @@ type Instance struct {
 	ID        DeploymentID
 	Phase     Phase
 	URL       string // http://host:port, or unix:///path/to/socket
-	LastWords string // when Unhealthy or Exited: how it ended, and the lines of its output that say why
+	LastError string // when Unhealthy or Exited: how it ended, and the lines of its output that say why
 	Waiting   string // when Loading: what holds it up, if the runtime knows
 	Replicas  Replicas
 }

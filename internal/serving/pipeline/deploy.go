@@ -47,7 +47,7 @@ func (r *run) enginesReady(ctx context.Context) error {
 }
 
 // engineReady returns a wait while an engine starts, and a fault
-// with its last words once the fleet has given up on it.
+// with its last log lines once the fleet has given up on it.
 func (r *run) engineReady(ctx context.Context, m lease.Instance) error {
 	if m.Recipe.Endpoint != nil {
 		return nil
@@ -57,10 +57,10 @@ func (r *run) engineReady(ctx context.Context, m lease.Instance) error {
 	case err != nil || d.State == fleet.Ready:
 		return err
 	case d.State == fleet.Failed:
-		return fault.New(fault.Blocked, "engine_died", "the engine died, and its last words were: %s\nNext", d.LastWords).
+		return fault.New(fault.Blocked, "engine_died", "the engine died, and its last log lines were: %s\nNext", d.LastError).
 			WithHint("run `gauntlet doctor` on the server, mend what the engine reports, then redeploy")
 	case d.Deaths > 0:
-		return job.Wait(fmt.Sprintf("%s to restart after death %d: %s", r.engineName(m), d.Deaths, d.LastWords))
+		return job.Wait(fmt.Sprintf("%s to restart after death %d: %s", r.engineName(m), d.Deaths, d.LastError))
 	case d.Waiting != "":
 		return job.Wait(r.engineName(m) + " to be ready: " + d.Waiting)
 	default:

@@ -133,7 +133,7 @@ func readinessIsReadFromStatusAndPods(t *testing.T, w *world) {
 	instances := listed(t, w.connect(t, kserve.Config{})) // a new leader, which has seen none of it
 	for id, c := range cases {
 		got := instances[id]
-		said := map[fleet.Phase]string{fleet.Loading: got.Waiting, fleet.Healthy: got.URL, fleet.Exited: got.LastWords}[c.phase]
+		said := map[fleet.Phase]string{fleet.Loading: got.Waiting, fleet.Healthy: got.URL, fleet.Exited: got.LastError}[c.phase]
 		if got.Phase != c.phase || !strings.Contains(said, c.says) {
 			t.Errorf("%s is %+v, want phase %d and %q", id, got, c.phase, c.says)
 		}
@@ -171,7 +171,7 @@ func crashLoopQuotesTheLogAndEvents(t *testing.T, w *world) {
 OutOfMemoryError: CUDA out of memory.
 BackOff: Back-off restarting failed container
 Unhealthy: Startup probe failed`
-	if got := listed(t, c)["m"].LastWords; got != want {
+	if got := listed(t, c)["m"].LastError; got != want {
 		t.Errorf("its last log lines are\n%s", got)
 	}
 }

@@ -93,7 +93,7 @@ func (c *Cluster) List(ctx context.Context) ([]fleet.Instance, error) {
 		case fleet.Loading:
 			instance.Waiting = d.reason
 		default:
-			instance.LastWords = c.lastError(ctx, s, d)
+			instance.LastError = c.lastError(ctx, s, d)
 		}
 		instances[i] = instance
 	}

@@ -39,7 +39,7 @@ func TestAVLLMThatCannotLoadEndsAtOnceWithTheCauseAndTheNextStep(t *testing.T) {
 		runs := filepath.Join(t.TempDir(), "runs")
 		runtime := processtest.New(t, process.Config{VLLM: script(t, fmt.Sprintf("echo >>%q; cat <<'END'\n%s\nEND\nexit 1", runs, noise+said+echo))})
 		must(t, runtime.Ensure(t.Context(), vllmSpec("weights", "0")))
-		if _, got, _ := strings.Cut(processtest.Await(t, runtime, id, fleet.Exited).LastWords, "exited with code 1\n"); got != want {
+		if _, got, _ := strings.Cut(processtest.Await(t, runtime, id, fleet.Exited).LastError, "exited with code 1\n"); got != want {
 			t.Errorf("got  %q\nwant %q", got, want)
 		}
 		if count, _ := os.ReadFile(runs); len(count) != 1 {
@@ -53,5 +53,5 @@ func TestAVLLMThatLosesItsCoreSaysSoThoughItExitsInGoodOrder(t *testing.T) {
 	runtime := processtest.New(t, process.Config{VLLM: script(t,
 		`echo "(APIServer pid=70) WARNING 03-04 05:06:07 [core_client.py:879] [shutdown] MPClient: engine core exited unexpectedly; starting cleanup"`)})
 	must(t, runtime.Ensure(t.Context(), vllmSpec("weights", "0")))
-	wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastWords, "one of its processes died")
+	wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastError, "one of its processes died")
 }

@@ -140,5 +140,5 @@ func (in *instance) report(phase fleet.Phase, what string, errorLines []string) 
 func (in *instance) describe() fleet.Instance {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return fleet.Instance{ID: in.first.ID, Phase: in.phase, URL: "unix://" + in.first.socket, LastWords: in.lastError}
+	return fleet.Instance{ID: in.first.ID, Phase: in.phase, URL: "unix://" + in.first.socket, LastError: in.lastError}
 }

@@ -35,7 +35,7 @@ func TestLlamaServerPutsEveryLayerOnItsGPUsOrNoneOnAny(t *testing.T) {
 	} {
 		runtime := processtest.New(t, process.Config{Server: script(t, `all="$*"; echo "error: ${all#*--device }"; exit 1`)})
 		must(t, runtime.Ensure(t.Context(), tt.spec))
-		if _, got, _ := strings.Cut(processtest.Await(t, runtime, id, fleet.Exited).LastWords, "error: "); got != tt.want {
+		if _, got, _ := strings.Cut(processtest.Await(t, runtime, id, fleet.Exited).LastError, "error: "); got != tt.want {
 			t.Errorf("%+v gives --device %q, want %q", tt.spec.Devices, got, tt.want)
 		}
 	}
@@ -55,7 +55,7 @@ func TestAGPUThatLlamaServerLacksIsNamedAndNotReplacedByTheCPU(t *testing.T) {
 	t.Parallel()
 	runtime := processtest.New(t, process.Config{})
 	must(t, runtime.Ensure(t.Context(), onGPUs(spec(modeltest.TinyGGUF(t)), "CUDA99")))
-	wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastWords, "invalid device: CUDA99")
+	wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastError, "invalid device: CUDA99")
 }
 
 func TestAFullGPUIsToldWithTheNextStep(t *testing.T) {
@@ -68,7 +68,7 @@ func TestAFullGPUIsToldWithTheNextStep(t *testing.T) {
 			t.Parallel()
 			runtime := processtest.New(t, process.Config{Server: script(t, "echo '"+c.output+"'; exit 1")})
 			must(t, runtime.Ensure(t.Context(), onGPUs(spec("model.gguf"), c.device)))
-			wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastWords, "ran out of memory", c.size, "smaller quantization")
+			wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastError, "ran out of memory", c.size, "smaller quantization")
 		})
 	}
 }

@@ -169,7 +169,7 @@ func TestACorruptModelExitsWithAFewLinesThatSayWhy(t *testing.T) {
 	runtime := processtest.New(t, process.Config{})
 	must(t, runtime.Ensure(t.Context(), spec(weights)))
 
-	words := processtest.Await(t, runtime, id, fleet.Exited).LastWords
+	words := processtest.Await(t, runtime, id, fleet.Exited).LastError
 	wantText(t, words, "llama-server exited with code 1", "corrupted or incomplete")
 	if strings.Count(words, "\n") > 4 || strings.Contains(words, filepath.Dir(weights)) {
 		t.Errorf("too much is told:\n%s", words)
@@ -188,7 +188,7 @@ END
 exit 2`)})
 	must(t, runtime.Ensure(t.Context(), spec("model.gguf")))
 	want := "llama-server exited with code 2\nggml.c:42: GGML_ASSERT(n > 0) failed"
-	if got := processtest.Await(t, runtime, id, fleet.Exited).LastWords; got != want {
+	if got := processtest.Await(t, runtime, id, fleet.Exited).LastError; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -199,7 +199,7 @@ func TestAStartThatFailsInSilenceIsRepeatedToLearnWhy(t *testing.T) {
 		Server: script(t, `[ -e "$0.ran" ] && echo "error: the reason"; touch "$0.ran"; exit 1`),
 	})
 	must(t, runtime.Ensure(t.Context(), spec("model.gguf")))
-	wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastWords, "the reason")
+	wantText(t, processtest.Await(t, runtime, id, fleet.Exited).LastError, "the reason")
 }
 
 func TestAKilledEngineStaysExitedUntilItIsDeletedThenReturnsAtTheSameURL(t *testing.T) {
@@ -209,7 +209,7 @@ func TestAKilledEngineStaysExitedUntilItIsDeletedThenReturnsAtTheSameURL(t *test
 	e.signal(t, syscall.SIGKILL)
 	processtest.Await(t, e, id, fleet.Exited)
 	must(t, e.Ensure(t.Context(), spec(weights)))
-	wantText(t, processtest.Await(t, e, id, fleet.Exited).LastWords, "SIGKILL", "out of memory")
+	wantText(t, processtest.Await(t, e, id, fleet.Exited).LastError, "SIGKILL", "out of memory")
 
 	must(t, e.Delete(t.Context(), id))
 	must(t, e.Ensure(t.Context(), spec(weights)))
@@ -221,9 +221,9 @@ func TestAHungEngineIsUnhealthyUntilItAnswersAgain(t *testing.T) {
 	t.Parallel()
 	e := startEngine(t, process.Config{UnhealthyAfter: 900 * time.Millisecond}, modeltest.TinyGGUF(t))
 	e.signal(t, syscall.SIGSTOP)
-	wantText(t, processtest.Await(t, e, id, fleet.Unhealthy).LastWords, "failed its health checks")
+	wantText(t, processtest.Await(t, e, id, fleet.Unhealthy).LastError, "failed its health checks")
 	e.signal(t, syscall.SIGCONT)
-	if words := processtest.Await(t, e, id, fleet.Healthy).LastWords; words != "" {
+	if words := processtest.Await(t, e, id, fleet.Healthy).LastError; words != "" {
 		t.Errorf("a healthy engine has a last error: %s", words)
 	}
 }

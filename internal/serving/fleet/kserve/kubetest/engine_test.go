@@ -32,7 +32,7 @@ func (s stage) awaitEngine(id fleet.DeploymentID, phase fleet.Phase, words strin
 	s.await(func() error {
 		all, err := s.gauntlet.List(s.Context())
 		for _, found = range all {
-			if found.ID == id && found.Phase == phase && strings.Contains(found.Waiting+found.LastWords, words) {
+			if found.ID == id && found.Phase == phase && strings.Contains(found.Waiting+found.LastError, words) {
 				return nil
 			}
 		}

@@ -105,7 +105,7 @@ func Await(t testing.TB, runtime fleet.Runtime, id fleet.DeploymentID, phase fle
 			case in.Phase == phase:
 				return in
 			case in.Phase == fleet.Exited:
-				t.Fatalf("engine %s exited: %s", id, in.LastWords)
+				t.Fatalf("engine %s exited: %s", id, in.LastError)
 			}
 		}
 	}
