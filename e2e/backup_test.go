@@ -192,8 +192,8 @@ func TestNeitherABadBackupNorAMistakeLosesAnything(t *testing.T) {
 		{"never used", gzipped(edited(t, database, "pragma writable_schema = on; delete from sqlite_schema where name = 'sessions_by_expiry'"))},
 		{"refers to one that entries lacks", gzipped(edited(t, database, "delete from entries where not champion"))},
 		{"upgrade Gauntlet", gzipped(edited(t, database, "insert into format_versions (version_id, is_applied) values (9999, true)"))},
-		{"for 1 of its pairs", gzipped(edited(t, database, "update battles set winner = 'tie'"))},
-		{"for 2 of its voters", gzipped(edited(t, database, "update battles set voter = 'another'"))},
+		{"for 1 of its pairs", gzipped(edited(t, database, "update votes set winner = 'tie'"))},
+		{"for 2 of its voters", gzipped(edited(t, database, "update votes set voter = 'another'"))},
 		{"for 2 of its submissions", gzipped(edited(t, database, "update standings set wins = wins + 1"))},
 	} {
 		h.wantRefusal(t, bad.want, "restore", "--replace", written(t, bad.content))

@@ -57,22 +57,22 @@ func fillBattles(b *testing.B, db *store.DB, battles int) {
 			if round > 0 {
 				prefix := fmt.Sprintf("%04d-", round)
 				must(tx.SQL.ExecContext(ctx, `
-					insert into battles (id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at)
-					select $1 || substr(id, 6), app, $1 || voter, a, b, a_length, b_length, created_at, winner, voted_at + $2
-					from battles where id < '0001'`, prefix, round*distinct))
+					insert into votes (id, conversation_id, source, app, voter, a, b, a_length, b_length, created_at, winner, voted_at)
+					select $1 || substr(id, 6), $1 || substr(id, 6), source, app, $1 || voter, a, b, a_length, b_length, created_at, winner, voted_at + $2
+					from votes where id < '0001'`, prefix, round*distinct))
+				must(tx.SQL.ExecContext(ctx, `
+					insert into conversations select $1 || substr(id, 6), app, voter, shared, lone, created_at, conversation from conversations where id < '0001'`, prefix))
 				return errOf(tx.SQL.ExecContext(ctx, `
-					insert into battle_texts (battle_id, conversation, a_text, b_text, created_at)
-					select $1 || substr(battle_id, 6), conversation, a_text, b_text, created_at from battle_texts where battle_id < '0001'`, prefix))
+					insert into replies (conversation_id, entry_id, text)
+					select $1 || substr(conversation_id, 6), entry_id, text from replies where conversation_id < '0001'`, prefix))
 			}
 			for i := range int64(distinct) {
 				id, chat := fmt.Sprintf("%s%031d", first, i), prompt.Conversation{BotName: "Ada", Memory: babble(40), Prompt: babble(30)}
 				for turn := range 7 {
 					chat.ChatHistory = append(chat.ChatHistory, prompt.Message{Sender: []string{"You", "Ada"}[turn%2], Message: babble(14)})
 				}
-				must(tx.InsertBattle(ctx, query.InsertBattleParams{ID: id, App: "app", Voter: fmt.Sprint(i / 10), A: "x_v1", B: "y_v1", Winner: "a", VotedAt: now + i, Votes: 1}))
-				if err := tx.InsertBattleText(ctx, query.InsertBattleTextParams{BattleID: id, Conversation: string(must(json.Marshal(chat))), AText: babble(20), BText: babble(20)}); err != nil {
-					return err
-				}
+				vote := query.InsertVoteParams{ID: id, App: "app", Voter: fmt.Sprint(i / 10), A: "x_v1", B: "y_v1", Winner: "a", VotedAt: now + i, Votes: 1}
+				storetest.AddVote(b, tx, vote, string(must(json.Marshal(chat))), babble(20), babble(20))
 			}
 			return nil
 		})

@@ -112,7 +112,7 @@ func damaged(t *testing.T) *server {
 	s.deploy("One.", "Two.")
 	voteOnce(t, s.Client, liking(&contestant{text: "One."}))
 	must(s.Import(t.Context(), battle.Batch{Source: "old", Votes: []battle.ImportedVote{{A: "x", B: "y", Winner: arena.Tie, Count: 5000, Time: new(time.Now().Add(-time.Hour))}}}))
-	must(storetest.Open(t, filepath.Join(s.data, "gauntlet.db")).Pool().Exec("update battle_texts set conversation = 'damaged'"))
+	must(storetest.Open(t, filepath.Join(s.data, "gauntlet.db")).Pool().Exec("update conversations set conversation = 'damaged'"))
 	return s
 }
 

@@ -78,7 +78,7 @@ func storeLatestFormat(t *testing.T) {
 	// Only a cluster and its replicas write the first two tables. No later test may be sent to this one's addresses.
 	database := edited(t, must(os.ReadFile(filepath.Join(h.data, "gauntlet.db"))), `
 		insert into artifact_removals values ('evicted');
-		insert into replicas values ('gone', 'host:/data', false, 0);
+		insert into replicas values ('gone', 'host:/data', false, 0, 2);
 		update deployments set url = '';
 		delete from river_job where finalized_at is not null;
 		vacuum`)

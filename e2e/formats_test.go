@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -76,7 +77,7 @@ func TestEveryFormatVersionOpensWhole(t *testing.T) {
 			file := written(t, gunzipped(packed))
 			h := home{data: filepath.Dir(file)}
 			if store.IsPostgresURL(location) { // where the later migrations then run on the same rows
-				old := must(store.OpenAt(t.Context(), location, format))
+				old := must(store.OpenAt(t.Context(), location, format, slog.Default()))
 				must(job.Move(t.Context(), file, old))
 				must(0, old.Close())
 				h.database = location

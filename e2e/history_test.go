@@ -265,17 +265,14 @@ func TestListingBattlesPausesInALongStretchWithNoMatchAndMissesNone(t *testing.T
 		const votes = 600 // seven to a millisecond, on both sides; only the oldest ten are lost
 		err := db.Write(ctx, func(tx store.Tx) error {
 			for i := range votes {
-				row := query.InsertBattleParams{
+				row := query.InsertVoteParams{
 					ID: fmt.Sprintf("%04d", i), App: "app", A: string(all[i%2].id), B: string(all[1-i%2].id),
 					Winner: "tie", VotedAt: int64(1 + i/7), Votes: 1, Shared: i%3 == 0,
 				}
 				if i < 10 {
 					row.Winner = []string{"b", "a"}[i%2]
 				}
-				must(tx.InsertBattle(ctx, row))
-				if err := tx.InsertBattleText(ctx, query.InsertBattleTextParams{BattleID: row.ID, Conversation: "{}", AText: row.ID, BText: row.ID}); err != nil {
-					return err
-				}
+				storetest.AddVote(t, tx, row, "{}", row.ID, row.ID)
 			}
 			return nil
 		})

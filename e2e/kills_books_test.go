@@ -51,7 +51,7 @@ func (b books) wantAllThatWasAcknowledged(c *crowd) {
 		acknowledged = append(acknowledged, id+" "+string(winner))
 	}
 	slices.Sort(acknowledged)
-	if stored := b.column("select id || ' ' || winner from battles where winner <> '' order by id"); !slices.Equal(stored, acknowledged) || stored == nil {
+	if stored := b.column("select id || ' ' || winner from votes where winner <> '' order by id"); !slices.Equal(stored, acknowledged) || stored == nil {
 		b.t.Errorf("the %d votes that are stored are not the %d that were acknowledged", len(stored), len(acknowledged))
 	}
 	if stored := b.column("select id from entries"); len(stored) != c.submitted {
@@ -71,10 +71,10 @@ func differences(a, b string) string {
 }
 
 const (
-	rated    = "(select * from battles where winner <> '' and uncounted <> 'unscored')"
+	rated    = "(select * from votes where winner <> '' and uncounted <> 'unscored')"
 	outcomes = "sum(winner = 'a'), sum(winner = 'b'), sum(winner in ('tie', 'both_bad'))"
 	weighed  = `(select trial_id, voter, state, winner in ('a', 'b') as decisive, (winner = 'a') = (a = challenger) as won
-		from battles join trials on trials.id = trial_id where winner <> '' and uncounted = '')`
+		from votes join trials on trials.id = trial_id where winner <> '' and uncounted = '')`
 	scores = "sum(decisive and won), sum(decisive and not won), sum(not decisive)"
 )
 

@@ -59,7 +59,7 @@ func BenchmarkTwoReplicas(b *testing.B) {
 	}
 	close(turns)
 	voters.Wait()
-	votes := float64(storetest.Number(b, database, "select count(*) from battles where winner <> ''"))
+	votes := float64(storetest.Number(b, database, "select count(*) from votes where winner <> ''"))
 	b.ReportMetric(votes/b.Elapsed().Seconds(), "votes/s")
 	b.ReportMetric((size()-empty)/votes, "stored-B/vote")
 }

@@ -37,7 +37,7 @@ func TestOldConversationsExpireAndTheirVotesStay(t *testing.T) {
 		}
 		late := must(s.Battle(ctx, request("bygone", old), ""))
 		db, _ := s.readers()
-		must(db.Pool().ExecContext(ctx, "update battle_texts set created_at = created_at - $1", (31 * 24 * time.Hour).Milliseconds()))
+		must(db.Pool().ExecContext(ctx, "update conversations set created_at = created_at - $1", (31 * 24 * time.Hour).Milliseconds()))
 		for i := range recent {
 			chat("lately", i)
 		}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"gauntlet/internal/platform/store"
 )
 
 // past is a data folder with a made-up history.
@@ -30,14 +32,25 @@ func seeded(ctx context.Context, folder string, submissions, votes int, engineUR
 		}
 	}
 	err := p.with(func(db *sql.DB) error {
-		_, err := db.ExecContext(ctx, `update submissions set recipe = json_set(recipe, '$.endpoint.url', ?) where status = 'deployed';
-			update fits set revision = 0`, engineURL)
+		_, err := db.ExecContext(ctx, "update "+p.table(ctx, "submissions", "leases")+" set recipe = json_set(recipe, '$.endpoint.url', ?) where status = 'deployed'", engineURL)
 		return errors.Join(err, db.QueryRowContext(ctx, "select champion, challenger from trials order by id desc").Scan(&p.champion, &p.challenger))
 	})
 	return p, err
 }
 
 func (p past) database() string { return filepath.Join(p.folder, "gauntlet.db") }
+
+// table gives the name that a table has now, since a release of format 1 can be measured too.
+func (p past) table(ctx context.Context, inFormat1, later string) string {
+	if format, _ := store.FormatOf(ctx, p.database()); format == 1 {
+		return inFormat1
+	}
+	return later
+}
+
+func (p past) votes(ctx context.Context) (int64, error) {
+	return p.count(ctx, "select count(*) from "+p.table(ctx, "battles", "votes")+" where winner <> ''")
+}
 
 func (p past) with(use func(*sql.DB) error) error {
 	db, err := sql.Open("sqlite", "file:"+p.database()+"?_pragma=busy_timeout(10000)")

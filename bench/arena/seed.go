@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -26,10 +27,10 @@ import (
 // fifth. The newest few are deployed, as is the champion.
 const reign, stillDeployed = 100, 4
 
-// seed fills a SQLite file with made-up submissions, one an hour, and with their battles, mostly
-// against the champion of the day. A server that starts on it has only to fit the ratings.
+// seed fills a SQLite file of format 1 with made-up submissions, one an hour, and with their battles, mostly
+// against the champion of the day. A server that starts on it has to upgrade it, and to fit the ratings.
 func seed(ctx context.Context, path string, submissions, votes int) error {
-	empty, err := store.Open(ctx, path)
+	empty, err := store.OpenAt(ctx, path, 1, slog.Default())
 	if err != nil {
 		return err
 	}
@@ -181,9 +182,8 @@ func (s *seeder) fight(e entrant, votes int) {
 	if state != submission.TrialOpen {
 		return
 	}
-	s.exec(`insert into trial_apps values (?, 'app', ?)`, e.seq, asJSON(app))
 	for voter, v := range voters {
-		s.exec(`insert into trial_voters values (?, 'app', printf('voter-%07d', ?), ?, ?, ?, 0, ?, ?)`, e.seq, voter, v.Wins, v.Losses, v.Ties, v.Lefts, v.Rights)
+		s.exec(`insert into trial_voters values (?, 'app', printf('voter-%07d', ?), ?, ?, ?, 0)`, e.seq, voter, v.Wins, v.Losses, v.Ties)
 	}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"net/http"
 	"os"
@@ -35,13 +36,14 @@ type server struct {
 func start(ctx context.Context, o options, past past) (s *server, err error) {
 	s = &server{Server: rig.NewServer(ctx), options: o, past: past}
 	ctx, s.cancel = context.WithCancel(ctx)
-	if s.votesBefore, err = past.count(ctx, storedVotes); err != nil {
+	if s.votesBefore, err = past.votes(ctx); err != nil {
 		return s, err
 	}
-	cmd := child.Command(ctx, o.gauntlet, "serve", "--listen", s.Address, "--cpu-profile", o.profile)
-	cmd.Env = []string{"GAUNTLET_SERVER_DATA=" + past.folder, "GAUNTLET_SAFETY_JUDGE=none", "GAUNTLET_ARENA_RETENTION=" + o.retention.String()}
+	if err := s.timeUpgrade(ctx); err != nil {
+		return s, err
+	}
 	began := time.Now()
-	if err := s.Start(ctx, cmd, "/readyz"); err != nil {
+	if err := s.launch(ctx); err != nil {
 		return s, err
 	}
 	adminKey, err := os.ReadFile(filepath.Join(past.folder, "admin.key"))
@@ -61,6 +63,31 @@ func start(ctx context.Context, o options, past past) (s *server, err error) {
 	return s, s.signIn(ctx)
 }
 
+func (s *server) launch(ctx context.Context) error {
+	cmd := child.Command(ctx, s.gauntlet, "serve", "--listen", s.Address, "--cpu-profile", s.profile)
+	cmd.Env = []string{"GAUNTLET_SERVER_DATA=" + s.past.folder, "GAUNTLET_SAFETY_JUDGE=none", "GAUNTLET_ARENA_RETENTION=" + s.retention.String()}
+	return s.Start(ctx, cmd, "/readyz")
+}
+
+// timeUpgrade starts a server and stops it, which leaves the arena in that server's format and with no ratings.
+func (s *server) timeUpgrade(ctx context.Context) error {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	before, began := s.past.table(ctx, "battles", "votes"), time.Now()
+	if err := s.launch(running); err != nil {
+		return err
+	}
+	if _, peak := s.Memory(); s.past.table(ctx, "battles", "votes") != before {
+		report("The upgrade from format 1", "%.1f s, at %.1f s of CPU and a peak of %d MB", time.Since(began).Seconds(), s.CPU().Seconds(), peak)
+	}
+	stop()
+	_ = s.Process.Wait()
+	return s.past.with(func(db *sql.DB) error {
+		_, err := db.ExecContext(ctx, "update fits set revision = 0")
+		return err
+	})
+}
+
 func (s *server) stop() {
 	if s.cancel(); s.Process != nil {
 		_ = s.Process.Wait()
@@ -77,8 +104,6 @@ func (s *server) awaitFit(ctx context.Context) error {
 	}
 }
 
-const storedVotes = "select count(*) from battles where winner <> ''"
-
 // killAndCount shows that the votes were durable when they were acknowledged.
 func (s *server) killAndCount(ctx context.Context) error {
 	_, peak := s.Memory()
@@ -87,7 +112,7 @@ func (s *server) killAndCount(ctx context.Context) error {
 		_ = syscall.Kill(s.Process.PID(), syscall.SIGKILL) // if it has died, the count still stands
 	}
 	s.stop()
-	stored, err := s.past.count(ctx, storedVotes)
+	stored, err := s.past.votes(ctx)
 	if err == nil && stored-s.votesBefore != s.acknowledged.Load() {
 		err = fmt.Errorf("%d votes were acknowledged, and %d are stored", s.acknowledged.Load(), stored-s.votesBefore)
 	}

@@ -33,7 +33,7 @@ func NewServer(ctx context.Context) *Server {
 	return &Server{Address: listener.Addr().String()}
 }
 
-const startTimeout = 5 * time.Minute
+const startTimeout = time.Hour // it may have a large database to upgrade
 
 // Start runs the process, and waits until it answers at path.
 func (s *Server) Start(ctx context.Context, cmd *child.Cmd, path string) error {

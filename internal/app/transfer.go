@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -112,7 +113,7 @@ func moveTo(ctx context.Context, from Folder, url string) ([]store.Table, error)
 	} else if format != 0 && format != store.Format() {
 		return nil, fault.New(fault.Conflict, "database_not_empty", "the PostgreSQL database holds an arena already").WithHint("create an empty one")
 	}
-	target, err := store.Open(ctx, url)
+	target, err := store.Open(ctx, url, slog.Default())
 	if err != nil {
 		return nil, err
 	}

@@ -147,7 +147,7 @@ func (a *App) openStorage(ctx context.Context, s settings.Settings) (_ *store.DB
 		return nil, err
 	}
 
-	db, err := store.Open(ctx, a.Folder.database(s.Database.URL))
+	db, err := store.Open(ctx, a.Folder.database(s.Database.URL), a.log)
 	if err != nil {
 		return nil, err
 	}

@@ -75,14 +75,14 @@ func (bs *Battles) play(ctx context.Context, c account.Caller, request Request, 
 	}
 
 	battle := Battle{Voter: request.Voter, Shared: request.Shared, Conversation: request.Conversation, A: replies[0].Text}
-	row := query.InsertBattleParams{ID: string(id), App: c.App(), Voter: request.Voter, Votes: 1, Shared: request.Shared}
+	row := query.InsertVoteParams{ID: string(id), ConversationID: string(id), Source: string(FromBallot), App: c.App(), Voter: request.Voter, Votes: 1, Shared: request.Shared}
 	if len(replies) == 2 {
 		battle.ID, battle.B = id, replies[1].Text
 		row.TrialID, row.Uncounted = bs.countsIn(c, m, replies)
 	} else if request.IdempotencyKey == "" {
 		return battle, nil
 	}
-	first, err := bs.save(ctx, battle, row, replies[0], replies[len(replies)-1])
+	first, err := bs.save(ctx, battle, row, replies)
 	if streamed := onText != nil && len(m) == 1; err == nil && !first && !streamed {
 		return bs.replay(ctx, c, id, request)
 	}
@@ -102,9 +102,6 @@ func (bs *Battles) countsIn(c account.Caller, m match, replies []attempt) (trial
 	}
 	return trialID, uncounted
 }
-
-// isLoneReply reports whether a row holds no battle, but one reply that is kept for a repeat of its request.
-func isLoneReply(row query.Battle) bool { return row.A == row.B }
 
 func (r Request) check() error {
 	if r.Voter == "" || len(r.Voter) > maxVoterBytes || !plainText(r.Voter) {
@@ -139,29 +136,50 @@ func (bs *Battles) replay(ctx context.Context, c account.Caller, id ID, request 
 	return earlier, err
 }
 
-// save stores a battle, and reports whether it is the first with its id.
-func (bs *Battles) save(ctx context.Context, b Battle, row query.InsertBattleParams, left, right attempt) (bool, error) {
-	row.A, row.B, row.CreatedAt = string(left.by.ID), string(right.by.ID), time.Now().UnixMilli()
-	row.ALength, row.BLength = int64(utf8.RuneCountInString(b.A)), int64(utf8.RuneCountInString(b.B))
-	text := query.InsertBattleTextParams{BattleID: row.ID, Conversation: encode(b.Conversation), AText: b.A, BText: b.B, CreatedAt: row.CreatedAt}
-	text.ALikelihood, text.BLikelihood = likelihoodOf(left.Reply), likelihoodOf(right.Reply)
+// save stores a conversation with its replies, and an open ballot if there are two. It reports whether it is the first with its id.
+func (bs *Battles) save(ctx context.Context, b Battle, ballot query.InsertVoteParams, replies []attempt) (bool, error) {
+	ballot.A, ballot.B, ballot.CreatedAt = string(replies[0].by.ID), string(replies[len(replies)-1].by.ID), time.Now().UnixMilli()
+	ballot.ALength, ballot.BLength = int64(utf8.RuneCountInString(b.A)), int64(utf8.RuneCountInString(b.B))
+	conversation := query.InsertConversationParams{
+		ID: ballot.ID, App: ballot.App, Voter: b.Voter, Shared: b.Shared, Lone: len(replies) == 1, CreatedAt: ballot.CreatedAt, Conversation: encode(b.Conversation),
+	}
 
 	var added int64
 	err := bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
-		if added, err = tx.InsertBattle(ctx, row); err != nil || added == 0 {
+		if added, err = tx.InsertConversation(ctx, conversation); err != nil || added == 0 {
 			return err
 		}
-		if row.TrialID != 0 {
-			if err := arena.CountBattle(ctx, tx, submission.TrialID(row.TrialID), false); err != nil {
+		for _, r := range replies {
+			if err := tx.InsertReply(ctx, r.row(conversation.ID)); err != nil || conversation.Lone {
 				return err
 			}
 		}
-		return tx.InsertBattleText(ctx, text)
+		if _, err := tx.InsertVote(ctx, ballot); err != nil || ballot.TrialID == 0 {
+			return err
+		}
+		return arena.CountBattle(ctx, tx, submission.TrialID(ballot.TrialID), false)
 	})
 	if err == nil && b.ID != "" {
 		bs.Counts.Battles.Add(added)
 	}
 	return err == nil && added > 0, err
+}
+
+// row is the reply as it is stored. What was not measured is null.
+func (t attempt) row(conversationID string) query.InsertReplyParams {
+	finish := "stop"
+	if t.CutOff {
+		finish = "length"
+	}
+	return query.InsertReplyParams{
+		ConversationID: conversationID, EntryID: string(t.by.ID), Text: t.Text,
+		Likelihood:   likelihoodOf(t.Reply),
+		FinishReason: sql.NullString{String: finish, Valid: true},
+		PromptTokens: sql.NullInt64{Int64: int64(t.PromptTokens), Valid: t.PromptTokens > 0},
+		Tokens:       sql.NullInt64{Int64: int64(t.Tokens), Valid: t.Tokens > 0},
+		LatencyMs:    sql.NullInt64{Int64: t.Latency.Milliseconds(), Valid: true},
+		ScoringMs:    sql.NullInt64{Int64: t.Scoring.Milliseconds(), Valid: t.Scoring > 0},
+	}
 }
 
 // likelihoodOf is kept because it cannot be had later, when a learned reward model must be compared with it.
@@ -182,23 +200,36 @@ var errNoBattle = fault.New(fault.NotFound, "battle_not_found", "there is no suc
 
 // Get reads a battle that the caller's app started.
 func (bs *Battles) Get(ctx context.Context, c account.Caller, id ID) (Battle, error) {
-	row, rowErr := bs.db.GetBattle(ctx, query.GetBattleParams{ID: string(id), App: c.App()})
-	text, textErr := bs.db.GetBattleText(ctx, string(id))
-	if err := errors.Join(rowErr, textErr); store.Absent(rowErr) {
-		return Battle{}, errNoBattle
-	} else if store.Absent(textErr) {
+	row, err := bs.db.GetVote(ctx, query.GetVoteParams{ID: string(id), App: c.App()})
+	if store.Absent(err) {
+		return bs.loneReply(ctx, c, id)
+	} else if err != nil {
+		return Battle{}, err
+	}
+	text, err := bs.db.GetBattleText(ctx, row.ID)
+	if store.Absent(err) {
 		return Battle{}, errTextGone
 	} else if err != nil {
 		return Battle{}, err
 	}
 	b := Battle{ID: id, Voter: row.Voter, Shared: row.Shared, A: text.AText, B: text.BText}
-	if isLoneReply(row) {
-		b.ID = ""
-	}
 	if row.Winner != "" {
 		b.Result = new(resultOf(row))
 	}
-	err := json.Unmarshal([]byte(text.Conversation), &b.Conversation)
+	err = json.Unmarshal([]byte(text.Conversation), &b.Conversation)
+	return b, err
+}
+
+// loneReply reads the one reply that is kept for a repeat of its request.
+func (bs *Battles) loneReply(ctx context.Context, c account.Caller, id ID) (Battle, error) {
+	row, err := bs.db.GetLoneReply(ctx, query.GetLoneReplyParams{ID: string(id), App: c.App()})
+	if store.Absent(err) {
+		return Battle{}, errNoBattle
+	} else if err != nil {
+		return Battle{}, err
+	}
+	b := Battle{Voter: row.Voter, Shared: row.Shared, A: row.Text}
+	err = json.Unmarshal([]byte(row.Conversation), &b.Conversation)
 	return b, err
 }
 

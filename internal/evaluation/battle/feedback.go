@@ -64,7 +64,7 @@ func (bs *Battles) GiveFeedback(ctx context.Context, c account.Caller, id ID, si
 		return "", err
 	}
 	row := query.PutFeedbackParams{
-		BattleID: string(id), Side: string(side), SubmissionID: string(author),
+		ConversationID: string(id), SubmissionID: string(author),
 		ThumbsUp: o.ThumbsUp, Comment: o.Text, Shared: o.Public, SentAt: time.Now().UnixMilli(),
 	}
 	var kept int64
@@ -127,10 +127,7 @@ func feedbackOf(row query.ListFeedbackRow, names account.Pseudonyms) (Feedback, 
 	if !f.Public {
 		return f, nil
 	}
-	f.Reply = row.AText
-	if arena.Winner(given.Side) == arena.WinnerB {
-		f.Reply = row.BText
-	}
+	f.Reply = row.Text
 	err := json.Unmarshal([]byte(row.Conversation), &f.Conversation)
 	return f, err
 }

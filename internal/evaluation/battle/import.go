@@ -127,16 +127,16 @@ func (bs *Battles) similarSources(ctx context.Context, batch Batch, votes []inco
 }
 
 func storeImported(ctx context.Context, tx store.Tx, votes []incoming, ids modelIDs) (result Imported, err error) {
-	sums := map[query.Battle]int64{}
+	sums := map[query.Vote]int64{}
 	for _, v := range votes {
 		v.row.A, v.row.B = string(ids[v.a]), string(ids[v.b])
 		if row := v.row; row.A == row.B {
 			result.Skipped += row.Votes
-		} else if added, err := tx.InsertBattle(ctx, query.InsertBattleParams(row)); err != nil {
+		} else if added, err := tx.InsertVote(ctx, query.InsertVoteParams(row)); err != nil {
 			return result, err
 		} else if added > 0 {
 			result.Added += row.Votes
-			sums[query.Battle{App: row.App, Voter: row.Voter, A: row.A, B: row.B, ALength: row.ALength, BLength: row.BLength, Winner: row.Winner}] += row.Votes
+			sums[query.Vote{App: row.App, Voter: row.Voter, A: row.A, B: row.B, ALength: row.ALength, BLength: row.BLength, Winner: row.Winner}] += row.Votes
 		} else if err := v.checkRepeat(ctx, tx.Queries); err != nil {
 			return result, err
 		} else {

@@ -18,9 +18,9 @@ import (
 	"gauntlet/internal/platform/store/query"
 )
 
-// An incoming vote is a row of battles whose two models are not yet known by id.
+// An incoming vote is a row of votes whose two models are not yet known by id.
 type incoming struct {
-	row    query.Battle
+	row    query.Vote
 	a, b   submission.Import
 	number int64 // in its source, from 1
 
@@ -38,8 +38,8 @@ func (b Batch) incoming() ([]incoming, error) {
 		}
 		votes[i] = incoming{
 			a: submission.Import{Name: v.A, Fingerprint: v.AFingerprint}, b: submission.Import{Name: v.B, Fingerprint: v.BFingerprint}, number: place + 1,
-			row: query.Battle{
-				ID: fmt.Sprintf("%s/%09d", b.Source, place), App: account.ImportApp, Voter: v.Voter, ALength: v.ALength, BLength: v.BLength,
+			row: query.Vote{
+				ID: fmt.Sprintf("%s/%09d", b.Source, place), Source: string(FromImport), App: account.ImportApp, Voter: v.Voter, ALength: v.ALength, BLength: v.BLength,
 				Winner: string(v.Winner), Votes: cmp.Or(v.Count, 1), CreatedAt: at, VotedAt: at,
 			},
 		}
@@ -84,7 +84,7 @@ func (in incoming) checkRepeat(ctx context.Context, q *query.Queries) error {
 		return nil
 	}
 	vote := in.row
-	old, err := q.GetBattle(ctx, query.GetBattleParams{ID: vote.ID, App: vote.App})
+	old, err := q.GetVote(ctx, query.GetVoteParams{ID: vote.ID, App: vote.App})
 	if err != nil || old.A == vote.A && old.B == vote.B && old.Winner == vote.Winner && old.Voter == vote.Voter && old.Votes == vote.Votes {
 		return err
 	}

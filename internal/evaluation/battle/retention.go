@@ -21,14 +21,26 @@ func (bs *Battles) ExpireTexts(ctx context.Context) error {
 	if bs.config.Retention == 0 {
 		return nil
 	}
-	old := query.ExpireBattleTextsParams{Before: time.Now().Add(-bs.config.Retention).UnixMilli(), RowLimit: textChunk}
-	return bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireBattleTexts(ctx, old) })
+	old := query.ExpireConversationsParams{Before: time.Now().Add(-bs.config.Retention).UnixMilli(), RowLimit: textChunk}
+	return bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireConversations(ctx, old) })
 }
 
-// ExpireBattles deletes the battles that have waited too long for a vote, with their text.
+// ExpireBattles deletes the battles that have waited too long for a vote, with their text, and lone replies of that age.
 func (bs *Battles) ExpireBattles(ctx context.Context) error {
-	old := query.ExpireBattlesParams{Before: time.Now().Add(-bs.config.BattleLife).UnixMilli(), RowLimit: textChunk}
-	return bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireBattles(ctx, old) })
+	old := query.ExpireBallotsParams{Before: time.Now().Add(-bs.config.BattleLife).UnixMilli(), RowLimit: textChunk}
+	return bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) {
+		ids, err := tx.ExpireBallots(ctx, old)
+		if err != nil {
+			return 0, err
+		}
+		for _, id := range ids {
+			if _, err := tx.DeleteConversation(ctx, id); err != nil {
+				return 0, err
+			}
+		}
+		lone, err := tx.ExpireLoneReplies(ctx, query.ExpireLoneRepliesParams(old))
+		return max(lone, int64(len(ids))), err
+	})
 }
 
 // erase repeats a deletion for as long as it finds a whole chunk.

@@ -12,7 +12,10 @@ import (
 
 // tally adds a vote so many times, or takes it away, in the sums that standings and ratings are read from.
 // All that writes those sums does so through [store.DB.WriteGrouped], whose commits take turns and so cannot deadlock.
-func tally(ctx context.Context, tx store.Tx, vote query.Battle, times int64) error {
+func tally(ctx context.Context, tx store.Tx, vote query.Vote, times int64) error {
+	if Source(vote.Source) == FromJudge {
+		return nil
+	}
 	var aWins, bWins, ties int64
 	switch arena.Winner(vote.Winner) {
 	case arena.WinnerA:

@@ -12,17 +12,27 @@ import (
 	"gauntlet/internal/platform/store/query"
 )
 
+// Source is how a vote came to be.
+type Source string
+
+// The sources.
+const (
+	FromBallot Source = "ballot"
+	FromImport Source = "import"
+	FromJudge  Source = "judge" // a model's, which is in no tally or export of people's votes
+)
+
 // Result is a vote, and who turned out to be on each side.
 type Result struct {
 	Winner arena.Winner
 	A, B   submission.ID
 }
 
-func resultOf(row query.Battle) Result {
+func resultOf(row query.Vote) Result {
 	return Result{Winner: arena.Winner(row.Winner), A: submission.ID(row.A), B: submission.ID(row.B)}
 }
 
-// Vote casts a battle's one vote, and returns once it is durable. The same vote
+// Vote casts the ballot of a battle's own voter, and returns once it is durable. The same vote
 // again gets the same result, and counts once; a different one is refused.
 func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner arena.Winner) (Result, error) {
 	c, err := bs.asVoter(c)
@@ -32,10 +42,10 @@ func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner are
 	if winner != arena.WinnerA && winner != arena.WinnerB && winner != arena.Tie && winner != arena.BothBad {
 		return Result{}, fault.New(fault.Invalid, "invalid_vote", "%.20q is not a winner", winner).WithHint("send a, b, tie or both_bad")
 	}
-	var row query.Battle
+	var row query.Vote
 	var first, decided bool
 	err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
-		row, first, decided, err = cast(ctx, tx, query.GetBattleParams{ID: string(id), App: c.App()}, winner)
+		row, first, decided, err = cast(ctx, tx, query.GetVoteParams{ID: string(id), App: c.App()}, winner)
 		return err
 	})
 	bs.board.Nudge()
@@ -58,12 +68,12 @@ func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner are
 	return resultOf(row), nil
 }
 
-// cast returns the battle as it stands after the vote, or a zero one if there is none:
+// cast returns the ballot as it stands after the vote, or a zero one if there is none:
 // an unknown battle must not cost the other votes in its group their commit.
-// Only grouped writes change a battle, so no other vote can come between the reading and the writing.
-func cast(ctx context.Context, tx store.Tx, battle query.GetBattleParams, winner arena.Winner) (row query.Battle, first, decided bool, err error) {
-	if row, err = tx.GetBattle(ctx, battle); store.Absent(err) || err == nil && isLoneReply(row) {
-		return query.Battle{}, false, false, nil
+// Only grouped writes change a ballot, so no other vote can come between the reading and the writing.
+func cast(ctx context.Context, tx store.Tx, ballot query.GetVoteParams, winner arena.Winner) (row query.Vote, first, decided bool, err error) {
+	if row, err = tx.GetVote(ctx, ballot); store.Absent(err) {
+		return query.Vote{}, false, false, nil
 	} else if err != nil || row.Winner != "" {
 		return row, false, false, err
 	}
@@ -81,6 +91,6 @@ func cast(ctx context.Context, tx store.Tx, battle query.GetBattleParams, winner
 	return row, true, decided, err
 }
 
-func voteOf(row query.Battle) arena.Vote {
+func voteOf(row query.Vote) arena.Vote {
 	return arena.Vote{Voter: arena.Voter{App: row.App, Name: row.Voter}, A: submission.ID(row.A), Winner: arena.Winner(row.Winner), Uncounted: row.Uncounted}
 }

@@ -35,8 +35,8 @@ func (bs *Battles) Voters(ctx context.Context, app string, offset, limit int) ([
 // have been reached stand. If it is interrupted, calling it again finishes it.
 func (bs *Battles) Void(ctx context.Context, v arena.Voter) (int64, error) {
 	defer bs.board.Nudge()
-	votes, err := bs.eachBattleOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
-		return voidBattle(ctx, tx, query.GetBattleParams{ID: id, App: v.App})
+	votes, err := bs.eachVoteOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
+		return voidVote(ctx, tx, query.GetVoteParams{ID: id, App: v.App})
 	})
 	if err != nil {
 		return votes, err
@@ -46,25 +46,35 @@ func (bs *Battles) Void(ctx context.Context, v arena.Voter) (int64, error) {
 	})
 }
 
-// voidBattle returns how many votes it took out of the ratings.
-func voidBattle(ctx context.Context, tx store.Tx, which query.GetBattleParams) (int64, error) {
-	battle, err := tx.GetBattle(ctx, which)
+// voidVote returns how many votes it took out of the ratings.
+func voidVote(ctx context.Context, tx store.Tx, which query.GetVoteParams) (int64, error) {
+	vote, err := tx.GetVote(ctx, which)
 	if store.Absent(err) {
 		return 0, nil
 	}
 	if err == nil {
-		err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: battle.ID, Uncounted: arena.Voided})
+		err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: vote.ID, Uncounted: arena.Voided})
 	}
-	if err != nil || battle.Winner == "" || !arena.Rated(battle.Uncounted) {
+	if err != nil || vote.Winner == "" || !arena.Rated(vote.Uncounted) {
 		return 0, err
 	}
-	return battle.Votes, tally(ctx, tx, battle, -battle.Votes)
+	return vote.Votes, tally(ctx, tx, vote, -vote.Votes)
 }
 
 // Forget deletes the text of a voter's conversations, and returns how many there were. Their votes stay,
 // but no longer under the address that they signed in with.
 func (bs *Battles) Forget(ctx context.Context, v arena.Voter) (int64, error) {
-	deleted, err := bs.eachBattleOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) { return tx.DeleteBattleText(ctx, id) })
+	deleted, err := bs.eachVoteOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
+		return tx.DeleteConversation(ctx, id)
+	})
+	if err == nil {
+		var lone int64
+		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+			lone, err = tx.DeleteLoneReplies(ctx, query.DeleteLoneRepliesParams{App: v.App, Voter: v.Name})
+			return err
+		})
+		deleted += lone
+	}
 	if err == nil && account.NamesPerson(v.App) && account.NamesPerson(v.Name) {
 		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error { return detachFromApp(ctx, tx, v) })
 	}
@@ -77,8 +87,8 @@ func (bs *Battles) Forget(ctx context.Context, v arena.Voter) (int64, error) {
 
 // detachFromApp moves a voter to an app of their own, whose name says nothing.
 func detachFromApp(ctx context.Context, tx store.Tx, v arena.Voter) error {
-	move := query.MoveVotersBattlesParams{App: v.App, Voter: v.Name, NewApp: "(forgotten-" + strings.ToLower(rand.Text()[:10]) + ")"}
-	if err := tx.MoveVotersBattles(ctx, move); err != nil {
+	move := query.MoveVotersVotesParams{App: v.App, Voter: v.Name, NewApp: "(forgotten-" + strings.ToLower(rand.Text()[:10]) + ")"}
+	if err := tx.MoveVotersVotes(ctx, move); err != nil {
 		return err
 	}
 	if err := tx.MoveVotersTallies(ctx, query.MoveVotersTalliesParams(move)); err != nil {
@@ -87,11 +97,11 @@ func detachFromApp(ctx context.Context, tx store.Tx, v arena.Voter) error {
 	return arena.MoveVoter(ctx, tx, v, move.NewApp)
 }
 
-// eachBattleOf sums what change returns for each of a voter's battles.
-func (bs *Battles) eachBattleOf(ctx context.Context, v arena.Voter, change func(ctx context.Context, tx store.Tx, id string) (int64, error)) (total int64, err error) {
-	page := query.VotersBattlesParams{App: v.App, Voter: v.Name, RowLimit: chunk}
+// eachVoteOf sums what change returns for each of a voter's votes and open ballots.
+func (bs *Battles) eachVoteOf(ctx context.Context, v arena.Voter, change func(ctx context.Context, tx store.Tx, id string) (int64, error)) (total int64, err error) {
+	page := query.VotersVotesParams{App: v.App, Voter: v.Name, RowLimit: chunk}
 	for {
-		ids, err := bs.db.VotersBattles(ctx, page)
+		ids, err := bs.db.VotersVotes(ctx, page)
 		if err != nil || len(ids) == 0 {
 			return total, err
 		}

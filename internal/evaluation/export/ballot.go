@@ -58,13 +58,13 @@ func (e Export) eachBallot(ctx context.Context, withText bool, write func(ballot
 		if b.FingerprintB, err = known.of(ctx, e.db, b.ModelB); err != nil {
 			return err
 		}
-		copies := v.Battle.Votes
+		copies := v.Vote.Votes
 		if e.request.Counts {
 			b.Count, copies = copies, 1
 		}
 		for i := range copies {
 			if i > 0 {
-				b.QuestionID = v.Battle.ID + "#" + strconv.FormatInt(i+1, 10)
+				b.QuestionID = v.Vote.ID + "#" + strconv.FormatInt(i+1, 10)
 			}
 			written++
 			if err := write(b); err != nil || written == e.request.Limit {
@@ -90,7 +90,7 @@ func (known identities) of(ctx context.Context, db *store.DB, id string) (string
 }
 
 func (e Export) ballot(v vote) (ballot, error) {
-	row, at := v.Battle, time.UnixMilli(v.Battle.VotedAt)
+	row, at := v.Vote, time.UnixMilli(v.Vote.VotedAt)
 	b := ballot{
 		QuestionID: row.ID, ModelA: row.A, ModelB: row.B, Winner: winners[arena.Winner(row.Winner)],
 		Judge: e.judge(arena.Voter{App: row.App, Name: row.Voter}), ConversationA: []message{}, ConversationB: []message{},

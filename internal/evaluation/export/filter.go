@@ -21,7 +21,7 @@ type Filter struct {
 
 // admits leaves time to the scan.
 func (f Filter) admits(v vote) bool {
-	b := v.Battle
+	b := v.Vote
 	fought := func(id submission.ID) bool { return id == "" || string(id) == b.A || string(id) == b.B }
 	return arena.Rated(b.Uncounted) && (!f.HasText || v.hasText()) &&
 		fought(f.Submission) && fought(f.Against) &&

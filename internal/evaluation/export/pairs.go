@@ -44,12 +44,12 @@ func Pairs(ctx context.Context, db *store.DB, f Filter) iter.Seq2[Pair, error] {
 }
 
 func (v vote) decided() bool {
-	winner, a, b := arena.Winner(v.Battle.Winner), strings.TrimSpace(v.AText.String), strings.TrimSpace(v.BText.String)
+	winner, a, b := arena.Winner(v.Vote.Winner), strings.TrimSpace(v.AText.String), strings.TrimSpace(v.BText.String)
 	return (winner == arena.WinnerA || winner == arena.WinnerB) && a != "" && b != "" && a != b
 }
 
 func (v vote) pair() (p Pair, err error) {
-	b := v.Battle
+	b := v.Vote
 	p = Pair{
 		Battle: battle.ID(b.ID), Voter: arena.Voter{App: b.App, Name: b.Voter}, VotedAt: time.UnixMilli(b.VotedAt),
 		Chosen: v.AText.String, Rejected: v.BText.String, ChosenBy: submission.ID(b.A), RejectedBy: submission.ID(b.B),

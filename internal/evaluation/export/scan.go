@@ -16,14 +16,14 @@ import (
 // pageSize is small because each battle of a page may have a megabyte of text.
 const pageSize = 128
 
-// A vote is a battle with a winner, and its text if that is kept and was asked for.
+// A vote is a cast ballot, and its battle's text if that is kept and was asked for.
 type vote query.VotesAfterRow
 
 func (v vote) hasText() bool { return v.Conversation.Valid }
 
 func (v vote) conversation() (c prompt.Conversation, err error) {
 	if err := json.Unmarshal([]byte(v.Conversation.String), &c); err != nil {
-		return c, fmt.Errorf("read the conversation of battle %s: %w", v.Battle.ID, err)
+		return c, fmt.Errorf("read the conversation of battle %s: %w", v.Vote.ID, err)
 	}
 	return c, nil
 }
@@ -50,7 +50,7 @@ func scan(ctx context.Context, db *store.DB, f Filter, withText bool) iter.Seq2[
 				return
 			}
 			for _, v := range votes {
-				from.VotedAt, from.ID = v.Battle.VotedAt, v.Battle.ID
+				from.VotedAt, from.ID = v.Vote.VotedAt, v.Vote.ID
 				if from.VotedAt < since || from.VotedAt >= until || f.admits(v) && !yield(v, nil) {
 					return
 				}

@@ -23,11 +23,11 @@ var hello = prompt.Conversation{Memory: "A pilot.", BotName: "Ada", ChatHistory:
 
 // storedBattle is a row to store. It has text if it has replies, and by default x beats y at noon.
 type storedBattle struct {
-	query.InsertBattleParams
+	query.InsertVoteParams
 	replies []string
 }
 
-type row = query.InsertBattleParams
+type row = query.InsertVoteParams
 
 var yesNo = []string{"Yes.", "No."}
 
@@ -43,11 +43,7 @@ func fill(t *testing.T, db *store.DB, battles ...storedBattle) {
 		for _, b := range battles {
 			b.A, b.B, b.App, b.Votes = cmp.Or(b.A, "x"), cmp.Or(b.B, "y"), cmp.Or(b.App, "app"), cmp.Or(b.Votes, 1)
 			b.Winner, b.VotedAt = strings.TrimSuffix(cmp.Or(b.Winner, "a"), "none"), cmp.Or(b.VotedAt, noon)
-			_, added := tx.InsertBattle(t.Context(), b.InsertBattleParams)
-			if err = errors.Join(err, added); b.replies != nil {
-				text := query.InsertBattleTextParams{BattleID: b.ID, Conversation: string(conversation), AText: b.replies[0], BText: b.replies[1]}
-				err = errors.Join(err, tx.InsertBattleText(t.Context(), text))
-			}
+			storetest.AddVote(t, tx, b.InsertVoteParams, string(conversation), b.replies...)
 		}
 		return err
 	})
@@ -156,6 +152,24 @@ func TestAPausedReaderHoldsNothingInTheDatabase(t *testing.T) {
 		}
 		if last.Battle != "later" {
 			t.Errorf("the last pair is %s: one snapshot was held throughout", last.Battle)
+		}
+	})
+}
+
+func TestABattleMayHaveManyVotesAndAJudgesAreNotExported(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, db *store.DB) {
+		fill(t, db, storedBattle{row{ID: "1", Voter: "sender"}, yesNo},
+			storedBattle{row{ID: "2", ConversationID: "1", Voter: "friend", A: "y", B: "x"}, nil},
+			storedBattle{row{ID: "3", ConversationID: "1", Voter: "big-model", Source: "judge"}, nil})
+		var chosen []string
+		for p, err := range Pairs(t.Context(), db, Filter{}) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			chosen = append(chosen, p.Chosen)
+		}
+		if !slices.Equal(chosen, yesNo) {
+			t.Errorf("got %q, want each person's left reply", chosen)
 		}
 	})
 }

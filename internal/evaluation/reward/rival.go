@@ -62,7 +62,7 @@ func (r *run) margin(ctx context.Context, rival rival, p export.Pair) (float64, 
 
 // likelihoodMargin is NaN unless both replies were picked by likelihood.
 func (r *run) likelihoodMargin(ctx context.Context, id battle.ID) (float64, error) {
-	battle, err := r.DB.GetLikelihoods(ctx, string(id))
+	battle, err := r.DB.GetBattleText(ctx, string(id))
 	switch {
 	case store.Absent(err):
 		return math.NaN(), nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"time"
 
@@ -49,7 +50,7 @@ func Unpack(ctx context.Context, r io.Reader, path string) (c Contents, err erro
 		return c, errDamaged(finding)
 	}
 
-	db, err := store.Open(ctx, path)
+	db, err := store.Open(ctx, path, slog.Default())
 	if err != nil {
 		return c, err
 	}

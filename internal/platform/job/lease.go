@@ -77,9 +77,9 @@ func (q *Queue) enrol(ctx context.Context, tx store.Tx, t *term) (r rival, err e
 		return r, err
 	}
 	return r, tx.SQL.QueryRowContext(ctx, `
-		insert into replicas (id, home, alone, expires_at) values ($1, $2, $3, `+now+` + $4)
+		insert into replicas (id, home, alone, expires_at, format) values ($1, $2, $3, `+now+` + $4, $5)
 		returning (select count(*) from replicas)`,
-		t.id, q.config.Home, q.config.Alone, q.config.Lease.Milliseconds()).Scan(&t.peers)
+		t.id, q.config.Home, q.config.Alone, q.config.Lease.Milliseconds(), store.Format()).Scan(&t.peers)
 }
 
 // keep renews the term's lease in the background. It goes on after ctx ends, while jobs wind down.

@@ -57,7 +57,11 @@ func (db *DB) IsCopyOf(ctx context.Context, path string) (same, complete bool) {
 		// has looks for the first of some rows, by id and stamp. It gives ifNone if the file has no such row.
 		has := func(table, stamp, which string, ifNone bool) bool {
 			var id, value any
-			err := file.QueryRowContext(ctx, fmt.Sprintf("select id, %s from %s %s limit 1", stamp, table, which)).Scan(&id, &value)
+			inFile := table
+			if file.format == 1 {
+				inFile = strings.NewReplacer("entries", "submissions", "votes", "battles").Replace(table)
+			}
+			err := file.QueryRowContext(ctx, fmt.Sprintf("select id, %s from %s %s limit 1", stamp, inFile, which)).Scan(&id, &value)
 			if err != nil {
 				return Absent(err) && ifNone
 			}
@@ -65,7 +69,7 @@ func (db *DB) IsCopyOf(ctx context.Context, path string) (same, complete bool) {
 		}
 		same = has("entries", "created_at", "order by rowid", false)
 		complete = same && has("entries", "created_at", "order by rowid desc", true) &&
-			has("battles", "voted_at", "where winner <> '' order by rowid desc", true) && has("characters", "owner", "order by rowid desc", true)
+			has("votes", "voted_at", "where winner <> '' order by rowid desc", true) && has("characters", "owner", "order by rowid desc", true)
 		return nil
 	})
 	return same && err == nil, complete

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -23,7 +24,7 @@ func Dump(ctx context.Context, location, path string, furnish func(context.Conte
 		return explain(vacuum(ctx, location, path))
 	}
 	return explain(read(ctx, location, func(from source) error {
-		schema, err := OpenAt(ctx, path, from.format)
+		schema, err := OpenAt(ctx, path, from.format, slog.Default())
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"testing"
@@ -22,7 +23,7 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	var replicas sync.WaitGroup
 	for range 4 {
 		replicas.Go(func() {
-			if db, err := store.Open(t.Context(), location); err != nil || db.Close() != nil {
+			if db, err := store.Open(t.Context(), location, slog.Default()); err != nil || db.Close() != nil {
 				t.Errorf("cannot open it: %v", err)
 			}
 		})
@@ -196,7 +197,7 @@ func TestAFailureToOpenNeverShowsThePassword(t *testing.T) {
 		"postgres://ada:hunter2@" + link.Address + "/arena":     "database_unreachable",
 		"postgres://ada:hunter2/%zz@" + link.Address + "/arena": "invalid_database_url",
 	} {
-		if _, err := store.Open(t.Context(), location); !fault.Is(err, want) || strings.Contains(fmt.Sprint(err), "hunter2") {
+		if _, err := store.Open(t.Context(), location, slog.Default()); !fault.Is(err, want) || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("got %v, want %s with no password", err, want)
 		}
 	}

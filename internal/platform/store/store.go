@@ -7,6 +7,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"log/slog"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -33,9 +34,9 @@ type DB struct {
 }
 
 // Open connects to a postgres:// URL or else opens the SQLite file at that
-// path, and migrates the schema.
-func Open(ctx context.Context, location string) (*DB, error) {
-	db, err := OpenAt(ctx, location, Format())
+// path, and migrates the schema. A long migration reports its progress to log.
+func Open(ctx context.Context, location string, log *slog.Logger) (*DB, error) {
+	db, err := OpenAt(ctx, location, Format(), log)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func Open(ctx context.Context, location string) (*DB, error) {
 }
 
 // OpenAt is [Open], but migrates no further than a format version. The queries may not fit that, so it is good only for copying into.
-func OpenAt(ctx context.Context, location string, format int64) (*DB, error) {
+func OpenAt(ctx context.Context, location string, format int64, log *slog.Logger) (*DB, error) {
 	open := openSQLite
 	if IsPostgresURL(location) {
 		open = openPostgres
@@ -56,7 +57,7 @@ func OpenAt(ctx context.Context, location string, format int64) (*DB, error) {
 		return nil, err
 	}
 	db.format = format
-	if err := db.Migrating(ctx, func() error { return db.migrate(ctx, format) }); err != nil {
+	if err := db.Migrating(ctx, func() error { return db.migrate(ctx, format, log) }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil

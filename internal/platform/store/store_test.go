@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -82,7 +83,7 @@ func TestDataSurvivesReopeningAndANewerFormatIsRefused(t *testing.T) {
 		if _, err := db.Pool().ExecContext(t.Context(), fromTheFuture); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := store.Open(t.Context(), location); !fault.Is(err, "database_too_new") {
+		if _, err := store.Open(t.Context(), location, slog.Default()); !fault.Is(err, "database_too_new") {
 			t.Errorf("got %v, want database_too_new", err)
 		}
 		wantCount(t, db, 1)
@@ -100,7 +101,7 @@ func TestSQLiteOpensAnOddPathAndRefusesAForeignFile(t *testing.T) {
 	if err := os.WriteFile(foreign, []byte("these are my notes, and not a database at all"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := store.Open(t.Context(), foreign); !fault.Is(err, "database_unusable") {
+	if _, err := store.Open(t.Context(), foreign, slog.Default()); !fault.Is(err, "database_unusable") {
 		t.Errorf("got %v, want database_unusable", err)
 	}
 }
@@ -116,7 +117,7 @@ func TestAnotherProgramsDatabaseIsGivenNoTables(t *testing.T) {
 		t.Fatal(err)
 	}
 	before, _ := os.ReadFile(path)
-	_, err = store.Open(t.Context(), path)
+	_, err = store.Open(t.Context(), path, slog.Default())
 	if after, _ := os.ReadFile(path); !fault.Is(err, "database_unusable") || !bytes.Equal(before, after) {
 		t.Errorf("got %v, want database_unusable and the file as it was", err)
 	}

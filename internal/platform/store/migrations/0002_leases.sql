@@ -175,3 +175,91 @@ alter table submissions drop column changed_at;
 alter table submissions rename to entries;
 -- This holds all that LeaderboardIndex reads of an entry, which spares it the wide rows.
 create index entries_on_board on entries (seq, id, kind, name, owner, model_group, withheld, created_at, safety_score);
+
+-- A battle is two replies to one conversation, and so needs no row. Text stands apart from votes, so that it can be deleted while they stay.
+create table conversations (
+    id           text primary key,
+    app          text not null,
+    voter        text not null, -- who sent it
+    shared       boolean not null,
+    lone         boolean not null, -- it got one reply, which is kept for a repeat of its request
+    created_at   bigint not null,
+    conversation text not null
+);
+
+-- What was not measured is null.
+create table replies (
+    conversation_id text not null references conversations (id) on delete cascade,
+    entry_id        text not null,
+    likelihood      double precision, -- only if likelihood picked the reply
+    finish_reason   text, -- stop or length
+    prompt_tokens   bigint,
+    tokens          bigint,
+    latency_ms      bigint,
+    scoring_ms      bigint, -- the reward model's part of the latency
+    text            text not null,
+    primary key (conversation_id, entry_id)
+);
+insert into conversations
+select id, app, voter, shared, a = b, t.created_at, conversation from battle_texts as t cross join battles where id = battle_id;
+insert into replies (conversation_id, entry_id, likelihood, text)
+select id, case side when 'a' then a else b end, case side when 'a' then a_likelihood else b_likelihood end, case side when 'a' then a_text else b_text end
+from battle_texts cross join battles cross join (select 'a' as side union all select 'b') as sides
+where id = battle_id and (side = 'a' or a <> b);
+
+-- What a conversation's sender said of one reply.
+alter table feedback rename to old_feedback;
+create table feedback (
+    conversation_id text not null,
+    submission_id   text not null,
+    seq             bigint not null,
+    thumbs_up       boolean not null,
+    comment         text not null,
+    shared          boolean not null,
+    sent_at         bigint not null,
+    primary key (conversation_id, submission_id),
+    foreign key (conversation_id, submission_id) references replies (conversation_id, entry_id) on delete cascade
+);
+insert into feedback select battle_id, submission_id, seq, thumbs_up, comment, shared, sent_at from old_feedback;
+drop table old_feedback;
+drop table battle_texts;
+create index feedback_by_submission on feedback (submission_id, seq);
+create index conversations_by_age on conversations (created_at);
+create index lone_by_age on conversations (created_at) where lone = true;
+create index lone_by_voter on conversations (app, voter) where lone = true;
+
+-- One voter's choice between the replies of a, on the left, and b; a pair may have many. Until winner is set it is an open
+-- ballot. The ballot of a conversation's sender has the conversation's id, which the API calls the battle's. An imported row
+-- may stand for several votes. uncounted says why a vote is left out of its trial or, if it is 'voided' or 'unscored', of everything.
+create table votes (
+    id              text primary key,
+    conversation_id text not null, -- '' if it was imported
+    source          text not null,
+    app             text not null,
+    voter           text not null,
+    a               text not null references entries (id),
+    b               text not null references entries (id),
+    a_length        bigint not null,
+    b_length        bigint not null,
+    created_at      bigint not null,
+    winner          text not null default '',
+    voted_at        bigint not null default 0,
+    votes           bigint not null default 1,
+    trial_id        bigint not null default 0,
+    uncounted       text not null default '',
+    shared          boolean not null default false -- the contestants' owners may read its text
+);
+insert into votes
+select id, case app when '(import)' then '' else id end, case app when '(import)' then 'import' else 'ballot' end,
+    app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared
+from battles where a <> b;
+drop table battles;
+create index votes_by_voter on votes (app, voter, id);
+create index votes_open on votes (created_at) where winner = '';
+create index votes_by_time on votes (voted_at, id) where winner <> '';
+create index votes_on_left on votes (a, shared, voted_at) where voted_at > 0 and source not in ('import', 'judge');
+create index votes_on_right on votes (b, shared, voted_at) where voted_at > 0 and source not in ('import', 'judge');
+
+-- A replica of format 1 that still runs loses its lease, and cannot write the row for another.
+delete from replicas;
+alter table replicas add column format bigint not null;

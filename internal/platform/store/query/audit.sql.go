@@ -10,7 +10,7 @@ import (
 const countContents = `-- name: CountContents :one
 select (select count(*) from entries) as submissions,
     (select cast(coalesce(sum(a_wins + b_wins + ties), 0) as bigint) from tallies) as votes,
-    (select count(*) from battle_texts) as conversations
+    (select count(*) from conversations) as conversations
 `
 
 type CountContentsRow struct {
@@ -54,7 +54,7 @@ select count(*) from (
         union all
         select a, b, case when winner = 'a' then -votes else 0 end, case when winner = 'b' then -votes else 0 end,
             case when winner in ('a', 'b') then 0 else -votes end
-        from battles where winner <> '' and uncounted not in ('voided', 'unscored')
+        from votes where winner <> '' and source <> 'judge' and uncounted not in ('voided', 'unscored')
     ) as sums
     group by a, b having sum(a_wins) <> 0 or sum(b_wins) <> 0 or sum(ties) <> 0
 ) as wrong
@@ -75,7 +75,7 @@ select count(*) from (
         union all
         select app, voter, case when winner = 'a' then -votes else 0 end, case when winner = 'b' then -votes else 0 end,
             case when winner in ('a', 'b') then 0 else -votes end
-        from battles where winner <> '' and uncounted not in ('voided', 'unscored') and voter <> ''
+        from votes where winner <> '' and source <> 'judge' and uncounted not in ('voided', 'unscored') and voter <> ''
     ) as sums
     group by app, voter having sum(a_wins) <> 0 or sum(b_wins) <> 0 or sum(ties) <> 0
 ) as wrong

@@ -97,11 +97,11 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.defaultRewardStmt, err = db.PrepareContext(ctx, defaultReward); err != nil {
 		return nil, fmt.Errorf("error preparing query DefaultReward: %w", err)
 	}
-	if q.deleteBattleTextStmt, err = db.PrepareContext(ctx, deleteBattleText); err != nil {
-		return nil, fmt.Errorf("error preparing query DeleteBattleText: %w", err)
-	}
 	if q.deleteCharacterStmt, err = db.PrepareContext(ctx, deleteCharacter); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteCharacter: %w", err)
+	}
+	if q.deleteConversationStmt, err = db.PrepareContext(ctx, deleteConversation); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteConversation: %w", err)
 	}
 	if q.deleteExpiredSessionsStmt, err = db.PrepareContext(ctx, deleteExpiredSessions); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteExpiredSessions: %w", err)
@@ -111,6 +111,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.deleteFlaggedRepliesStmt, err = db.PrepareContext(ctx, deleteFlaggedReplies); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteFlaggedReplies: %w", err)
+	}
+	if q.deleteLoneRepliesStmt, err = db.PrepareContext(ctx, deleteLoneReplies); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteLoneReplies: %w", err)
 	}
 	if q.deleteRatingPointsFromStmt, err = db.PrepareContext(ctx, deleteRatingPointsFrom); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteRatingPointsFrom: %w", err)
@@ -163,11 +166,14 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.eventsAfterStmt, err = db.PrepareContext(ctx, eventsAfter); err != nil {
 		return nil, fmt.Errorf("error preparing query EventsAfter: %w", err)
 	}
-	if q.expireBattleTextsStmt, err = db.PrepareContext(ctx, expireBattleTexts); err != nil {
-		return nil, fmt.Errorf("error preparing query ExpireBattleTexts: %w", err)
+	if q.expireBallotsStmt, err = db.PrepareContext(ctx, expireBallots); err != nil {
+		return nil, fmt.Errorf("error preparing query ExpireBallots: %w", err)
 	}
-	if q.expireBattlesStmt, err = db.PrepareContext(ctx, expireBattles); err != nil {
-		return nil, fmt.Errorf("error preparing query ExpireBattles: %w", err)
+	if q.expireConversationsStmt, err = db.PrepareContext(ctx, expireConversations); err != nil {
+		return nil, fmt.Errorf("error preparing query ExpireConversations: %w", err)
+	}
+	if q.expireLoneRepliesStmt, err = db.PrepareContext(ctx, expireLoneReplies); err != nil {
+		return nil, fmt.Errorf("error preparing query ExpireLoneReplies: %w", err)
 	}
 	if q.failRewardStmt, err = db.PrepareContext(ctx, failReward); err != nil {
 		return nil, fmt.Errorf("error preparing query FailReward: %w", err)
@@ -199,9 +205,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getArtifactStmt, err = db.PrepareContext(ctx, getArtifact); err != nil {
 		return nil, fmt.Errorf("error preparing query GetArtifact: %w", err)
 	}
-	if q.getBattleStmt, err = db.PrepareContext(ctx, getBattle); err != nil {
-		return nil, fmt.Errorf("error preparing query GetBattle: %w", err)
-	}
 	if q.getBattleTextStmt, err = db.PrepareContext(ctx, getBattleText); err != nil {
 		return nil, fmt.Errorf("error preparing query GetBattleText: %w", err)
 	}
@@ -226,8 +229,8 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getLeaseStmt, err = db.PrepareContext(ctx, getLease); err != nil {
 		return nil, fmt.Errorf("error preparing query GetLease: %w", err)
 	}
-	if q.getLikelihoodsStmt, err = db.PrepareContext(ctx, getLikelihoods); err != nil {
-		return nil, fmt.Errorf("error preparing query GetLikelihoods: %w", err)
+	if q.getLoneReplyStmt, err = db.PrepareContext(ctx, getLoneReply); err != nil {
+		return nil, fmt.Errorf("error preparing query GetLoneReply: %w", err)
 	}
 	if q.getRelayedStmt, err = db.PrepareContext(ctx, getRelayed); err != nil {
 		return nil, fmt.Errorf("error preparing query GetRelayed: %w", err)
@@ -247,6 +250,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getTrialVoterStmt, err = db.PrepareContext(ctx, getTrialVoter); err != nil {
 		return nil, fmt.Errorf("error preparing query GetTrialVoter: %w", err)
 	}
+	if q.getVoteStmt, err = db.PrepareContext(ctx, getVote); err != nil {
+		return nil, fmt.Errorf("error preparing query GetVote: %w", err)
+	}
 	if q.hasExportedVoteStmt, err = db.PrepareContext(ctx, hasExportedVote); err != nil {
 		return nil, fmt.Errorf("error preparing query HasExportedVote: %w", err)
 	}
@@ -256,11 +262,8 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.inactiveSinceStmt, err = db.PrepareContext(ctx, inactiveSince); err != nil {
 		return nil, fmt.Errorf("error preparing query InactiveSince: %w", err)
 	}
-	if q.insertBattleStmt, err = db.PrepareContext(ctx, insertBattle); err != nil {
-		return nil, fmt.Errorf("error preparing query InsertBattle: %w", err)
-	}
-	if q.insertBattleTextStmt, err = db.PrepareContext(ctx, insertBattleText); err != nil {
-		return nil, fmt.Errorf("error preparing query InsertBattleText: %w", err)
+	if q.insertConversationStmt, err = db.PrepareContext(ctx, insertConversation); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertConversation: %w", err)
 	}
 	if q.insertEntryStmt, err = db.PrepareContext(ctx, insertEntry); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertEntry: %w", err)
@@ -286,6 +289,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.insertRatingPointStmt, err = db.PrepareContext(ctx, insertRatingPoint); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertRatingPoint: %w", err)
 	}
+	if q.insertReplyStmt, err = db.PrepareContext(ctx, insertReply); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertReply: %w", err)
+	}
 	if q.insertSessionStmt, err = db.PrepareContext(ctx, insertSession); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertSession: %w", err)
 	}
@@ -297,6 +303,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.insertTrialStmt, err = db.PrepareContext(ctx, insertTrial); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertTrial: %w", err)
+	}
+	if q.insertVoteStmt, err = db.PrepareContext(ctx, insertVote); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertVote: %w", err)
 	}
 	if q.joinSweepStmt, err = db.PrepareContext(ctx, joinSweep); err != nil {
 		return nil, fmt.Errorf("error preparing query JoinSweep: %w", err)
@@ -370,14 +379,14 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.moveNumberStmt, err = db.PrepareContext(ctx, moveNumber); err != nil {
 		return nil, fmt.Errorf("error preparing query MoveNumber: %w", err)
 	}
-	if q.moveVotersBattlesStmt, err = db.PrepareContext(ctx, moveVotersBattles); err != nil {
-		return nil, fmt.Errorf("error preparing query MoveVotersBattles: %w", err)
-	}
 	if q.moveVotersTalliesStmt, err = db.PrepareContext(ctx, moveVotersTallies); err != nil {
 		return nil, fmt.Errorf("error preparing query MoveVotersTallies: %w", err)
 	}
 	if q.moveVotersTrialsStmt, err = db.PrepareContext(ctx, moveVotersTrials); err != nil {
 		return nil, fmt.Errorf("error preparing query MoveVotersTrials: %w", err)
+	}
+	if q.moveVotersVotesStmt, err = db.PrepareContext(ctx, moveVotersVotes); err != nil {
+		return nil, fmt.Errorf("error preparing query MoveVotersVotes: %w", err)
 	}
 	if q.nameInUseStmt, err = db.PrepareContext(ctx, nameInUse); err != nil {
 		return nil, fmt.Errorf("error preparing query NameInUse: %w", err)
@@ -586,8 +595,8 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.updateDeploymentStmt, err = db.PrepareContext(ctx, updateDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query UpdateDeployment: %w", err)
 	}
-	if q.votersBattlesStmt, err = db.PrepareContext(ctx, votersBattles); err != nil {
-		return nil, fmt.Errorf("error preparing query VotersBattles: %w", err)
+	if q.votersVotesStmt, err = db.PrepareContext(ctx, votersVotes); err != nil {
+		return nil, fmt.Errorf("error preparing query VotersVotes: %w", err)
 	}
 	if q.votesAfterStmt, err = db.PrepareContext(ctx, votesAfter); err != nil {
 		return nil, fmt.Errorf("error preparing query VotesAfter: %w", err)
@@ -737,14 +746,14 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing defaultRewardStmt: %w", cerr)
 		}
 	}
-	if q.deleteBattleTextStmt != nil {
-		if cerr := q.deleteBattleTextStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing deleteBattleTextStmt: %w", cerr)
-		}
-	}
 	if q.deleteCharacterStmt != nil {
 		if cerr := q.deleteCharacterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing deleteCharacterStmt: %w", cerr)
+		}
+	}
+	if q.deleteConversationStmt != nil {
+		if cerr := q.deleteConversationStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteConversationStmt: %w", cerr)
 		}
 	}
 	if q.deleteExpiredSessionsStmt != nil {
@@ -760,6 +769,11 @@ func (q *Queries) Close() error {
 	if q.deleteFlaggedRepliesStmt != nil {
 		if cerr := q.deleteFlaggedRepliesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing deleteFlaggedRepliesStmt: %w", cerr)
+		}
+	}
+	if q.deleteLoneRepliesStmt != nil {
+		if cerr := q.deleteLoneRepliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteLoneRepliesStmt: %w", cerr)
 		}
 	}
 	if q.deleteRatingPointsFromStmt != nil {
@@ -847,14 +861,19 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing eventsAfterStmt: %w", cerr)
 		}
 	}
-	if q.expireBattleTextsStmt != nil {
-		if cerr := q.expireBattleTextsStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing expireBattleTextsStmt: %w", cerr)
+	if q.expireBallotsStmt != nil {
+		if cerr := q.expireBallotsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing expireBallotsStmt: %w", cerr)
 		}
 	}
-	if q.expireBattlesStmt != nil {
-		if cerr := q.expireBattlesStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing expireBattlesStmt: %w", cerr)
+	if q.expireConversationsStmt != nil {
+		if cerr := q.expireConversationsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing expireConversationsStmt: %w", cerr)
+		}
+	}
+	if q.expireLoneRepliesStmt != nil {
+		if cerr := q.expireLoneRepliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing expireLoneRepliesStmt: %w", cerr)
 		}
 	}
 	if q.failRewardStmt != nil {
@@ -907,11 +926,6 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getArtifactStmt: %w", cerr)
 		}
 	}
-	if q.getBattleStmt != nil {
-		if cerr := q.getBattleStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing getBattleStmt: %w", cerr)
-		}
-	}
 	if q.getBattleTextStmt != nil {
 		if cerr := q.getBattleTextStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getBattleTextStmt: %w", cerr)
@@ -952,9 +966,9 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getLeaseStmt: %w", cerr)
 		}
 	}
-	if q.getLikelihoodsStmt != nil {
-		if cerr := q.getLikelihoodsStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing getLikelihoodsStmt: %w", cerr)
+	if q.getLoneReplyStmt != nil {
+		if cerr := q.getLoneReplyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getLoneReplyStmt: %w", cerr)
 		}
 	}
 	if q.getRelayedStmt != nil {
@@ -987,6 +1001,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getTrialVoterStmt: %w", cerr)
 		}
 	}
+	if q.getVoteStmt != nil {
+		if cerr := q.getVoteStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getVoteStmt: %w", cerr)
+		}
+	}
 	if q.hasExportedVoteStmt != nil {
 		if cerr := q.hasExportedVoteStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing hasExportedVoteStmt: %w", cerr)
@@ -1002,14 +1021,9 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing inactiveSinceStmt: %w", cerr)
 		}
 	}
-	if q.insertBattleStmt != nil {
-		if cerr := q.insertBattleStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing insertBattleStmt: %w", cerr)
-		}
-	}
-	if q.insertBattleTextStmt != nil {
-		if cerr := q.insertBattleTextStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing insertBattleTextStmt: %w", cerr)
+	if q.insertConversationStmt != nil {
+		if cerr := q.insertConversationStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertConversationStmt: %w", cerr)
 		}
 	}
 	if q.insertEntryStmt != nil {
@@ -1052,6 +1066,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing insertRatingPointStmt: %w", cerr)
 		}
 	}
+	if q.insertReplyStmt != nil {
+		if cerr := q.insertReplyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertReplyStmt: %w", cerr)
+		}
+	}
 	if q.insertSessionStmt != nil {
 		if cerr := q.insertSessionStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertSessionStmt: %w", cerr)
@@ -1070,6 +1089,11 @@ func (q *Queries) Close() error {
 	if q.insertTrialStmt != nil {
 		if cerr := q.insertTrialStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertTrialStmt: %w", cerr)
+		}
+	}
+	if q.insertVoteStmt != nil {
+		if cerr := q.insertVoteStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertVoteStmt: %w", cerr)
 		}
 	}
 	if q.joinSweepStmt != nil {
@@ -1192,11 +1216,6 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing moveNumberStmt: %w", cerr)
 		}
 	}
-	if q.moveVotersBattlesStmt != nil {
-		if cerr := q.moveVotersBattlesStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing moveVotersBattlesStmt: %w", cerr)
-		}
-	}
 	if q.moveVotersTalliesStmt != nil {
 		if cerr := q.moveVotersTalliesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing moveVotersTalliesStmt: %w", cerr)
@@ -1205,6 +1224,11 @@ func (q *Queries) Close() error {
 	if q.moveVotersTrialsStmt != nil {
 		if cerr := q.moveVotersTrialsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing moveVotersTrialsStmt: %w", cerr)
+		}
+	}
+	if q.moveVotersVotesStmt != nil {
+		if cerr := q.moveVotersVotesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing moveVotersVotesStmt: %w", cerr)
 		}
 	}
 	if q.nameInUseStmt != nil {
@@ -1552,9 +1576,9 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing updateDeploymentStmt: %w", cerr)
 		}
 	}
-	if q.votersBattlesStmt != nil {
-		if cerr := q.votersBattlesStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing votersBattlesStmt: %w", cerr)
+	if q.votersVotesStmt != nil {
+		if cerr := q.votersVotesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing votersVotesStmt: %w", cerr)
 		}
 	}
 	if q.votesAfterStmt != nil {
@@ -1651,11 +1675,12 @@ type Queries struct {
 	countedVotesStmt                   *sql.Stmt
 	coveringDeploymentStmt             *sql.Stmt
 	defaultRewardStmt                  *sql.Stmt
-	deleteBattleTextStmt               *sql.Stmt
 	deleteCharacterStmt                *sql.Stmt
+	deleteConversationStmt             *sql.Stmt
 	deleteExpiredSessionsStmt          *sql.Stmt
 	deleteExpiredSignInLinksStmt       *sql.Stmt
 	deleteFlaggedRepliesStmt           *sql.Stmt
+	deleteLoneRepliesStmt              *sql.Stmt
 	deleteRatingPointsFromStmt         *sql.Stmt
 	deleteSessionStmt                  *sql.Stmt
 	deleteTrialAppStmt                 *sql.Stmt
@@ -1673,8 +1698,9 @@ type Queries struct {
 	eraseHubTokenStmt                  *sql.Stmt
 	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
-	expireBattleTextsStmt              *sql.Stmt
-	expireBattlesStmt                  *sql.Stmt
+	expireBallotsStmt                  *sql.Stmt
+	expireConversationsStmt            *sql.Stmt
+	expireLoneRepliesStmt              *sql.Stmt
 	failRewardStmt                     *sql.Stmt
 	finishRewardStmt                   *sql.Stmt
 	firmHoldersOfArtifactStmt          *sql.Stmt
@@ -1685,7 +1711,6 @@ type Queries struct {
 	forgetKeyUnlessHashStmt            *sql.Stmt
 	formerChampionsStmt                *sql.Stmt
 	getArtifactStmt                    *sql.Stmt
-	getBattleStmt                      *sql.Stmt
 	getBattleTextStmt                  *sql.Stmt
 	getCharacterStmt                   *sql.Stmt
 	getDeploymentStmt                  *sql.Stmt
@@ -1694,18 +1719,18 @@ type Queries struct {
 	getHubTokenStmt                    *sql.Stmt
 	getImportedStmt                    *sql.Stmt
 	getLeaseStmt                       *sql.Stmt
-	getLikelihoodsStmt                 *sql.Stmt
+	getLoneReplyStmt                   *sql.Stmt
 	getRelayedStmt                     *sql.Stmt
 	getRewardStmt                      *sql.Stmt
 	getSubmissionStmt                  *sql.Stmt
 	getTrialStmt                       *sql.Stmt
 	getTrialAppStmt                    *sql.Stmt
 	getTrialVoterStmt                  *sql.Stmt
+	getVoteStmt                        *sql.Stmt
 	hasExportedVoteStmt                *sql.Stmt
 	importedVotesAtStmt                *sql.Stmt
 	inactiveSinceStmt                  *sql.Stmt
-	insertBattleStmt                   *sql.Stmt
-	insertBattleTextStmt               *sql.Stmt
+	insertConversationStmt             *sql.Stmt
 	insertEntryStmt                    *sql.Stmt
 	insertEventStmt                    *sql.Stmt
 	insertFlaggedReplyStmt             *sql.Stmt
@@ -1714,10 +1739,12 @@ type Queries struct {
 	insertLeaseStmt                    *sql.Stmt
 	insertLogStmt                      *sql.Stmt
 	insertRatingPointStmt              *sql.Stmt
+	insertReplyStmt                    *sql.Stmt
 	insertSessionStmt                  *sql.Stmt
 	insertSignInLinkStmt               *sql.Stmt
 	insertStandingStmt                 *sql.Stmt
 	insertTrialStmt                    *sql.Stmt
+	insertVoteStmt                     *sql.Stmt
 	joinSweepStmt                      *sql.Stmt
 	keyByHashStmt                      *sql.Stmt
 	keyByIDStmt                        *sql.Stmt
@@ -1742,9 +1769,9 @@ type Queries struct {
 	lockDeploymentStmt                 *sql.Stmt
 	lockTrialStmt                      *sql.Stmt
 	moveNumberStmt                     *sql.Stmt
-	moveVotersBattlesStmt              *sql.Stmt
 	moveVotersTalliesStmt              *sql.Stmt
 	moveVotersTrialsStmt               *sql.Stmt
+	moveVotersVotesStmt                *sql.Stmt
 	nameInUseStmt                      *sql.Stmt
 	nameOwnerStmt                      *sql.Stmt
 	nextNumberStmt                     *sql.Stmt
@@ -1814,7 +1841,7 @@ type Queries struct {
 	unpinnedLeasesStmt                 *sql.Stmt
 	unsettledScorersStmt               *sql.Stmt
 	updateDeploymentStmt               *sql.Stmt
-	votersBattlesStmt                  *sql.Stmt
+	votersVotesStmt                    *sql.Stmt
 	votesAfterStmt                     *sql.Stmt
 	votesBeforeStmt                    *sql.Stmt
 	withheldSubmissionsStmt            *sql.Stmt
@@ -1852,11 +1879,12 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		countedVotesStmt:                   q.countedVotesStmt,
 		coveringDeploymentStmt:             q.coveringDeploymentStmt,
 		defaultRewardStmt:                  q.defaultRewardStmt,
-		deleteBattleTextStmt:               q.deleteBattleTextStmt,
 		deleteCharacterStmt:                q.deleteCharacterStmt,
+		deleteConversationStmt:             q.deleteConversationStmt,
 		deleteExpiredSessionsStmt:          q.deleteExpiredSessionsStmt,
 		deleteExpiredSignInLinksStmt:       q.deleteExpiredSignInLinksStmt,
 		deleteFlaggedRepliesStmt:           q.deleteFlaggedRepliesStmt,
+		deleteLoneRepliesStmt:              q.deleteLoneRepliesStmt,
 		deleteRatingPointsFromStmt:         q.deleteRatingPointsFromStmt,
 		deleteSessionStmt:                  q.deleteSessionStmt,
 		deleteTrialAppStmt:                 q.deleteTrialAppStmt,
@@ -1874,8 +1902,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		eraseHubTokenStmt:                  q.eraseHubTokenStmt,
 		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
-		expireBattleTextsStmt:              q.expireBattleTextsStmt,
-		expireBattlesStmt:                  q.expireBattlesStmt,
+		expireBallotsStmt:                  q.expireBallotsStmt,
+		expireConversationsStmt:            q.expireConversationsStmt,
+		expireLoneRepliesStmt:              q.expireLoneRepliesStmt,
 		failRewardStmt:                     q.failRewardStmt,
 		finishRewardStmt:                   q.finishRewardStmt,
 		firmHoldersOfArtifactStmt:          q.firmHoldersOfArtifactStmt,
@@ -1886,7 +1915,6 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		forgetKeyUnlessHashStmt:            q.forgetKeyUnlessHashStmt,
 		formerChampionsStmt:                q.formerChampionsStmt,
 		getArtifactStmt:                    q.getArtifactStmt,
-		getBattleStmt:                      q.getBattleStmt,
 		getBattleTextStmt:                  q.getBattleTextStmt,
 		getCharacterStmt:                   q.getCharacterStmt,
 		getDeploymentStmt:                  q.getDeploymentStmt,
@@ -1895,18 +1923,18 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getHubTokenStmt:                    q.getHubTokenStmt,
 		getImportedStmt:                    q.getImportedStmt,
 		getLeaseStmt:                       q.getLeaseStmt,
-		getLikelihoodsStmt:                 q.getLikelihoodsStmt,
+		getLoneReplyStmt:                   q.getLoneReplyStmt,
 		getRelayedStmt:                     q.getRelayedStmt,
 		getRewardStmt:                      q.getRewardStmt,
 		getSubmissionStmt:                  q.getSubmissionStmt,
 		getTrialStmt:                       q.getTrialStmt,
 		getTrialAppStmt:                    q.getTrialAppStmt,
 		getTrialVoterStmt:                  q.getTrialVoterStmt,
+		getVoteStmt:                        q.getVoteStmt,
 		hasExportedVoteStmt:                q.hasExportedVoteStmt,
 		importedVotesAtStmt:                q.importedVotesAtStmt,
 		inactiveSinceStmt:                  q.inactiveSinceStmt,
-		insertBattleStmt:                   q.insertBattleStmt,
-		insertBattleTextStmt:               q.insertBattleTextStmt,
+		insertConversationStmt:             q.insertConversationStmt,
 		insertEntryStmt:                    q.insertEntryStmt,
 		insertEventStmt:                    q.insertEventStmt,
 		insertFlaggedReplyStmt:             q.insertFlaggedReplyStmt,
@@ -1915,10 +1943,12 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		insertLeaseStmt:                    q.insertLeaseStmt,
 		insertLogStmt:                      q.insertLogStmt,
 		insertRatingPointStmt:              q.insertRatingPointStmt,
+		insertReplyStmt:                    q.insertReplyStmt,
 		insertSessionStmt:                  q.insertSessionStmt,
 		insertSignInLinkStmt:               q.insertSignInLinkStmt,
 		insertStandingStmt:                 q.insertStandingStmt,
 		insertTrialStmt:                    q.insertTrialStmt,
+		insertVoteStmt:                     q.insertVoteStmt,
 		joinSweepStmt:                      q.joinSweepStmt,
 		keyByHashStmt:                      q.keyByHashStmt,
 		keyByIDStmt:                        q.keyByIDStmt,
@@ -1943,9 +1973,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		lockDeploymentStmt:                 q.lockDeploymentStmt,
 		lockTrialStmt:                      q.lockTrialStmt,
 		moveNumberStmt:                     q.moveNumberStmt,
-		moveVotersBattlesStmt:              q.moveVotersBattlesStmt,
 		moveVotersTalliesStmt:              q.moveVotersTalliesStmt,
 		moveVotersTrialsStmt:               q.moveVotersTrialsStmt,
+		moveVotersVotesStmt:                q.moveVotersVotesStmt,
 		nameInUseStmt:                      q.nameInUseStmt,
 		nameOwnerStmt:                      q.nameOwnerStmt,
 		nextNumberStmt:                     q.nextNumberStmt,
@@ -2015,7 +2045,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		unpinnedLeasesStmt:                 q.unpinnedLeasesStmt,
 		unsettledScorersStmt:               q.unsettledScorersStmt,
 		updateDeploymentStmt:               q.updateDeploymentStmt,
-		votersBattlesStmt:                  q.votersBattlesStmt,
+		votersVotesStmt:                    q.votersVotesStmt,
 		votesAfterStmt:                     q.votesAfterStmt,
 		votesBeforeStmt:                    q.votesBeforeStmt,
 		withheldSubmissionsStmt:            q.withheldSubmissionsStmt,

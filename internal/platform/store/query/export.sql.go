@@ -10,10 +10,12 @@ import (
 
 const votesAfter = `-- name: VotesAfter :many
 
-select b.id, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, t.a_text, t.b_text
-from battles as b
-left join battle_texts as t on t.battle_id = b.id and cast($1 as boolean) and cast($2 as text) in ('', b.a, b.b)
-where b.winner <> '' and (b.voted_at, b.id) > (cast($3 as bigint) + 0, cast($4 as text) || '')
+select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, l.text as a_text, r.text as b_text
+from votes as b
+left join conversations as t on t.id = b.conversation_id and cast($1 as boolean) and cast($2 as text) in ('', b.a, b.b)
+left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
+left join replies as r on r.conversation_id = t.id and r.entry_id = b.b
+where b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) > (cast($3 as bigint) + 0, cast($4 as text) || '')
 order by b.voted_at, b.id
 limit $5
 `
@@ -27,13 +29,13 @@ type VotesAfterParams struct {
 }
 
 type VotesAfterRow struct {
-	Battle       Battle
+	Vote         Vote
 	Conversation sql.NullString
 	AText        sql.NullString
 	BText        sql.NullString
 }
 
-// These two read every vote of a page and leave the choosing to their caller, so that no
+// These two read all people's votes of a page and leave the choosing to their caller, so that no
 // filter can make a statement long. The join's conditions only spare reading unwanted text.
 func (q *Queries) VotesAfter(ctx context.Context, arg VotesAfterParams) ([]VotesAfterRow, error) {
 	rows, err := q.query(ctx, q.votesAfterStmt, votesAfter,
@@ -51,20 +53,22 @@ func (q *Queries) VotesAfter(ctx context.Context, arg VotesAfterParams) ([]Votes
 	for rows.Next() {
 		var i VotesAfterRow
 		if err := rows.Scan(
-			&i.Battle.ID,
-			&i.Battle.App,
-			&i.Battle.Voter,
-			&i.Battle.A,
-			&i.Battle.B,
-			&i.Battle.ALength,
-			&i.Battle.BLength,
-			&i.Battle.CreatedAt,
-			&i.Battle.Winner,
-			&i.Battle.VotedAt,
-			&i.Battle.Votes,
-			&i.Battle.TrialID,
-			&i.Battle.Uncounted,
-			&i.Battle.Shared,
+			&i.Vote.ID,
+			&i.Vote.ConversationID,
+			&i.Vote.Source,
+			&i.Vote.App,
+			&i.Vote.Voter,
+			&i.Vote.A,
+			&i.Vote.B,
+			&i.Vote.ALength,
+			&i.Vote.BLength,
+			&i.Vote.CreatedAt,
+			&i.Vote.Winner,
+			&i.Vote.VotedAt,
+			&i.Vote.Votes,
+			&i.Vote.TrialID,
+			&i.Vote.Uncounted,
+			&i.Vote.Shared,
 			&i.Conversation,
 			&i.AText,
 			&i.BText,
@@ -83,10 +87,12 @@ func (q *Queries) VotesAfter(ctx context.Context, arg VotesAfterParams) ([]Votes
 }
 
 const votesBefore = `-- name: VotesBefore :many
-select b.id, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, t.a_text, t.b_text
-from battles as b
-left join battle_texts as t on t.battle_id = b.id and cast($1 as boolean) and cast($2 as text) in ('', b.a, b.b)
-where b.winner <> '' and (b.voted_at, b.id) < (cast($3 as bigint) + 0, cast($4 as text) || '')
+select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, l.text as a_text, r.text as b_text
+from votes as b
+left join conversations as t on t.id = b.conversation_id and cast($1 as boolean) and cast($2 as text) in ('', b.a, b.b)
+left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
+left join replies as r on r.conversation_id = t.id and r.entry_id = b.b
+where b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) < (cast($3 as bigint) + 0, cast($4 as text) || '')
 order by b.voted_at desc, b.id desc
 limit $5
 `
@@ -100,7 +106,7 @@ type VotesBeforeParams struct {
 }
 
 type VotesBeforeRow struct {
-	Battle       Battle
+	Vote         Vote
 	Conversation sql.NullString
 	AText        sql.NullString
 	BText        sql.NullString
@@ -122,20 +128,22 @@ func (q *Queries) VotesBefore(ctx context.Context, arg VotesBeforeParams) ([]Vot
 	for rows.Next() {
 		var i VotesBeforeRow
 		if err := rows.Scan(
-			&i.Battle.ID,
-			&i.Battle.App,
-			&i.Battle.Voter,
-			&i.Battle.A,
-			&i.Battle.B,
-			&i.Battle.ALength,
-			&i.Battle.BLength,
-			&i.Battle.CreatedAt,
-			&i.Battle.Winner,
-			&i.Battle.VotedAt,
-			&i.Battle.Votes,
-			&i.Battle.TrialID,
-			&i.Battle.Uncounted,
-			&i.Battle.Shared,
+			&i.Vote.ID,
+			&i.Vote.ConversationID,
+			&i.Vote.Source,
+			&i.Vote.App,
+			&i.Vote.Voter,
+			&i.Vote.A,
+			&i.Vote.B,
+			&i.Vote.ALength,
+			&i.Vote.BLength,
+			&i.Vote.CreatedAt,
+			&i.Vote.Winner,
+			&i.Vote.VotedAt,
+			&i.Vote.Votes,
+			&i.Vote.TrialID,
+			&i.Vote.Uncounted,
+			&i.Vote.Shared,
 			&i.Conversation,
 			&i.AText,
 			&i.BText,

@@ -9,8 +9,8 @@ import (
 
 const countThumbs = `-- name: CountThumbs :one
 select count(*) filter (where thumbs_up) as up, count(*) filter (where not thumbs_up) as down
-from feedback join battles on battles.id = feedback.battle_id
-where feedback.submission_id = $1 and battles.uncounted <> 'voided'
+from feedback join votes on votes.id = feedback.conversation_id
+where feedback.submission_id = $1 and votes.uncounted <> 'voided'
 `
 
 type CountThumbsRow struct {
@@ -26,11 +26,12 @@ func (q *Queries) CountThumbs(ctx context.Context, submissionID string) (CountTh
 }
 
 const listFeedback = `-- name: ListFeedback :many
-select feedback.battle_id, feedback.side, feedback.submission_id, feedback.seq, feedback.thumbs_up, feedback.comment, feedback.shared, feedback.sent_at, battles.app, battles.voter, battle_texts.conversation, battle_texts.a_text, battle_texts.b_text
+select feedback.conversation_id, feedback.submission_id, feedback.seq, feedback.thumbs_up, feedback.comment, feedback.shared, feedback.sent_at, votes.app, votes.voter, conversations.conversation, replies.text
 from feedback
-join battles on battles.id = feedback.battle_id
-join battle_texts on battle_texts.battle_id = feedback.battle_id
-where feedback.submission_id = $1 and feedback.seq < $2 and battles.uncounted <> 'voided'
+join votes on votes.id = feedback.conversation_id
+join conversations on conversations.id = feedback.conversation_id
+join replies on replies.conversation_id = feedback.conversation_id and replies.entry_id = feedback.submission_id
+where feedback.submission_id = $1 and feedback.seq < $2 and votes.uncounted <> 'voided'
 order by feedback.seq desc
 limit $3
 `
@@ -46,8 +47,7 @@ type ListFeedbackRow struct {
 	App          string
 	Voter        string
 	Conversation string
-	AText        string
-	BText        string
+	Text         string
 }
 
 func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]ListFeedbackRow, error) {
@@ -60,8 +60,7 @@ func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]L
 	for rows.Next() {
 		var i ListFeedbackRow
 		if err := rows.Scan(
-			&i.Feedback.BattleID,
-			&i.Feedback.Side,
+			&i.Feedback.ConversationID,
 			&i.Feedback.SubmissionID,
 			&i.Feedback.Seq,
 			&i.Feedback.ThumbsUp,
@@ -71,8 +70,7 @@ func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]L
 			&i.App,
 			&i.Voter,
 			&i.Conversation,
-			&i.AText,
-			&i.BText,
+			&i.Text,
 		); err != nil {
 			return nil, err
 		}
@@ -88,35 +86,33 @@ func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]L
 }
 
 const putFeedback = `-- name: PutFeedback :execrows
-insert into feedback (battle_id, side, submission_id, seq, thumbs_up, comment, shared, sent_at)
-select battle_texts.battle_id, cast($1 as text), cast($2 as text), cast($3 as bigint),
-    cast($4 as boolean), cast($5 as text), cast($6 as boolean), cast($7 as bigint)
-from battle_texts where battle_texts.battle_id = $8
-on conflict (battle_id, side) do update
+insert into feedback (conversation_id, submission_id, seq, thumbs_up, comment, shared, sent_at)
+select replies.conversation_id, replies.entry_id, cast($1 as bigint),
+    cast($2 as boolean), cast($3 as text), cast($4 as boolean), cast($5 as bigint)
+from replies where replies.conversation_id = $6 and replies.entry_id = $7
+on conflict (conversation_id, submission_id) do update
 set thumbs_up = excluded.thumbs_up, comment = excluded.comment, shared = excluded.shared, sent_at = excluded.sent_at
 `
 
 type PutFeedbackParams struct {
-	Side         string
-	SubmissionID string
-	Seq          int64
-	ThumbsUp     bool
-	Comment      string
-	Shared       bool
-	SentAt       int64
-	BattleID     string
+	Seq            int64
+	ThumbsUp       bool
+	Comment        string
+	Shared         bool
+	SentAt         int64
+	ConversationID string
+	SubmissionID   string
 }
 
 func (q *Queries) PutFeedback(ctx context.Context, arg PutFeedbackParams) (int64, error) {
 	result, err := q.exec(ctx, q.putFeedbackStmt, putFeedback,
-		arg.Side,
-		arg.SubmissionID,
 		arg.Seq,
 		arg.ThumbsUp,
 		arg.Comment,
 		arg.Shared,
 		arg.SentAt,
-		arg.BattleID,
+		arg.ConversationID,
+		arg.SubmissionID,
 	)
 	if err != nil {
 		return 0, err

@@ -17,33 +17,6 @@ type ArtifactRemoval struct {
 	Key string
 }
 
-type Battle struct {
-	ID        string
-	App       string
-	Voter     string
-	A         string
-	B         string
-	ALength   int64
-	BLength   int64
-	CreatedAt int64
-	Winner    string
-	VotedAt   int64
-	Votes     int64
-	TrialID   int64
-	Uncounted string
-	Shared    bool
-}
-
-type BattleText struct {
-	BattleID     string
-	Conversation string
-	AText        string
-	BText        string
-	ALikelihood  sql.NullFloat64
-	BLikelihood  sql.NullFloat64
-	CreatedAt    int64
-}
-
 type Character struct {
 	ID         string
 	Owner      string
@@ -61,6 +34,16 @@ type Character struct {
 type CharacterPicture struct {
 	CharacterID string
 	Jpeg        []byte
+}
+
+type Conversation struct {
+	ID           string
+	App          string
+	Voter        string
+	Shared       bool
+	Lone         bool
+	CreatedAt    int64
+	Conversation string
 }
 
 type Counter struct {
@@ -124,14 +107,13 @@ type Event struct {
 }
 
 type Feedback struct {
-	BattleID     string
-	Side         string
-	SubmissionID string
-	Seq          int64
-	ThumbsUp     bool
-	Comment      string
-	Shared       bool
-	SentAt       int64
+	ConversationID string
+	SubmissionID   string
+	Seq            int64
+	ThumbsUp       bool
+	Comment        string
+	Shared         bool
+	SentAt         int64
 }
 
 type Fit struct {
@@ -234,6 +216,19 @@ type Replica struct {
 	Home      string
 	Alone     bool
 	ExpiresAt int64
+	Format    int64
+}
+
+type Reply struct {
+	ConversationID string
+	EntryID        string
+	Likelihood     sql.NullFloat64
+	FinishReason   sql.NullString
+	PromptTokens   sql.NullInt64
+	Tokens         sql.NullInt64
+	LatencyMs      sql.NullInt64
+	ScoringMs      sql.NullInt64
+	Text           string
 }
 
 type Reward struct {
@@ -325,6 +320,25 @@ type TrialVoter struct {
 	Since   int64
 	Lefts   int64
 	Rights  int64
+}
+
+type Vote struct {
+	ID             string
+	ConversationID string
+	Source         string
+	App            string
+	Voter          string
+	A              string
+	B              string
+	ALength        int64
+	BLength        int64
+	CreatedAt      int64
+	Winner         string
+	VotedAt        int64
+	Votes          int64
+	TrialID        int64
+	Uncounted      string
+	Shared         bool
 }
 
 type VoterTally struct {

@@ -28,6 +28,3 @@ where version = @version and status = 'training';
 
 -- name: DemoteReward :exec
 update rewards set default_over = '', note = @note where version = @version and default_over <> '';
-
--- name: GetLikelihoods :one
-select t.a_likelihood, t.b_likelihood, b.winner from battle_texts as t join battles as b on b.id = t.battle_id where b.id = @battle_id;

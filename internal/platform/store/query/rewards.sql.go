@@ -5,7 +5,6 @@ package query
 
 import (
 	"context"
-	"database/sql"
 )
 
 const defaultReward = `-- name: DefaultReward :one
@@ -71,23 +70,6 @@ func (q *Queries) FinishReward(ctx context.Context, arg FinishRewardParams) erro
 		arg.Version,
 	)
 	return err
-}
-
-const getLikelihoods = `-- name: GetLikelihoods :one
-select t.a_likelihood, t.b_likelihood, b.winner from battle_texts as t join battles as b on b.id = t.battle_id where b.id = $1
-`
-
-type GetLikelihoodsRow struct {
-	ALikelihood sql.NullFloat64
-	BLikelihood sql.NullFloat64
-	Winner      string
-}
-
-func (q *Queries) GetLikelihoods(ctx context.Context, battleID string) (GetLikelihoodsRow, error) {
-	row := q.queryRow(ctx, q.getLikelihoodsStmt, getLikelihoods, battleID)
-	var i GetLikelihoodsRow
-	err := row.Scan(&i.ALikelihood, &i.BLikelihood, &i.Winner)
-	return i, err
 }
 
 const getReward = `-- name: GetReward :one

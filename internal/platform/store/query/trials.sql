@@ -30,7 +30,7 @@ update trials set rule = @rule where id = @id;
 select status from leases where id = @id;
 
 -- name: CountedVotes :many
-select * from battles where winner <> '' and voted_at >= @since and trial_id = @trial_id and uncounted = '' order by voted_at, id;
+select * from votes where winner <> '' and voted_at >= @since and trial_id = @trial_id and uncounted = '' order by voted_at, id;
 
 -- name: GetTrialVoter :one
 select wins, losses, ties, lefts, rights, since from trial_voters where trial_id = @trial_id and app = @app and voter = @voter;

@@ -48,7 +48,7 @@ func (q *Queries) CloseTrial(ctx context.Context, arg CloseTrialParams) (int64, 
 }
 
 const countedVotes = `-- name: CountedVotes :many
-select id, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared from battles where winner <> '' and voted_at >= $1 and trial_id = $2 and uncounted = '' order by voted_at, id
+select id, conversation_id, source, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared from votes where winner <> '' and voted_at >= $1 and trial_id = $2 and uncounted = '' order by voted_at, id
 `
 
 type CountedVotesParams struct {
@@ -56,17 +56,19 @@ type CountedVotesParams struct {
 	TrialID int64
 }
 
-func (q *Queries) CountedVotes(ctx context.Context, arg CountedVotesParams) ([]Battle, error) {
+func (q *Queries) CountedVotes(ctx context.Context, arg CountedVotesParams) ([]Vote, error) {
 	rows, err := q.query(ctx, q.countedVotesStmt, countedVotes, arg.Since, arg.TrialID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Battle
+	var items []Vote
 	for rows.Next() {
-		var i Battle
+		var i Vote
 		if err := rows.Scan(
 			&i.ID,
+			&i.ConversationID,
+			&i.Source,
 			&i.App,
 			&i.Voter,
 			&i.A,

@@ -1,5 +1,5 @@
--- name: MoveVotersBattles :exec
-update battles set app = @new_app where app = @app and voter = @voter;
+-- name: MoveVotersVotes :exec
+update votes set app = @new_app where app = @app and voter = @voter;
 
 -- name: MoveVotersTallies :exec
 update voter_tallies set app = @new_app where app = @app and voter = @voter;

@@ -7,21 +7,6 @@ import (
 	"context"
 )
 
-const moveVotersBattles = `-- name: MoveVotersBattles :exec
-update battles set app = $1 where app = $2 and voter = $3
-`
-
-type MoveVotersBattlesParams struct {
-	NewApp string
-	App    string
-	Voter  string
-}
-
-func (q *Queries) MoveVotersBattles(ctx context.Context, arg MoveVotersBattlesParams) error {
-	_, err := q.exec(ctx, q.moveVotersBattlesStmt, moveVotersBattles, arg.NewApp, arg.App, arg.Voter)
-	return err
-}
-
 const moveVotersTallies = `-- name: MoveVotersTallies :exec
 update voter_tallies set app = $1 where app = $2 and voter = $3
 `
@@ -49,5 +34,20 @@ type MoveVotersTrialsParams struct {
 
 func (q *Queries) MoveVotersTrials(ctx context.Context, arg MoveVotersTrialsParams) error {
 	_, err := q.exec(ctx, q.moveVotersTrialsStmt, moveVotersTrials, arg.NewApp, arg.App, arg.Voter)
+	return err
+}
+
+const moveVotersVotes = `-- name: MoveVotersVotes :exec
+update votes set app = $1 where app = $2 and voter = $3
+`
+
+type MoveVotersVotesParams struct {
+	NewApp string
+	App    string
+	Voter  string
+}
+
+func (q *Queries) MoveVotersVotes(ctx context.Context, arg MoveVotersVotesParams) error {
+	_, err := q.exec(ctx, q.moveVotersVotesStmt, moveVotersVotes, arg.NewApp, arg.App, arg.Voter)
 	return err
 }

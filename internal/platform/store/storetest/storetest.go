@@ -2,9 +2,11 @@
 package storetest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"log/slog"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/testenv"
 )
 
@@ -31,7 +34,7 @@ func Each(t *testing.T, test func(t *testing.T, db *store.DB)) {
 // Open opens the database at location for the length of the test.
 func Open(t testing.TB, location string) *store.DB {
 	t.Helper()
-	db, err := store.Open(t.Context(), location)
+	db, err := store.Open(t.Context(), location, slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -101,4 +104,20 @@ func Deadlocks(t testing.TB, location string) int64 {
 		time.Sleep(20 * time.Millisecond)
 	}
 	return Number(t, location, "select deadlocks from pg_stat_database where datname = current_database()")
+}
+
+// AddVote stores a vote, which is a ballot unless it says otherwise. Given its two replies, it stores them and their conversation.
+func AddVote(t testing.TB, tx store.Tx, vote query.InsertVoteParams, conversation string, replies ...string) {
+	t.Helper()
+	var err error
+	vote.Source, vote.ConversationID = cmp.Or(vote.Source, "ballot"), cmp.Or(vote.ConversationID, vote.ID)
+	if replies != nil {
+		_, err = tx.InsertConversation(t.Context(), query.InsertConversationParams{ID: vote.ConversationID, Conversation: conversation})
+	}
+	for i, text := range replies {
+		err = cmp.Or(err, tx.InsertReply(t.Context(), query.InsertReplyParams{ConversationID: vote.ConversationID, EntryID: []string{vote.A, vote.B}[i], Text: text}))
+	}
+	if _, added := tx.InsertVote(t.Context(), vote); cmp.Or(err, added) != nil {
+		t.Fatal(cmp.Or(err, added))
+	}
 }
