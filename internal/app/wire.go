@@ -130,7 +130,7 @@ func newAuth(db *store.DB, s settings.Settings) web.Auth {
 	proxies, _ := s.Server.Proxies() // loading the settings has reported the others
 	return web.Auth{
 		Keys: keys, Sessions: account.NewSessions(keys, s.OIDC.Config().Digest()), Proxies: proxies, OpenVoting: s.Arena.OpenVoting,
-		AddressLimits: &account.Strangers{RequestsPerMinute: s.Limits.VisitorRequestsPerMinute, FailuresPerMinute: s.Limits.FailedSignInsPerMinute},
+		AddressLimits: &account.AddressLimiter{RequestsPerMinute: s.Limits.VisitorRequestsPerMinute, FailuresPerMinute: s.Limits.FailedSignInsPerMinute},
 	}
 }
 

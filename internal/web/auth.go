@@ -23,7 +23,7 @@ var (
 type Auth struct {
 	Keys          *account.Keys
 	Sessions      *account.Sessions
-	AddressLimits *account.Strangers
+	AddressLimits *account.AddressLimiter
 	Proxies       Proxies
 	Pseudonyms    account.Pseudonyms
 	// OpenVoting lets a caller with no key in as a visitor.

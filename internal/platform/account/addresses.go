@@ -7,9 +7,9 @@ import (
 	"gauntlet/internal/platform/fault"
 )
 
-// Strangers limits those who are known only by their address. Zero means no limit.
+// AddressLimiter limits those who are known only by their address. Zero means no limit.
 // The counts are in this process's memory, so each replica allows the whole rate.
-type Strangers struct {
+type AddressLimiter struct {
 	RequestsPerMinute int // of visitors
 	FailuresPerMinute int // of sign-ins
 
@@ -24,7 +24,7 @@ func ipPrefix(address netip.Addr) netip.Prefix {
 }
 
 // Spend counts one request of a visitor, or refuses it. A refused request costs nothing.
-func (s *Strangers) Spend(from netip.Addr) error {
+func (s *AddressLimiter) Spend(from netip.Addr) error {
 	if wait := s.requests.take(ipPrefix(from), s.RequestsPerMinute, time.Now()); wait > 0 {
 		return fault.New(fault.Busy, "rate_limited", "your address is over the limit of %d requests a minute for visitors", s.RequestsPerMinute).
 			WithHint("try again in %s, or sign in", wait).WithRetryAfter(wait)
@@ -33,7 +33,7 @@ func (s *Strangers) Spend(from netip.Addr) error {
 }
 
 // SignIn runs attempt, unless too many from that address have been turned down. Only those count.
-func (s *Strangers) SignIn(from netip.Addr, attempt func() (Pass, error)) (Pass, error) {
+func (s *AddressLimiter) SignIn(from netip.Addr, attempt func() (Pass, error)) (Pass, error) {
 	if s.FailuresPerMinute == 0 {
 		return attempt()
 	}

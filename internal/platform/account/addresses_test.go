@@ -7,7 +7,7 @@ import (
 )
 
 func TestOneIPPrefixHasOneAllowance(t *testing.T) {
-	s := Strangers{RequestsPerMinute: 1}
+	s := AddressLimiter{RequestsPerMinute: 1}
 	for _, request := range []struct {
 		from    string
 		allowed bool
