@@ -186,6 +186,19 @@ func TestPrivateWeightsAreReusedOnlyWithATokenWhichIsThenErased(t *testing.T) {
 	eventually(t, "the token is off the disk", func() bool { return !stored(s.data, token) })
 }
 
+func TestTheOperatorsOwnHubLoginOpensPrivateReposOnlyToAdmins(t *testing.T) {
+	t.Parallel()
+	s := start(t, realEngine(t))
+	s.login = "hf_mine"
+	s.hub.MakePrivate(tinyRepo, s.login)
+	s.restart()
+	s.await(s.submit(tinyRecipe), lease.Deployed)
+	dev := s.as("dev", account.Developer)
+	id := s.await(must(dev.Submit(t.Context(), []byte(tinyRecipe), "")).SubmissionID, lease.Failed).SubmissionID
+	must(dev.Redeploy(t.Context(), id, ""))
+	s.await(id, lease.Failed)
+}
+
 func TestTearingDownDuringADownloadLeavesNothing(t *testing.T) {
 	t.Parallel()
 	s := start(t, realEngine(t))

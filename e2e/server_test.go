@@ -53,6 +53,7 @@ type server struct {
 	stop     func()
 	routes   []string
 	logTo    io.Writer
+	login    string // the token that `hf auth login` has saved
 }
 
 type option func(*settings.Settings)
@@ -102,7 +103,7 @@ func (s *server) run(options ...option) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	running := must(app.Open(ctx, s.settings, app.Environment{
-		Hub: hub.Config{Endpoint: s.hub.URL}, Log: s.settings.Server.Logger(s.logTo),
+		Hub: hub.Config{Endpoint: s.hub.URL, Token: s.login, Personal: s.login != ""}, Log: s.settings.Server.Logger(s.logTo),
 	}))
 	ended := make(chan error)
 	go func() { ended <- running.Run(ctx) }()

@@ -85,6 +85,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 		AutoPromote: s.Trial.Promotion == settings.AutoPromotion, DryRun: s.Trial.DryRun, Eligibility: eligibility,
 		GracePeriod: s.Lifecycle.GracePeriod.Duration,
 		MaxPending:  s.Limits.PendingSubmissions, Sources: s.Storage.Sources, Reward: s.Scorers.Reward, MinimumSafety: s.Safety.Minimum,
+		PersonalToken: env.Hub.Personal,
 	})
 	generator := generate.Generator{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Arena.ReplyTimeout)}
 	a.board = leaderboard.New(db, eligibility, a.log)

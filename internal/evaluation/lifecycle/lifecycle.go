@@ -22,6 +22,7 @@ type Config struct {
 	Sources     []string // the s3:// folders that models may be submitted from
 	Eligibility submission.Eligibility
 
+	PersonalToken bool    // the server's Hub token is its operator's own, and so only for admins
 	Reward        string  // the operator's default reward model
 	MinimumSafety float64 // the family-friendly score that a submission needs to battle; zero for none
 }

@@ -105,7 +105,7 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 		if err := l.checkQueue(ctx, tx, s); err != nil {
 			return err
 		}
-		return l.leases.Renew(ctx, tx, s.Lease, hubToken, agentFor(c).Because("redeployed by %s", c.Owner))
+		return l.leases.Renew(ctx, tx, s.Lease, l.hubToken(c, hubToken), agentFor(c).Because("redeployed by %s", c.Owner))
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/checkpoint/hub"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -48,7 +49,7 @@ func (l *Lifecycle) Resubmit(ctx context.Context, c account.Caller, id submissio
 }
 
 func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string, sweep arena.Sweep, why string) (submission.Submission, error) {
-	token := draft.TakeToken()
+	token := l.hubToken(c, draft.TakeToken())
 	s, warnings, err := l.accept(ctx, c, draft)
 	if err != nil {
 		return s, err
@@ -73,6 +74,14 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 		return err
 	})
 	return s, err
+}
+
+// hubToken returns the token that a caller's model is read with, or "" for the server's.
+func (l *Lifecycle) hubToken(c account.Caller, given string) string {
+	if given == "" && l.config.PersonalToken && c.Role != account.Admin {
+		return hub.Anonymous
+	}
+	return given
 }
 
 // repeated returns the submission that the idempotency key has made already, or "".

@@ -116,7 +116,7 @@ func (c *Client) follow(ctx context.Context, req request) (*http.Response, error
 		if req.byteRange != "" {
 			hop.Header.Set("Range", req.byteRange)
 		}
-		if c.config.Token != "" && c.isEndpoint(hop.URL) {
+		if c.config.Token != "" && c.config.Token != Anonymous && c.isEndpoint(hop.URL) {
 			hop.Header.Set("Authorization", "Bearer "+c.config.Token)
 		}
 		resp, err := client.Do(hop)

@@ -18,12 +18,17 @@ const (
 	defaultIdleTimeout = 20 * time.Second
 )
 
+// Anonymous is a token that stands for none, where an empty one would mean the server's.
+const Anonymous = "anonymous"
+
 // Config says which Hub to use, and as whom.
 type Config struct {
 	// Endpoint is the Hub's address. The default is https://huggingface.co.
 	Endpoint string
 	// Token opens private and gated repos. Without one, requests are anonymous.
 	Token string
+	// Personal says that Token is the one that `hf auth login` saved. Its owner never chose to lend it to others.
+	Personal bool
 	// CacheDir is a cache kept by Hugging Face's own tools. Files found there are
 	// not downloaded again, and nothing is written to it. Empty means none.
 	CacheDir string
@@ -42,7 +47,7 @@ func ConfigFromEnv() Config {
 	if config.Token == "" {
 		// Most people have no token file, and are anonymous.
 		saved, _ := os.ReadFile(cmp.Or(pathFromEnv("HF_TOKEN_PATH"), inHome("token")))
-		config.Token = string(saved)
+		config.Token, config.Personal = string(saved), len(saved) > 0
 	}
 	config.Token = strings.TrimSpace(config.Token)
 	if seconds, err := strconv.ParseUint(os.Getenv("HF_HUB_DOWNLOAD_TIMEOUT"), 10, 32); err == nil {

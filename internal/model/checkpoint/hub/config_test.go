@@ -25,9 +25,9 @@ func TestEnvironmentIsReadInTheOfficialClientsOrder(t *testing.T) {
 	}{
 		{"HOME", home, func() { want.CacheDir = home + "/.cache/huggingface/hub" }},
 		{"XDG_CACHE_HOME", home + "/xdg", func() { want.CacheDir = home + "/xdg/huggingface/hub" }},
-		{"HF_HOME", "~/hf", func() { want.CacheDir, want.Token = home+"/hf/hub", "saved" }},
+		{"HF_HOME", "~/hf", func() { want.CacheDir, want.Token, want.Personal = home+"/hf/hub", "saved", true }},
 		{"HF_HUB_CACHE", home + "/models", func() { want.CacheDir = home + "/models" }},
-		{"HUGGING_FACE_HUB_TOKEN", "old", func() { want.Token = "old" }},
+		{"HUGGING_FACE_HUB_TOKEN", "old", func() { want.Token, want.Personal = "old", false }},
 		{"HF_TOKEN", " new ", func() { want.Token = "new" }},
 		{"HF_ENDPOINT", "https://mirror.example", func() { want.Endpoint = "https://mirror.example" }},
 		{"HF_HUB_DOWNLOAD_TIMEOUT", "300", func() { want.IdleTimeout = 5 * time.Minute }},
