@@ -60,10 +60,10 @@ spec:
             {{- end }}
           ports:
             - {name: http, containerPort: {{ include "gauntlet.port" . }}}
-          startupProbe: # allows ten minutes for the database's migrations
+          startupProbe: # allows an hour for the database's migrations
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
-            failureThreshold: 300
+            failureThreshold: 1800
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5

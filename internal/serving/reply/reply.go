@@ -32,7 +32,7 @@ type Request struct {
 	Raw string
 	// OnText gets the reply's text as it is made, if best_of is 1. With more, none is known before the end.
 	OnText func(string)
-	// Count asks for [Reply.Tokens], which may cost a call to the engine.
+	// Count asks for [Reply.Tokens] even if the engine does not report them, which costs another call.
 	Count bool
 }
 
@@ -82,9 +82,7 @@ func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, err
 	}
 	best := pick(reply.Candidates)
 	reply.Text, reply.CutOff = reply.Candidates[best].Text, completion.Samples[best].CutOff
-	if chosen := completion.Samples[best]; r.Count {
-		reply.Tokens = cmp.Or(max(0, chosen.Tokens), len(chosen.Logprobs))
-	}
+	reply.Tokens = cmp.Or(max(0, completion.Samples[best].Tokens), len(completion.Samples[best].Logprobs))
 	if r.Count && reply.Tokens == 0 {
 		ids, _ := client.Encode(ctx, prompt.Segments{{Text: reply.Text, User: true}}) // no reply is lost for its count
 		reply.Tokens = cmp.Or(len(ids), prompt.Estimate(reply.Text))
