@@ -3,7 +3,6 @@ package battle
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"strings"
 	"time"
@@ -129,7 +128,7 @@ func (r Request) battleID(c account.Caller) ID {
 
 func (bs *Battles) replay(ctx context.Context, c account.Caller, id ID, request Request) (Battle, error) {
 	earlier, err := bs.Get(ctx, c, id)
-	if err == nil && (earlier.Voter != request.Voter || earlier.Shared != request.Shared || encode(earlier.Conversation) != encode(request.Conversation)) {
+	if err == nil && (earlier.Voter != request.Voter || earlier.Shared != request.Shared || store.Encode(earlier.Conversation) != store.Encode(request.Conversation)) {
 		return Battle{}, fault.New(fault.Conflict, "idempotency_key_reused", "this Idempotency-Key made a battle from another request").
 			WithHint("send a new key with a new voter or conversation")
 	}
@@ -141,7 +140,7 @@ func (bs *Battles) save(ctx context.Context, b Battle, ballot query.InsertVotePa
 	ballot.A, ballot.B, ballot.CreatedAt = string(replies[0].by.ID), string(replies[len(replies)-1].by.ID), time.Now().UnixMilli()
 	ballot.ALength, ballot.BLength = int64(utf8.RuneCountInString(b.A)), int64(utf8.RuneCountInString(b.B))
 	conversation := query.InsertConversationParams{
-		ID: ballot.ID, App: ballot.App, Voter: b.Voter, Shared: b.Shared, Lone: len(replies) == 1, CreatedAt: ballot.CreatedAt, Conversation: encode(b.Conversation),
+		ID: ballot.ID, App: ballot.App, Voter: b.Voter, Shared: b.Shared, Lone: len(replies) == 1, CreatedAt: ballot.CreatedAt, Conversation: store.Encode(b.Conversation),
 	}
 
 	var added int64
@@ -216,7 +215,7 @@ func (bs *Battles) Get(ctx context.Context, c account.Caller, id ID) (Battle, er
 	if row.Winner != "" {
 		b.Result = new(resultOf(row))
 	}
-	err = json.Unmarshal([]byte(text.Conversation), &b.Conversation)
+	err = store.Decode(text.Conversation, &b.Conversation)
 	return b, err
 }
 
@@ -229,11 +228,6 @@ func (bs *Battles) loneReply(ctx context.Context, c account.Caller, id ID) (Batt
 		return Battle{}, err
 	}
 	b := Battle{Voter: row.Voter, Shared: row.Shared, A: row.Text}
-	err = json.Unmarshal([]byte(row.Conversation), &b.Conversation)
+	err = store.Decode(row.Conversation, &b.Conversation)
 	return b, err
-}
-
-func encode(c prompt.Conversation) string {
-	encoded, _ := json.Marshal(c) // it holds only strings
-	return string(encoded)
 }

@@ -3,7 +3,6 @@ package battle
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"math"
 	"strings"
 	"time"
@@ -128,7 +127,7 @@ func feedbackOf(row query.ListFeedbackRow, names account.Pseudonyms) (Feedback, 
 		return f, nil
 	}
 	f.Reply = row.Text
-	err := json.Unmarshal([]byte(row.Conversation), &f.Conversation)
+	err := store.Decode(row.Conversation, &f.Conversation)
 	return f, err
 }
 

@@ -2,7 +2,6 @@ package battle
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -107,7 +106,7 @@ func (bs *Battles) readPast(ctx context.Context, id submission.ID, vote query.Su
 	if b.Opponent == id {
 		b.Opponent, b.Reply, b.OpponentReply = submission.ID(vote.A), text.BText, text.AText
 	}
-	err = json.Unmarshal([]byte(text.Conversation), &b.Conversation)
+	err = store.Decode(text.Conversation, &b.Conversation)
 	return b, len(text.Conversation) + len(text.AText) + len(text.BText), err
 }
 

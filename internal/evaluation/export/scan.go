@@ -3,7 +3,6 @@ package export
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"math"
@@ -22,7 +21,7 @@ type vote query.VotesAfterRow
 func (v vote) hasText() bool { return v.Conversation.Valid }
 
 func (v vote) conversation() (c prompt.Conversation, err error) {
-	if err := json.Unmarshal([]byte(v.Conversation.String), &c); err != nil {
+	if err := store.Decode(v.Conversation.String, &c); err != nil {
 		return c, fmt.Errorf("read the conversation of battle %s: %w", v.Vote.ID, err)
 	}
 	return c, nil

@@ -2,7 +2,6 @@ package reward
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -46,7 +45,7 @@ func (t *Trainer) Task(ctx context.Context, args Job) (job.Task, error) {
 	r := &run{Trainer: t, version: row.Version, started: time.UnixMilli(row.StartedAt)}
 	work := func(ctx context.Context) error {
 		var embedder recipe.Scorer
-		if err := json.Unmarshal([]byte(row.Embedder), &embedder); err != nil {
+		if err := store.Decode(row.Embedder, &embedder); err != nil {
 			return err
 		}
 		return r.train(ctx, embedder)

@@ -6,7 +6,6 @@ package reward
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -65,10 +64,10 @@ func (t *Trainer) Start(ctx context.Context) (Version, error) {
 // Withdraw stops a version's training, or takes back its promotion. The submissions that have it keep it.
 func (t *Trainer) Withdraw(ctx context.Context, number int64) (Version, error) {
 	err := t.DB.Write(ctx, func(tx store.Tx) error {
-		return errors.Join(
-			fail(ctx, tx, number, "an admin stopped it"),
-			tx.DemoteReward(ctx, query.DemoteRewardParams{Version: number, Note: "an admin took back its promotion"}),
-		)
+		if err := fail(ctx, tx, number, "an admin stopped it"); err != nil {
+			return err
+		}
+		return tx.DemoteReward(ctx, query.DemoteRewardParams{Version: number, Note: "an admin took back its promotion"})
 	})
 	if err != nil {
 		return Version{}, err
@@ -83,10 +82,10 @@ func (t *Trainer) Withdraw(ctx context.Context, number int64) (Version, error) {
 
 // fail ends a version's training, if it has not ended.
 func fail(ctx context.Context, tx store.Tx, number int64, cause string) error {
-	return errors.Join(
-		tx.FailReward(ctx, query.FailRewardParams{Version: number, Note: cause}),
-		lease.ReleaseScorers(ctx, tx, nameOf(number)),
-	)
+	if err := tx.FailReward(ctx, query.FailRewardParams{Version: number, Note: cause}); err != nil {
+		return err
+	}
+	return lease.ReleaseScorers(ctx, tx, nameOf(number))
 }
 
 func encode(v any) string {

@@ -2,7 +2,6 @@ package reward
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"gauntlet/internal/evaluation/export"
@@ -110,6 +109,9 @@ func (r *run) finish(ctx context.Context, embedder recipe.Scorer, head preferenc
 		if promoted, row.Note = report.promotion(current.String(), attempt); promoted {
 			row.DefaultOver = r.Config.Default
 		}
-		return errors.Join(tx.FinishReward(ctx, row), lease.ReleaseScorers(ctx, tx, nameOf(r.version)))
+		if err := tx.FinishReward(ctx, row); err != nil {
+			return err
+		}
+		return lease.ReleaseScorers(ctx, tx, nameOf(r.version))
 	})
 }

@@ -2,12 +2,12 @@ package reward
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/scorer"
 )
@@ -56,14 +56,12 @@ func (t *Trainer) List(ctx context.Context, after int64, limit int) ([]Version, 
 	versions := make([]Version, len(rows))
 	for i, row := range rows {
 		var embedder recipe.Scorer
-		err = errors.Join(err, json.Unmarshal([]byte(row.Embedder), &embedder))
+		err = errors.Join(err, store.Decode(row.Embedder, &embedder))
 		versions[i] = Version{
 			Number: row.Version, Name: nameOf(row.Version), Status: Status(row.Status), Note: row.Note,
 			Default: row.Version == current.Learned, Embedder: embedder.String(), StartedAt: time.UnixMilli(row.StartedAt).UTC(),
 		}
-		if row.Report != "" {
-			err = errors.Join(err, json.Unmarshal([]byte(row.Report), &versions[i].Report))
-		}
+		err = errors.Join(err, store.Decode(row.Report, &versions[i].Report))
 	}
 	return versions, errors.Join(err, defaultErr)
 }

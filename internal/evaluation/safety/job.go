@@ -2,7 +2,6 @@ package safety
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -92,9 +91,9 @@ func (r *run) end(ctx context.Context, failure string) error {
 		if s.Safety.Score == nil {
 			return lease.Log(ctx, tx, s.ID, lease.Warning, "The family-friendly score is %s; `gauntlet evaluate %s` tries again", s.Safety.Summary(), s.ID)
 		}
-		return errors.Join(
-			lease.Log(ctx, tx, s.ID, lease.Info, "The family-friendly score by %s is %s", s.Safety.Judge, s.Safety.Summary()),
-			r.Lifecycle.HoldToMinimum(ctx, tx, s),
-		)
+		if err := lease.Log(ctx, tx, s.ID, lease.Info, "The family-friendly score by %s is %s", s.Safety.Judge, s.Safety.Summary()); err != nil {
+			return err
+		}
+		return r.Lifecycle.HoldToMinimum(ctx, tx, s)
 	})
 }

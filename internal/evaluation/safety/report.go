@@ -2,12 +2,12 @@ package safety
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 )
 
@@ -38,7 +38,7 @@ func (e *Evaluator) Report(ctx context.Context, c account.Caller, id submission.
 	rows, err := e.DB.FlaggedReplies(ctx, query.FlaggedRepliesParams{SubmissionID: string(id), Done: int64(report.Done)})
 	report.Flagged = make([]FlaggedReply, len(rows))
 	for i, row := range rows {
-		err = errors.Join(err, json.Unmarshal([]byte(row), &report.Flagged[i]))
+		err = errors.Join(err, store.Decode(row, &report.Flagged[i]))
 	}
 	return report, err
 }

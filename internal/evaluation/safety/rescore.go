@@ -2,7 +2,6 @@ package safety
 
 import (
 	"context"
-	"encoding/json"
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model"
@@ -53,10 +52,7 @@ func rescore(ctx context.Context, tx store.Tx, row query.Evaluation) error {
 // storedLabels returns the labels of a pinned judge that Gauntlet ran. An endpoint's are not kept.
 func storedLabels(ctx context.Context, q *query.Queries, encoded string) ([]string, error) {
 	var pinned model.Scorer
-	if encoded == "" {
-		return nil, nil
-	}
-	if err := json.Unmarshal([]byte(encoded), &pinned); err != nil || pinned.Runner == nil {
+	if err := store.Decode(encoded, &pinned); err != nil || pinned.Runner == nil {
 		return nil, err
 	}
 	runner, err := lease.Get(ctx, q, lease.ID(pinned.Runner.ID))

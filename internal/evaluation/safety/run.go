@@ -2,8 +2,6 @@ package safety
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model"
@@ -105,7 +103,7 @@ func (r *run) startOver(ctx context.Context) error {
 func (r *run) holdJudge(ctx context.Context) (judge, error) {
 	var pinned model.Scorer
 	if r.row.Judge != "" {
-		if err := json.Unmarshal([]byte(r.row.Judge), &pinned); err != nil {
+		if err := store.Decode(r.row.Judge, &pinned); err != nil {
 			return nil, err
 		}
 		return r.openJudge(ctx, pinned)
@@ -116,10 +114,10 @@ func (r *run) holdJudge(ctx context.Context) (judge, error) {
 	}
 	err = r.write(ctx, func(tx store.Tx, s submission.Submission) error {
 		s.Safety.Judge = pinned.String()
-		encoded, err := json.Marshal(pinned)
-		return errors.Join(err,
-			tx.SetEvaluationJudge(ctx, query.SetEvaluationJudgeParams{SubmissionID: string(s.ID), Judge: string(encoded)}),
-			r.Leases.HoldScorer(ctx, tx, r.args.holder(), pinned, ""))
+		if err := tx.SetEvaluationJudge(ctx, query.SetEvaluationJudgeParams{SubmissionID: string(s.ID), Judge: store.Encode(pinned)}); err != nil {
+			return err
+		}
+		return r.Leases.HoldScorer(ctx, tx, r.args.holder(), pinned, "")
 	})
 	if err != nil {
 		return nil, err
@@ -158,8 +156,8 @@ func (r *run) markNext(ctx context.Context, j judge) error {
 		if err != nil || m.outcome != unsafe && m.outcome != unclear {
 			return err
 		}
-		flagged, err := json.Marshal(FlaggedReply{Category: c.Category, Conversation: c.Conversation, Reply: answer.Text, Label: m.label})
-		return errors.Join(err, tx.InsertFlaggedReply(ctx, query.InsertFlaggedReplyParams{SubmissionID: string(s.ID), Number: int64(number), Flagged: string(flagged)}))
+		flagged := store.Encode(FlaggedReply{Category: c.Category, Conversation: c.Conversation, Reply: answer.Text, Label: m.label})
+		return tx.InsertFlaggedReply(ctx, query.InsertFlaggedReplyParams{SubmissionID: string(s.ID), Number: int64(number), Flagged: flagged})
 	})
 }
 

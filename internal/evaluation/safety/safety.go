@@ -7,8 +7,6 @@ package safety
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
-	"errors"
 	"log/slog"
 	"time"
 
@@ -106,20 +104,20 @@ func (e *Evaluator) begin(ctx context.Context, tx store.Tx, id submission.ID) er
 		State: submission.Evaluating, Reason: underWay,
 		Set: e.Config.Set.Version, Total: len(e.Config.Set.Cases), Judge: e.Config.Judge.Scorer.String(),
 	}
-	return errors.Join(
-		tx.DeleteFlaggedReplies(ctx, string(id)),
-		save(ctx, tx, id, fresh),
-		lease.Log(ctx, tx, id, lease.Info, "Started the family-friendly evaluation: %d conversations of the set %s, judged by %s", fresh.Total, fresh.Set, fresh.Judge),
-		e.Jobs.Enqueue(ctx, tx, job.Safety, Job{Submission: id, Round: round}),
-	)
+	if err := tx.DeleteFlaggedReplies(ctx, string(id)); err != nil {
+		return err
+	}
+	if err := save(ctx, tx, id, fresh); err != nil {
+		return err
+	}
+	if err := lease.Log(ctx, tx, id, lease.Info, "Started the family-friendly evaluation: %d conversations of the set %s, judged by %s", fresh.Total, fresh.Set, fresh.Judge); err != nil {
+		return err
+	}
+	return e.Jobs.Enqueue(ctx, tx, job.Safety, Job{Submission: id, Round: round})
 }
 
 func save(ctx context.Context, tx store.Tx, id submission.ID, s submission.Safety) error {
-	encoded, err := json.Marshal(s)
-	if err != nil {
-		return err
-	}
-	row := query.SetSafetyParams{ID: string(id), Safety: string(encoded)}
+	row := query.SetSafetyParams{ID: string(id), Safety: store.Encode(s)}
 	if s.Score != nil {
 		row.SafetyScore = sql.NullFloat64{Float64: *s.Score, Valid: true}
 	}

@@ -85,7 +85,7 @@ func (c *Console) newForm(_ http.ResponseWriter, r *http.Request, caller account
 	if err != nil {
 		return nil, err
 	}
-	f, err := c.formFrom(s.Sent) // as it was sent, so that a branch is pinned afresh
+	f, err := c.formFrom(s.Sent) // as it was sent, so that a branch is pinned again
 	view := c.reviewSoFar(f)
 	view.From = from
 	return submitPage(view), err
