@@ -13,7 +13,6 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 )
@@ -59,12 +58,11 @@ func TestAHangingWebhookKeepsNoOtherWaitingAndItsBacklogIsBounded(t *testing.T) 
 		must(s.Redeploy(t.Context(), all[1].id, ""))
 		eventually(t, "the healthy one hears of the redeploy", func() bool { return len(healthy.all()) == 4 })
 		db, _ := s.readers()
-		must(0, db.Write(t.Context(), func(tx store.Tx) error {
-			if backlog := must(job.Unfinished(t.Context(), tx, job.Webhook, "hook", "hanging")); backlog != 1000 {
-				t.Errorf("%d deliveries wait, want 1000", backlog)
-			}
-			return nil
-		}))
+		var backlog int
+		must(0, db.Pool().QueryRow("select count(*) from river_job where finalized_at is null and args ->> 'hook' = 'hanging'").Scan(&backlog))
+		if backlog != 1000 {
+			t.Errorf("%d deliveries wait, want 1000", backlog)
+		}
 	})
 }
 

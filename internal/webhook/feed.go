@@ -107,16 +107,20 @@ func (e Event) public(pseudonyms account.Pseudonyms) Event {
 }
 
 func (f *Feed) enqueue(ctx context.Context, tx store.Tx, events []Event, pseudonyms account.Pseudonyms) error {
+	if len(events) == 0 || len(f.Hooks) == 0 {
+		return nil
+	}
+	waiting, err := job.Unfinished[Delivery](ctx, f.Jobs, tx)
+	if err != nil {
+		return err
+	}
+	backlog := map[string]int{}
+	for _, d := range waiting {
+		backlog[d.Hook]++
+	}
 	for name, hook := range f.Hooks {
 		wanted := slices.DeleteFunc(slices.Clone(events), func(e Event) bool { return !hook.wants(e) })
-		if len(wanted) == 0 {
-			continue
-		}
-		backlog, err := job.Unfinished(ctx, tx, job.Webhook, "hook", name)
-		if err != nil {
-			return err
-		}
-		if room := max(0, min(maxBacklog, job.WebhookWorkers/len(f.Hooks))-backlog); len(wanted) > room {
+		if room := max(0, min(maxBacklog, job.WebhookWorkers/len(f.Hooks))-backlog[name]); len(wanted) > room {
 			f.Log.Error("a webhook's backlog is full, so events are not sent to it: check that its receiver answers",
 				"webhook", name, "dropped", len(wanted)-room, "from_sequence", wanted[room].Sequence)
 			wanted = wanted[:room]

@@ -21,25 +21,49 @@ import (
 func TestAStoppedServersJobIsTakenUpAtNoCost(t *testing.T) {
 	t.Parallel()
 	storetest.EachLocation(t, func(t *testing.T, location string) {
-		first, _, reign := busy(t, location, Config{Home: "a", Alone: true})
+		first, _, leader := busy(t, location, Config{Home: "a", Alone: true})
 		first.stop()
 		second := run(t, location, Config{Home: "b", Alone: true})
-		wantTheSameErrand(t, <-second.calls)
-		if err := second.db.Confirm(<-second.reigns); err != nil || reign.Err() == nil {
-			t.Errorf("the new leader's fence says %v, and the old one's context %v", err, reign.Err())
+		second.next(t, 0)
+		if err := second.db.Confirm(<-second.leads); err != nil || leader.Err() == nil {
+			t.Errorf("the new leader's fence says %v, and the old one's context %v", err, leader.Err())
 		}
 	})
 }
 
-func TestAJobThatIsPutOffStartsAgainWhenItIsDue(t *testing.T) {
+func TestAKilledServersJobIsTakenUpAtNoCostAndKeepsItsFailuresAndItsAge(t *testing.T) {
 	t.Parallel()
 	storetest.EachLocation(t, func(t *testing.T, location string) {
-		r, first, _ := busy(t, location, Config{Home: "a", Alone: true})
-		due := time.Now().Add(500 * time.Millisecond)
-		first.result <- river.JobSnooze(501 * time.Millisecond) // SQLite keeps whole milliseconds
-		if wantTheSameErrand(t, <-r.calls); time.Now().Before(due) {
+		first, c, _ := busy(t, location, Config{Home: "a"})
+		c.result <- errDown
+		first.next(t, 1)
+		enqueued := first.running(t)[0].CreatedAt
+		first.stop()
+		exec(t, first.db, "update river_job set state = 'running', attempt = 2") // as a kill would have left it
+
+		second := run(t, location, Config{Home: "a"})
+		c = second.next(t, 1)
+		if rows := second.running(t); len(rows) != 1 || !historyOf(rows[0]).Enqueued.Equal(enqueued) {
+			t.Errorf("%d run, and the first was enqueued at %s, want one from %s", len(rows), historyOf(rows[0]).Enqueued, enqueued)
+		}
+		c.result <- errDown
+		if cause := <-second.failed; cause.Code != errDown.Code {
+			t.Errorf("it failed with %v", cause)
+		}
+	})
+}
+
+func TestAWaitOrAnOutageCostsAJobNoAttempt(t *testing.T) {
+	t.Parallel()
+	storetest.EachLocation(t, func(t *testing.T, location string) {
+		r, c, _ := busy(t, location, Config{Home: "a", Alone: true})
+		due := time.Now().Add(CheckInterval - time.Millisecond) // SQLite keeps whole milliseconds
+		c.result <- Wait("a while")
+		if c = r.next(t, 0); time.Now().Before(due) {
 			t.Error("it started early")
 		}
+		c.result <- store.ErrUnreachable
+		r.next(t, 0)
 	})
 }
 
@@ -47,41 +71,44 @@ func TestAReplicaThatWasTakenForDeadChangesNothingAndJoinsAgain(t *testing.T) {
 	t.Parallel()
 	location := storetest.NewPostgres(t)
 	link, linked := storetest.Linked(t, location)
-	sleeper, old, oldReign := busy(t, linked, Config{Home: "a", Lease: shortLease})
+	sleeper, old, oldLeader := busy(t, linked, Config{Home: "a"})
 	heir := run(t, location, Config{Home: "b"})
 	link.Cut()
-	taken := <-heir.calls
-	wantTheSameErrand(t, taken)
-	reign := <-heir.reigns
+	<-old.ctx.Done()
+	expire(t, location, "a")
+	taken := heir.next(t, 0)
+	leader := <-heir.leads
 
 	link.Mend()
-	<-old.ctx.Done()
-	for _, ctx := range []context.Context{old.ctx, oldReign} {
-		if err := sleeper.db.Confirm(context.WithoutCancel(ctx)); !fault.Is(err, "superseded") {
+	for _, ctx := range []context.Context{old.ctx, oldLeader} {
+		if err := heir.db.Confirm(context.WithoutCancel(ctx)); !fault.Is(err, "superseded") {
 			t.Errorf("got %v, want superseded", err)
 		}
 	}
 	old.result <- nil
-	awaitNumber(t, location, "select count(*) from replicas", 2) // by when its client has reported all that it will
-	if n := storetest.Number(t, location, "select count(*) from river_job where state = 'running' and id = "+fmt.Sprint(taken.ID)); n != 1 {
+	sleeper.awaitRejoin() // by when its client has reported all that it will
+	if len(heir.running(t)) != 1 {
 		t.Error("its late report ended the heir's job")
 	}
-	if err := errors.Join(heir.db.Confirm(taken.ctx), heir.db.Confirm(reign)); err != nil {
+	if err := errors.Join(heir.db.Confirm(taken.ctx), heir.db.Confirm(leader)); err != nil {
 		t.Error(err)
+	}
+	if ids, err := heir.replicas(t.Context()); err != nil || len(ids) != 2 || ids[0] != heir.member.id {
+		t.Errorf("the replicas are %v (%v), want the heir to stay the first of two", ids, err)
 	}
 
 	heir.stop()
-	wantTheSameErrand(t, <-sleeper.calls)
-	<-sleeper.reigns
+	sleeper.next(t, 0)
+	<-sleeper.leads
 }
 
-func TestAReapWaitsForAFencedWriteAndTheReapedReplicaNotices(t *testing.T) {
+func TestAReplicaIsNotRemovedDuringAWriteAndNoticesItsRemoval(t *testing.T) {
 	t.Parallel()
 	location := storetest.NewPostgres(t)
-	r, c, _ := busy(t, location, Config{Home: "a", Lease: shortLease})
+	r, c, _ := busy(t, location, Config{Home: "a"})
 	err := r.db.Write(c.ctx, func(store.Tx) error {
 		if n := storetest.Number(t, location, "select count(*) from (select from replicas for update skip locked) as free"); n != 0 {
-			t.Error("the replica could be reaped in the middle of its write")
+			t.Error("the replica could be removed in the middle of its write")
 		}
 		return nil
 	})
@@ -91,38 +118,30 @@ func TestAReapWaitsForAFencedWriteAndTheReapedReplicaNotices(t *testing.T) {
 	storetest.Number(t, location, "delete from replicas returning 1")
 	<-c.ctx.Done()
 	c.result <- c.ctx.Err()
-	wantTheSameErrand(t, <-r.calls)
-}
-
-func TestDutiesEndWithRiversLeadershipAndJobsGoOn(t *testing.T) {
-	t.Parallel()
-	location := storetest.NewPostgres(t)
-	r, c, reign := busy(t, location, Config{Home: "a", Lease: shortLease})
-	storetest.Number(t, location, "update river_leader set elected_at = now() returning 1")
-	if err := r.db.Confirm(context.WithoutCancel(reign)); !fault.Is(err, "superseded") {
-		t.Errorf("got %v, want superseded", err)
-	}
-	<-reign.Done()
-	if err := r.db.Confirm(c.ctx); err != nil {
-		t.Error(err)
-	}
-}
-
-func TestAnOutageCostsAJobNoAttempt(t *testing.T) {
-	t.Parallel()
-	r, c, _ := busy(t, storetest.NewPostgres(t), Config{Home: "a", Lease: shortLease})
-	c.result <- store.ErrUnreachable
-	wantTheSameErrand(t, <-r.calls)
+	r.next(t, 0)
 }
 
 func TestAJobThatWasFetchedAndNeverReachedAWorkerIsTakenUpAgain(t *testing.T) {
 	t.Parallel()
-	location := storetest.NewPostgres(t)
-	r, _, _ := busy(t, location, Config{Home: "a", Lease: shortLease})
-	storetest.Number(t, location, `
-		insert into river_job (kind, args, queue, max_attempts, attempt, attempted_at, attempted_by, state)
-		select kind, args, queue, max_attempts, attempt, attempted_at, attempted_by, state from river_job returning id`)
-	wantTheSameErrand(t, <-r.calls)
+	storetest.EachLocation(t, func(t *testing.T, location string) {
+		r, _, _ := busy(t, location, Config{Home: "a"})
+		exec(t, r.db, `
+			insert into river_job (kind, args, queue, max_attempts, attempt, attempted_at, attempted_by, state)
+			select kind, args, queue, max_attempts, attempt, attempted_at, attempted_by, state from river_job`)
+		var idle map[orphan]time.Time
+		began := time.Now()
+		for i, after := range []time.Duration{0, r.config.TTL - time.Second, r.config.TTL} {
+			var err error
+			if idle, err = r.requestRescue(t.Context(), idle, began.Add(after)); err != nil {
+				t.Fatal(err)
+			}
+			rescues, err := r.client.JobList(t.Context(), river.NewJobListParams().Kinds("rescue"))
+			if err != nil || len(idle) != 1 || len(rescues.Jobs) != i/2 {
+				t.Fatalf("after %s, %d jobs are idle and the rescues are %v (%v)", after, len(idle), rescues, err)
+			}
+		}
+		r.next(t, 0)
+	})
 }
 
 func TestAReplicaThatMustBeAloneSharesWithNoLiveOne(t *testing.T) {
@@ -133,12 +152,12 @@ func TestAReplicaThatMustBeAloneSharesWithNoLiveOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		second := Config{Home: "b", Alone: alone[1], Lease: shortLease}
+		second := Config{Home: "b", Alone: alone[1]}
 		if _, err := open(t, location, second); !fault.Is(err, "database_in_use") {
 			t.Errorf("got %v, want database_in_use", err)
 		}
 
-		first.term.end() // as if it were killed
+		first.member.end() // as if it were killed
 		storetest.Number(t, location, "update replicas set expires_at = "+now+" + 300 returning 1")
 		if q, err := open(t, location, second); err != nil || q.JoinedOthers() {
 			t.Errorf("a dead replica was not waited out: %v", err)
@@ -146,15 +165,15 @@ func TestAReplicaThatMustBeAloneSharesWithNoLiveOne(t *testing.T) {
 	}
 }
 
-func TestARestartAtHomeWaitsForNoLease(t *testing.T) {
+func TestARestartAtHomeWaitsForNoExpiry(t *testing.T) {
 	t.Parallel()
 	location := storetest.NewPostgres(t)
 	for range 2 {
-		q, err := open(t, location, Config{Home: "a", Alone: true, Lease: time.Hour})
+		q, err := open(t, location, Config{Home: "a", Alone: true})
 		if err != nil {
 			t.Fatal(err)
 		}
-		q.term.end()
+		q.member.end()
 	}
 }
 
@@ -165,7 +184,7 @@ func TestOfReplicasThatStartTogetherOneIsFirst(t *testing.T) {
 	var replicas sync.WaitGroup
 	for i := range 3 {
 		replicas.Go(func() {
-			if q, err := open(t, location, Config{Home: fmt.Sprint(i), Lease: time.Hour}); err != nil {
+			if q, err := open(t, location, Config{Home: fmt.Sprint(i)}); err != nil {
 				t.Error(err)
 			} else if !q.JoinedOthers() {
 				firsts.Add(1)
@@ -177,24 +196,27 @@ func TestOfReplicasThatStartTogetherOneIsFirst(t *testing.T) {
 	}
 }
 
-func TestAMoveTakesOnlyUnfinishedJobs(t *testing.T) {
+func TestAMoveAndADumpTakeOnlyUnfinishedJobsWithTheirFailures(t *testing.T) {
 	t.Parallel()
-	path, location := filepath.Join(t.TempDir(), "gauntlet.db"), storetest.NewPostgres(t)
-	source, _, _ := busy(t, path, Config{})
-	const done = "insert into river_job (kind, max_attempts, state, finalized_at) values ('errand', 1, 'completed', datetime('now'))"
-	if _, err := source.db.Pool().ExecContext(t.Context(), done); err != nil {
-		t.Fatal(err)
-	}
+	path, location, dump := filepath.Join(t.TempDir(), "gauntlet.db"), storetest.NewPostgres(t), filepath.Join(t.TempDir(), "dump.db")
+	source, c, _ := busy(t, path, Config{})
+	c.result <- errDown
+	source.next(t, 1)
+	exec(t, source.db, "insert into river_job (kind, max_attempts, state, finalized_at) values ('errand', 1, 'completed', datetime('now'))")
 	if _, err := Move(t.Context(), path, storetest.Open(t, location)); err != nil {
 		t.Fatal(err)
 	}
-	wantTheSameErrand(t, <-run(t, location, Config{Home: "a"}).calls)
+	run(t, location, Config{Home: "a"}).next(t, 1)
 	if n := storetest.Number(t, location, "select count(*) from river_job"); n != 1 {
 		t.Errorf("%d jobs were moved, want 1", n)
 	}
+	if err := Dump(t.Context(), location, dump); err != nil {
+		t.Fatal(err)
+	}
+	run(t, dump, Config{}).next(t, 1)
 }
 
-// BenchmarkTakeover times how long a leader's job and duties go undone, with the default lease.
+// BenchmarkTakeover times how long a leader's job and duties go undone, with the default TTL.
 // A silent replica is the worst case: the database sees no connection close. Use -benchtime 5x.
 func BenchmarkTakeover(b *testing.B) {
 	for _, how := range []string{"silent", "stopped"} {
@@ -203,9 +225,9 @@ func BenchmarkTakeover(b *testing.B) {
 			for b.Loop() {
 				location := storetest.NewPostgres(b)
 				link, linked := storetest.Linked(b, location)
-				leader, _, _ := busy(b, linked, Config{Home: "a"})
-				heir := run(b, location, Config{Home: "b"})
-				time.Sleep(rand.N(leader.beat()))
+				leader, _, _ := busy(b, linked, Config{Home: "a", Heartbeat: time.Second, TTL: 5 * time.Second})
+				heir := run(b, location, Config{Home: "b", Heartbeat: time.Second, TTL: 5 * time.Second})
+				time.Sleep(rand.N(leader.config.Heartbeat))
 
 				lost := time.Now()
 				if how == "silent" {
@@ -215,7 +237,7 @@ func BenchmarkTakeover(b *testing.B) {
 				}
 				var waits sync.WaitGroup
 				waits.Go(func() { <-heir.calls; toJob = max(toJob, time.Since(lost)) })
-				waits.Go(func() { <-heir.reigns; toDuties = max(toDuties, time.Since(lost)) })
+				waits.Go(func() { <-heir.leads; toDuties = max(toDuties, time.Since(lost)) })
 				waits.Wait()
 				link.Mend()
 				leader.stop()

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -8,12 +9,12 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/storetest"
 )
-
-const shortLease = time.Second
 
 type errand struct{ Name string }
 
@@ -21,21 +22,43 @@ func (errand) Kind() string { return "errand" }
 
 // A call is a job that has started. It goes on until it is given its result, even if its context ends.
 type call struct {
-	*river.Job[errand]
 	ctx    context.Context
+	args   errand
 	result chan error
 }
 
-// replica is a running queue that hands its jobs and its reigns to the test.
+// replica is a running queue that hands the test its jobs, the contexts in which it leads, and its log.
 type replica struct {
 	*Queue
 	calls  chan call
-	reigns chan context.Context
+	leads  chan context.Context
+	failed chan *fault.Error
 	stop   func()
 }
 
+// logSignal is a log that reports when a replica has joined again.
+type logSignal struct {
+	slog.Handler
+	rejoined chan struct{}
+}
+
+func (h logSignal) Handle(ctx context.Context, r slog.Record) error {
+	if r.Message == "this replica is at work again" {
+		select {
+		case h.rejoined <- struct{}{}:
+		default:
+		}
+	}
+	return h.Handler.Handle(ctx, r)
+}
+
+func (q *Queue) awaitRejoin() { <-q.log.Handler().(logSignal).rejoined }
+
+// open gives a replica a membership that only the test makes expire, unless config says otherwise.
 func open(t testing.TB, location string, config Config) (*Queue, error) {
-	q, err := Open(t.Context(), storetest.Open(t, location), config, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	config.Heartbeat, config.TTL = cmp.Or(config.Heartbeat, 50*time.Millisecond), cmp.Or(config.TTL, time.Hour)
+	log := slog.New(logSignal{slog.NewTextHandler(t.Output(), nil), make(chan struct{}, 1)})
+	q, err := Open(t.Context(), storetest.Open(t, location), config, log)
 	if err == nil {
 		t.Cleanup(func() { _ = q.Close() })
 	}
@@ -49,22 +72,28 @@ func run(t testing.TB, location string, config Config) *replica {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	r := &replica{Queue: q, calls: make(chan call, 10), reigns: make(chan context.Context, 10)}
-	river.AddWorker(q.workers, river.WorkFunc(func(jobCtx context.Context, job *river.Job[errand]) error {
-		c := call{job, jobCtx, make(chan error, 1)}
-		r.calls <- c
-		select {
-		case err := <-c.result:
-			return err
-		case <-ctx.Done():
-			<-jobCtx.Done()
-			return jobCtx.Err()
+	r := &replica{Queue: q, calls: make(chan call, 10), leads: make(chan context.Context, 10), failed: make(chan *fault.Error, 10)}
+	Register(q, Policy{Attempts: 2, Delay: 100 * time.Millisecond}, func(_ context.Context, args errand) (Task, error) {
+		work := func(jobCtx context.Context) error {
+			c := call{jobCtx, args, make(chan error, 1)}
+			r.calls <- c
+			select {
+			case err := <-c.result:
+				return err
+			case <-ctx.Done():
+				<-jobCtx.Done()
+				return jobCtx.Err()
+			}
 		}
-	}))
+		return Task{Work: work, Failed: func(_ context.Context, cause *fault.Error) error {
+			r.failed <- cause
+			return nil
+		}}, nil
+	})
 	ended := make(chan error)
 	go func() {
 		ended <- q.Run(ctx, func(ctx context.Context) {
-			r.reigns <- ctx
+			r.leads <- ctx
 			<-ctx.Done()
 		})
 	}()
@@ -90,19 +119,39 @@ func (q *Queue) send(t testing.TB, name string) {
 func busy(t testing.TB, location string, config Config) (*replica, call, context.Context) {
 	r := run(t, location, config)
 	r.send(t, "fetch")
-	return r, <-r.calls, <-r.reigns
+	return r, <-r.calls, <-r.leads
 }
 
-func wantTheSameErrand(t *testing.T, c call) {
+// running returns the jobs that are marked as running.
+func (r *replica) running(t *testing.T) []*rivertype.JobRow {
 	t.Helper()
-	if c.Args.Name != "fetch" || c.Attempt != 1 || c.Queue != string(Stress) {
-		t.Errorf("got %+v in the lane %s at attempt %d, want the same errand and lane at its first", c.Args, c.Queue, c.Attempt)
+	got, err := r.client.JobList(t.Context(), river.NewJobListParams().States(rivertype.JobStateRunning).Kinds("errand"))
+	if err != nil {
+		t.Fatal(err)
 	}
+	return got.Jobs
 }
 
-func awaitNumber(t testing.TB, location, query string, want int64) {
+// next returns the replica's next call, which must be the errand that busy sent, with so many failures behind it.
+func (r *replica) next(t *testing.T, failures int) call {
 	t.Helper()
-	for storetest.Number(t, location, query) != want {
-		time.Sleep(20 * time.Millisecond)
+	c := <-r.calls
+	rows := r.running(t)
+	if row := rows[len(rows)-1]; c.args.Name != "fetch" || historyOf(row).Failures != failures || row.Queue != string(Stress) {
+		t.Errorf("got %+v in the lane %s after %d failures, want the same errand and lane after %d", c.args, row.Queue, historyOf(row).Failures, failures)
+	}
+	return c
+}
+
+// expire makes the replica at a home look as if it had been silent for its TTL.
+func expire(t *testing.T, location, home string) {
+	t.Helper()
+	storetest.Number(t, location, "update replicas set expires_at = 1 where home = '"+home+"' returning 1")
+}
+
+func exec(t *testing.T, db *store.DB, statement string) {
+	t.Helper()
+	if _, err := db.Pool().ExecContext(t.Context(), statement); err != nil {
+		t.Fatal(err)
 	}
 }

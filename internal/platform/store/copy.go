@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -14,15 +13,13 @@ import (
 
 // A Table is what is copied of one table.
 type Table struct {
-	Name   string
-	Select string // reads its rows from the source, under the names of their columns
-	Rows   int64  // how many were copied
+	Name string
+	Rows int64 // how many were copied
 }
 
 // CopyFrom fills an empty PostgreSQL database from the SQLite file at path, which it only
-// reads, in one transaction and flat memory. It copies every table but the job queue's, and then
-// the extra ones.
-func (db *DB) CopyFrom(ctx context.Context, path string, extra ...Table) (tables []Table, err error) {
+// reads, in one transaction and flat memory. It copies every table but the job queue's, which are copyJobs' to fill.
+func (db *DB) CopyFrom(ctx context.Context, path string, copyJobs func(from *sql.Tx, to pgx.Tx) (Table, error)) (tables []Table, err error) {
 	target, err := pgx.ConnectConfig(ctx, db.config.ConnConfig)
 	if err != nil {
 		return nil, err
@@ -33,7 +30,7 @@ func (db *DB) CopyFrom(ctx context.Context, path string, extra ...Table) (tables
 			return fault.New(fault.Blocked, "database_format_differs", "%s has format version %d, and this Gauntlet writes version %d", path, from.format, db.format).
 				WithHint("serve it once with this Gauntlet, and then move it")
 		}
-		if tables, err = listTables(ctx, from.Tx, extra); err != nil {
+		if tables, err = listTables(ctx, from.Tx); err != nil {
 			return err
 		}
 		return pgx.BeginFunc(ctx, target, func(tx pgx.Tx) error {
@@ -42,9 +39,15 @@ func (db *DB) CopyFrom(ctx context.Context, path string, extra ...Table) (tables
 					return err
 				}
 			}
-			return from.copy(ctx, tables, func(table string, columns []string, rows pgx.CopyFromSource) (int64, error) {
+			err := from.copy(ctx, tables, func(table string, columns []string, rows pgx.CopyFromSource) (int64, error) {
 				return tx.CopyFrom(ctx, pgx.Identifier{table}, columns, rows)
 			})
+			if err != nil {
+				return err
+			}
+			jobs, err := copyJobs(from.Tx, tx)
+			tables = append(tables, jobs)
+			return err
 		})
 	})
 	return tables, err
@@ -75,8 +78,8 @@ func (db *DB) IsCopyOf(ctx context.Context, path string) (same, complete bool) {
 	return same && err == nil, complete
 }
 
-// listTables returns SQLite's in the order that they were made in, so each follows those that it refers to, and then the extra ones.
-func listTables(ctx context.Context, file *sql.Tx, extra []Table) (tables []Table, err error) {
+// listTables returns SQLite's in the order that they were made in, so each follows those that it refers to.
+func listTables(ctx context.Context, file *sql.Tx) (tables []Table, err error) {
 	names, err := file.QueryContext(ctx, `
 		select name from sqlite_schema
 		where type = 'table' and name not glob 'sqlite_*' and name not glob 'river_*' and name <> 'format_versions'
@@ -90,9 +93,9 @@ func listTables(ctx context.Context, file *sql.Tx, extra []Table) (tables []Tabl
 		if err := names.Scan(&name); err != nil {
 			return nil, err
 		}
-		tables = append(tables, Table{Name: name, Select: "select * from " + quoted(name)})
+		tables = append(tables, Table{Name: name})
 	}
-	return slices.Concat(tables, extra), names.Err()
+	return tables, names.Err()
 }
 
 func quoted(name string) string { return pgx.Identifier{name}.Sanitize() }
@@ -124,10 +127,10 @@ func (s source) copy(ctx context.Context, tables []Table, to sink) (err error) {
 
 func (s source) copyTable(ctx context.Context, t Table, to sink) (int64, error) {
 	var want int64
-	if err := s.QueryRowContext(ctx, "select count(*) from ("+t.Select+") as t").Scan(&want); err != nil {
+	if err := s.QueryRowContext(ctx, "select count(*) from "+quoted(t.Name)).Scan(&want); err != nil {
 		return 0, err
 	}
-	rows, err := s.QueryContext(ctx, t.Select) //nolint:sqlclosecheck // The closure below hides the deferred Close from it.
+	rows, err := s.QueryContext(ctx, "select * from "+quoted(t.Name)) //nolint:gosec,sqlclosecheck // The name is quoted. The closure below hides the deferred Close from it.
 	if err != nil {
 		return 0, err
 	}

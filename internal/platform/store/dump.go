@@ -12,14 +12,14 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// dropFleeting leaves out of a dump what must not outlive its moment.
-const dropFleeting = "delete from hub_tokens; delete from sessions; delete from sign_in_links; delete from replicas"
+// dropTransient leaves out of a dump what must not outlive its moment.
+const dropTransient = "delete from hub_tokens; delete from sessions; delete from sign_in_links; delete from replicas"
 
 // Dump writes the arena at location, as it stands at one moment and in the format that it has, to a new SQLite file.
 // It keeps no writer waiting. If it fails, the file is of no use.
 //
-// The job queue's tables differ between the databases. From PostgreSQL, furnish makes them, and the extra ones are copied.
-func Dump(ctx context.Context, location, path string, furnish func(context.Context, *DB) error, extra ...Table) error {
+// The job queue's tables differ between the databases. From PostgreSQL, migrateJobs makes them, and copyJobs fills them.
+func Dump(ctx context.Context, location, path string, migrateJobs func(context.Context, *DB) error, copyJobs func(from, to *sql.Tx) error) error {
 	if !IsPostgresURL(location) {
 		return explain(vacuum(ctx, location, path))
 	}
@@ -28,15 +28,18 @@ func Dump(ctx context.Context, location, path string, furnish func(context.Conte
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(furnish(ctx, schema), schema.Close()); err != nil {
+		if err := errors.Join(migrateJobs(ctx, schema), schema.Close()); err != nil {
 			return err
 		}
 		return finish(ctx, path, func(tx *sql.Tx) error {
-			tables, err := listTables(ctx, tx, extra)
+			tables, err := listTables(ctx, tx)
 			if err != nil {
 				return err
 			}
-			return from.copy(ctx, tables, inserter(ctx, tx))
+			if err := from.copy(ctx, tables, inserter(ctx, tx)); err != nil {
+				return err
+			}
+			return copyJobs(from.Tx, tx)
 		})
 	}))
 }
@@ -53,7 +56,7 @@ func vacuum(ctx context.Context, from, to string) error {
 	return finish(ctx, to, func(*sql.Tx) error { return nil })
 }
 
-// finish runs fill on a dump, and drops what is fleeting. Nothing else reads the file yet, so it needs no journal.
+// finish runs fill on a dump, and drops what is transient. Nothing else reads the file yet, so it needs no journal.
 func finish(ctx context.Context, path string, fill func(*sql.Tx) error) error {
 	file, err := sql.Open("sqlite", sqliteDSN(path)+"&_pragma=journal_mode(off)&_pragma=synchronous(off)&_pragma=secure_delete(1)&_pragma=cache_size(-65536)")
 	if err != nil {
@@ -68,7 +71,7 @@ func finish(ctx context.Context, path string, fill func(*sql.Tx) error) error {
 	if err := fill(tx); err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, dropFleeting); err != nil {
+	if _, err := tx.ExecContext(ctx, dropTransient); err != nil {
 		return err
 	}
 	return tx.Commit()
@@ -101,9 +104,9 @@ func inserter(ctx context.Context, tx *sql.Tx) sink {
 		}
 		defer insert.Close()
 		// Reading the rows notices ctx, and the driver would start a goroutine for each insert to notice it too.
-		for steady := context.WithoutCancel(ctx); rows.Next(); added++ {
+		for uncancelled := context.WithoutCancel(ctx); rows.Next(); added++ {
 			values, _ := rows.Values() // Err reports what it would
-			if _, err := insert.ExecContext(steady, values...); err != nil {
+			if _, err := insert.ExecContext(uncancelled, values...); err != nil {
 				return added, err
 			}
 		}
@@ -112,14 +115,14 @@ func inserter(ctx context.Context, tx *sql.Tx) sink {
 }
 
 // CheckFile returns the first fault that SQLite finds in the structure of the arena at path, or "".
-func CheckFile(ctx context.Context, path string) (finding string, err error) {
-	const findings = `
+func CheckFile(ctx context.Context, path string) (problem string, err error) {
+	const problems = `
 		select integrity_check from pragma_integrity_check where integrity_check <> 'ok'
 		union all
 		select 'a row of ' || "table" || ' refers to one that ' || parent || ' lacks' from pragma_foreign_key_check`
-	err = read(ctx, path, func(s source) error { return s.QueryRowContext(ctx, findings).Scan(&finding) })
+	err = read(ctx, path, func(s source) error { return s.QueryRowContext(ctx, problems).Scan(&problem) })
 	if Absent(err) {
 		return "", nil
 	}
-	return finding, err
+	return problem, err
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // ErrSuperseded is the fault for work whose fence no longer holds.
-var ErrSuperseded = fault.New(fault.Unavailable, "superseded", "this replica lost its turn, and its work has been handed on").
+var ErrSuperseded = fault.New(fault.Unavailable, "superseded", "this replica was taken for dead, and another has its work").
 	WithHint("nothing was changed, and the work goes on by itself")
 
 // A Fence reports whether its owner may still act. It must lock the rows that say
@@ -35,7 +35,7 @@ func (db *DB) Confirm(ctx context.Context) error {
 	return db.Write(ctx, func(Tx) error { return nil })
 }
 
-// Interrupted reports whether err is an outage or a lost turn, which is no fault of the work that met it.
+// Interrupted reports whether err is an outage or a failed fence, which is no fault of the work that met it.
 func Interrupted(err error) bool {
 	return fault.Is(err, ErrUnreachable.Code) || fault.Is(err, ErrSuperseded.Code)
 }

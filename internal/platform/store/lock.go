@@ -10,7 +10,7 @@ const (
 	// Groups is held by each grouped commit. Any other transaction must take it before it changes
 	// several of the rows that grouped writes change, or the two could deadlock.
 	Groups Lock = iota + 1
-	// Replicas is held while a replica joins or is reaped.
+	// Replicas is held while a replica joins or is removed.
 	Replicas
 	migrating
 	// Characters is held while an owner's characters are counted and one is added.
@@ -19,8 +19,8 @@ const (
 
 const (
 	takeLock = "select pg_advisory_xact_lock(1734440302, $1)" // the first key is "gaun" in ASCII
-	// unhurried lifts sessionLimits for one transaction.
-	unhurried = "set local lock_timeout = 0; set local idle_in_transaction_session_timeout = 0"
+	// noTimeouts lifts sessionLimits for one transaction.
+	noTimeouts = "set local lock_timeout = 0; set local idle_in_transaction_session_timeout = 0"
 )
 
 // Lock waits for l, and holds it until tx ends. SQLite's one writer needs none.
@@ -42,7 +42,7 @@ func (db *DB) Migrating(ctx context.Context, fn func() error) error {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if _, err := tx.ExecContext(ctx, unhurried); err != nil {
+	if _, err := tx.ExecContext(ctx, noTimeouts); err != nil {
 		return err
 	}
 	if _, err := tx.ExecContext(ctx, takeLock, int32(migrating)); err != nil {

@@ -61,7 +61,7 @@ func (db *DB) migrate(ctx context.Context, format int64, log *slog.Logger) error
 
 // lockTables keeps replicas that still run from writing a row that a migration has already copied.
 // It may deadlock with them, and then lets go of what it has and tries again.
-const lockTables = unhurried + `; do $$ begin loop begin
+const lockTables = noTimeouts + `; do $$ begin loop begin
 	execute (select 'lock table ' || string_agg(quote_ident(tablename), ', ') from pg_tables
 		where schemaname = current_schema() and tablename not like 'river%' and pg_has_role(tableowner, 'usage'));
 	exit;

@@ -20,7 +20,7 @@ import (
 var ErrUnreachable = fault.New(fault.Unavailable, "database_unreachable", "the database does not answer").
 	WithHint("try again shortly")
 
-// sessionLimits keep a paused replica from holding the others up for as long as its lease.
+// sessionLimits keep a paused replica from holding the others up for as long as its membership lasts.
 // Its transactions that wait for a lock give up first, or each would inherit it in turn.
 const sessionLimits = "set lock_timeout = '2s'; set idle_in_transaction_session_timeout = '3s'"
 
@@ -30,14 +30,14 @@ func openPostgres(ctx context.Context, location string) (*DB, error) {
 		return nil, fault.New(fault.Invalid, "invalid_database_url", "the PostgreSQL URL is malformed, or names a file that cannot be read").
 			WithHint("write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded")
 	}
-	line := watchLine(&config.ConnConfig.Config)
-	pool := sql.OpenDB(connector{line: line, Connector: stdlib.GetConnector(*config.ConnConfig,
+	watchdog := startWatchdog(&config.ConnConfig.Config)
+	pool := sql.OpenDB(connector{watchdog: watchdog, Connector: stdlib.GetConnector(*config.ConnConfig,
 		stdlib.OptionAfterConnect(func(ctx context.Context, c *pgx.Conn) error {
 			_, err := c.Exec(ctx, sessionLimits)
 			return err
 		}))})
 	sizePool(pool, 16)
-	db := &DB{reader: pool, writer: pool, line: line, config: config}
+	db := &DB{reader: pool, writer: pool, watchdog: watchdog, config: config}
 	if err := pool.PingContext(ctx); err != nil {
 		_ = db.Close()
 		if cause := errors.Unwrap(err); cause != nil {
@@ -73,11 +73,11 @@ func sqlState(err error) string {
 // Reads have no other path in common.
 type connector struct {
 	driver.Connector
-	line *line
+	watchdog *connWatchdog
 }
 
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	dialing, done := c.line.whileUp(ctx)
+	dialing, done := c.watchdog.whileUp(ctx)
 	defer done()
 	opened, err := c.Connector.Connect(dialing)
 	if ctx.Err() == nil && err != nil {

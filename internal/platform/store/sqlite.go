@@ -31,7 +31,7 @@ func unusable(path string, err error) error {
 }
 
 func openSQLite(ctx context.Context, path string) (*DB, error) {
-	if err := spare(ctx, path); err != nil {
+	if err := refuseForeign(ctx, path); err != nil {
 		return nil, err
 	}
 	// SQLite would let everyone read a new file, and gives its logs the file's mode. It reports any failure itself.
@@ -63,9 +63,9 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 	return &DB{reader: reader, writer: writer}, nil
 }
 
-// spare refuses a SQLite file that is a later Gauntlet's, or another program's. Merely opening it to write would change its bytes.
-// A file that cannot be read is left to that opening, which makes one that is absent and mends one that a crash left.
-func spare(ctx context.Context, path string) error {
+// refuseForeign refuses a SQLite file that is a later Gauntlet's, or another program's. Merely opening it to write would change its bytes.
+// A file that cannot be read is left to that opening, which makes one that is absent and repairs one that a crash left.
+func refuseForeign(ctx context.Context, path string) error {
 	foreign := false
 	err := read(ctx, path, func(s source) error {
 		foreign = s.foreign

@@ -29,8 +29,8 @@ type DB struct {
 	commits        commits
 	format         int64
 
-	line   *line           // on PostgreSQL
-	config *pgxpool.Config // likewise
+	watchdog *connWatchdog   // on PostgreSQL
+	config   *pgxpool.Config // likewise
 }
 
 // Open connects to a postgres:// URL or else opens the SQLite file at that
@@ -107,7 +107,7 @@ func (db *DB) Size(ctx context.Context) (bytes int64, err error) {
 // Close closes every connection.
 func (db *DB) Close() error {
 	if db.Postgres() {
-		defer db.line.close()
+		defer db.watchdog.close()
 	}
 	return errors.Join(db.reader.Close(), db.writer.Close())
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/storetest"
@@ -162,28 +164,30 @@ func TestACopyTakesAnyTableWholeOrNothing(t *testing.T) {
 	const notes = "create table notes (note text, kept boolean not null, picture bytea);"
 	exec(t, from, notes+"insert into notes values ('a' || char(0), true, x'00ff'), (null, false, null); insert into counters values ('n', 7)")
 	exec(t, to, notes+"alter table notes add check (kept)")
-	if _, err := to.CopyFrom(t.Context(), path); err == nil {
+	if _, err := to.CopyFrom(t.Context(), path, noJobs); err == nil {
 		t.Error("a row was refused, and the copy succeeded")
 	}
 	wantCount(t, to, 0)
 
 	exec(t, to, "drop table notes;"+notes)
-	if _, err := to.CopyFrom(t.Context(), path); err != nil {
+	if _, err := to.CopyFrom(t.Context(), path, noJobs); err != nil {
 		t.Fatal(err)
 	}
 	wantCount(t, to, 7)
 	if n := storetest.Number(t, location, "select count(*) from notes where (note = 'a\uFFFD' and kept and picture = '\\x00ff') or (note is null and not kept)"); n != 2 {
 		t.Errorf("%d of 2 notes arrived as they were", n)
 	}
-	if _, err := to.CopyFrom(t.Context(), path); !fault.Is(err, "database_not_empty") {
+	if _, err := to.CopyFrom(t.Context(), path, noJobs); !fault.Is(err, "database_not_empty") {
 		t.Errorf("got %v, want database_not_empty", err)
 	}
 	exec(t, from, "insert into format_versions (version_id, is_applied) values (9999, true)")
-	if _, err := to.CopyFrom(t.Context(), path); !fault.Is(err, "database_too_new") {
+	if _, err := to.CopyFrom(t.Context(), path, noJobs); !fault.Is(err, "database_too_new") {
 		t.Errorf("got %v, want database_too_new", err)
 	}
 	exec(t, from, "delete from format_versions where version_id > 0")
-	if _, err := to.CopyFrom(t.Context(), path); !fault.Is(err, "database_format_differs") {
+	if _, err := to.CopyFrom(t.Context(), path, noJobs); !fault.Is(err, "database_format_differs") {
 		t.Errorf("got %v, want database_format_differs", err)
 	}
 }
+
+func noJobs(*sql.Tx, pgx.Tx) (store.Table, error) { return store.Table{}, nil }

@@ -73,7 +73,7 @@ func (db *DB) snapshot(ctx context.Context, fn func(*sql.Tx) error) error {
 	}
 	defer func() { _ = tx.Rollback() }()
 	if db.Postgres() {
-		if _, err := tx.ExecContext(ctx, unhurried); err != nil {
+		if _, err := tx.ExecContext(ctx, noTimeouts); err != nil {
 			return err
 		}
 	}

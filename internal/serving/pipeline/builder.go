@@ -19,7 +19,7 @@ type Builder struct {
 	Hub     hub.Config
 	Sources blob.Config // how s3:// addresses are read
 
-	builds turns
+	builds slots
 }
 
 // Storage is where artifacts are kept. They are built either by Jobs, or in Folder with LlamaQuantize.

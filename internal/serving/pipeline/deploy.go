@@ -58,7 +58,7 @@ func (r *run) engineReady(ctx context.Context, m lease.Instance) error {
 		return err
 	case d.State == fleet.Failed:
 		return fault.New(fault.Blocked, "engine_died", "the engine died, and its last log lines were: %s\nNext", d.LastError).
-			WithHint("run `gauntlet doctor` on the server, mend what the engine reports, then redeploy")
+			WithHint("run `gauntlet doctor` on the server, fix what the engine reports, then redeploy")
 	case d.Deaths > 0:
 		return job.Wait(fmt.Sprintf("%s to restart after death %d: %s", r.engineName(m), d.Deaths, d.LastError))
 	case d.Waiting != "":

@@ -18,20 +18,20 @@ import (
 // Refetch builds an artifact whose files have gone from the data folder, as after a restore, from the commit that it was
 // pinned at. No status changes, so trials go on. It waits out whatever may pass, for as long as a submission needs the weights.
 func (b *Builder) Refetch(ctx context.Context, site fleet.Site, key artifact.Key) error {
-	b.tellHolders(ctx, key, "Its weights are not in the data folder, so they are being fetched again")
-	for attempt, told := 1, fault.Code(""); ; attempt++ {
+	b.logToHolders(ctx, key, "Its weights are not in the data folder, so they are being fetched again")
+	for attempt, logged := 1, fault.Code(""); ; attempt++ {
 		err := b.rebuild(ctx, site, key)
 		cause := fault.From(err)
 		switch {
 		case err == nil:
-			b.tellHolders(ctx, key, "Its weights are back")
+			b.logToHolders(ctx, key, "Its weights are back")
 			return nil
 		case errors.Is(err, artifact.ErrBusy), cause.Kind == fault.Internal && attempt < b.Config.Attempts:
 		case cause.Kind != fault.Unavailable && cause.Kind != fault.Busy && cause.Code != fault.DiskFull.Code:
 			return err
-		case cause.Code != told:
-			told = cause.Code
-			b.tellHolders(ctx, key, "Waiting for this to pass: "+cause.Summary())
+		case cause.Code != logged:
+			logged = cause.Code
+			b.logToHolders(ctx, key, "Waiting for this to pass: "+cause.Summary())
 		}
 		if err := retry.Sleep(ctx, b.Config.Policy().Backoff(attempt)); err != nil {
 			return err
@@ -62,11 +62,11 @@ func (b *Builder) rebuild(ctx context.Context, site fleet.Site, key artifact.Key
 	if plan.Key != string(key) {
 		return fault.New(fault.Conflict, "weights_missing", "this server would not build the same weights")
 	}
-	return b.buildHere(ctx, plan, checkpoint.Reporter{Log: func(line string) { b.tellHolders(ctx, key, line) }, Progress: func(string, int64, int64) {}})
+	return b.buildHere(ctx, plan, checkpoint.Reporter{Log: func(line string) { b.logToHolders(ctx, key, line) }, Progress: func(string, int64, int64) {}})
 }
 
-// tellHolders adds a line to the log of each submission that waits for the artifact. A lost line fails nothing.
-func (b *Builder) tellHolders(ctx context.Context, key artifact.Key, line string) {
+// logToHolders adds a line to the log of each submission that waits for the artifact. A lost line fails nothing.
+func (b *Builder) logToHolders(ctx context.Context, key artifact.Key, line string) {
 	_ = b.DB.Write(ctx, func(tx store.Tx) error {
 		lockErr := lease.LockAll(ctx, tx)
 		holders, err := tx.FirmHoldersOfArtifact(ctx, string(key))

@@ -40,7 +40,7 @@ func (r *run) stressCheck(ctx context.Context) error {
 		if err := r.recordRound(ctx, result); err != nil || result.Passed {
 			return err
 		}
-		if err := r.beforeRetry(ctx, result.trouble, number < r.Config.Stress.Rounds, r.Config.Policy().Backoff(number)); err != nil {
+		if err := r.beforeRetry(ctx, result.failure, number < r.Config.Stress.Rounds, r.Config.Policy().Backoff(number)); err != nil {
 			return err
 		}
 	}
@@ -82,8 +82,8 @@ func (r *run) warmUp(ctx context.Context) error {
 
 // beforeRetry follows a failed warm-up or round. It returns nil when another should be
 // tried, a wait if the engine is restarting, and otherwise the stage's failure.
-func (r *run) beforeRetry(ctx context.Context, trouble error, triesLeft bool, delay time.Duration) error {
-	cause := fault.From(trouble)
+func (r *run) beforeRetry(ctx context.Context, failure error, triesLeft bool, delay time.Duration) error {
+	cause := fault.From(failure)
 	if fault.Retryable(cause) && triesLeft {
 		r.logf(ctx, lease.Warning, "%s, retrying in %s", cause.Message, delay)
 	} else {
@@ -95,11 +95,11 @@ func (r *run) beforeRetry(ctx context.Context, trouble error, triesLeft bool, de
 	if err := r.enginesReady(ctx); err != nil || (fault.Retryable(cause) && triesLeft) {
 		return err
 	}
-	return r.advise(cause)
+	return r.finalFailure(cause)
 }
 
-// advise makes a stress check's last trouble final, with the step that would help.
-func (r *run) advise(cause *fault.Error) error {
+// finalFailure makes a stress check's last failure final, with the step that would help.
+func (r *run) finalFailure(cause *fault.Error) error {
 	final := fault.New(fault.Blocked, "stress_check_failed", "%s", cause.Message).WithCause(cause)
 	p := r.lease.Params()
 	lower := fmt.Sprintf("lower best_of (now %d), max_input_tokens (%d) or max_output_tokens (%d)", p.BestOf, p.MaxInputTokens, p.MaxOutputTokens)

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// hopeless is the run of failures that ends a round early: thirty timeouts would take an hour.
-	hopeless = 10
+	// maxFailuresInARow is the run of failures that ends a round early: thirty timeouts would take an hour.
+	maxFailuresInARow = 10
 
 	tooSlow  fault.Code = "p95_over_limit"
 	unscored fault.Code = "unscored"
@@ -25,7 +25,7 @@ const (
 // round is the outcome of one pass over the conversations.
 type round struct {
 	lease.Stress
-	trouble  error // why it did not pass
+	failure  error // why it did not pass
 	unranked int   // the replies that were picked from several candidates with no reward
 }
 
@@ -45,14 +45,14 @@ func (r *run) stressRound(ctx context.Context, number int) round {
 
 	var seen observations
 	var requests sync.WaitGroup
-	turns := make(chan struct{}, config.Concurrency)
+	slots := make(chan struct{}, config.Concurrency)
 	for i := range config.Requests {
-		turns <- struct{}{}
-		if ctx.Err() != nil || seen.hopeless() {
+		slots <- struct{}{}
+		if ctx.Err() != nil || seen.tooManyFailures() {
 			break
 		}
 		requests.Go(func() {
-			defer func() { <-turns }()
+			defer func() { <-slots }()
 			answer, err := r.ask(ctx, stressConversation(i, r.lease.Params().MaxInputTokens))
 			if err != nil {
 				r.logf(ctx, lease.Warning, "Received unhealthy response to inference request! %s", fault.From(err).Message)
@@ -101,10 +101,10 @@ func (o *observations) add(answer reply.Reply, err error) (count int) {
 	return len(o.latencies)
 }
 
-func (o *observations) hopeless() bool {
+func (o *observations) tooManyFailures() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.failedInARow >= hopeless
+	return o.failedInARow >= maxFailuresInARow
 }
 
 // judge passes a round in which nothing failed, at most half of the replies were blank, and the 95th percentile is within its limit.
@@ -113,12 +113,12 @@ func (o *observations) judge(number int, config StressConfig) round {
 	result.Round, result.Failed, result.Empty, result.CutOff = number, o.failed, o.empty, o.cutOff
 	switch p95 := result.Percentile(95); {
 	case o.failed > 0:
-		result.trouble = fault.Prefix(fmt.Sprintf("%d of %d requests failed in round %d", o.failed, result.Requests, number), o.lastErr)
+		result.failure = fault.Prefix(fmt.Sprintf("%d of %d requests failed in round %d", o.failed, result.Requests, number), o.lastErr)
 	case o.empty*2 > result.Requests:
-		result.trouble = fault.New(fault.Invalid, "blank_replies", "%d of %d replies in round %d were blank, %s", o.empty, result.Requests, number, o.whyBlank()).
+		result.failure = fault.New(fault.Invalid, "blank_replies", "%d of %d replies in round %d were blank, %s", o.empty, result.Requests, number, o.whyBlank()).
 			WithHint("check that the formatter suits the model, that no stop word matches at once, and that max_output_tokens leaves room for a reply")
 	case config.P95Limit > 0 && p95 > config.P95Limit.Seconds():
-		result.trouble = fault.New(fault.Unavailable, tooSlow, "the 95th percentile of round %d is %.2fs, over the limit of %s", number, p95, config.P95Limit)
+		result.failure = fault.New(fault.Unavailable, tooSlow, "the 95th percentile of round %d is %.2fs, over the limit of %s", number, p95, config.P95Limit)
 	default:
 		result.Passed = true
 	}

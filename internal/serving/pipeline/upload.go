@@ -64,7 +64,7 @@ func (r *run) copyTo(ctx context.Context, site fleet.Site) error {
 	if !site.Cluster.OwnStore {
 		return nil
 	}
-	a, err := r.attendJob(ctx, r.lease.Artifact, site.Cluster.Store)
+	a, err := r.awaitJob(ctx, r.lease.Artifact, site.Cluster.Store)
 	if errors.Is(err, artifact.ErrAbsent) {
 		return r.startJob(ctx, uploader.Order{Key: string(r.lease.Artifact), To: site.Cluster.Store}, 0)
 	}
@@ -111,7 +111,7 @@ func (r *run) reuse(ctx context.Context, key artifact.Key) (artifact.Artifact, e
 	if !errors.Is(err, artifact.ErrAbsent) || r.Jobs == nil {
 		return a, err
 	}
-	if a, err = r.attendJob(ctx, key, r.Jobs.Store); err != nil {
+	if a, err = r.awaitJob(ctx, key, r.Jobs.Store); err != nil {
 		return a, err
 	}
 	r.logStored(ctx, a)

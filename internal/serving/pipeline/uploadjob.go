@@ -65,7 +65,7 @@ func (r *run) holder() string {
 	return string(encoded)
 }
 
-// startJob returns a wait, after which the stage finds the Job with [run.attendJob].
+// startJob returns a wait, after which the stage finds the Job with [run.awaitJob].
 func (r *run) startJob(ctx context.Context, order uploader.Order, disk int64) error {
 	order.Store = r.Jobs.Store
 	plain, secret, err := order.Environment()
@@ -82,9 +82,9 @@ func (r *run) startJob(ctx context.Context, order uploader.Order, disk int64) er
 	return cmp.Or[error](err, errUnderWay)
 }
 
-// attendJob returns the artifact once it is whole in the store. Until then it returns a wait
+// awaitJob returns the artifact once it is whole in the store. Until then it returns a wait
 // if a Job is at work on it, and [artifact.ErrAbsent] if one must be started. It asks the Hub nothing.
-func (r *run) attendJob(ctx context.Context, key artifact.Key, to blob.Config) (artifact.Artifact, error) {
+func (r *run) awaitJob(ctx context.Context, key artifact.Key, to blob.Config) (artifact.Artifact, error) {
 	jobs, err := r.Jobs.Cluster.Jobs(ctx)
 	seen, seenErr := r.DB.GetRelayed(ctx, string(r.lease.ID))
 	i := slices.IndexFunc(jobs, func(j kserve.JobStatus) bool { return j.Name == jobName(key, to) })

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"gauntlet/internal/platform/retry"
 )
 
 // A probe that goes unanswered for silentTicks means that the server is silent. Ticks are counted
@@ -19,88 +21,83 @@ const (
 
 var errSilent = errors.New("the server is silent")
 
-// A line is all the connections to one PostgreSQL server. TCP takes minutes to notice
-// that a peer has gone silent, so a line probes the server, and while it gets
+// A connWatchdog watches all the connections to one PostgreSQL server. TCP takes minutes to notice
+// that a peer has gone silent, so it probes the server, and while it gets
 // no answer it closes every connection and refuses new ones.
-type line struct {
+type connWatchdog struct {
 	close func()
 
-	mu    sync.Mutex
-	up    context.Context // ends when the server falls silent
-	sever context.CancelFunc
+	mu         sync.Mutex
+	up         context.Context // ends when the server falls silent
+	closeConns context.CancelFunc
 }
 
-// watchLine makes each connection that config opens part of a new line.
-func watchLine(config *pgconn.Config) *line {
+// startWatchdog watches each connection that config opens.
+func startWatchdog(config *pgconn.Config) *connWatchdog {
 	ctx, cancel := context.WithCancel(context.Background())
 	var watching sync.WaitGroup
-	l := &line{close: func() {
+	w := &connWatchdog{close: func() {
 		cancel()
 		watching.Wait()
 	}}
-	l.mark(true)
+	w.mark(true)
 	p := &probe{config: config.Copy()}
-	watching.Go(func() { l.watch(ctx, p) })
+	watching.Go(func() { w.watch(ctx, p) })
 
 	dial := config.DialFunc
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		ctx, done := l.whileUp(ctx)
+		ctx, done := w.whileUp(ctx)
 		defer done()
 		c, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return severable{c, context.AfterFunc(l.state(), func() { _ = c.Close() })}, nil
+		return watchedConn{c, context.AfterFunc(w.state(), func() { _ = c.Close() })}, nil
 	}
-	return l
+	return w
 }
 
-func (l *line) state() context.Context {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.up
+func (w *connWatchdog) state() context.Context {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.up
 }
 
-func (l *line) mark(up bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (w *connWatchdog) mark(up bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if !up {
-		l.sever()
-	} else if l.up == nil || l.up.Err() != nil {
-		l.up, l.sever = context.WithCancel(context.Background())
+		w.closeConns()
+	} else if w.up == nil || w.up.Err() != nil {
+		w.up, w.closeConns = context.WithCancel(context.Background())
 	}
 }
 
 // whileUp returns a context that also ends if the server is silent.
-func (l *line) whileUp(ctx context.Context) (_ context.Context, done func()) {
+func (w *connWatchdog) whileUp(ctx context.Context) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	forget := context.AfterFunc(l.state(), cancel)
+	forget := context.AfterFunc(w.state(), cancel)
 	return ctx, func() {
 		forget()
 		cancel()
 	}
 }
 
-func (l *line) watch(ctx context.Context, p *probe) {
-	defer p.hangUp(ctx)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(2 * probeTick):
-		}
-		if answered := p.ask(ctx); ctx.Err() == nil {
-			l.mark(answered)
+func (w *connWatchdog) watch(ctx context.Context, p *probe) {
+	defer p.close(ctx)
+	for retry.Sleep(ctx, 2*probeTick) == nil {
+		if answered := p.answers(ctx); ctx.Err() == nil {
+			w.mark(answered)
 		}
 	}
 }
 
-type severable struct {
+type watchedConn struct {
 	net.Conn
 	forget func() bool
 }
 
-func (c severable) Close() error {
+func (c watchedConn) Close() error {
 	c.forget()
 	return c.Conn.Close()
 }
@@ -111,8 +108,8 @@ type probe struct {
 	conn   *pgconn.PgConn
 }
 
-// ask reports whether the server answered. A refusal is an answer too: it keeps nobody waiting.
-func (p *probe) ask(ctx context.Context) bool {
+// answers reports whether the server answered. A refusal is an answer too: it keeps nobody waiting.
+func (p *probe) answers(ctx context.Context) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ended := make(chan error)
@@ -136,7 +133,7 @@ func (p *probe) ping(ctx context.Context) (err error) {
 	return p.conn.Ping(ctx)
 }
 
-func (p *probe) hangUp(ctx context.Context) {
+func (p *probe) close(ctx context.Context) {
 	if p.conn != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTick)
 		defer cancel()
