@@ -20,14 +20,19 @@ const (
 	System    Role = "system"
 	User      Role = "user"
 	Assistant Role = "assistant"
+	Tool      Role = "tool"
 )
 
 // ChatMessage is a message as OpenAI's protocol has it.
 type ChatMessage struct {
-	Role    Role    `json:"role"`
-	Content Content `json:"content"`
-	Name    string  `json:"name,omitempty"`
+	Role       Role       `json:"role"`
+	Content    Content    `json:"content"`
+	Name       string     `json:"name,omitempty"`
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"` // of the call that a tool's message answers
 }
+
+func (m ChatMessage) isSystem() bool { return m.Role == System || m.Role == "developer" }
 
 // Content is a message's text. In JSON it may also be a list of parts of text.
 type Content string
@@ -39,13 +44,13 @@ func (c *Content) UnmarshalJSON(data []byte) error {
 		*c = Content(text)
 		return nil
 	}
-	var parts []struct{ Type, Text string }
+	var parts []struct{ Type, Text, Refusal string }
 	if err := json.Unmarshal(data, &parts); err != nil {
 		return err
 	}
 	texts := make([]string, len(parts))
 	for i, part := range parts {
-		if texts[i] = part.Text; part.Type != "text" {
+		if texts[i] = part.Text + part.Refusal; part.Type != "text" && part.Type != "refusal" {
 			return invalidMessages("a message has a part of the type %.40q", part.Type).WithHint("send only text")
 		}
 	}
@@ -57,8 +62,8 @@ func invalidMessages(format string, args ...any) *fault.Error {
 	return fault.New(fault.Invalid, "invalid_messages", format, args...)
 }
 
-// FromChat returns the conversation that the messages hold. Those of the system before the first
-// turn are the persona, or example dialogue if they are so named. A later one is read as the user's.
+// FromChat returns the conversation that the messages hold, and keeps them as they are. For a preset, those
+// of the system before the first turn are the persona, or example dialogue if they are so named. A later one is read as the user's.
 func FromChat(messages []ChatMessage) (Conversation, error) {
 	nameOf := func(role Role, otherwise string) string {
 		if i := slices.IndexFunc(messages, func(m ChatMessage) bool { return m.Role == role && m.Name != "" }); i >= 0 {
@@ -66,22 +71,22 @@ func FromChat(messages []ChatMessage) (Conversation, error) {
 		}
 		return otherwise
 	}
-	c := Conversation{BotName: nameOf(Assistant, "Assistant"), UserName: nameOf(User, defaultUserName)}
+	c := Conversation{Messages: messages, BotName: nameOf(Assistant, "Assistant"), UserName: nameOf(User, defaultUserName)}
 	examples := map[string]string{"example_user": c.UserName, "example_assistant": c.BotName}
 	var persona, dialogue []string
 	for i, m := range messages {
-		text, system := string(m.Content), m.Role == System || m.Role == "developer"
+		text, system := string(m.Content), m.isSystem()
 		switch {
 		case system && c.ChatHistory == nil && examples[m.Name] != "":
 			dialogue = append(dialogue, examples[m.Name]+": "+text)
 		case system && c.ChatHistory == nil:
 			persona = append(persona, text)
-		case system || m.Role == User:
+		case system || m.Role == User || m.isResult():
 			c.ChatHistory = append(c.ChatHistory, Message{Message: text}) // a sender who is not the bot
 		case m.Role == Assistant:
 			c.ChatHistory = append(c.ChatHistory, Message{Sender: c.BotName, Message: text})
 		default:
-			return c, invalidMessages("messages[%d] has the role %.40q", i, m.Role).WithHint("use system, user or assistant")
+			return c, invalidMessages("messages[%d] has the role %.40q", i, m.Role).WithHint("use system, user, assistant or tool")
 		}
 	}
 	if len(messages) == 0 {
@@ -89,6 +94,22 @@ func FromChat(messages []ChatMessage) (Conversation, error) {
 	}
 	c.Memory, c.Prompt = strings.Join(persona, "\n\n"), strings.Join(dialogue, "\n")
 	return c, c.Check()
+}
+
+// Chat returns what a model with its own chat template gets, which must not be changed: the
+// messages as they were sent, or else the persona and the scene as a system message, and then the turns.
+func (c Conversation) Chat() []ChatMessage {
+	if len(c.Messages) > 0 {
+		return c.Messages
+	}
+	turns := c.Turns()
+	for i := range turns {
+		turns[i].Content = cmp.Or(turns[i].Content, silence)
+	}
+	if system := c.SystemPrompt(); system != "" {
+		return slices.Insert(turns, 0, ChatMessage{Role: System, Content: Content(system)})
+	}
+	return turns
 }
 
 // SystemPrompt is the persona and the example dialogue with their macros filled in, or "" if there is neither.

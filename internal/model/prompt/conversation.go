@@ -5,6 +5,7 @@
 package prompt
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -28,6 +29,14 @@ type Conversation struct {
 	ChatHistory []Message `json:"chat_history,omitempty"`
 	BotName     string    `json:"bot_name"`
 	UserName    string    `json:"user_name,omitempty"` // "You" when empty
+
+	// Messages are a chat exactly as an app sent it. [FromChat] derives the fields above from them.
+	Messages []ChatMessage `json:"messages,omitempty"`
+	// These are OpenAI's JSON, as it was sent.
+	Tools             json.RawMessage `json:"tools,omitempty"`
+	ToolChoice        json.RawMessage `json:"tool_choice,omitempty"`
+	ParallelToolCalls json.RawMessage `json:"parallel_tool_calls,omitempty"`
+	ResponseFormat    json.RawMessage `json:"response_format,omitempty"`
 }
 
 // Message is one turn. It is the bot's if Sender equals the bot's name, and the user's otherwise.

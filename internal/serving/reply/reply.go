@@ -20,6 +20,7 @@ import (
 type Request struct {
 	Conversation prompt.Conversation
 	Formatter    prompt.Formatter
+	Native       bool // the engine applies the model's own chat template, in place of Formatter
 	Params       recipe.GenerationParams
 	// Reward scores replies in one batch. If it is nil, their likelihood does.
 	Reward   func(ctx context.Context, replies []string) ([]float64, error)
@@ -32,6 +33,8 @@ type Request struct {
 	Raw string
 	// OnText gets the reply's text as it is made, if best_of is 1. With more, none is known before the end.
 	OnText func(string)
+	// OnThinking gets the model's thinking likewise.
+	OnThinking func(string)
 	// Count asks for [Reply.Tokens] even if the engine does not report them, which costs another call.
 	Count bool
 }
@@ -40,6 +43,9 @@ type Request struct {
 type Reply struct {
 	ModelInput   string // the prompt as rendered
 	Text         string
+	ToolCalls    []prompt.ToolCall
+	Thinking     string // what the model wrote before its reply; never for a voter or a judge
+	FinishReason FinishReason
 	Candidates   []Candidate
 	PromptTokens int
 	Tokens       int // of Text
@@ -50,6 +56,26 @@ type Reply struct {
 	// Unscored is why the reward model gave no scores. Text is then a candidate that the recipe might not have chosen.
 	Unscored error
 }
+
+// Blank reports whether the model gave no answer. A tool call is one.
+func (r Reply) Blank() bool { return r.Text == "" && len(r.ToolCalls) == 0 }
+
+// FinishReason is why a reply ended, in OpenAI's words.
+type FinishReason string
+
+// The reasons.
+const (
+	Stop      FinishReason = "stop"
+	Length    FinishReason = "length"
+	ToolCalls FinishReason = "tool_calls"
+)
+
+// The codes of faults that callers tell apart.
+const (
+	CodeTooLong           fault.Code = "context_length_exceeded"
+	CodeUnsupported       fault.Code = "unsupported" // the model cannot do what the request needs
+	CodeThinkingUsedLimit fault.Code = "thinking_used_limit"
+)
 
 // Candidate is one sample: trimmed, valid UTF-8 and without NUL.
 type Candidate struct {
@@ -82,6 +108,9 @@ func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, err
 	}
 	best := pick(reply.Candidates)
 	reply.Text, reply.CutOff = reply.Candidates[best].Text, completion.Samples[best].CutOff
+	if reply.FinishReason = Stop; reply.CutOff {
+		reply.FinishReason = Length
+	}
 	reply.Tokens = cmp.Or(max(0, completion.Samples[best].Tokens), len(completion.Samples[best].Logprobs))
 	if r.Count && reply.Tokens == 0 {
 		ids, _ := client.Encode(ctx, prompt.Segments{{Text: reply.Text, User: true}}) // no reply is lost for its count
