@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gauntlet/internal/model/checkpoint/convert"
 	"gauntlet/internal/model/checkpoint/lora"
 	"gauntlet/internal/platform/fault"
 )
@@ -88,27 +89,17 @@ func (in *inspection) baseFault(err error) error {
 	return &cause
 }
 
-// over lays the adapter's files over those of its base. Training often adds tokens
-// or a chat template, so a tokenizer that comes with the adapter replaces the base's whole.
+// over lays the adapter's files over those of its base. Training often adds tokens or a chat
+// template, so a tokenizer that comes with the adapter replaces the base's whole, and so do its templates.
 func (in *inspection) over(base files) files {
-	if in.files.has(tokenizerFile) {
-		maps.DeleteFunc(base, func(name string, _ file) bool { return slices.Contains(tokenizerFiles, name) && name != templateFile })
-	}
-	if in.files.has(tokenizerFile) && in.hasOwnTemplate() {
-		delete(base, templateFile)
-	}
-	for name, f := range in.files {
-		if name == lora.WeightsFile || slices.Contains(tokenizerFiles, name) {
+	templates, _ := convert.ReadTemplates(in) // A damaged file is reported when the merged model is read.
+	maps.DeleteFunc(base, func(name string, _ file) bool {
+		return in.files.has(tokenizerFile) && slices.Contains(tokenizerFiles, name) || templates.Default != "" && slices.Contains(templateFiles, name)
+	})
+	for _, name := range slices.Concat(tokenizerFiles, templateFiles, []string{generationFile, lora.WeightsFile}) {
+		if f, ok := in.files[name]; ok {
 			base[name] = f
 		}
 	}
 	return base
-}
-
-// hasOwnTemplate reports whether the tokenizer's settings hold a template, which a file of the base's would hide.
-func (in *inspection) hasOwnTemplate() bool {
-	var settings struct {
-		Template any `json:"chat_template"`
-	}
-	return in.ReadJSON("tokenizer_config.json", &settings) == nil && settings.Template != nil
 }

@@ -39,7 +39,7 @@ func openPrefix(ctx context.Context, config blob.Config, address string) (snapsh
 	p := prefix{folder, map[string]blob.Object{}}
 	for _, o := range objects {
 		// A trainer's folder gains checkpoints and logs, which are no change to the model at its top.
-		if pools, _ := path.Match(poolingFiles, o.Name); pools || !strings.Contains(o.Name, "/") || strings.HasSuffix(o.Name, ggufSuffix) {
+		if pools, _ := path.Match(poolingFiles, o.Name); pools || slices.Contains(namedTemplates, o.Name) || !strings.Contains(o.Name, "/") || strings.HasSuffix(o.Name, ggufSuffix) {
 			p.objects[o.Name] = o
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -77,20 +78,17 @@ func writeFile(path string, fill func(io.Writer) error) error {
 
 // syncFolder returns the size of a folder's files once they are on disk, so that a power cut cannot leave a hollow artifact.
 func syncFolder(dir string) (total int64, err error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return 0, err
-	}
-	for _, entry := range entries {
-		file, err := os.Open(filepath.Join(dir, entry.Name()))
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(path)
 		if err != nil {
-			return 0, err
+			return err
 		}
 		size, err := file.Seek(0, io.SeekEnd)
-		if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-			return 0, err
-		}
 		total += size
-	}
-	return total, nil
+		return errors.Join(err, file.Sync(), file.Close())
+	})
+	return total, err
 }

@@ -5,6 +5,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+
+	"gauntlet/internal/model/checkpoint/convert"
 )
 
 // A file is one file of a snapshot.
@@ -64,16 +66,18 @@ func (f files) vocabulary() []string {
 	return nil
 }
 
-const templateFile = "chat_template.jinja"
+// namedTemplates are those of a model's further chat templates that an engine chooses between.
+var namedTemplates = []string{convert.NamedTemplates + "/default.jinja", convert.NamedTemplates + "/tool_use.jinja"}
 
 var (
+	templateFiles  = append([]string{convert.TemplateFile, convert.ProcessorTemplateFile}, namedTemplates...)
 	tokenizerFiles = []string{
 		tokenizerFile, "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
-		"tokenizer.model", "vocab.txt", "vocab.json", "merges.txt", templateFile, "chat_template.json",
+		"tokenizer.model", "vocab.txt", "vocab.json", "merges.txt",
 	}
 	// Only listed files go beside the weights: never code, nor a second copy that vLLM would prefer.
 	otherSideFiles = []string{
-		"generation_config.json", "preprocessor_config.json", "processor_config.json", "video_preprocessor_config.json",
+		generationFile, "preprocessor_config.json", "processor_config.json", "video_preprocessor_config.json",
 		"LICENSE", "LICENSE.txt", "LICENSE.md", "NOTICE",
 	}
 	packingFiles = []string{"quantize_config.json", "quantization_config.json", "hf_quant_config.json"}
@@ -81,7 +85,7 @@ var (
 
 // sideFiles returns the files that go beside the weights, byte for byte.
 func (s *Source) sideFiles() []string {
-	names := slices.Concat(tokenizerFiles, otherSideFiles)
+	names := slices.Concat(tokenizerFiles, templateFiles, otherSideFiles)
 	if s.packing.name != unquantized {
 		names = append(names, packingFiles...)
 	}

@@ -78,10 +78,14 @@ func (in *inspection) readSettings() (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	generation, err := in.readGeneration()
+	if err != nil {
+		return nil, err
+	}
 	return &Source{
-		Facts: Facts{Architecture: architecture}, ChatTemplate: settings.ChatTemplate, name: in.name, files: in.files,
+		Facts: Facts{Architecture: architecture}, ChatTemplate: settings.Templates.Default, GenerationConfig: generation, name: in.name, files: in.files,
 		checkpoint: convert.Checkpoint{Name: in.name, Architecture: architecture, Config: in.read[configFile], Tokenizer: settings},
-	}, in.checkSize("the chat template", int64(len(settings.ChatTemplate)), maxTemplateBytes)
+	}, in.checkSize("the chat template", int64(max(len(settings.Templates.Default), len(settings.Templates.ToolUse))), maxTemplateBytes)
 }
 
 // setWeights gives a source its tensors, and all that follows from them.

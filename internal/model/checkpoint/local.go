@@ -36,7 +36,7 @@ func openFolder(path string) (snapshot, error) {
 	return f, err
 }
 
-// addAll takes the files at the top and, one folder down, an embedder's pooling or, if no safetensors are there, GGUF files.
+// addAll takes the files at the top and, one folder down, named chat templates and an embedder's pooling or, if no safetensors are there, GGUF files.
 func (f *folder) addAll() error {
 	entries, err := os.ReadDir(f.dir)
 	for _, entry := range entries {
@@ -47,7 +47,7 @@ func (f *folder) addAll() error {
 		pattern = "*/*" + ggufSuffix
 	}
 	nested, _ := fs.Glob(os.DirFS(f.dir), pattern) // the pattern is valid
-	for _, name := range nested {
+	for _, name := range append(nested, namedTemplates...) {
 		f.add(name)
 	}
 	return err

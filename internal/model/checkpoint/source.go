@@ -52,6 +52,8 @@ type Source struct {
 	Bytes int64
 	// ChatTemplate is the model's own template, in Jinja, or empty.
 	ChatTemplate string
+	// GenerationConfig is from generation_config.json, or from a GGUF file's metadata.
+	GenerationConfig GenerationConfig
 
 	name  string // a repo, or the last element of a path
 	files files

@@ -112,7 +112,7 @@ func (in *inspection) ggufs(snap snapshot) (*Source, error) {
 	}
 	s.Architecture, s.ChatTemplate = header.Strings["general.architecture"], header.Strings["tokenizer.chat_template"]
 	s.ContextLength = int(min(max(0, header.Integers[s.Architecture+".context_length"]), 1<<30))
-	s.shape = ggufShape(header, s.Architecture)
+	s.shape, s.GenerationConfig = ggufShape(header, s.Architecture), ggufGeneration(header)
 	count := countGGUF(header.Tensors)
 	s.Parameters, s.ActiveParameters = count.total, count.active(s.shape)
 

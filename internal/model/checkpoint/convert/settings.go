@@ -9,8 +9,7 @@ import (
 
 // TokenizerSettings are what a checkpoint's small files say about its tokenizer.
 type TokenizerSettings struct {
-	// ChatTemplate is the model's own template, in Jinja, or empty.
-	ChatTemplate string
+	Templates Templates
 
 	bos, eos       string
 	bosIDs, eosIDs []int
@@ -73,13 +72,12 @@ type SettingsReader interface {
 	ReadJSON(name string, v any) error
 }
 
-// ReadTokenizerSettings gathers the settings from the five files that they may be spread over.
+// ReadTokenizerSettings gathers the settings from the files that they may be spread over.
 func ReadTokenizerSettings(files SettingsReader) (TokenizerSettings, error) {
 	var named struct {
-		BOS          tokenText    `json:"bos_token"`
-		EOS          tokenText    `json:"eos_token"`
-		AddBOS       *bool        `json:"add_bos_token"`
-		ChatTemplate chatTemplate `json:"chat_template"`
+		BOS    tokenText `json:"bos_token"`
+		EOS    tokenText `json:"eos_token"`
+		AddBOS *bool     `json:"add_bos_token"`
 	}
 	type ids struct {
 		BOS oneOrMany[int] `json:"bos_token_id"`
@@ -96,18 +94,17 @@ func ReadTokenizerSettings(files SettingsReader) (TokenizerSettings, error) {
 	); err != nil {
 		return TokenizerSettings{}, err
 	}
-	if template, err := files.ReadFile("chat_template.jinja"); err == nil {
-		named.ChatTemplate = chatTemplate(template)
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	templates, err := ReadTemplates(files)
+	if err != nil {
 		return TokenizerSettings{}, err
 	}
 	return TokenizerSettings{
-		ChatTemplate: string(named.ChatTemplate),
-		bos:          string(named.BOS),
-		eos:          string(named.EOS),
-		bosIDs:       slices.Concat(model.BOS, generation.BOS, model.Text.BOS),
-		eosIDs:       slices.Concat(generation.EOS, model.EOS, model.Text.EOS),
-		addBOS:       named.AddBOS,
+		Templates: templates,
+		bos:       string(named.BOS),
+		eos:       string(named.EOS),
+		bosIDs:    slices.Concat(model.BOS, generation.BOS, model.Text.BOS),
+		eosIDs:    slices.Concat(generation.EOS, model.EOS, model.Text.EOS),
+		addBOS:    named.AddBOS,
 	}, nil
 }
 
@@ -121,25 +118,5 @@ func (t *tokenText) UnmarshalJSON(data []byte) error {
 	var token addedToken
 	err := json.Unmarshal(data, &token)
 	*t = tokenText(token.Content)
-	return err
-}
-
-// chatTemplate is a template that JSON gives as a string, or as the default in a list of named ones.
-type chatTemplate string
-
-func (c *chatTemplate) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		return json.Unmarshal(data, (*string)(c))
-	}
-	var templates []struct {
-		Name     string `json:"name"`
-		Template string `json:"template"`
-	}
-	err := json.Unmarshal(data, &templates)
-	for _, t := range templates {
-		if t.Name == "default" {
-			*c = chatTemplate(t.Template)
-		}
-	}
 	return err
 }

@@ -120,11 +120,17 @@ func (t *tokenizer) sentencePieceFields(types []tokenType) ([]gguf.Field, error)
 	return fields, nil
 }
 
+// endKeys name the tokens at which llama.cpp ends a reply.
+var endKeys = []string{"eos", "eot", "eom", "fim_pad", "fim_rep", "fim_sep"}
+
 // specialFields says which tokens begin and end a text.
 func (t *tokenizer) specialFields(s TokenizerSettings) ([]gguf.Field, error) {
 	begin, end := t.ids(s.bos, s.bosIDs), t.ids(s.eos, s.eosIDs)
 	if len(end) == 0 {
 		return nil, errors.New("neither tokenizer_config.json nor config.json names an end-of-text token in it")
+	}
+	if len(end) > len(endKeys) {
+		return nil, fmt.Errorf("%d of its tokens end a reply, and llama.cpp takes %d", len(end), len(endKeys))
 	}
 	addBOS := t.prependsBOS()
 	if s.addBOS != nil {
@@ -134,12 +140,14 @@ func (t *tokenizer) specialFields(s TokenizerSettings) ([]gguf.Field, error) {
 	if len(begin) > 0 {
 		fields = append(fields, gguf.Uint32("tokenizer.ggml.bos_token_id", begin[0]))
 	}
-	// llama.cpp has three keys for the tokens that end a reply.
-	for i, key := range []string{"eos", "eot", "eom"}[:min(len(end), 3)] {
-		fields = append(fields, gguf.Uint32("tokenizer.ggml."+key+"_token_id", end[i]))
+	for i, id := range end {
+		fields = append(fields, gguf.Uint32("tokenizer.ggml."+endKeys[i]+"_token_id", id))
 	}
-	if s.ChatTemplate != "" {
-		fields = append(fields, gguf.String("tokenizer.chat_template", s.ChatTemplate))
+	if s.Templates.Default != "" {
+		fields = append(fields, gguf.String("tokenizer.chat_template", s.Templates.Default))
+	}
+	if s.Templates.ToolUse != "" {
+		fields = append(fields, gguf.String("tokenizer.chat_template.tool_use", s.Templates.ToolUse))
 	}
 	return fields, nil
 }
