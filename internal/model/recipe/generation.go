@@ -10,9 +10,6 @@ const (
 	maxStopWordLength = 200
 )
 
-// DefaultTopK is Chaiverse's.
-const DefaultTopK = 40
-
 // resolveGeneration has Chaiverse's defaults, and limits wider than Chaiverse's.
 func resolveGeneration(s section, defaults Defaults) GenerationParams {
 	params := GenerationParams{

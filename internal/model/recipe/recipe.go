@@ -44,6 +44,7 @@ type Recipe struct {
 
 // GenerationParams says how replies are sampled.
 type GenerationParams struct {
+	// These six are about to give way to an embedded [Sampling], whose fields are pointers.
 	Temperature      float64 `json:"temperature"`
 	TopP             float64 `json:"top_p"`
 	MinP             float64 `json:"min_p"`
@@ -51,10 +52,11 @@ type GenerationParams struct {
 	PresencePenalty  float64 `json:"presence_penalty"`
 	FrequencyPenalty float64 `json:"frequency_penalty"`
 	// StoppingWords is nil while a preset is yet to bring them, and empty for none.
-	StoppingWords   []string `json:"stopping_words"`
-	MaxInputTokens  int      `json:"max_input_tokens"`
-	BestOf          int      `json:"best_of"`
-	MaxOutputTokens int      `json:"max_output_tokens"`
+	StoppingWords []string `json:"stopping_words"`
+	// Under [Recipe.Native], either limit may be 0, for none: an endpoint then has its own, and is sent no max_tokens.
+	MaxInputTokens  int `json:"max_input_tokens"`
+	BestOf          int `json:"best_of"`
+	MaxOutputTokens int `json:"max_output_tokens"`
 }
 
 // Endpoint is a server that someone else runs. Without a URL it has only a Name,
@@ -94,6 +96,17 @@ func (r Recipe) WithPreset(p prompt.Preset) Recipe {
 	return r
 }
 
+// The two values of formatter that name no preset.
+const (
+	// Native is the model's own chat template, which its engine applies.
+	Native = "native"
+	// Auto is [Native] if the model has a template. It stands in a recipe until the model has been read.
+	Auto = "auto"
+)
+
+// Native reports whether the engine applies the model's own chat template. Formatter is then nil.
+func (r Recipe) Native() bool { return r.Formatter == nil && (r.Preset == Native || r.Preset == Auto) }
+
 // OnHub reports whether ModelRepo is a repo, and so has revisions.
 func (r Recipe) OnHub() bool { return !path.IsAbs(r.ModelRepo) && !InBucket(r.ModelRepo) }
 
@@ -116,4 +129,12 @@ func (r Recipe) Subject() string {
 		return path.Base(r.Endpoint.Model)
 	}
 	return cmp.Or(r.Endpoint.Model, r.Endpoint.Name, "endpoint")
+}
+
+// Samplers returns how each token is drawn.
+func (p GenerationParams) Samplers() Sampling {
+	return Sampling{
+		Temperature: &p.Temperature, TopP: &p.TopP, MinP: &p.MinP, TopK: &p.TopK,
+		PresencePenalty: &p.PresencePenalty, FrequencyPenalty: &p.FrequencyPenalty,
+	}
 }

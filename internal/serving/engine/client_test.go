@@ -58,7 +58,7 @@ func TestEverySamplingValueIsSentZerosIncluded(t *testing.T) {
 		bodies := make(chan []byte, 1)
 		server.SetReply(func(c enginetest.Call) enginetest.Answer { bodies <- c.Body; return enginetest.Answer{} })
 		r := request(t, client)
-		r.Sampling = engine.Sampling{}
+		r.Sampling = engine.Sampling{Temperature: new(0.0)}
 		complete(t, client, r)
 
 		want := map[string]string{
@@ -205,7 +205,7 @@ func TestAnAnswerWithTooFewSamplesIsAFailure(t *testing.T) {
 	client := serving(t, engine.Target{Dialect: engine.LlamaCpp}, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"choices":[{"text":"only one"}]}`)
 	})
-	_, err := client.Complete(t.Context(), engine.Request{Prompt: []int{1}, N: 2, MaxTokens: 8, Sampling: engine.Sampling{Temperature: 1}})
+	_, err := client.Complete(t.Context(), engine.Request{Prompt: []int{1}, N: 2, MaxTokens: 8, Sampling: engine.Sampling{Temperature: new(1.0)}})
 	wantFault(t, err, fault.Unavailable, "engine_bad_answer", "not the 2 asked for")
 }
 

@@ -7,31 +7,18 @@ import (
 	"time"
 
 	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/retry"
 )
 
 const (
-	// Below this temperature every sample is the same, and vLLM refuses to draw more than one.
-	greedyTemperature = 1e-5
-
 	// maxTokenBytes is far above the mean of any real sample's tokens.
 	maxTokenBytes = 512
 
 	sweepTokens  = 2 // what a sweep itself leaves in the cache
 	sweepTimeout = 5 * time.Second
 )
-
-// Sampling says how each token is drawn. Every value is sent, so that no default
-// of the engine or of the model's repo applies.
-type Sampling struct {
-	Temperature      float64 `json:"temperature"`
-	TopP             float64 `json:"top_p"`
-	MinP             float64 `json:"min_p"`
-	TopK             int     `json:"top_k"`
-	PresencePenalty  float64 `json:"presence_penalty"`
-	FrequencyPenalty float64 `json:"frequency_penalty"`
-}
 
 // Request asks for N samples that continue one prompt.
 type Request struct {
@@ -97,7 +84,7 @@ func (c *Client) complete(ctx context.Context, r Request) (Completion, error) {
 		return Completion{}, err
 	}
 	copies := 1
-	if r.Sampling.Temperature < greedyTemperature {
+	if r.Sampling.Greedy() {
 		copies, r.N = r.N, 1
 	}
 	t, err := c.gate.enter(ctx, r.load(), r.Priority, r.maxQueueWait())
@@ -188,7 +175,7 @@ func (r Request) withTimeout(ctx context.Context) (context.Context, context.Canc
 func (c *Client) sweep(ctx context.Context, p *profile, token int) (emptied bool) {
 	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
-	everySlot := Request{Prompt: []int{token}, N: p.Slots, MaxTokens: 1, Sampling: Sampling{TopK: 1, TopP: 1}}
+	everySlot := Request{Prompt: []int{token}, N: p.Slots, MaxTokens: 1, Sampling: recipe.Greedy()}
 	_, err := c.dialect.complete(ctx, c.conn, p.Model, everySlot, stops{})
 	return err == nil
 }

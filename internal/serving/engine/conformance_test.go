@@ -189,7 +189,7 @@ func (s subject) stopWordEndsASample(t *testing.T) {
 	r := request(t, s.client)
 	// Left to open the reply itself, a real model would write a stop word first.
 	r.Prompt = tokenize(t, s.client, append(turn("Hello"), prompt.Segment{Text: "<|im_start|>assistant\n"}))
-	r.N, r.MaxTokens, r.Sampling.Temperature = 2, 12, 0
+	r.N, r.MaxTokens, r.Sampling.Temperature = 2, 12, new(0.0)
 	whole := complete(t, s.client, r)[1].Text
 	word := whole[4:7]
 	r.StopWords = []string{"####", "</s>", "<|im_start|>", "<|im_end|>", "You:", "", word}
@@ -224,7 +224,7 @@ func request(t *testing.T, c *engine.Client) engine.Request {
 	t.Helper()
 	return engine.Request{
 		Prompt: tokenize(t, c, turn("Hello")), N: 1, MaxTokens: 32,
-		Sampling: engine.Sampling{Temperature: 1, TopP: 1, TopK: 40},
+		Sampling: engine.Sampling{Temperature: new(1.0), TopP: new(1.0), MinP: new(0.0), TopK: new(40), PresencePenalty: new(0.0), FrequencyPenalty: new(0.0)},
 	}
 }
 

@@ -19,11 +19,7 @@ const (
 	// utf8Grammar allows any text. llama-server fails a whole request if one sample is not UTF-8.
 	utf8Grammar = `root ::= [\x01-\uD7FF\uE000-\U0010FFFF]*`
 	llamaTries  = 3
-	randomSeed  = -1
 )
-
-// vllmOrder is the order in which vLLM samples. llama-server would apply temperature last.
-var vllmOrder = []string{"penalties", "temperature", "min_p", "top_k", "top_p"}
 
 // transientFailures are the 500s that a second try escapes: the grammar lets a few
 // malformed bytes through, and an overfull cache is emptied by the failure itself.
@@ -102,7 +98,7 @@ func (t *llamaToken) UnmarshalJSON(data []byte) error {
 }
 
 type llamaRequest struct {
-	Sampling
+	sampling
 	streaming
 	Model           string   `json:"model,omitempty"`
 	N               int      `json:"n"`
@@ -110,12 +106,6 @@ type llamaRequest struct {
 	Stop            []string `json:"stop,omitempty"`
 	PreservedTokens []string `json:"preserved_tokens,omitempty"`
 	Logprobs        int      `json:"n_probs"`
-	Samplers        []string `json:"samplers"`
-	RepeatPenalty   float64  `json:"repeat_penalty"`
-	PenaltyWindow   int      `json:"repeat_last_n"`
-	TemperatureSpan float64  `json:"dynatemp_range"`
-	Mirostat        int      `json:"mirostat"`
-	Seed            int      `json:"seed"`
 	Grammar         string   `json:"grammar"`
 	CachePrompt     bool     `json:"cache_prompt"`
 	Prompt          []int    `json:"prompt"`
@@ -136,10 +126,9 @@ type llamaResponse struct {
 
 func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := llamaRequest{
-		Sampling: r.Sampling, streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
+		sampling: r.sampling(LlamaCpp), streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
 		Stop: essential(slices.Concat(s.words, s.markers)), PreservedTokens: s.markers,
-		Samplers: vllmOrder, RepeatPenalty: 1, PenaltyWindow: r.MaxTokens,
-		Seed: randomSeed, Grammar: utf8Grammar, CachePrompt: true,
+		Grammar: utf8Grammar, CachePrompt: true,
 	}
 	if r.Logprobs {
 		request.Logprobs = 1

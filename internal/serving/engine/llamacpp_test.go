@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
@@ -87,7 +88,7 @@ func TestMixedLoadNeverOverfillsLlamaServer(t *testing.T) {
 func TestLlamaServerSurvivesAModelThatWritesAnyToken(t *testing.T) {
 	client := engine.NewPool().Client(realEngine(t, modeltest.Llama{Tied: true}.Write(t)))
 	r := request(t, client)
-	r.N, r.MaxTokens, r.Sampling = 16, 64, engine.Sampling{Temperature: 100, TopP: 1}
+	r.N, r.MaxTokens, r.Sampling = 16, 64, engine.Sampling{Temperature: new(100.0), TopK: new(0)}.Or(recipe.Greedy())
 	for range 5 {
 		complete(t, client, r)
 	}

@@ -57,17 +57,14 @@ func (*openAI) embed(context.Context, *conn, string, [][]int) ([]indexed, error)
 }
 
 type openAIRequest struct {
+	sampling
 	streaming
-	Model            string               `json:"model"`
-	Messages         []prompt.ChatMessage `json:"messages"`
-	Temperature      float64              `json:"temperature"`
-	TopP             float64              `json:"top_p"`
-	PresencePenalty  float64              `json:"presence_penalty,omitempty"`
-	FrequencyPenalty float64              `json:"frequency_penalty,omitempty"`
-	MaxTokens        int                  `json:"max_tokens,omitempty"`
-	NewMaxTokens     int                  `json:"max_completion_tokens,omitempty"`
-	Stop             []string             `json:"stop,omitempty"`
-	Logprobs         bool                 `json:"logprobs,omitempty"`
+	Model        string               `json:"model"`
+	Messages     []prompt.ChatMessage `json:"messages"`
+	MaxTokens    int                  `json:"max_tokens,omitempty"`
+	NewMaxTokens int                  `json:"max_completion_tokens,omitempty"`
+	Stop         []string             `json:"stop,omitempty"`
+	Logprobs     bool                 `json:"logprobs,omitempty"`
 }
 
 func (o *openAI) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
@@ -106,8 +103,7 @@ var refusedStops = regexp.MustCompile(`(?i)support.*\bstop|\bstop\b.*support`)
 func (o *openAI) sample(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	const path = "/chat/completions"
 	request := openAIRequest{
-		streaming: r.streaming(), Model: model, Messages: r.Messages, Temperature: r.Sampling.Temperature, TopP: r.Sampling.TopP,
-		PresencePenalty: r.Sampling.PresencePenalty, FrequencyPenalty: r.Sampling.FrequencyPenalty,
+		streaming: r.streaming(), Model: model, Messages: r.Messages, sampling: r.sampling(OpenAI),
 		MaxTokens: r.MaxTokens, Stop: s.words[:min(len(s.words), openAIMaxStops)], Logprobs: r.Logprobs,
 	}
 	if o.newLimit.Load() {

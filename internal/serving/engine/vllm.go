@@ -72,17 +72,16 @@ func (vllm) tokenize(ctx context.Context, c *conn, model string, q tokenQuery) (
 }
 
 type vllmRequest struct {
-	Sampling
+	sampling
 	streaming
-	Model             string   `json:"model"`
-	N                 int      `json:"n"`
-	MaxTokens         int      `json:"max_tokens"`
-	Stop              []string `json:"stop,omitempty"`
-	StopTokenIDs      []int    `json:"stop_token_ids,omitempty"`
-	Logprobs          *int     `json:"logprobs,omitempty"` // how many alternatives beside the sampled token
-	RepetitionPenalty float64  `json:"repetition_penalty"`
-	AddSpecial        bool     `json:"add_special_tokens"`
-	Prompt            []int    `json:"prompt"`
+	Model        string   `json:"model"`
+	N            int      `json:"n"`
+	MaxTokens    int      `json:"max_tokens"`
+	Stop         []string `json:"stop,omitempty"`
+	StopTokenIDs []int    `json:"stop_token_ids,omitempty"`
+	Logprobs     *int     `json:"logprobs,omitempty"` // how many alternatives beside the sampled token
+	AddSpecial   bool     `json:"add_special_tokens"`
+	Prompt       []int    `json:"prompt"`
 }
 
 type vllmResponse struct {
@@ -99,8 +98,8 @@ type vllmResponse struct {
 
 func (vllm) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := vllmRequest{
-		Sampling: r.Sampling, streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
-		Stop: s.words[:min(len(s.words), vllmMaxStops)], StopTokenIDs: s.ids, RepetitionPenalty: 1,
+		sampling: r.sampling(VLLM), streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
+		Stop: s.words[:min(len(s.words), vllmMaxStops)], StopTokenIDs: s.ids,
 	}
 	if r.Logprobs {
 		request.Logprobs = new(0)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
@@ -36,8 +37,8 @@ func TestTheRequestsThatVLLMGets(t *testing.T) {
 	plain := request(t, client)
 	full, greedy := plain, plain
 	full.N, full.Logprobs, full.StopWords = 8, true, []string{"\n", "####", "You:", "User:", "Bot:", "<|im_end|>"}
-	full.Sampling = engine.Sampling{Temperature: 0.9, TopP: 0.95, MinP: 0.05, TopK: 80, PresencePenalty: 0.3, FrequencyPenalty: -0.2}
-	greedy.N, greedy.Sampling = 4, engine.Sampling{TopP: 1}
+	full.Sampling = engine.Sampling{Temperature: new(0.9), TopP: new(0.95), MinP: new(0.05), TopK: new(80), PresencePenalty: new(0.3), FrequencyPenalty: new(-0.2)}
+	greedy.N, greedy.Sampling = 4, recipe.Greedy()
 	for _, r := range []engine.Request{plain, full, greedy} {
 		complete(t, client, r)
 	}

@@ -3,6 +3,8 @@ package lease
 import (
 	"slices"
 	"strconv"
+
+	"gauntlet/internal/model/prompt"
 )
 
 // StressPercentiles are the percentiles that a stress check reports, in order.
@@ -19,6 +21,16 @@ type Stress struct {
 	Mean        float64            `json:"mean"`
 	Percentiles map[string]float64 `json:"percentiles" doc:"Keyed p5, p10, p20 … p90, p95, p99."`
 	Latencies   []float64          `json:"latencies,omitempty"`
+	// Abilities are shown in the record as a field of their own.
+	Abilities prompt.Abilities `json:"abilities,omitzero" hidden:"true"`
+}
+
+// Abilities returns what the stress check found that every reply of l can do, beyond text.
+func (l Lease) Abilities() prompt.Abilities {
+	if l.Stress == nil {
+		return prompt.Abilities{}
+	}
+	return l.Stress.Abilities
 }
 
 // Summarise returns the figures for a round in which each request took the given seconds.

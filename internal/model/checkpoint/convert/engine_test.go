@@ -11,6 +11,7 @@ import (
 
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/model/checkpoint/safetensors"
+	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet/process/processtest"
 	"gauntlet/internal/testenv"
@@ -27,7 +28,7 @@ func convertedFile(t *testing.T, m modeltest.Llama, architecture string) string 
 
 // generate has the real llama-server continue the ids 300 to 347, greedily.
 func generate(t *testing.T, path string, tokens int) engine.Sample {
-	request := engine.Request{N: 1, MaxTokens: tokens, Logprobs: true, Sampling: engine.Sampling{TopP: 1}}
+	request := engine.Request{N: 1, MaxTokens: tokens, Logprobs: true, Sampling: recipe.Greedy()}
 	for i := range 48 {
 		request.Prompt = append(request.Prompt, 300+i)
 	}
