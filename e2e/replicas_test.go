@@ -262,7 +262,7 @@ func TestAnArenaMovesToPostgresWhole(t *testing.T) {
 	wantInOrder(t, move(database), "another Gauntlet server is using", "stop it first")
 	p.signal(syscall.SIGKILL) // which leaves a running job, and the latest writes in SQLite's log
 	wantInOrder(t, move(), "no PostgreSQL URL")
-	wantInOrder(t, move(database), "Moved. Set database.url", "submissions", "3")
+	wantInOrder(t, move(database), "Moved. Set database.url", "entries", "3")
 	p.env = append(p.env, "GAUNTLET_DATABASE_URL="+database)
 	wantInOrder(t, move(), "has moved to PostgreSQL")
 

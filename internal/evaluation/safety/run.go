@@ -28,7 +28,7 @@ func (r *run) evaluate(ctx context.Context) (err error) {
 		if r.sub, r.row, err = r.read(ctx, r.DB.Queries); err != nil {
 			return err
 		}
-		if r.row.Terms != r.Config.terms() {
+		if r.row.Terms != r.Config.fingerprint() {
 			return r.startOver(ctx)
 		}
 		if r.sub.Safety.Done == len(r.Config.Set.Cases) {

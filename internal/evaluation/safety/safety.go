@@ -29,8 +29,8 @@ type Config struct {
 	Timeout    time.Duration // for failures that may pass, while no reply is judged
 }
 
-// terms identifies all that two scores must share to be compared.
-func (c Config) terms() string {
+// fingerprint identifies all that two scores must share to be compared.
+func (c Config) fingerprint() string {
 	if c.Judge != nil && c.Judge.Kind == Chat {
 		return digest([]any{c.Judge, c.Set.Version, rubric, controls})
 	}
@@ -60,7 +60,7 @@ func (e *Evaluator) trigger(ctx context.Context, tx store.Tx, s submission.Submi
 		return errNoJudge.Message + ", so family_friendly_score stays null",
 			save(ctx, tx, s.ID, submission.Safety{State: submission.Unmeasured, Reason: errNoJudge.Message})
 	case measured:
-		if last, err := tx.GetEvaluation(ctx, string(s.ID)); err != nil || last.Terms == e.Config.terms() {
+		if last, err := tx.GetEvaluation(ctx, string(s.ID)); err != nil || last.Terms == e.Config.fingerprint() {
 			return "it has a score from the same conversations and judge", err
 		}
 	}
@@ -96,7 +96,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, c account.Caller, id submissio
 
 // begin replaces a submission's last evaluation with a new one. The last one's job, if it lives, finds itself stale.
 func (e *Evaluator) begin(ctx context.Context, tx store.Tx, id submission.ID) error {
-	round, err := tx.BeginEvaluation(ctx, query.BeginEvaluationParams{SubmissionID: string(id), Terms: e.Config.terms()})
+	round, err := tx.BeginEvaluation(ctx, query.BeginEvaluationParams{SubmissionID: string(id), Terms: e.Config.fingerprint()})
 	if err != nil {
 		return err
 	}
