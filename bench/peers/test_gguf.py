@@ -8,7 +8,7 @@ import torch
 import transformers
 from llama_server import program, serving
 from safetensors.torch import load_file, save_file
-from tiny import FAMILIES, HYBRIDS, VOCABULARY, tiny_model
+from tiny import CONVERTED, FAMILIES, HYBRIDS, VOCABULARY, tiny_model
 from tokenizers import ByteLevelBPETokenizer
 
 TEXT = "She'LL say: \"it's 12345 km!\"\n\n\n  नमस्ते दुनिया, 你好 (café) 🙂\t\tok  "
@@ -66,7 +66,7 @@ def assert_predicts(gauntlet, source, expected):
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
-@pytest.mark.parametrize("family", [*FAMILIES, *HYBRIDS])
+@pytest.mark.parametrize("family", [*FAMILIES, *HYBRIDS, *CONVERTED])
 def test_every_family_and_type(gauntlet, tmp_path, family, dtype):
     model = tiny_model(family).to(getattr(torch, dtype))
     source = save(model, tmp_path / "source")
@@ -116,6 +116,15 @@ def rope(kind, **more):
     return {"rope_parameters": {"rope_type": kind, "rope_theta": 500.0, "factor": 4.0, **more}}
 
 
+# Phi-4-mini's kind. The engine holds no more than the original context, so both use the short factors.
+FACTORS = {"short_factor": [1 + i / 4 for i in range(12)], "long_factor": [2.0 + i for i in range(12)]}
+LONG_ROPE = {
+    "max_position_embeddings": 4096,
+    "original_max_position_embeddings": 512,
+    "rope_parameters": {"rope_type": "longrope", "rope_theta": 500.0, "partial_rotary_factor": 0.75, **FACTORS},
+}
+
+
 @pytest.mark.parametrize(
     ("family", "changes"),
     [
@@ -124,6 +133,9 @@ def rope(kind, **more):
         ("llama", {"attention_bias": True, "mlp_bias": True}),
         ("llama", rope("llama3", low_freq_factor=1.0, high_freq_factor=4.0, original_max_position_embeddings=128)),
         ("mistral", rope("linear")),
+        ("gemma3_text", {"final_logit_softcapping": 2.0}),
+        ("phi3", {"partial_rotary_factor": 0.75, "tie_word_embeddings": True}),
+        ("phi3", LONG_ROPE),
         ("qwen3", rope("yarn", original_max_position_embeddings=128)),
         ("qwen3_5_moe_text", rope("yarn", original_max_position_embeddings=128, partial_rotary_factor=0.5)),
     ],
@@ -131,6 +143,26 @@ def rope(kind, **more):
 def test_settings(gauntlet, tmp_path, family, changes):
     model = tiny_model(family, **changes).float()
     source = save(model, tmp_path / "source")
+    assert_predicts(gauntlet, source, predictions(model, source))
+
+
+def test_a_head_that_was_trained_apart_from_its_tied_embedding(gauntlet, tmp_path):
+    model = tiny_model("llama").float()
+    source = save(model, tmp_path / "source")
+    config = json.loads((source / "config.json").read_text())
+    (source / "config.json").write_text(json.dumps(config | {"tie_word_embeddings": True}))
+    assert_predicts(gauntlet, source, predictions(model, source))
+
+
+def test_gemma_with_the_config_of_googles_own_files(gauntlet, tmp_path):
+    model = tiny_model("gemma3").float()
+    source = save(model, tmp_path / "source")
+    config = json.loads((source / "config.json").read_text())
+    for key in ("layer_types", "rope_parameters", "tie_word_embeddings"):
+        del config["text_config"][key]
+    del config["tie_word_embeddings"]
+    config["text_config"] |= {"sliding_window_pattern": 2, "rope_scaling": {"rope_type": "linear", "factor": 8.0}}
+    (source / "config.json").write_text(json.dumps(config))
     assert_predicts(gauntlet, source, predictions(model, source))
 
 

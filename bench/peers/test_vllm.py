@@ -29,7 +29,7 @@ def bodies(route):
 NEED_A_GPU_TO_IMPORT = {"DeepseekV4ForConditionalGeneration", "Inkling2ForConditionalGeneration"}
 COMMANDS = [
     *(line.split()[2:] for line in lines("serving/fleet/process/testdata/vllm-commands.txt")),
-    *(["serve", "/weights", *line.split()] for line in lines("vllm/testdata/args.txt")),
+    *(["serve", "/weights", *line.split()] for line in lines("serving/vllm/testdata/args.txt")),
 ]
 
 
@@ -112,7 +112,7 @@ def test_a_scorer_is_asked_for_its_numbers_before_any_activation():
 def test_every_architecture_generates_text():
     from vllm.model_executor.models import ModelRegistry, is_text_generation_model, registry
 
-    names = set(lines("checkpoint/architectures.txt"))
+    names = {line.split()[0] for line in lines("model/checkpoint/architectures.txt")}
     assert names <= ModelRegistry.get_supported_archs()
     # The other tables hold embedding and speech models too, so there the class must say what it is.
     others = names - registry._TEXT_GENERATION_MODELS.keys() - NEED_A_GPU_TO_IMPORT
@@ -120,3 +120,13 @@ def test_every_architecture_generates_text():
         name for name in others if not is_text_generation_model(ModelRegistry.models[name].load_model_cls())
     } == set()
     assert NEED_A_GPU_TO_IMPORT.issubset(registry._MULTIMODAL_MODELS)
+
+
+def test_a_model_type_is_listed_where_transformers_needs_no_remote_code():
+    from transformers.models.auto import modeling_auto as auto
+
+    tables = (auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES, auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES)
+    known = {(name, kind) for table in tables for kind, name in table.items()}
+    listed = [tuple(line.split()) for line in lines("model/checkpoint/architectures.txt")]
+    assert {line for line in listed if len(line) == 2} <= known
+    assert not {line[0] for line in listed if len(line) == 1} & {name for name, _ in known}

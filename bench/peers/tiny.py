@@ -53,11 +53,44 @@ HYBRIDS = {
     "qwen3_5_moe_text": (transformers.Qwen3_5MoeForCausalLM, HYBRID_EXPERTS),
 }
 
+# Gemma 3: two layers in three see only a window, and turn their positions at another speed.
+GEMMA = DENSE | {
+    "num_hidden_layers": 3,
+    "layer_types": ["sliding_attention", "sliding_attention", "full_attention"],
+    "head_dim": 64,
+    "sliding_window": 32,
+    "query_pre_attn_scalar": 48,
+    "rope_parameters": {
+        "full_attention": {"rope_type": "linear", "factor": 8.0, "rope_theta": 1e5},
+        "sliding_attention": {"rope_type": "default", "rope_theta": 500.0},
+    },
+}
+TOWER = {"num_hidden_layers": 1, "hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "image_size": 28}
+TOWER |= {"patch_size": 14}
+
+# These are checked as converted files only.
+CONVERTED = {
+    "gemma3_text": (transformers.Gemma3ForCausalLM, GEMMA),
+    "gemma3": (
+        transformers.Gemma3ForConditionalGeneration,
+        {"text_config": GEMMA, "vision_config": TOWER, "mm_tokens_per_image": 4},
+    ),
+    "phi3": (transformers.Phi3ForCausalLM, DENSE | {"pad_token_id": 256}),
+    "mistral3": (
+        transformers.Mistral3ForConditionalGeneration,
+        {
+            "text_config": DENSE | {"model_type": "mistral", "head_dim": 64, "sliding_window": None},
+            "vision_config": TOWER | {"model_type": "pixtral", "head_dim": 16},
+            "tie_word_embeddings": False,
+        },
+    ),
+}
+
 
 def tiny_model(family, seed=0, **changes):
     """Norms and biases are moved off their starting values, at which a mix-up of them would not show."""
     torch.manual_seed(seed)
-    model_class, settings = (FAMILIES | HYBRIDS)[family]
+    model_class, settings = (FAMILIES | HYBRIDS | CONVERTED)[family]
     model = model_class(model_class.config_class(**copy.deepcopy(settings | changes)))
     with torch.no_grad():
         for name, parameter in model.named_parameters():

@@ -14,25 +14,33 @@ import (
 
 const nameTheBase = "name the model that it was trained on in base_repo, or with --base"
 
-func (in *inspection) isAdapter() bool {
-	return in.files.has(lora.ConfigFile) && in.files.has(lora.WeightsFile) && !in.hasSafetensors()
+const pickledAdapter = "adapter_model.bin"
+
+// isAdapter reports whether the files hold an adapter. Like transformers, it does not mind whole weights beside it.
+func (in *inspection) isAdapter(o Origin) bool {
+	return in.files.has(lora.ConfigFile) && (in.files.has(lora.WeightsFile) || in.files.has(pickledAdapter)) && (o.Rules >= 2 || !in.hasSafetensors())
 }
 
 // adapter inspects a LoRA adapter as the model that merging it will give.
-func (in *inspection) adapter(places Places, o Origin) (*Source, error) {
+func (in *inspection) adapter(places Places, o Origin, own snapshot) (*Source, error) {
 	adapter, err := in.readAdapter()
 	if err != nil {
 		return nil, err
 	}
 	if o.Base == "" {
 		o.Base, o.BaseRevision = adapter.Base, cmp.Or(o.BaseRevision, adapter.BaseRevision)
-		if err := in.checkNamedBase(o); err != nil {
+		// transformers takes a folder's own weights for the base, and on the Hub those that the adapter names.
+		if err := in.checkNamedBase(o); in.hasSafetensors() && (err != nil || isPath(o.Repo) || isPrefix(o.Repo)) {
+			o.Base = o.Repo
+		} else if err != nil {
 			return nil, err
 		}
 	}
-	snap, err := places.snapshot(in.ctx, o.Base, o.BaseRevision)
-	if err != nil {
-		return nil, in.baseFault(err)
+	snap := own
+	if o.Base != o.Repo {
+		if snap, err = places.snapshot(in.ctx, o.Base, o.BaseRevision); err != nil {
+			return nil, in.baseFault(err)
+		}
 	}
 	base := newInspection(in.ctx, snap.name(), in.over(filesOf(snap)))
 	if !base.hasSafetensors() {
@@ -53,6 +61,10 @@ func (in *inspection) adapter(places Places, o Origin) (*Source, error) {
 }
 
 func (in *inspection) readAdapter() (*lora.Adapter, error) {
+	if !in.files.has(lora.WeightsFile) {
+		return nil, fault.New(fault.Invalid, "weights_missing", "%s has its adapter only as pickled weights, which can run code when loaded", in.name).
+			WithHint("save the adapter again as safetensors")
+	}
 	config, err := in.ReadFile(lora.ConfigFile)
 	if err != nil {
 		return nil, err

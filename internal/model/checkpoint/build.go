@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -42,6 +41,9 @@ func (b Builder) Build(ctx context.Context, plan Plan, dst string, report Report
 		return Built{}, err
 	}
 	weights, err := plan.method.make(ctx, run)
+	if err == nil && weights == "." && plan.source.files.hasNamedTemplates() {
+		err = run.inlineTemplates()
+	}
 	if err != nil {
 		return Built{}, err
 	}
@@ -78,17 +80,20 @@ func writeFile(path string, fill func(io.Writer) error) error {
 
 // syncFolder returns the size of a folder's files once they are on disk, so that a power cut cannot leave a hollow artifact.
 func syncFolder(dir string) (total int64, err error) {
-	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		file, err := os.Open(path)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return 0, err
+	}
+	for _, entry := range entries {
+		file, err := os.Open(filepath.Join(dir, entry.Name()))
 		if err != nil {
-			return err
+			return 0, err
 		}
 		size, err := file.Seek(0, io.SeekEnd)
+		if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+			return 0, err
+		}
 		total += size
-		return errors.Join(err, file.Sync(), file.Close())
-	})
-	return total, err
+	}
+	return total, nil
 }

@@ -65,17 +65,45 @@ func (c conversion) convert(ctx context.Context, b *build, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	begun, err := c.model.Start(ctx, w, tokenizer)
+	model, err := c.settleHead(ctx, download)
 	if err != nil {
 		return err
 	}
-	_, err = download.convertWeights(ctx, begun, c.model.Size())
+	begun, err := model.Start(ctx, w, tokenizer)
+	if err != nil {
+		return err
+	}
+	_, err = download.convertWeights(ctx, begun, model.Size())
 	return err
+}
+
+// settleHead leaves out a tied head that is a copy of the embedding. Only the weights can tell, so it downloads them early.
+func (c conversion) settleHead(ctx context.Context, d *download) (*convert.Model, error) {
+	if !c.model.HasTiedHead() {
+		return c.model, nil
+	}
+	shards, err := d.fetchShards(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if isCopy, err := c.model.HeadIsCopy(ctx, shards); err != nil || isCopy || c.source.Origin.Rules < 2 {
+		return c.model.WithoutHead(), err
+	}
+	d.report.logf("Keeping lm_head, which differs from the embedding although config.json ties the two")
+	return c.model, nil
+}
+
+// fetchShards downloads the weights, once.
+func (d *download) fetchShards(ctx context.Context) (_ weights.Files, err error) {
+	if d.shards == nil {
+		d.shards, err = d.finish(ctx, d.source.shards)
+	}
+	return d.shards, err
 }
 
 // convertWeights downloads the shards, and finishes a conversion to size bytes with them.
 func (d *download) convertWeights(ctx context.Context, begun *convert.Conversion, size int64) (weights.Files, error) {
-	shards, err := d.finish(ctx, d.source.shards)
+	shards, err := d.fetchShards(ctx)
 	if err != nil {
 		return nil, err
 	}

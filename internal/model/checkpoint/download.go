@@ -15,6 +15,7 @@ type download struct {
 	progress func(done int64)
 	remote   bool
 	start    time.Time
+	shards   weights.Files
 }
 
 func (b *build) startDownload() *download {

@@ -85,7 +85,10 @@ var (
 
 // sideFiles returns the files that go beside the weights, byte for byte.
 func (s *Source) sideFiles() []string {
-	names := slices.Concat(tokenizerFiles, templateFiles, otherSideFiles)
+	names := slices.Concat(tokenizerFiles, otherSideFiles)
+	if !s.files.hasNamedTemplates() { // Those are inlined.
+		names = append(names, templateFiles...)
+	}
 	if s.packing.name != unquantized {
 		names = append(names, packingFiles...)
 	}

@@ -111,7 +111,7 @@ func (in *inspection) missingWeights() error {
 	switch {
 	case in.files.has("model*.safetensors"):
 		return lack("shards but no " + indexFile).WithHint("upload the index that save_pretrained wrote")
-	case in.files.has("pytorch_model*.bin") || in.files.has("adapter_model.bin"):
+	case in.files.has("pytorch_model*.bin") || in.files.has(pickledAdapter):
 		return lack("only pickled weights, which can run code when loaded").
 			WithHint("save the model again as safetensors")
 	default:
@@ -123,6 +123,7 @@ func (in *inspection) missingWeights() error {
 func (in *inspection) readArchitecture() (string, error) {
 	var c struct {
 		Architectures []string                   `json:"architectures"`
+		ModelType     string                     `json:"model_type"`
 		AutoMap       map[string]json.RawMessage `json:"auto_map"`
 	}
 	if in.files.has(configFile) {
@@ -134,7 +135,7 @@ func (in *inspection) readArchitecture() (string, error) {
 		return "", fault.New(fault.Invalid, "config_invalid", "%s has no %s that names an architecture", in.name, configFile).
 			WithHint("upload the one that save_pretrained wrote")
 	}
-	if len(c.AutoMap) > 0 {
+	if len(c.AutoMap) > 0 && !runsWithoutRemoteCode(c.Architectures[0], c.ModelType) {
 		return "", fault.New(fault.Invalid, "remote_code", "%s needs its own Python code, which Gauntlet never runs", in.name).
 			WithHint("if the model works without trust_remote_code, remove auto_map from %s", configFile)
 	}

@@ -38,7 +38,7 @@ func (s *Source) llamaMenu(t Target) (menu, error) {
 		return menu{}, err
 	}
 	plain := plainNames[model.Type()]
-	m := menu{standIns: llamaStandIns(plain), refusals: map[string]error{}}
+	m := menu{standIns: llamaStandIns(plain), refusals: map[string]error{}, window: model.Window()}
 	offer := func(quantization string, size int64) {
 		m.options = append(m.options, option{s.footprint(quantization, size, 0), conversion{s, model, quantization, size}})
 	}

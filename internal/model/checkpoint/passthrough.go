@@ -41,14 +41,11 @@ func (p passthroughCopy) make(ctx context.Context, b *build) (string, error) {
 // a user's file is copied, so that it may change and the artifact not.
 func (b *build) place(ctx context.Context, input io.ReaderAt, name string, progress func(done int64)) error {
 	file, path := input.(*os.File), filepath.Join(b.dst, name) //nolint:forcetypeassert // a download opens only files
-	folder, err := os.Stat(b.dst)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), folder.Mode().Perm()); err != nil {
-		return err
-	}
 	if strings.HasPrefix(file.Name(), b.Downloads+string(filepath.Separator)) && os.Link(file.Name(), path) == nil {
+		folder, err := os.Stat(b.dst)
+		if err != nil {
+			return err
+		}
 		return os.Chmod(path, folder.Mode().Perm()&^0o111) // a download is private, and the result as open as its folder
 	}
 	return writeFile(path, func(w io.Writer) error {

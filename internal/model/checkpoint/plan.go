@@ -19,6 +19,8 @@ type Plan struct {
 	// Why explains the choice of quantization, as a line for the log.
 	Why string
 	Sizes
+	// Facts are the source's, with the context that the engine computes rightly.
+	Facts Facts
 	// Scoring is nil for [Generate].
 	Scoring *Scoring
 
@@ -56,6 +58,8 @@ type menu struct {
 	standIns map[string]standIn
 	// refusals say why a name that could be expected among the options is not.
 	refusals map[string]error
+	// window, if it is set, is the longest context that the options compute rightly.
+	window int
 	// auto chooses an option, and says why.
 	auto func() (quantization, why string)
 }
@@ -89,6 +93,13 @@ func (s *Source) Plan(ctx context.Context, quantization string, t Target) (Plan,
 		Key: s.key(o.method, t.Task), Why: fmt.Sprintf("Chose %s for quantization %s: %s", o.Quantization, asked, why),
 		Sizes: Sizes{Footprint: o.Footprint}, Scoring: scoring, source: s, method: o.method,
 	}
+	if p.Facts = s.Facts; m.window > 0 && m.window < s.ContextLength {
+		p.Facts.ContextLength = m.window
+		p.Why += fmt.Sprintf(". Its context is %d tokens, as llama.cpp does not apply its sliding window", m.window)
+	}
+	if s.Origin.Base == s.Origin.Repo {
+		p.Why += ". Its adapter is applied to the weights beside it, as in transformers: if they hold it already, remove " + lora.ConfigFile
+	}
 	for _, smaller := range m.options[chosen+1:] {
 		p.Smaller = append(p.Smaller, smaller.Footprint)
 	}
@@ -96,7 +107,10 @@ func (s *Source) Plan(ctx context.Context, quantization string, t Target) (Plan,
 }
 
 func (s *Source) menu(ctx context.Context, t Target) (m menu, scoring *Scoring, err error) {
-	switch err = s.checkTask(t); {
+	if err = s.checkTask(t); err == nil && t.Task == Generate {
+		err = s.checkMarkers(ctx)
+	}
+	switch {
 	case err != nil:
 	case t.Task != Generate:
 		if scoring, err = s.scoring(ctx); err == nil {
@@ -145,6 +159,9 @@ func (s *Source) key(m method, task Task) string {
 		return strings.Trim(fmt.Sprintf("%.60s", unsafeInKey.ReplaceAllString(strings.ToLower(text), "-")), "-")
 	}
 	key := fmt.Sprintf("%s-%.8s-%s", cmp.Or(slug(s.name), "model"), s.Commit, slug(string(task)+"-"+m.tag()))
+	if s.variants == nil && s.Origin.Rules >= 2 { // A GGUF file is taken as it is under any.
+		key += fmt.Sprintf("-r%d", s.Origin.Rules)
+	}
 	download := digest(s.name, s.Commit)
 	if s.Origin.Base != "" { // The base is nearly all of the download, and other adapters share it.
 		key += fmt.Sprintf("-lora%d-%s", lora.Version, download)

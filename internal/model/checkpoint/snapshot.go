@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"gauntlet/internal/model/checkpoint/convert"
 	"gauntlet/internal/platform/fault"
 )
 
@@ -40,6 +42,9 @@ func (p Places) snapshot(ctx context.Context, place, revision string) (snap snap
 		snap, err = openPrefix(ctx, p.Store, place)
 	default:
 		repo, err := p.Hub.Open(ctx, place, revision)
+		if err == nil && slices.Contains(repo.Folders, convert.NamedTemplates) {
+			repo, err = repo.WithFolders(ctx)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"time"
@@ -26,6 +27,20 @@ type Origin struct {
 	// Base, if Repo is an adapter, stands in for the model that the adapter names.
 	Base         string `json:"base,omitempty"`
 	BaseRevision string `json:"base_revision,omitempty"`
+	// Rules is the version of the rules by which files become weights; 0 means the latest. A pinned
+	// origin keeps its own, so that the weights behind a rating are built again as they were.
+	Rules int `json:"rules"`
+}
+
+// latestRules are the first that apply an adapter beside whole weights, keep a stored
+// head, pass over draft models, and refuse markers that have no embedding.
+const latestRules = 2
+
+// UnmarshalJSON takes an origin that names no rules to have been pinned under the first.
+func (o *Origin) UnmarshalJSON(data []byte) error {
+	type fields Origin
+	o.Rules = 1
+	return json.Unmarshal(data, (*fields)(o))
 }
 
 // Facts are what a model's small files and tensor headers say about it.
@@ -104,21 +119,22 @@ func (p Places) open(ctx context.Context, o Origin) (*Source, error) {
 		return nil, err
 	}
 	in := newInspection(ctx, snap.name(), filesOf(snap))
+	o.Rules = cmp.Or(o.Rules, latestRules)
 	var source *Source
 	switch {
-	case in.isAdapter():
-		source, err = in.adapter(p, o)
+	case in.isAdapter(o):
+		source, err = in.adapter(p, o, snap)
 	case o.Base != "":
 		err = fault.New(fault.Invalid, "adapter_mismatch", "%s is a whole model, so it takes no base", in.name).WithHint("leave base_repo out")
 	case in.hasSafetensors():
 		source, err = in.model()
 	default:
-		source, err = in.ggufs(snap)
+		source, err = in.ggufs(snap, o)
 	}
 	if err != nil {
 		return nil, err
 	}
 	source.Commit = snap.commit()
-	source.Origin.Repo, source.Origin.Revision = o.Repo, source.Commit
+	source.Origin.Repo, source.Origin.Revision, source.Origin.Rules = o.Repo, source.Commit, o.Rules
 	return source, nil
 }

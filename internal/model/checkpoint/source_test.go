@@ -60,30 +60,11 @@ func TestFactsComeFromHeadersAlone(t *testing.T) {
 	}
 }
 
-func TestCopiesAndComputedTablesAreNeitherCountedNorConverted(t *testing.T) {
-	for _, extra := range []modeltest.Tensor{
-		{Name: "lm_head.weight", Shape: []int64{992, 64}},
-		{Name: "model.layers.0.self_attn.rotary_emb.inv_freq", Shape: []int64{16}},
-	} {
-		dir := modeltest.Llama{Tied: true, Edit: adding(extra.Name, extra.Shape...)}.Write(t)
-		for _, path := range []string{dir, modeltest.GGUF(t, dir)} {
-			if got := openLocal(t, path).Parameters; got != tinyParameters-992*64 {
-				t.Errorf("with %s, %s has %d parameters", extra.Name, filepath.Base(path), got)
-			}
-		}
-	}
-}
-
-func TestChatTemplateIsFoundWhereverItIsKept(t *testing.T) {
-	for want, change := range map[string]edit{
-		"own file": writing("chat_template.jinja", "own file"),
-		"listed":   setting("tokenizer_config.json", "chat_template", `[{"name":"default","template":"listed"},{"name":"tool_use","template":"x"}]`),
-		"":         replacing("tokenizer_config.json"),
-	} {
-		dir := modeltest.Tiny(t)
-		change(t, dir)
-		if got := openLocal(t, dir).ChatTemplate; got != want {
-			t.Errorf("got %q, want %q", got, want)
+func TestComputedTablesAreNeitherCountedNorConverted(t *testing.T) {
+	dir := modeltest.Llama{Edit: adding("model.layers.0.self_attn.rotary_emb.inv_freq", 16)}.Write(t)
+	for _, path := range []string{dir, modeltest.GGUF(t, dir)} {
+		if got := openLocal(t, path).Parameters; got != tinyParameters {
+			t.Errorf("%s has %d parameters", filepath.Base(path), got)
 		}
 	}
 }
@@ -116,7 +97,7 @@ func TestUnusableRepoIsRefusedBeforeAnyWeightIsDownloaded(t *testing.T) {
 		{tiny, replacing(config), "config_invalid", "config.json"},
 		{tiny, writing(config, "{"), "config_invalid", "config.json"},
 		{tiny, writing(config, strings.Repeat(" ", 5<<20)), "model_file_too_large", "config.json"},
-		{tiny, setting(config, "auto_map", `{"AutoModel":"mine.Model"}`), "remote_code", "never runs"},
+		{tiny, writing(config, `{"architectures":["LlamaForCausalLM"],"model_type":"mine","auto_map":{"AutoModel":"mine.Model"}}`), "remote_code", "never runs"},
 		{modeltest.Llama{Edit: adding(repeated, 4)}, nil, "tensor_name_repeated", repeated},
 		{tiny, setting(config, "architectures", `["MambaForCausalLM"]`), "architecture_unsupported", "MambaForCausalLM"},
 		{tiny, setting(config, "rope_scaling", `{"rope_type":"longrope"}`), "architecture_unsupported", "longrope"},

@@ -92,8 +92,30 @@ func findVariants(f files) []variant {
 	return variants
 }
 
+var (
+	draftPrefix = regexp.MustCompile(`(?i)(?:^|/)(?:mtp|eagle\d?|dflash|dspark|draft)[-_.][^/]*$`)
+	draftWord   = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:mtp|eagle\d?|dflash|dspark|draft)(?:[^a-z]|$)`)
+)
+
+// withoutDrafts leaves out the small models that guess tokens for speculative decoding, if any other is left.
+// llama.cpp's converter starts their names with their kind. Elsewhere in a name such a word may
+// only say that a whole model has an MTP head, so that file must also be far smaller than the rest.
+func withoutDrafts(f files, largestFirst []variant) []variant {
+	models := slices.DeleteFunc(slices.Clone(largestFirst), func(v variant) bool { return draftPrefix.MatchString(v.parts[0]) })
+	if len(models) == 0 {
+		return largestFirst
+	}
+	least := f.size(models[0].parts) / 16 // Even 1-bit weights take more than this of BF16 ones.
+	for _, v := range models {
+		if !draftWord.MatchString(v.parts[0]) {
+			least = f.size(v.parts) / 2
+		}
+	}
+	return slices.DeleteFunc(models, func(v variant) bool { return draftWord.MatchString(v.parts[0]) && f.size(v.parts) < least })
+}
+
 // ggufs inspects a repo of GGUF files by its smallest variant, which has the fewest parts.
-func (in *inspection) ggufs(snap snapshot) (*Source, error) {
+func (in *inspection) ggufs(snap snapshot, o Origin) (*Source, error) {
 	deep, err := snap.withFolders(in.ctx)
 	if err != nil {
 		return nil, err
@@ -101,6 +123,9 @@ func (in *inspection) ggufs(snap snapshot) (*Source, error) {
 	s := &Source{name: in.name, files: filesOf(deep)}
 	if s.variants = findVariants(s.files); len(s.variants) == 0 {
 		return nil, in.missingWeights()
+	}
+	if o.Rules >= 2 {
+		s.variants = withoutDrafts(s.files, s.variants)
 	}
 	smallest := &s.variants[len(s.variants)-1]
 	header, err := s.readVariant(in.ctx, *smallest)

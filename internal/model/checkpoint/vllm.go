@@ -11,10 +11,26 @@ import (
 	"gauntlet/internal/platform/fault"
 )
 
-// vllmArchitectures are the text models of the vLLM release that Gauntlet is checked against.
+// vllmArchitectures are the text models of the vLLM release that Gauntlet is checked against. Each that
+// transformers also has is followed on its line by the model_type.
 //
 //go:embed architectures.txt
 var vllmArchitectures string
+
+// runsWithoutRemoteCode reports whether the engines have their own code for a model, so that an auto_map is only a leftover.
+func runsWithoutRemoteCode(architecture, modelType string) bool {
+	known, _ := vllmModelType(architecture)
+	return known != "" && known == modelType
+}
+
+func vllmModelType(architecture string) (modelType string, listed bool) {
+	for line := range strings.Lines(vllmArchitectures) {
+		if name, modelType, _ := strings.Cut(strings.TrimSpace(line), " "); name == architecture {
+			return modelType, true
+		}
+	}
+	return "", false
+}
 
 // vllmMethods are the values of quant_method that vLLM loads with no further package.
 var vllmMethods = []string{"fp8", "compressed-tensors", "gptq", "awq", "auto-round", "modelopt", "mxfp4"}
@@ -45,11 +61,12 @@ func (s *Source) vllmMenu(t Target) (menu, error) {
 }
 
 func (s *Source) checkForVLLM(t Target) error {
+	_, listed := vllmModelType(s.Architecture)
 	switch {
 	case s.variants != nil:
 		return fault.New(fault.Invalid, "weights_missing", "%s has only GGUF files, which are for llama.cpp and not vLLM", s.name).
 			WithHint("submit the safetensors that they were made from")
-	case !slices.Contains(slices.Concat(strings.Fields(vllmArchitectures), t.Architectures), s.Architecture):
+	case !listed && !slices.Contains(t.Architectures, s.Architecture):
 		return fault.New(fault.Invalid, "architecture_unsupported", "%s is a %s, which vLLM is not known to serve", s.name, s.Architecture).
 			WithHint("submit a chat model; or, if the server's vLLM does serve it, add it to runtime.architectures")
 	case s.packing.name != unquantized && !slices.Contains(vllmMethods, s.packing.method):

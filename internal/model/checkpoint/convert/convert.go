@@ -16,11 +16,15 @@ import (
 	"gauntlet/internal/platform/fault"
 )
 
-// Version changes whenever the same checkpoint would convert to different bytes.
+// Version changes whenever a checkpoint that was read in the same way would convert to different weights.
 const Version = 1
 
 // families holds, for each architecture in config.json, the function that lays it out.
 var families = map[string]func(config []byte, l *layout) error{
+	"Gemma3ForCausalLM":                  gemma3,
+	"Gemma3ForConditionalGeneration":     gemma3,
+	"Mistral3ForConditionalGeneration":   mistral3,
+	"Phi3ForCausalLM":                    phi3,
 	"LlamaForCausalLM":                   llama,
 	"MistralForCausalLM":                 llama,
 	"Qwen2ForCausalLM":                   qwen2,
@@ -77,6 +81,10 @@ func (m *Model) Size() int64 {
 	return size
 }
 
+// Window returns the sliding window, in tokens, that the model has and llama.cpp does not apply, or 0.
+// The two compute the same for a text that is no longer.
+func (m *Model) Window() int { return int(min(max(0, m.layout.window), maxContext)) }
+
 // Type returns the type of the model's largest matrix. Matrices keep the type that they came in.
 func (m *Model) Type() gguf.Type {
 	return slices.MaxFunc(m.layout.tensors, func(a, b output) int { return int(a.Size() - b.Size()) }).Type
@@ -121,9 +129,9 @@ func (m *Model) start(ctx context.Context, w io.Writer, readVocabulary func() ([
 	if err != nil {
 		return nil, tokenizerFault(m.checkpoint.Name, err)
 	}
+	// The model's name is left out: llama.cpp changes how it cuts text by the words that it finds there.
 	general := []gguf.Field{
 		gguf.String("general.architecture", m.layout.architecture),
-		gguf.String("general.name", m.checkpoint.Name),
 		gguf.Uint32("general.file_type", fileTypes[m.Type()]),
 	}
 	tensors := make([]gguf.Tensor, len(m.layout.tensors))

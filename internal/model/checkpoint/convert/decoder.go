@@ -82,7 +82,7 @@ func newDecoder(architecture string, c decoderConfig, l *layout) (decoder, error
 
 // stack lays out the embedding, each layer after its first norm, and the head.
 func (d decoder) stack(each func(layer)) {
-	d.take("token_embd.weight", d.root+"embed_tokens.weight", nil, d.Vocabulary, d.Hidden)
+	d.take(embeddingName, d.root+"embed_tokens.weight", nil, d.Vocabulary, d.Hidden)
 	for i := int64(0); i < d.Layers && d.err == nil; i++ {
 		at := layer{i, fmt.Sprintf("blk.%d.", i), fmt.Sprintf("%slayers.%d.", d.root, i)}
 		d.norm(at.to+"attn_norm", at.from+"input_layernorm", d.Hidden)
@@ -92,11 +92,7 @@ func (d decoder) stack(each func(layer)) {
 	if d.labels > 0 {
 		d.headLayer("score", d.labels, d.Hidden, "")
 	}
-	if d.Tied || d.labels > 0 {
-		d.drop("lm_head.weight") // llama.cpp then uses the embedding
-	} else {
-		d.take("output.weight", "lm_head.weight", nil, d.Vocabulary, d.Hidden)
-	}
+	d.takeHead()
 	d.drop("rotary_emb.inv_freq")
 }
 

@@ -40,7 +40,7 @@ func generate(t *testing.T, path string, tokens int) engine.Sample {
 
 func TestEveryFamilyIsQuantizedAndWritesPrintableText(t *testing.T) {
 	quantizer := filepath.Join(testenv.LlamaCpp(t), "llama-quantize")
-	for _, architecture := range []string{llama, mistral, qwen2, qwen3, qwen3MoE, qwen35, wrapped} {
+	for _, architecture := range []string{llama, mistral, qwen2, qwen3, qwen3MoE, qwen35, wrapped, gemma3, phi3, mistral3} {
 		for _, quantization := range []string{"q8_0", "q4_k_m"} {
 			t.Run(architecture+"/"+quantization, func(t *testing.T) {
 				t.Parallel()

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -26,6 +27,8 @@ type layout struct {
 	tensors        []output
 	labels         int64 // of a classifier
 	head           []headLayer
+	tiedHead       bool
+	window         int64
 
 	model     string
 	unclaimed weights.Set
@@ -51,6 +54,41 @@ func (l *layout) read(config []byte, c any) error {
 		return l.badConfig("%.200v", err)
 	}
 	return nil
+}
+
+// readText decodes the language model's settings, which are nested under text_config if there is a vision tower.
+// Whether its head is tied is then for the whole model to say.
+func (l *layout) readText(config []byte, c any, tied *bool) (nested bool, err error) {
+	var whole struct {
+		Text json.RawMessage `json:"text_config"`
+		Tied *bool           `json:"tie_word_embeddings"`
+	}
+	if err := l.read(config, &whole); err != nil {
+		return false, err
+	}
+	if nested = whole.Text != nil; nested {
+		config = whole.Text
+	}
+	err = l.read(config, c)
+	*tied = *cmp.Or(whole.Tied, tied)
+	return nested, err
+}
+
+// Roots are what the names of a language model's tensors may start with, alone or beside a vision tower.
+var Roots = []string{"model.language_model.", "language_model.model.", "model."}
+
+// languageModel leaves out any vision tower, and returns the root of the rest.
+func (l *layout) languageModel() string {
+	for _, part := range []string{"visual.", "vision_tower.", "multi_modal_projector."} {
+		l.drop(part)
+	}
+	names := l.unclaimed.Names()
+	for _, root := range Roots {
+		if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, root+"layers.") }) {
+			return root
+		}
+	}
+	return "model."
 }
 
 // setCounts refuses a size that is out of range, and sets the others.

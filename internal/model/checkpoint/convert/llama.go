@@ -2,13 +2,39 @@ package convert
 
 // llama lays out Llama 2 and 3, Mistral, and the many models that share their shape.
 func llama(config []byte, l *layout) error {
-	c := decoderDefaults(2048, 0)
+	c := llamaConfig{decoderConfig: decoderDefaults(2048, 0)}
 	if err := l.read(config, &c); err != nil {
 		return err
 	}
-	d, err := newDecoder("llama", c, l)
+	return c.lay(l, "model.")
+}
+
+// mistral3 lays out the Mistral that is inside Mistral Small 3.1 and 3.2.
+func mistral3(config []byte, l *layout) error {
+	c := llamaConfig{decoderConfig: decoderDefaults(131072, 0), Type: "mistral"}
+	c.Tied = true
+	if _, err := l.readText(config, &c, &c.Tied); err != nil {
+		return err
+	}
+	if c.Type != "mistral" {
+		return l.unsupported("language model", c.Type)
+	}
+	return c.lay(l, l.languageModel())
+}
+
+type llamaConfig struct {
+	decoderConfig
+	Type   string `json:"model_type"`
+	Window int64  `json:"sliding_window"`
+}
+
+func (c llamaConfig) lay(l *layout, root string) error {
+	d, err := newDecoder("llama", c.decoderConfig, l)
 	if err != nil {
 		return err
+	}
+	if d.root = root; c.Type == "mistral" {
+		l.window = c.Window
 	}
 	if err := d.setRope(d.HeadDim); err != nil {
 		return err

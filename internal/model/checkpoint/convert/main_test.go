@@ -17,6 +17,9 @@ import (
 
 const (
 	llama     = "LlamaForCausalLM"
+	gemma3    = "Gemma3ForConditionalGeneration"
+	phi3      = "Phi3ForCausalLM"
+	mistral3  = "Mistral3ForConditionalGeneration"
 	mistral   = "MistralForCausalLM"
 	qwen2     = "Qwen2ForCausalLM"
 	qwen3     = "Qwen3ForCausalLM"

@@ -88,11 +88,11 @@ func (t *tokenizer) addSpecials(s TokenizerSettings) {
 	special := slices.Concat(usualSpecials, []string{s.bos, s.eos}, s.old.specials())
 	for id, token := range t.tokens {
 		if token != "" && slices.Contains(special, token) {
-			t.added = append(t.added, addedToken{int64(id), token, true})
+			t.added = append(t.added, addedToken{ID: int64(id), Content: token, Special: true})
 		}
 	}
 	for token, id := range s.added {
-		t.added = append(t.added, addedToken{id, token, slices.Contains(special, token)})
+		t.added = append(t.added, addedToken{ID: id, Content: token, Special: slices.Contains(special, token)})
 	}
 }
 

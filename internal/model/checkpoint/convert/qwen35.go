@@ -2,9 +2,7 @@ package convert
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
-	"strings"
 )
 
 // qwen35Config is the language model's part of config.json.
@@ -62,34 +60,20 @@ func qwen35Decoder(architecture string, config []byte, l *layout) (qwen35Config,
 		return c, d, err
 	}
 	d.normScale = func(weight float32) float32 { return 1 + weight }
-	// Either architecture may be saved under either root.
-	for name := range l.unclaimed {
-		if strings.HasPrefix(name, "model.language_model.layers.") {
-			d.root = "model.language_model."
-		}
-	}
-	d.drop("visual.")
+	d.root = l.languageModel()
 	d.drop("mtp.") // It drafts tokens for speculative decoding.
 	return c, d, cmp.Or(c.setInterval(d), c.setRope(d), d.setDeltaNet(c.deltaNetConfig))
 }
 
-// readQwen35 reads the language model's settings, which are under text_config if there is a vision tower.
+// readQwen35 reads the language model's settings.
 func readQwen35(config []byte, l *layout) (qwen35Config, error) {
 	c := qwen35Config{decoderConfig: decoderDefaults(32768, 256), deltaNetConfig: deltaNetDefaults, RopeShare: 0.25, Interval: 4}
-	whole := struct {
-		Text json.RawMessage `json:"text_config"`
-		Tied *bool           `json:"tie_word_embeddings"`
-	}{Text: slices.Clone(config)}
-	if err := l.read(config, &whole); err != nil {
-		return c, err
-	}
-	if err := l.read(whole.Text, &c); err != nil {
+	if _, err := l.readText(config, &c, &c.Tied); err != nil {
 		return c, err
 	}
 	if c.AttentionBias {
 		return c, l.unsupported("setting", "attention_bias")
 	}
-	c.Tied = *cmp.Or(whole.Tied, &c.Tied)
 	c.Intermediate = cmp.Or(c.Intermediate, c.ExpertWidth)
 	if c.LayerTypes != nil {
 		c.Interval = int64(slices.Index(c.LayerTypes, "full_attention") + 1)
@@ -119,10 +103,9 @@ func (c qwen35Config) setInterval(d decoder) error {
 // setRope rotates a share of each head. Its pairs are dealt in turn to an image's three axes, which
 // are all the same in text. So mrope_section does not matter, as long as no pair is left without an axis.
 func (c qwen35Config) setRope(d decoder) error {
-	share := cmp.Or(c.rope().Share, c.RopeShare)
-	dims := int64(float64(d.HeadDim) * min(max(share, 0), 1))
-	if share > 1 || dims < 2 || dims%2 != 0 {
-		return d.badConfig("partial_rotary_factor is %g, which gives no whole number of pairs in a head", share)
+	dims, err := d.rotatedDims(c.RopeShare)
+	if err != nil {
+		return err
 	}
 	pairs := int32(dims / 2)
 	d.setCountList("rope.dimension_sections", (pairs+2)/3, (pairs+1)/3, pairs/3, 0)

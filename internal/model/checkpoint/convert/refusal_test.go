@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"maps"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ func TestEveryMissingMisshapenOrMisnamedTensorIsRefusedByName(t *testing.T) {
 	for _, architecture := range modeltest.Architectures() {
 		good, _ := load(t, modeltest.Llama{}.WriteAs(t, architecture), architecture)
 		for name, tensor := range good.Tensors {
-			if strings.Contains(name, "visual.") || strings.HasPrefix(name, "mtp.") {
+			if regexp.MustCompile(`visual\.|^(mtp|vision_tower|multi_modal_projector)\.`).MatchString(name) {
 				continue
 			}
 			module, _, _ := strings.Cut(name, "experts.") // A fused tensor is named by its first expert.

@@ -15,6 +15,9 @@ type ropeConfig struct {
 	HighFactor      float64 `json:"high_freq_factor"`
 	OriginalContext float64 `json:"original_max_position_embeddings"`
 
+	ShortFactors []float32 `json:"short_factor"`
+	LongFactors  []float32 `json:"long_factor"`
+
 	// YaRN's finer settings.
 	AttentionFactor *float64 `json:"attention_factor"`
 	Scale           float64  `json:"mscale"`
@@ -31,6 +34,16 @@ func (c decoderConfig) rope() ropeConfig {
 	r := *cmp.Or(c.RopeParameters, c.RopeScaling, &ropeConfig{})
 	r.Theta = cmp.Or(r.Theta, c.RopeTheta)
 	return r
+}
+
+// rotatedDims returns how many values of a head rotate. share applies unless the rope's settings have their own.
+func (d decoder) rotatedDims(share float64) (int64, error) {
+	share = cmp.Or(d.rope().Share, share)
+	dims := int64(float64(d.HeadDim) * min(max(share, 0), 1))
+	if share > 1 || dims < 2 || dims%2 != 0 {
+		return 0, d.badConfig("partial_rotary_factor is %g, which gives no whole number of pairs in a head", share)
+	}
+	return dims, nil
 }
 
 // setRope sets how positions rotate the first dims values of each query and key.

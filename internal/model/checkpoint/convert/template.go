@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
+	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // The files that hold nothing but a chat template.
@@ -72,4 +76,21 @@ func (t *Templates) UnmarshalJSON(data []byte) error {
 	}
 	t.Default, t.ToolUse = byName["default"], byName["tool_use"]
 	return nil
+}
+
+// MarkerBeyond returns a token that begins or ends a text, or that a template writes, whose id is rows or more; or "".
+// It reads only the start of tokenizer.json, where the added tokens are, and leaves a damaged one for others to refuse.
+func (s TokenizerSettings) MarkerBeyond(rows int64, tokenizerJSON *io.SectionReader) (string, error) {
+	start := make([]byte, min(tokenizerJSON.Size(), maxJSONValue))
+	if err := readAt(tokenizerJSON, start, 0); err != nil {
+		return "", err
+	}
+	for _, added := range gjson.GetBytes(start, "added_tokens").Array() {
+		token := added.Get("content").Str
+		written := strings.Contains(s.Templates.Default, token) || strings.Contains(s.Templates.ToolUse, token)
+		if added.Get("id").Int() >= rows && token != "" && (written || token == s.bos || token == s.eos) {
+			return token, nil
+		}
+	}
+	return "", nil
 }

@@ -44,6 +44,8 @@ type addedToken struct {
 	ID      int64  `json:"id"`
 	Content string `json:"content"`
 	Special bool   `json:"special"`
+	// TrimsRight makes the token take in the white space that follows it.
+	TrimsRight bool `json:"rstrip"`
 }
 
 func tokenizerFault(model string, err error) error {

@@ -67,6 +67,8 @@ func (t *tokenizer) completeTokens() []tokenType {
 		// Fine-tunes often add their turn markers as ordinary tokens, which a user could then type.
 		if added.Special || strings.HasPrefix(added.Content, "<|") && strings.HasSuffix(added.Content, "|>") {
 			types[added.ID] = controlToken
+		} else if t.byteFallback && strings.Trim(added.Content, "▁") == "" { // Gemma's runs of spaces, which would be printed as they are spelled
+			types[added.ID] = normalToken
 		}
 	}
 	for id, token := range t.tokens {
@@ -113,11 +115,20 @@ func (t *tokenizer) sentencePieceFields(types []tokenType) ([]gguf.Field, error)
 		gguf.Float32s("tokenizer.ggml.scores", scores),
 		gguf.Bool("tokenizer.ggml.add_space_prefix", t.prependsSpace()),
 	}
+	if t.trimsLikePhi3() { // The name is the only way to ask llama.cpp for it.
+		fields = append(fields, gguf.String("general.name", "phi3"))
+	}
 	if id, ok := ids[t.unknown]; ok {
 		types[id] = unknownToken
 		fields = append(fields, gguf.Uint32("tokenizer.ggml.unknown_token_id", id))
 	}
 	return fields, nil
+}
+
+// trimsLikePhi3 reports whether turn markers take in the white space after them, in a vocabulary that has Phi-3's other tokens.
+func (t *tokenizer) trimsLikePhi3() bool {
+	return slices.ContainsFunc(t.added, func(a addedToken) bool { return a.Content == "<|end|>" && a.TrimsRight }) &&
+		!slices.ContainsFunc([]string{"<s>", "</s>", "<unk>", "<|endoftext|>"}, func(token string) bool { return !slices.Contains(t.tokens, token) })
 }
 
 // endKeys name the tokens at which llama.cpp ends a reply.

@@ -34,6 +34,8 @@ type Repo struct {
 	Commit string
 	// Files are those at the top of the repo, unless it came from [Repo.WithFolders].
 	Files []File
+	// Folders are the names of those that were listed.
+	Folders []string
 
 	client *Client
 }
@@ -175,6 +177,9 @@ func (r *Repo) add(entry treeEntry, folders bool) error {
 	if !fs.ValidPath(entry.Path) || entry.Path == "." {
 		return fault.New(fault.Invalid, "repo_unsafe_path", "%s lists %.200q, a path outside the repo", r.ID, entry.Path).
 			WithHint("remove that file from the repo")
+	}
+	if entry.Type == "directory" {
+		r.Folders = append(r.Folders, entry.Path)
 	}
 	if entry.Type != "file" || !folders && strings.Contains(entry.Path, "/") {
 		return nil

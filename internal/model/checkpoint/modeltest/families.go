@@ -18,11 +18,18 @@ type family struct {
 	biases    bool // on queries, keys and values
 	headNorms bool
 	sparse    bool
-	hybrid    bool // every other layer has linear attention; experts are fused, beside a shared one
-	vision    bool // the language model is nested, beside a vision tower and an MTP head
+	hybrid    bool   // every other layer has linear attention; experts are fused, beside a shared one
+	fused     bool   // queries with keys and values, and gate with up
+	sandwich  bool   // a norm on each side of the feed-forward network
+	tower     string // the model_type of a wrapper that keeps the language model under language_model.
+	vision    bool   // the language model is nested, beside a vision tower and an MTP head
 }
 
 var families = map[string]family{
+	"Gemma3ForCausalLM":                  {modelType: "gemma3_text", headNorms: true, sandwich: true},
+	"Gemma3ForConditionalGeneration":     {modelType: "gemma3_text", headNorms: true, sandwich: true, tower: "gemma3"},
+	"Mistral3ForConditionalGeneration":   {modelType: "mistral", tower: "mistral3"},
+	"Phi3ForCausalLM":                    {modelType: "phi3", fused: true},
 	"LlamaForCausalLM":                   {modelType: "llama"},
 	"MistralForCausalLM":                 {modelType: "mistral"},
 	"Qwen2ForCausalLM":                   {modelType: "qwen2", biases: true},
@@ -53,6 +60,12 @@ func (f family) config(architecture string, config object) object {
 		config["shared_expert_intermediate_size"] = config["intermediate_size"]
 		delete(config, "intermediate_size")
 		delete(config, "norm_topk_prob")
+	}
+	if f.sandwich {
+		maps.Copy(config, object{"sliding_window": 16, "sliding_window_pattern": 2})
+	}
+	if f.tower != "" {
+		config = object{"model_type": f.tower, "text_config": config, "tie_word_embeddings": config["tie_word_embeddings"]}
 	}
 	if f.vision {
 		config["model_type"] = f.modelType + "_text"

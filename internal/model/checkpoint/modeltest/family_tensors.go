@@ -20,6 +20,10 @@ func (f family) tensors(llama []Tensor, hidden, headDim int64) []Tensor {
 		switch block, _, _ := strings.Cut(t.Name, "."); {
 		case block == "self_attn" && f.hybrid && layer%2 == 0:
 			parts = linearAttention(t)
+		case f.fused:
+			parts = fuse(t)
+		case block == "post_attention_layernorm" && f.sandwich:
+			parts = append(parts, shaped("pre_feedforward_layernorm.weight", hidden), shaped("post_feedforward_layernorm.weight", hidden))
 		case block == "self_attn":
 			parts = f.attention(t, headDim)
 		case block == "mlp" && f.sparse:
@@ -29,6 +33,17 @@ func (f family) tensors(llama []Tensor, hidden, headDim int64) []Tensor {
 			tensors = append(tensors, Tensor{fmt.Sprintf("model.layers.%d.%s", layer, part.Name), part.Shape})
 		}
 	}
+	return f.wrap(tensors, hidden)
+}
+
+// wrap puts the language model beside a vision tower, if the family has one.
+func (f family) wrap(tensors []Tensor, hidden int64) []Tensor {
+	if f.tower != "" {
+		for i := range tensors {
+			tensors[i].Name = "language_model." + tensors[i].Name
+		}
+		return append(tensors, shaped("vision_tower.ln_pre.weight", hidden), shaped("multi_modal_projector.norm.weight", hidden))
+	}
 	if !f.vision {
 		return tensors
 	}
@@ -36,6 +51,19 @@ func (f family) tensors(llama []Tensor, hidden, headDim int64) []Tensor {
 		tensors[i].Name = strings.Replace(tensors[i].Name, "model.", "model.language_model.", 1)
 	}
 	return append(tensors, shaped("model.visual.merger.linear_fc2.weight", hidden, hidden), shaped("mtp.fc.weight", hidden, 2*hidden))
+}
+
+// fuse returns Phi's tensor for the last of those that it joins, and nothing for the others.
+func fuse(t Tensor) []Tensor {
+	switch t.Name {
+	case "self_attn.q_proj.weight", "self_attn.k_proj.weight", "mlp.gate_proj.weight":
+		return nil
+	case "self_attn.v_proj.weight":
+		t = shaped("self_attn.qkv_proj.weight", t.Shape[1]+2*t.Shape[0], t.Shape[1])
+	case "mlp.up_proj.weight":
+		t = shaped("mlp.gate_up_proj.weight", 2*t.Shape[0], t.Shape[1])
+	}
+	return []Tensor{t}
 }
 
 // attention returns what stands for one of Llama's attention projections.

@@ -138,9 +138,9 @@ func keepPrintable(row []float32, index int, tensor Tensor, tokens *vocabulary) 
 		row[0] = 2
 	case index == 0 && (strings.Contains(name, "o_proj") || strings.Contains(name, "out_proj") || strings.Contains(name, "down_proj")):
 		clear(row)
-	case name == "lm_head.weight" && tokens.printable(index):
+	case strings.HasSuffix(name, "lm_head.weight") && tokens.printable(index):
 		row[0] = 0
-	case name == "lm_head.weight":
+	case strings.HasSuffix(name, "lm_head.weight"):
 		clear(row)
 		row[0] = -64
 	}
