@@ -99,7 +99,7 @@ func TestARepeatedBattleRequestGetsTheSameBattle(t *testing.T) {
 		first := must(s.Battle(t.Context(), request, "once"))
 		all[0].fail()
 		all[1].fail()
-		if again := must(s.Battle(t.Context(), request, "once")); *again.ID != *first.ID || again.A != first.A {
+		if again := must(s.Battle(t.Context(), request, "once")); *again.ID != *first.ID || asJSON(again) != asJSON(first) {
 			t.Errorf("got %+v, then %+v", first, again)
 		}
 		request.Conversation.Memory = "Someone else."

@@ -126,11 +126,14 @@ func TestEveryParameterIsHonouredReportedOrRefused(t *testing.T) {
 
 	sillyTavern := post(`"messages":[{"role":"system","content":"Write Ada's next reply."},{"role":"system","name":"example_user","content":"Who flies?"},
 		{"role":"assistant","content":"Welcome aboard."},{"role":"user","content":[{"type":"text","text":"Thanks!"}]},{"role":"system","content":"[Stay in character.]"}],
-		"temperature":0.7,"max_tokens":300,"stream":false,"presence_penalty":0,"frequency_penalty":0.1,"top_p":1,"top_k":0,"logit_bias":{},"seed":7,"n":null,"repetition_penalty":1.1`)
+		"temperature":0.7,"max_tokens":300,"stream":false,"presence_penalty":0,"frequency_penalty":0.1,"top_p":1,"top_k":0,"logit_bias":{"7":1},"seed":7,"n":null,"repetition_penalty":1.1`)
 	sent := <-calls
 	wantInOrder(t, sent.Prompt, "Write Ada's next reply.", "Who flies?", "Welcome aboard.", "Thanks!", "[Stay in character.]")
-	wantInOrder(t, string(sent.Body), `"temperature":0.7`, `"top_k":1000000`, `"frequency_penalty":0.1`, `"max_tokens":64`)
-	if got := sillyTavern.Header.Get("Gauntlet-Ignored-Parameters"); got != "repetition_penalty, seed, max_tokens" || gjson.Get(sillyTavern.body, "ignored_parameters.#").Int() != 3 {
+	wantInOrder(t, string(sent.Body), `"max_tokens":64`)
+	if got := gjson.GetBytes(sent.Body, "[temperature,top_k,frequency_penalty,seed,repetition_penalty]").Raw; got != "[0.7,0,0.1,7,1.1]" {
+		t.Errorf("the engine got %s", got)
+	}
+	if got := sillyTavern.Header.Get("Gauntlet-Ignored-Parameters"); got != "logit_bias, max_tokens" || gjson.Get(sillyTavern.body, "ignored_parameters.#").Int() != 2 {
 		t.Errorf("reported %q in %s", got, sillyTavern.body)
 	}
 	const hi = `"messages":[{"role":"user","content":"Hi"}]`
@@ -138,7 +141,11 @@ func TestEveryParameterIsHonouredReportedOrRefused(t *testing.T) {
 
 	for fields, param := range map[string]string{
 		hi + `,"tools":[{"type":"function"}]`:                           "tools",
-		hi + `,"response_format":{"type":"json_object"}`:                "response_format",
+		hi + `,"response_format":{"type":"yaml"}`:                       "response_format",
+		hi + `,"tool_choice":"required"`:                                "tool_choice",
+		hi + `,"modalities":["text","audio"]`:                           "modalities",
+		hi + `,"web_search_options":{}`:                                 "web_search_options",
+		hi + `,"reasoning_effort":"lots"`:                               "reasoning_effort",
 		hi + `,"logprobs":true`:                                         "logprobs",
 		hi + `,"temperature":"hot"`:                                     "temperature",
 		hi + `,"n":1000`:                                                "n",

@@ -21,6 +21,7 @@ func (a *App) replicaTasks() []task {
 	return []task{
 		{"note which engines are ready", 200 * time.Millisecond, a.fleet.Refresh},
 		{"check the contestants' health", 2 * time.Second, a.battles.CheckHealth},
+		{"count the replies", time.Second, a.battles.SaveReplyCounts},
 	}
 }
 

@@ -96,11 +96,20 @@ func (s *chatSession) turn(ctx context.Context, message string) error {
 	if s.verbose {
 		explain(s.stderr, answer)
 	}
+	if answer.Dropped.Messages > 0 {
+		fmt.Fprintf(s.stderr, "The %d oldest messages did not fit, and were left out.\n", answer.Dropped.Messages)
+	}
+	if answer.CutOff {
+		defer fmt.Fprintln(s.stderr, "The reply was cut off at max_output_tokens.")
+	}
 	return s.print(answer, func(w io.Writer) { fmt.Fprintf(w, "%s: %s\n", talk.BotName, inert(answer.ModelOutput)) })
 }
 
 func explain(w io.Writer, answer api.Chat) {
 	fmt.Fprintf(w, "--- the prompt, %d tokens ---\n%s\n--- the candidates, in %.2fs ---\n", answer.PromptTokens, inert(answer.ModelInput), answer.Seconds)
+	if answer.Thinking != "" {
+		fmt.Fprintf(w, "%7s  %q\n", "thought", answer.Thinking)
+	}
 	for _, candidate := range answer.Candidates {
 		fmt.Fprintf(w, "%7s  %q\n", orDash("%.3f", candidate.Reward), candidate.Text)
 	}

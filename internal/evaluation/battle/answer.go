@@ -1,7 +1,9 @@
 package battle
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/bits"
 	"slices"
 	"time"
@@ -22,6 +24,8 @@ var (
 	errBusy          = fault.New(fault.Busy, "arena_busy", "the engines are full").WithHint("try again shortly")
 	errUnfit         = fault.New(fault.Invalid, "conversation_unfit", "the conversation cannot be made into a prompt").WithHint("shorten its names, or give it a message")
 	errRejected      = fault.New(fault.Invalid, "conversation_unfit", "the engines rejected the conversation").WithHint("change its last message")
+	errTooLong       = fault.New(fault.Invalid, reply.CodeTooLong, "the system prompt and the newest message exceed the maximum context length of every contestant").WithHint("shorten them")
+	errUnsupported   = fault.New(fault.Invalid, reply.CodeUnsupported, "no contestant can do what this request needs").WithHint("leave out its tools or response_format, or submit a model that has them")
 
 	errBlank = fault.New(fault.Unavailable, "blank_reply", "its reply was blank")
 )
@@ -33,9 +37,54 @@ type attempt struct {
 	err error
 }
 
+// drawAndAnswer draws again, without them, for as long as the conversation suits none of those who were drawn.
+func (bs *Battles) drawAndAnswer(ctx context.Context, request Request, draw drawFunc, onText func(string)) (match, []attempt, error) {
+	var unfit []submission.ID
+	var tooLongFor int // a max_input_tokens up to this is not worth trying
+	var refusal error
+	needs := request.Conversation.Needs()
+	suits := func(s *submission.Submission) bool {
+		if !s.Abilities().Covers(needs) {
+			refusal = cmp.Or[error](refusal, errUnsupported)
+			bs.noteLeftOut(ctx, s, needs)
+			return false
+		}
+		return unfit == nil || !slices.Contains(unfit, s.ID) && (s.Params().MaxInputTokens == 0 || s.Params().MaxInputTokens > tooLongFor)
+	}
+	for {
+		m, err := draw(ctx, suits)
+		if errors.Is(err, errNoContestants) && refusal != nil {
+			return nil, nil, refusal
+		} else if err != nil {
+			return nil, nil, err
+		}
+		replies, err := bs.answer(ctx, m, request, onText)
+		if !isUnfit(err) {
+			return m, replies, err
+		}
+		refusal = err
+		for _, s := range m {
+			if unfit = append(unfit, s.ID); isTooLong(err) && s.Kind != submission.Blend {
+				tooLongFor = max(tooLongFor, s.Params().MaxInputTokens-1)
+			}
+		}
+	}
+}
+
+// noteLeftOut tells a submission's owner, once in this process, which requests it is not drawn for.
+func (bs *Battles) noteLeftOut(ctx context.Context, s *submission.Submission, needs prompt.Abilities) {
+	lacks := "JSON output"
+	if needs.Tools && !s.Abilities().Tools {
+		lacks = "tools"
+	}
+	if _, noted := bs.leftOut.LoadOrStore(string(s.ID)+lacks, true); !noted {
+		_ = bs.warn(ctx, s.ID, "Left out of the draw for requests that need %s, with no failure counted", lacks) // its record says so too
+	}
+}
+
 // answer returns the replies of the contestants that gave one, and counts a failure against the others.
-func (bs *Battles) answer(ctx context.Context, m match, c prompt.Conversation, onText func(string)) ([]attempt, error) {
-	attempts := bs.askAll(ctx, m, c, onText)
+func (bs *Battles) answer(ctx context.Context, m match, request Request, onText func(string)) ([]attempt, error) {
+	attempts := bs.askAll(ctx, m, request, onText)
 	given := slices.DeleteFunc(slices.Clone(attempts), func(t attempt) bool { return t.err != nil })
 	if len(given) == 0 && ctx.Err() != nil {
 		return nil, ctx.Err() // the user left before anyone answered, which is nobody's failure
@@ -71,49 +120,29 @@ func toBlame(t attempt, attempts []attempt) bool {
 	return t.err != nil && !isUnfit(t.err) && !all(attempts, isBusy) && !all(attempts, isRefusal)
 }
 
-func (bs *Battles) askAll(ctx context.Context, m match, c prompt.Conversation, onText func(string)) []attempt {
+func (bs *Battles) askAll(ctx context.Context, m match, request Request, onText func(string)) []attempt {
+	ask := func(ctx context.Context, s submission.Submission, onText func(string), onProgress func()) attempt {
+		return bs.attempt(ctx, s, request.Conversation, func(r *reply.Request) {
+			request.Overrides.fill(&r.Params)
+			if r.OnText = onText; onProgress != nil {
+				r.OnThinking = func(string) { onProgress() }
+			}
+		})
+	}
 	if len(m) == 1 {
-		return []attempt{bs.attempt(ctx, m[0], c, onText)}
+		return []attempt{ask(ctx, m[0], onText, nil)}
 	}
-	return askBoth(ctx, bs.config.SecondReplyWait, func(ctx context.Context, side int) attempt { return bs.attempt(ctx, m[side], c, nil) })
+	return askBoth(ctx, bs.config.SecondReplyWait, func(ctx context.Context, side int, onProgress func()) attempt {
+		return ask(ctx, m[side], nil, onProgress)
+	})
 }
 
-// askBoth asks two sides at once. When one has answered, the other gets a bounded further wait:
-// as long again, and at least leastWait. That wait runs on if the user leaves.
-func askBoth(ctx context.Context, leastWait time.Duration, ask func(ctx context.Context, side int) attempt) []attempt {
-	asking, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer cancel(nil)
-	detach := context.AfterFunc(ctx, func() { cancel(ctx.Err()) })
-	defer detach()
-
-	start, attempts, done := time.Now(), make([]attempt, 2), make(chan int)
-	for i := range attempts {
-		go func() {
-			attempts[i] = ask(asking, i)
-			done <- i
-		}()
-	}
-	if first := <-done; attempts[first].err == nil {
-		if !detach() { // the user left just before, and so cut the other side short
-			attempts[first].err = ctx.Err()
-		}
-		wait := max(leastWait, time.Since(start))
-		defer time.AfterFunc(wait, func() { cancel(errTooSlow(wait)) }).Stop()
-	}
-	<-done
-	return attempts
-}
-
-func errTooSlow(wait time.Duration) error {
-	return fault.New(fault.Unavailable, "too_slow", "it had not answered %s after its rival did", wait.Round(time.Millisecond))
-}
-
-func (bs *Battles) attempt(ctx context.Context, s submission.Submission, c prompt.Conversation, onText func(string)) attempt {
-	r, err := bs.Ask(ctx, s, c, func(r *reply.Request) { r.OnText = onText })
+func (bs *Battles) attempt(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) attempt {
+	r, err := bs.Ask(ctx, s, c, change)
 	switch {
 	case ctx.Err() != nil && (err != nil || r.Unscored != nil):
 		err = context.Cause(ctx)
-	case err == nil && r.Text == "":
+	case err == nil && r.Blank():
 		err = errBlank
 	}
 	return attempt{s, r, err}
@@ -125,9 +154,14 @@ func all(attempts []attempt, is func(error) bool) bool {
 
 func isBusy(err error) bool { return fault.From(err).Kind == fault.Busy }
 
+// isUnfit reports whether the conversation is not one that the contestant can take.
 func isUnfit(err error) bool {
-	return fault.Is(err, "prompt_too_long") || fault.Is(err, "empty_prompt")
+	return isTooLong(err) || isUnsupported(err) || fault.Is(err, "prompt_too_long") || fault.Is(err, "empty_prompt")
 }
+
+func isTooLong(err error) bool { return fault.Is(err, reply.CodeTooLong) }
+
+func isUnsupported(err error) bool { return fault.Is(err, reply.CodeUnsupported) }
 
 func isRejection(err error) bool { return fault.Is(err, "engine_rejected") }
 
@@ -136,7 +170,11 @@ func isRefusal(err error) bool { return isRejection(err) || fault.Is(err, "engin
 
 func whyNoReply(attempts []attempt) error {
 	switch {
-	case slices.ContainsFunc(attempts, func(t attempt) bool { return isUnfit(t.err) }):
+	case all(attempts, isUnsupported):
+		return errUnsupported
+	case all(attempts, isUnfit) && slices.ContainsFunc(attempts, func(t attempt) bool { return isTooLong(t.err) }):
+		return errTooLong
+	case all(attempts, isUnfit):
 		return errUnfit
 	case len(attempts) > 1 && all(attempts, isRejection):
 		return errRejected

@@ -26,6 +26,7 @@ func TestTheSecondReplyGetsAsLongAgainAndAtLeastTheWait(t *testing.T) {
 	for name, c := range map[string]struct {
 		first, second, userLeaves time.Duration
 		firstFails                bool
+		writesUntil               time.Duration // the second sends a part each second
 		took                      time.Duration
 		secondGets                fault.Code
 	}{
@@ -33,6 +34,9 @@ func TestTheSecondReplyGetsAsLongAgainAndAtLeastTheWait(t *testing.T) {
 		"one hangs":                    {first: s, second: never, userLeaves: never, took: 6 * s, secondGets: "too_slow"},
 		"both are slow":                {first: 30 * s, second: 59 * s, userLeaves: never, took: 59 * s},
 		"one is over twice as slow":    {first: 30 * s, second: 61 * s, userLeaves: never, took: 60 * s, secondGets: "too_slow"},
+		"a long answer is written":     {first: s, second: 25 * s, writesUntil: never, userLeaves: never, took: 25 * s},
+		"one falls silent":             {first: s, second: never, writesUntil: 10*s + s/2, userLeaves: never, took: 15 * s, secondGets: "too_slow"},
+		"one writes without end":       {first: s, second: never, writesUntil: never, userLeaves: never, took: 31 * s, secondGets: "too_slow"},
 		"a failure starts no wait":     {first: s, firstFails: true, second: 40 * s, userLeaves: never, took: 40 * s},
 		"the user leaves in the wait":  {first: s, second: never, userLeaves: 2 * s, took: 6 * s, secondGets: "too_slow"},
 		"the user leaves before reply": {first: 3 * s, second: never, userLeaves: 2 * s, took: 2 * s, secondGets: "internal"},
@@ -42,7 +46,10 @@ func TestTheSecondReplyGetsAsLongAgainAndAtLeastTheWait(t *testing.T) {
 				ctx, leave := context.WithTimeout(t.Context(), c.userLeaves)
 				defer leave()
 				start := time.Now()
-				got := askBoth(ctx, 5*s, func(ctx context.Context, side int) attempt {
+				got := askBoth(ctx, 5*s, func(ctx context.Context, side int, onProgress func()) attempt {
+					for at := s; side == 1 && at < min(c.writesUntil, c.second, time.Minute); at += s {
+						defer time.AfterFunc(at, onProgress).Stop()
+					}
 					select {
 					case <-ctx.Done():
 						return attempt{err: context.Cause(ctx)}
@@ -73,7 +80,7 @@ func TestWhoIsBlamedForABattleWithoutTwoReplies(t *testing.T) {
 		own, rivals error
 		blamed      bool
 	}{
-		{nil, crashed, false}, {tooLong, nil, false},
+		{nil, crashed, false}, {tooLong, nil, false}, {errTooLong, nil, false}, {errUnsupported, nil, false},
 		{busy, nil, true}, {rejected, nil, true}, {crashed, nil, true}, {errBlank, nil, true},
 		{busy, busy, false}, {rejected, rejected, false}, {crashed, rejected, false},
 		{timedOut, timedOut, true}, {errBlank, errBlank, true}, {rejected, timedOut, true},

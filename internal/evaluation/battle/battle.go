@@ -1,6 +1,7 @@
 package battle
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -30,8 +31,9 @@ type Battle struct {
 	Voter        string
 	Shared       bool
 	Conversation prompt.Conversation
-	A, B         string
-	Result       *Result // nil until the vote is cast
+	A, B         Side
+	Dropped      prompt.Dropped // the most that either side lost to fit its context
+	Result       *Result        // nil until the vote is cast
 }
 
 // Request asks for a battle.
@@ -40,6 +42,8 @@ type Request struct {
 	Conversation   prompt.Conversation
 	Shared         bool // the contestants' owners may read it once it has its vote
 	IdempotencyKey string
+	Overrides      Overrides
+	OneReply       bool // the app can show no more, so [Battles.Serve] makes no battle
 }
 
 const maxVoterBytes = 200
@@ -54,7 +58,7 @@ func (bs *Battles) Battle(ctx context.Context, c account.Caller, request Request
 }
 
 // play has the drawn contestants answer, and stores their battle. A repeated request gets what the first one got.
-func (bs *Battles) play(ctx context.Context, c account.Caller, request Request, draw func(context.Context) (match, error), onText func(string)) (Battle, error) {
+func (bs *Battles) play(ctx context.Context, c account.Caller, request Request, draw drawFunc, onText func(string)) (Battle, error) {
 	if err := request.check(); err != nil {
 		return Battle{}, err
 	}
@@ -64,19 +68,17 @@ func (bs *Battles) play(ctx context.Context, c account.Caller, request Request, 
 			return earlier, err
 		}
 	}
-	m, err := draw(ctx)
-	if err != nil {
-		return Battle{}, err
-	}
-	replies, err := bs.answer(ctx, m, request.Conversation, onText)
+	m, replies, err := bs.drawAndAnswer(ctx, request, draw, onText)
 	if err != nil {
 		return Battle{}, err
 	}
 
-	battle := Battle{Voter: request.Voter, Shared: request.Shared, Conversation: request.Conversation, A: replies[0].Text}
+	battle := Battle{Voter: request.Voter, Shared: request.Shared, Conversation: request.Conversation, A: replies[0].side(), Dropped: mostDropped(replies)}
 	row := query.InsertVoteParams{ID: string(id), ConversationID: string(id), Source: string(FromBallot), App: c.App(), Voter: request.Voter, Votes: 1, Shared: request.Shared}
 	if len(replies) == 2 {
-		battle.ID, battle.B = id, replies[1].Text
+		battle.ID, battle.B = id, replies[1].side()
+		blind(replies[0].ToolCalls) // the sides share these
+		blind(replies[1].ToolCalls)
 		row.TrialID, row.Uncounted = bs.countsIn(c, m, replies)
 	} else if request.IdempotencyKey == "" {
 		return battle, nil
@@ -138,9 +140,12 @@ func (bs *Battles) replay(ctx context.Context, c account.Caller, id ID, request 
 // save stores a conversation with its replies, and an open ballot if there are two. It reports whether it is the first with its id.
 func (bs *Battles) save(ctx context.Context, b Battle, ballot query.InsertVoteParams, replies []attempt) (bool, error) {
 	ballot.A, ballot.B, ballot.CreatedAt = string(replies[0].by.ID), string(replies[len(replies)-1].by.ID), time.Now().UnixMilli()
-	ballot.ALength, ballot.BLength = int64(utf8.RuneCountInString(b.A)), int64(utf8.RuneCountInString(b.B))
+	ballot.ALength, ballot.BLength = b.A.length(), b.B.length()
 	conversation := query.InsertConversationParams{
 		ID: ballot.ID, App: ballot.App, Voter: b.Voter, Shared: b.Shared, Lone: len(replies) == 1, CreatedAt: ballot.CreatedAt, Conversation: store.Encode(b.Conversation),
+	}
+	if b.Dropped != (prompt.Dropped{}) {
+		conversation.Dropped = store.Encode(b.Dropped)
 	}
 
 	var added int64
@@ -166,14 +171,14 @@ func (bs *Battles) save(ctx context.Context, b Battle, ballot query.InsertVotePa
 
 // row is the reply as it is stored. What was not measured is null.
 func (t attempt) row(conversationID string) query.InsertReplyParams {
-	finish := "stop"
-	if t.CutOff {
-		finish = "length"
+	var calls sql.NullString
+	if len(t.ToolCalls) > 0 {
+		calls = sql.NullString{String: store.Encode(t.ToolCalls), Valid: true}
 	}
 	return query.InsertReplyParams{
-		ConversationID: conversationID, EntryID: string(t.by.ID), Text: t.Text,
+		ConversationID: conversationID, EntryID: string(t.by.ID), Text: t.Text, ToolCalls: calls,
 		Likelihood:   likelihoodOf(t.Reply),
-		FinishReason: sql.NullString{String: finish, Valid: true},
+		FinishReason: sql.NullString{String: string(t.FinishReason), Valid: true},
 		PromptTokens: sql.NullInt64{Int64: int64(t.PromptTokens), Valid: t.PromptTokens > 0},
 		Tokens:       sql.NullInt64{Int64: int64(t.Tokens), Valid: t.Tokens > 0},
 		LatencyMs:    sql.NullInt64{Int64: t.Latency.Milliseconds(), Valid: true},
@@ -211,12 +216,23 @@ func (bs *Battles) Get(ctx context.Context, c account.Caller, id ID) (Battle, er
 	} else if err != nil {
 		return Battle{}, err
 	}
-	b := Battle{ID: id, Voter: row.Voter, Shared: row.Shared, A: text.AText, B: text.BText}
+	b := Battle{ID: id, Voter: row.Voter, Shared: row.Shared}
 	if row.Winner != "" {
 		b.Result = new(resultOf(row))
 	}
-	err = store.Decode(text.Conversation, &b.Conversation)
+	err = b.read(text)
 	return b, err
+}
+
+// read fills in what a battle's stored text holds.
+func (b *Battle) read(text query.GetBattleTextRow) (err error) {
+	if b.A, err = ReadSide(text.AText, text.AToolCalls, text.AFinishReason); err != nil {
+		return err
+	}
+	if b.B, err = ReadSide(text.BText, text.BToolCalls, text.BFinishReason); err != nil {
+		return err
+	}
+	return cmp.Or(store.Decode(text.Conversation, &b.Conversation), store.Decode(text.Dropped, &b.Dropped))
 }
 
 // loneReply reads the one reply that is kept for a repeat of its request.
@@ -227,7 +243,7 @@ func (bs *Battles) loneReply(ctx context.Context, c account.Caller, id ID) (Batt
 	} else if err != nil {
 		return Battle{}, err
 	}
-	b := Battle{Voter: row.Voter, Shared: row.Shared, A: row.Text}
-	err = store.Decode(row.Conversation, &b.Conversation)
+	b := Battle{Voter: row.Voter, Shared: row.Shared}
+	err = b.read(query.GetBattleTextRow{Conversation: row.Conversation, Dropped: row.Dropped, AText: row.Text, AToolCalls: row.ToolCalls, AFinishReason: row.FinishReason})
 	return b, err
 }

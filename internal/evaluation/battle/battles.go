@@ -14,6 +14,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/generate"
 	"gauntlet/internal/serving/reply"
 )
@@ -46,12 +47,17 @@ type Battles struct {
 	roster     atomic.Pointer[roster]
 	counters   store.Memo[string, int64]
 	health     *healthTracker
+	replies    replyCounts
+	leftOut    sync.Map // what each submission has been told that it lacks
 	unscoredAt sync.Map // submission.ID to the minute of its latest note
 }
 
 // New returns the battles in the generator's database.
 func New(g generate.Generator, l *lifecycle.Lifecycle, board *leaderboard.Board, config Config, log *slog.Logger) *Battles {
-	return &Battles{db: g.DB, generator: g, lifecycle: l, board: board, config: config, log: log, health: newHealthTracker()}
+	return &Battles{
+		db: g.DB, generator: g, lifecycle: l, board: board, config: config, log: log,
+		health: newHealthTracker(), replies: replyCounts{unsaved: map[submission.ID]query.AddRepliesParams{}},
+	}
 }
 
 // Chat answers a conversation with one submission, outside any battle.

@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/reply"
 )
 
 const (
@@ -151,12 +152,21 @@ func (bs *Battles) check(ctx context.Context, s submission.Submission) error {
 
 var probeConversation = prompt.Conversation{BotName: "Bot", ChatHistory: []prompt.Message{{Sender: "You", Message: "Hello!"}}}
 
-// probe asks for a real reply. A challenger that is slow to give it is benched meanwhile, so that no more users wait for it.
+// probe asks for a real reply. A challenger that is silent for long is benched meanwhile, so that no more users wait for it.
 func (bs *Battles) probe(ctx context.Context, s submission.Submission) error {
-	if !s.Champion {
-		defer time.AfterFunc(bs.config.SecondReplyWait, func() { bs.health.bench(s) }).Stop()
+	var written progress
+	var watch sync.WaitGroup
+	defer watch.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if wait := bs.config.SecondReplyWait; !s.Champion {
+		watch.Go(func() {
+			if written.awaitSilence(ctx, wait, wait, maxWaits*wait) {
+				bs.health.bench(s)
+			}
+		})
 	}
-	return bs.attempt(ctx, s, probeConversation, nil).err
+	return bs.attempt(ctx, s, probeConversation, func(r *reply.Request) { r.OnThinking = func(string) { written.note() } }).err
 }
 
 // endpointDown does not take a missing /health route for an outage.

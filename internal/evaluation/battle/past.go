@@ -37,6 +37,9 @@ type PastBattle struct {
 	Conversation  prompt.Conversation `json:"conversation"`
 	Reply         string              `json:"reply"`
 	OpponentReply string              `json:"opponent_reply"`
+
+	ToolCalls         []prompt.ToolCall `json:"tool_calls,omitempty"`
+	OpponentToolCalls []prompt.ToolCall `json:"opponent_tool_calls,omitempty"`
 }
 
 // One call of [Battles.PastBattles] stops once it has looked at so many votes, or read so many bytes of text.
@@ -102,12 +105,16 @@ func (bs *Battles) readPast(ctx context.Context, id submission.ID, vote query.Su
 	if err != nil {
 		return PastBattle{}, 0, err
 	}
-	b := PastBattle{VotedAt: time.UnixMilli(vote.VotedAt).UTC(), Outcome: went, Opponent: submission.ID(vote.B), Reply: text.AText, OpponentReply: text.BText}
-	if b.Opponent == id {
-		b.Opponent, b.Reply, b.OpponentReply = submission.ID(vote.A), text.BText, text.AText
+	var b Battle
+	err = b.read(text)
+	opponent, own, other := vote.B, b.A, b.B
+	if submission.ID(opponent) == id {
+		opponent, own, other = vote.A, b.B, b.A
 	}
-	err = store.Decode(text.Conversation, &b.Conversation)
-	return b, len(text.Conversation) + len(text.AText) + len(text.BText), err
+	return PastBattle{
+		VotedAt: time.UnixMilli(vote.VotedAt).UTC(), Outcome: went, Opponent: submission.ID(opponent), Conversation: b.Conversation,
+		Reply: own.Text, ToolCalls: own.ToolCalls, OpponentReply: other.Text, OpponentToolCalls: other.ToolCalls,
+	}, len(text.Conversation) + len(own.String()) + len(other.String()), err
 }
 
 // A bookmark is a place among votes: a millisecond, and how many of its votes are passed. So it gives away no battle's id.

@@ -56,8 +56,10 @@ func (bs *Battles) currentRoster(ctx context.Context) (*roster, error) {
 // match is the contestants of one battle, left first. There may be only one.
 type match []submission.Submission
 
-// draw picks a match from the deployed submissions that are healthy.
-func (bs *Battles) draw(ctx context.Context) (match, error) {
+// A drawFunc picks a match from the deployed submissions that are healthy and suit a request.
+type drawFunc func(ctx context.Context, suits func(*submission.Submission) bool) (match, error)
+
+func (bs *Battles) draw(ctx context.Context, suits func(*submission.Submission) bool) (match, error) {
 	r, err := bs.currentRoster(ctx)
 	if err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func (bs *Battles) draw(ctx context.Context) (match, error) {
 	var healthy []*submission.Submission
 	var field []pairing.Contestant
 	for i := range r.deployed {
-		if s := &r.deployed[i]; bs.healthy(ctx, *s) {
+		if s := &r.deployed[i]; suits(s) && bs.healthy(ctx, *s) {
 			healthy = append(healthy, s)
 			field = append(field, pairing.Contestant{Champion: s.Champion, OnTrial: s.Trial.IsOpen(), Battles: s.Standing.Battles})
 		}
@@ -81,20 +83,29 @@ func (bs *Battles) draw(ctx context.Context) (match, error) {
 }
 
 // drawForApp picks who answers an app's own request: the champion, and for the operator's share of requests a rival.
-// A healthy champion is always asked, so that no user depends on challengers alone.
-func (bs *Battles) drawForApp(ctx context.Context) (match, error) {
+// A healthy champion that suits it is always asked, so that no user depends on challengers alone.
+func (bs *Battles) drawForApp(ctx context.Context, suits func(*submission.Submission) bool) (match, error) {
 	champion, err := bs.champion(ctx)
-	if err != nil || !bs.healthy(ctx, champion) {
-		return bs.draw(ctx)
+	if err != nil || !suits(&champion) || !bs.healthy(ctx, champion) {
+		return bs.draw(ctx, suits)
 	}
 	if rand.Float64() >= bs.config.BattleShare {
 		return match{champion}, nil
 	}
-	m, err := bs.draw(ctx)
+	m, err := bs.draw(ctx, suits)
 	if err == nil && !slices.ContainsFunc(m, func(s submission.Submission) bool { return s.Champion }) {
 		m[rand.IntN(len(m))] = champion
 	}
 	return m, err
+}
+
+// drawOne picks the champion, or if it cannot answer any one contestant that can.
+func (bs *Battles) drawOne(ctx context.Context, suits func(*submission.Submission) bool) (match, error) {
+	if champion, err := bs.champion(ctx); err == nil && suits(&champion) && bs.healthy(ctx, champion) {
+		return match{champion}, nil
+	}
+	m, err := bs.draw(ctx, suits)
+	return m[:min(len(m), 1)], err
 }
 
 // trial returns the open trial that the match belongs to, or nil.

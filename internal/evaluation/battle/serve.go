@@ -69,7 +69,11 @@ func (bs *Battles) champion(ctx context.Context) (submission.Submission, error) 
 // Ask answers with one submission, outside any battle. change may alter each request to an engine, and may be nil.
 func (bs *Battles) Ask(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) (reply.Reply, error) {
 	if s.Warm() && s.Purpose == lease.ForContestant {
-		return bs.generator.ReplyWith(ctx, s.Lease, c, engine.Live, change)
+		r, err := bs.generator.ReplyWith(ctx, s.Lease, c, engine.Live, change)
+		if err == nil {
+			bs.replies.add(s.ID, r)
+		}
+		return r, err
 	}
 	hint := "redeploy it first"
 	if s.Status == lease.Pending {
@@ -83,6 +87,9 @@ func (bs *Battles) Ask(ctx context.Context, s submission.Submission, c prompt.Co
 func (bs *Battles) Serve(ctx context.Context, c account.Caller, request Request, onText func(string)) (Battle, error) {
 	if err := c.Require(account.App); err != nil {
 		return Battle{}, err
+	}
+	if request.OneReply {
+		return bs.play(ctx, c, request, bs.drawOne, onText)
 	}
 	return bs.play(ctx, c, request, bs.drawForApp, onText)
 }

@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/reply"
 )
 
 // ballot is a vote in the layout of lmsys/chatbot_arena_conversations, whose fields end at
@@ -34,6 +35,13 @@ type ballot struct {
 	FingerprintA  string       `json:"fingerprint_a"`
 	FingerprintB  string       `json:"fingerprint_b"`
 	Count         int64        `json:"count,omitempty"`
+
+	// These are there only if the battle had them.
+	FinishReasonA  reply.FinishReason `json:"finish_reason_a,omitempty"`
+	FinishReasonB  reply.FinishReason `json:"finish_reason_b,omitempty"`
+	Tools          json.RawMessage    `json:"tools,omitempty"`
+	ToolChoice     json.RawMessage    `json:"tool_choice,omitempty"`
+	ResponseFormat json.RawMessage    `json:"response_format,omitempty"`
 
 	votedAt time.Time
 }
@@ -100,9 +108,19 @@ func (e Export) ballot(v vote) (ballot, error) {
 		return b, nil
 	}
 	c, err := v.conversation()
-	history := c.Turns()
-	b.SystemPrompt, b.Turn = c.SystemPrompt(), (len(history)+1)/2
-	b.ConversationA, b.ConversationB = slices.Concat(history, said(prompt.Assistant, v.AText.String)), slices.Concat(history, said(prompt.Assistant, v.BText.String))
+	if err != nil {
+		return b, err
+	}
+	system, history := messagesOf(c)
+	for _, m := range history {
+		if m.Role == prompt.User {
+			b.Turn++
+		}
+	}
+	left, right, err := v.sides()
+	b.SystemPrompt, b.Tools, b.ToolChoice, b.ResponseFormat = joined(system), c.Tools, c.ToolChoice, c.ResponseFormat
+	b.ConversationA, b.FinishReasonA = slices.Concat(history, said(left.Text, left.ToolCalls)), left.FinishReason
+	b.ConversationB, b.FinishReasonB = slices.Concat(history, said(right.Text, right.ToolCalls)), right.FinishReason
 	return b, err
 }
 

@@ -3,10 +3,10 @@ package export
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/model/prompt"
 )
 
 // preference is a pair as a row of what TRL calls a conversational
@@ -20,19 +20,21 @@ type preference struct {
 	RejectedModel submission.ID `json:"rejected_model"`
 	Judge         string        `json:"judge"`
 	Tstamp        *json.Number  `json:"tstamp"`
+
+	Tools          json.RawMessage `json:"tools,omitempty"`
+	ResponseFormat json.RawMessage `json:"response_format,omitempty"`
 }
 
 func (e Export) writePairs(ctx context.Context, lines *json.Encoder) error {
-	for p, err := range Pairs(ctx, e.db, e.request.Filter) {
+	for p, err := range pairs(ctx, e.db, e.request.Filter, true) {
 		if err != nil {
 			return err
 		}
+		system, turns := messagesOf(p.Conversation)
 		row := preference{
-			Prompt: p.Conversation.Turns(), Chosen: said(prompt.Assistant, p.Chosen), Rejected: said(prompt.Assistant, p.Rejected),
+			Prompt: slices.Concat(system, turns), Chosen: said(p.Chosen, p.chosenCalls), Rejected: said(p.Rejected, p.rejectedCalls),
+			Tools: p.Conversation.Tools, ResponseFormat: p.Conversation.ResponseFormat,
 			QuestionID: p.Battle, ChosenModel: p.ChosenBy, RejectedModel: p.RejectedBy, Judge: e.judge(p.Voter), Tstamp: tstamp(p.VotedAt),
-		}
-		if text := p.Conversation.SystemPrompt(); text != "" {
-			row.Prompt = append(said(prompt.System, text), row.Prompt...)
 		}
 		if err := lines.Encode(row); err != nil {
 			return err

@@ -23,55 +23,82 @@ func (a *API) arenaRoutes() {
 
 // Chat is one submission's reply, and how it came about.
 type Chat struct {
-	ModelName    submission.ID     `json:"model_name"`
-	ModelInput   string            `json:"model_input" doc:"The prompt as the model read it."`
-	ModelOutput  string            `json:"model_output"`
-	Candidates   []reply.Candidate `json:"candidates" nullable:"false"`
-	PromptTokens int               `json:"prompt_tokens"`
-	Dropped      prompt.Dropped    `json:"dropped" doc:"What truncation left out."`
-	CutOff       bool              `json:"cut_off" doc:"Whether the reply reached max_output_tokens."`
-	Seconds      float64           `json:"seconds"`
+	ModelName    submission.ID      `json:"model_name"`
+	ModelInput   string             `json:"model_input" doc:"The prompt as the model read it."`
+	ModelOutput  string             `json:"model_output"`
+	ToolCalls    []prompt.ToolCall  `json:"tool_calls,omitempty"`
+	Thinking     string             `json:"reasoning_content,omitempty" doc:"What the model thought before it replied."`
+	FinishReason reply.FinishReason `json:"finish_reason" enum:"stop,length,tool_calls"`
+	Candidates   []reply.Candidate  `json:"candidates" nullable:"false"`
+	PromptTokens int                `json:"prompt_tokens"`
+	Dropped      prompt.Dropped     `json:"dropped" doc:"What truncation left out."`
+	CutOff       bool               `json:"cut_off" doc:"Whether the reply reached max_output_tokens."`
+	Seconds      float64            `json:"seconds"`
+}
+
+// NewChat is a conversation, or else messages.
+type NewChat struct {
+	prompt.Conversation
+	BotName  string          `json:"bot_name,omitempty" doc:"Required unless there are messages."`
+	Messages []OpenAIMessage `json:"messages,omitempty" doc:"In place of memory, prompt, chat_history and the names, as /v1/chat/completions takes them."`
 }
 
 // NewBattle asks for a battle.
 type NewBattle struct {
 	Voter        string              `json:"voter" doc:"Your app's own id for the person who will vote."`
 	Conversation prompt.Conversation `json:"conversation,omitzero" required:"false"`
-	Messages     []OpenAIMessage     `json:"messages,omitempty" doc:"In place of conversation, as /v1/chat/completions takes them."`
-	Public       bool                `json:"public,omitempty" doc:"Whether the contestants' owners may read the conversation and the replies, once there is a vote."`
+	Messages     []OpenAIMessage     `json:"messages,omitempty" doc:"In place of conversation. This and the next four are as /v1/chat/completions takes them."`
+
+	Tools             json.RawMessage `json:"tools,omitempty"`
+	ToolChoice        json.RawMessage `json:"tool_choice,omitempty"`
+	ParallelToolCalls json.RawMessage `json:"parallel_tool_calls,omitempty"`
+	ResponseFormat    json.RawMessage `json:"response_format,omitempty"`
+
+	Public bool `json:"public,omitempty" doc:"Whether the contestants' owners may read the conversation and the replies, once there is a vote."`
 }
 
 // OpenAIMessage is a message in OpenAI's form.
 type OpenAIMessage struct {
-	_       struct{} `additionalProperties:"true"`
-	Role    string   `json:"role"`
-	Content any      `json:"content" doc:"Text, or a list of parts of text."`
-	Name    string   `json:"name,omitempty"`
+	_            struct{} `additionalProperties:"true"`
+	Role         string   `json:"role"`
+	Content      any      `json:"content" required:"false" doc:"Text, or a list of parts of text."`
+	Name         any      `json:"name,omitempty"`
+	ToolCalls    any      `json:"tool_calls,omitempty"`
+	ToolCallID   any      `json:"tool_call_id,omitempty"`
+	Refusal      any      `json:"refusal,omitempty"`
+	FunctionCall any      `json:"function_call,omitempty"`
+	Audio        any      `json:"audio,omitempty" hidden:"true"`
 }
 
-func (b NewBattle) conversation() (prompt.Conversation, error) {
-	if b.Messages == nil {
-		return b.Conversation, nil
+var errMessages = fault.New(fault.Invalid, "invalid_messages", "the messages cannot be used").WithHint("send only text, and no conversation beside them")
+
+// conversationOf returns c, or the messages in its place, with c's tools and format checked.
+// All that a voter or a preset is shown is derived from the messages, so no model can be asked something else.
+func conversationOf(c prompt.Conversation, messages []OpenAIMessage) (prompt.Conversation, error) {
+	request := prompt.ChatRequest{Tools: c.Tools, ToolChoice: c.ToolChoice, ParallelToolCalls: c.ParallelToolCalls, ResponseFormat: c.ResponseFormat}
+	if messages == nil {
+		if len(c.Messages)+len(c.Tools)+len(c.ToolChoice)+len(c.ParallelToolCalls)+len(c.ResponseFormat) > 0 {
+			return c, errMessages.WithHint("send messages in place of a conversation, with any tools or response_format beside them")
+		}
+		return c, nil
 	}
-	var messages []prompt.ChatMessage
-	encoded, err := json.Marshal(b.Messages)
-	if err != nil || json.Unmarshal(encoded, &messages) != nil || b.Conversation.BotName != "" {
-		return prompt.Conversation{}, fault.New(fault.Invalid, "invalid_messages", "the messages cannot be used").WithHint("send only text, and no conversation beside them")
+	encoded, err := json.Marshal(messages)
+	if err != nil || json.Unmarshal(encoded, &request.Messages) != nil || c.BotName+c.Memory+c.Prompt != "" || c.ChatHistory != nil {
+		return c, errMessages
 	}
-	return prompt.FromChat(messages)
+	return request.Conversation()
 }
 
 // Battle is two blind replies, or the one that could be had.
 type Battle struct {
-	ID *string    `json:"battle_id" doc:"Null, as is b, when only one contestant answered."`
-	A  BlindSide  `json:"a"`
-	B  *BlindSide `json:"b"`
+	ID      *string        `json:"battle_id" doc:"Null, as is b, when only one contestant answered."`
+	A       BlindSide      `json:"a"`
+	B       *BlindSide     `json:"b"`
+	Dropped prompt.Dropped `json:"dropped,omitzero" required:"false" doc:"The most that either side lost of the conversation, if any, to fit its context."`
 }
 
 // BlindSide is a reply with no name on it.
-type BlindSide struct {
-	Text string `json:"text"`
-}
+type BlindSide battle.Side
 
 // Vote is a voter's choice.
 type Vote struct {
@@ -92,7 +119,7 @@ type NamedSide struct {
 type (
 	chatInput struct {
 		Addressed
-		Body prompt.Conversation
+		Body NewChat
 	}
 	battleInput struct {
 		Idempotent
@@ -114,24 +141,34 @@ func (a *API) chat(ctx context.Context, c account.Caller, in *chatInput) (Chat, 
 	if err != nil {
 		return Chat{}, err
 	}
-	r, err := a.Battles.Chat(ctx, s, in.Body)
+	in.Body.Conversation.BotName = in.Body.BotName
+	conversation, err := conversationOf(in.Body.Conversation, in.Body.Messages)
+	if err != nil {
+		return Chat{}, err
+	}
+	r, err := a.Battles.Chat(ctx, s, conversation)
 	return Chat{
 		ModelName: s.ID, ModelInput: r.ModelInput, ModelOutput: r.Text, Candidates: r.Candidates,
+		ToolCalls: r.ToolCalls, Thinking: r.Thinking, FinishReason: r.FinishReason,
 		PromptTokens: r.PromptTokens, Dropped: r.Dropped, CutOff: r.CutOff, Seconds: r.Latency.Seconds(),
 	}, fault.Disclose(err)
 }
 
 func (a *API) battle(ctx context.Context, c account.Caller, in *battleInput) (Battle, error) {
-	conversation, err := in.Body.conversation()
+	sent := in.Body.Conversation
+	if len(sent.Tools)+len(sent.ToolChoice)+len(sent.ParallelToolCalls)+len(sent.ResponseFormat) == 0 {
+		sent.Tools, sent.ToolChoice, sent.ParallelToolCalls, sent.ResponseFormat = in.Body.Tools, in.Body.ToolChoice, in.Body.ParallelToolCalls, in.Body.ResponseFormat
+	}
+	conversation, err := conversationOf(sent, in.Body.Messages)
 	if err != nil {
 		return Battle{}, err
 	}
 	b, err := a.Battles.Battle(ctx, c, battle.Request{
 		Voter: in.Body.Voter, Conversation: conversation, Shared: in.Body.Public, IdempotencyKey: in.IdempotencyKey,
 	})
-	out := Battle{A: BlindSide{b.A}}
+	out := Battle{A: BlindSide(b.A), Dropped: b.Dropped}
 	if b.ID != "" {
-		out.ID, out.B = new(string(b.ID)), &BlindSide{b.B}
+		out.ID, out.B = new(string(b.ID)), new(BlindSide(b.B))
 	}
 	return out, err
 }

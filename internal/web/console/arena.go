@@ -84,7 +84,7 @@ func (c *Console) say(w http.ResponseWriter, r *http.Request, caller account.Cal
 		return showBattle(w, r, battle.ID)
 	}
 	if battleErr == nil {
-		t = turn{Before: answered(battle.Conversation, battle.A), Shared: t.Shared}
+		t = turn{Before: answered(battle.Conversation, battle.A.Text), Shared: t.Shared}
 	}
 	view, err := c.chatView(r.Context(), caller, t.Before)
 	if err != nil || battleErr == nil {
@@ -138,6 +138,8 @@ func showBattle(w http.ResponseWriter, r *http.Request, id battle.ID) (templ.Com
 func readTurn(r *http.Request) (t turn, err error) {
 	t.Message, t.Shared = strings.TrimSpace(typed(r, "message")), r.PostFormValue("shared") != ""
 	err = json.Unmarshal([]byte(r.PostFormValue("conversation")), &t.Before)
+	// The page shows only these fields, so a model must get no others.
+	t.Before = prompt.Conversation{Memory: t.Before.Memory, Prompt: t.Before.Prompt, ChatHistory: t.Before.ChatHistory, BotName: t.Before.BotName, UserName: t.Before.UserName}
 	if r.PostFormValue("again") != "" {
 		t = t.previous()
 	}
@@ -166,9 +168,9 @@ func extended(c prompt.Conversation, sender, message string) prompt.Conversation
 // turnAfter goes on from the winner, or from the left if there is none.
 func turnAfter(b battle.Battle) turn {
 	if b.Result.Winner == arena.WinnerB {
-		return turn{Before: answered(b.Conversation, b.B), Shared: b.Shared}
+		return turn{Before: answered(b.Conversation, b.B.Text), Shared: b.Shared}
 	}
-	return turn{Before: answered(b.Conversation, b.A), Shared: b.Shared}
+	return turn{Before: answered(b.Conversation, b.A.Text), Shared: b.Shared}
 }
 
 // previous takes back the last reply, and returns the turn that asked for it. It is shared only if t is.

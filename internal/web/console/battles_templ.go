@@ -316,7 +316,7 @@ func pastBattle(s subject, b battle.PastBattle, opponent string) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = prose(b.Reply).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = side(battle.Side{Text: b.Reply, ToolCalls: b.ToolCalls}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -377,7 +377,7 @@ func pastBattle(s subject, b battle.PastBattle, opponent string) templ.Component
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = prose(b.OpponentReply).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = side(battle.Side{Text: b.OpponentReply, ToolCalls: b.OpponentToolCalls}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -21,10 +21,8 @@ func (a *API) chat(out *response, r *http.Request, c account.Caller) error {
 		return err
 	}
 	out.prepare(p, true)
-	var messages []prompt.ChatMessage
-	p.take("messages", &messages)
-	conversation, err := prompt.FromChat(messages)
-	if err := cmp.Or(p.err, err); err != nil {
+	conversation, err := p.conversation()
+	if err != nil {
 		return err
 	}
 	if out.head.Model == arenaModel {
@@ -54,7 +52,7 @@ func (a *API) complete(out *response, r *http.Request, c account.Caller) error {
 // ask answers with n replies of one submission, each the best of its recipe's best_of.
 func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, conversation prompt.Conversation, raw string) error {
 	n := *cmp.Or(number(p, "n", 1, maxChoices), new(1))
-	over, maxTokens := p.sampling()
+	overrides := p.overrides()
 	p.take("user", new(string)) // which asks nothing of the answer
 	ignored, err := p.finish()
 	if err != nil {
@@ -64,16 +62,13 @@ func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, c
 	if err != nil {
 		return err
 	}
-	if maxTokens > s.Params().MaxOutputTokens {
-		ignored = append(ignored, "max_tokens")
-	}
-	out.head.Model, out.head.Ignored = string(s.ID), ignored
+	out.head.Model, out.head.Ignored = string(s.ID), append(ignored, overrides.IgnoredBy(s)...)
 
 	replies := make([]reply.Reply, n)
 	err = atOnce(r.Context(), n, func(ctx context.Context, i int) (err error) {
 		replies[i], err = a.Battles.Ask(ctx, s, conversation, func(request *reply.Request) {
-			over(&request.Params)
-			request.Raw, request.OnText, request.Count = raw, out.onText(i), true
+			overrides.Replace(s, &request.Params)
+			request.Raw, request.OnText, request.OnThinking, request.Count = raw, out.onText(i), out.onThinking(i), true
 		})
 		return err
 	})
@@ -84,8 +79,10 @@ func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, c
 	}
 	answers, used := make([]answer, n), usage{Prompt: replies[0].PromptTokens}
 	for i, given := range replies {
-		answers[i], used.Completion = answer{given.Text, given.CutOff}, used.Completion+given.Tokens
+		answers[i] = answer{battle.Side{Text: given.Text, ToolCalls: given.ToolCalls, FinishReason: given.FinishReason}, given.Thinking}
+		used.Completion += given.Tokens
 	}
+	out.head.Dropped = replies[0].Dropped
 	out.finish(answers, used)
 	return nil
 }
@@ -96,36 +93,46 @@ func atOnce(ctx context.Context, n int, call func(ctx context.Context, i int) er
 		return call(ctx, 0)
 	}
 	calls, ctx := errgroup.WithContext(ctx)
+	calls.SetLimit(choicesAtOnce)
 	for i := range n {
 		calls.Go(func() error { return call(ctx, i) })
 	}
 	return calls.Wait()
 }
 
-// battle answers with two blind choices, or with the champion's one. Each is made by its own
-// recipe alone, and usage is an estimate, since a count of tokens would tell whose they are.
+// battle answers with two blind choices, or with the champion's one. Usage is an estimate, since a count of tokens would tell whose they are.
 func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params, conversation prompt.Conversation) error {
 	var user, identifier string
 	p.take("user", &user)
 	p.take("safety_identifier", &identifier)
+	n := *cmp.Or(number(p, "n", 1, maxChoices), new(2))
+	request := battle.Request{
+		Voter: cmp.Or(user, identifier, arena.Unnamed), Conversation: conversation, IdempotencyKey: r.Header.Get("Idempotency-Key"), Overrides: p.overrides(),
+		OneReply: out.stream && n == 1, // such a client reads every chunk as part of one reply
+	}
 	ignored, err := p.finish()
 	if err != nil {
 		return err
 	}
-	out.head.Ignored = ignored
-	b, err := a.Battles.Serve(r.Context(), c, battle.Request{
-		Voter: cmp.Or(user, identifier, arena.Unnamed), Conversation: conversation, IdempotencyKey: r.Header.Get("Idempotency-Key"),
-	}, out.onText(0))
+	if n != 2 && !request.OneReply {
+		ignored = append(ignored, "n")
+	}
+	yielded, err := a.Battles.IgnoredInArena(r.Context(), request.Overrides)
 	if err != nil {
 		return err
 	}
-	answers := []answer{{text: b.A}}
-	if b.ID != "" {
-		answers, out.head.ID, out.head.Battle = append(answers, answer{text: b.B}), string(b.ID), b.ID
+	out.head.Ignored = append(ignored, yielded...)
+	b, err := a.Battles.Serve(r.Context(), c, request, out.onText(0))
+	if err != nil {
+		return err
 	}
-	used := usage{Prompt: prompt.Estimate(conversation.Memory + conversation.Prompt), Completion: prompt.Estimate(b.A + b.B)}
-	for _, m := range conversation.ChatHistory {
-		used.Prompt += prompt.Estimate(m.Message)
+	answers := []answer{{Side: b.A}}
+	if out.head.Dropped = b.Dropped; b.ID != "" && !request.OneReply {
+		answers, out.head.ID, out.head.Battle = append(answers, answer{Side: b.B}), string(b.ID), b.ID
+	}
+	used := usage{Prompt: prompt.Estimate(string(conversation.Tools)), Completion: prompt.Estimate(b.A.String() + b.B.String())}
+	for _, m := range conversation.Messages {
+		used.Prompt += prompt.Estimate(string(m.Content))
 	}
 	out.finish(answers, used)
 	return nil

@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/reply"
 	"gauntlet/internal/web"
 )
 
@@ -119,6 +120,10 @@ func (out *response) fail(p *web.ProblemDetails, err error) {
 	}
 	if param, ok := errors.AsType[paramError](err); ok {
 		e.Param = new(string(param))
+	} else if problems := fault.From(err).Problems; e.Code == "invalid_parameter" && len(problems) > 0 {
+		e.Param = &problems[0].Field
+	} else if e.Code == reply.CodeTooLong && out.chat {
+		e.Param = new("messages")
 	}
 	if out.begun {
 		out.event(body)

@@ -3,22 +3,27 @@ package openaiapi
 import (
 	"cmp"
 	"maps"
+	"math"
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
 
 const (
-	maxChoices   = 16
-	maxStops     = 32
-	maxStopBytes = 256
+	maxChoices    = 128
+	choicesAtOnce = 16
+	maxStops      = 32
+	maxStopBytes  = 1024
 )
 
 // lenient takes what clients do send, such as half of an emoji.
@@ -83,31 +88,61 @@ func (t *texts) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(t), lenient)
 }
 
-// sampling returns a function that lays the request's settings over a recipe's. max_tokens can only
-// lower the recipe's, for which its engine was sized and stress-checked; asked says what it was.
-func (p *params) sampling() (over func(*recipe.GenerationParams), asked int) {
-	temperature, topP, minP := number(p, "temperature", 0.0, 10), number(p, "top_p", 1e-6, 1), number(p, "min_p", 0.0, 1)
-	presence, frequency := number(p, "presence_penalty", -2.0, 2), number(p, "frequency_penalty", -2.0, 2)
-	topK := number(p, "top_k", -1, 1_000_000)
-	limit := cmp.Or(number(p, "max_completion_tokens", 1, 1<<30), number(p, "max_tokens", 1, 1<<30), new(0))
-	var stops texts
-	if p.take("stop", &stops) && (len(stops) > maxStops || slices.ContainsFunc(stops, func(s string) bool { return len(s) > maxStopBytes })) {
+// raw returns a parameter as it was sent, or nil.
+func (p *params) raw(name string) []byte {
+	value := p.left[name]
+	delete(p.left, name)
+	return value
+}
+
+// conversation takes the parameters that a model reads.
+func (p *params) conversation() (prompt.Conversation, error) {
+	request := prompt.ChatRequest{
+		Tools: p.raw("tools"), ToolChoice: p.raw("tool_choice"), ParallelToolCalls: p.raw("parallel_tool_calls"),
+		Functions: p.raw("functions"), FunctionCall: p.raw("function_call"), ResponseFormat: p.raw("response_format"),
+	}
+	if p.take("messages", &request.Messages); p.err != nil {
+		return prompt.Conversation{}, p.err
+	}
+	return request.Conversation()
+}
+
+var efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+
+// leastTopP stands for 0, which OpenAI allows and vLLM refuses. Both leave only the likeliest token.
+const leastTopP = 1e-6
+
+// overrides takes the parameters that say how to generate.
+func (p *params) overrides() (o battle.Overrides) {
+	o.Sampling = recipe.Sampling{
+		Temperature: number(p, "temperature", 0.0, 10), TopP: number(p, "top_p", 0.0, 1), MinP: number(p, "min_p", 0.0, 1),
+		TopK:            number(p, "top_k", -1, 1_000_000),
+		PresencePenalty: number(p, "presence_penalty", -2.0, 2), FrequencyPenalty: number(p, "frequency_penalty", -2.0, 2),
+		RepetitionPenalty: number(p, "repetition_penalty", 0.01, 10), Seed: number(p, "seed", math.MinInt, math.MaxInt),
+		DRYMultiplier: number(p, "dry_multiplier", 0.0, 100), DRYBase: number(p, "dry_base", 0.0, 100), DRYAllowedLength: number(p, "dry_allowed_length", 0, 1000),
+		XTCProbability: number(p, "xtc_probability", 0.0, 1), XTCThreshold: number(p, "xtc_threshold", 0.0, 1),
+	}
+	if o.TopP != nil {
+		*o.TopP = max(*o.TopP, leastTopP)
+	}
+	if o.TopK != nil {
+		*o.TopK = max(*o.TopK, 0) // -1 is off too
+	}
+	o.MaxTokens = *cmp.Or(number(p, "max_completion_tokens", 1, math.MaxInt), number(p, "max_tokens", 1, math.MaxInt), new(0))
+	o.MaxTokens = min(o.MaxTokens, math.MaxInt32)
+	if p.take("reasoning_effort", &o.ReasoningEffort) && !slices.Contains(efforts, o.ReasoningEffort) {
+		p.refuse("reasoning_effort", "must be one of %s", strings.Join(efforts, ", "))
+	}
+	if p.take("stop", (*texts)(&o.Stop)) && (len(o.Stop) > maxStops || slices.ContainsFunc(o.Stop, func(s string) bool { return len(s) > maxStopBytes })) {
 		p.refuse("stop", "must have at most %d strings of %d bytes", maxStops, maxStopBytes)
 	}
-	if topK != nil && *topK < 1 { // which elsewhere means every token
-		topK = new(1_000_000)
-	}
-	return func(g *recipe.GenerationParams) {
-		g.Temperature, g.TopP, g.MinP = *cmp.Or(temperature, &g.Temperature), *cmp.Or(topP, &g.TopP), *cmp.Or(minP, &g.MinP)
-		g.PresencePenalty, g.FrequencyPenalty = *cmp.Or(presence, &g.PresencePenalty), *cmp.Or(frequency, &g.FrequencyPenalty)
-		g.TopK, g.MaxOutputTokens = *cmp.Or(topK, &g.TopK), min(cmp.Or(*limit, g.MaxOutputTokens), g.MaxOutputTokens)
-		g.StoppingWords = slices.Concat(g.StoppingWords, stops)
-	}, *limit
+	return o
 }
 
 var (
 	// unservable are the parameters without which an answer would be of another kind than the caller expects.
-	unservable = []string{"tools", "functions", "response_format", "logprobs", "top_logprobs", "audio", "echo", "suffix"}
+	// A chat has taken the first three by then.
+	unservable = []string{"tools", "functions", "response_format", "logprobs", "top_logprobs", "audio", "echo", "suffix", "moderation"}
 	// asksNothing matches the values that switch a parameter off.
 	asksNothing = regexp.MustCompile(`^(?:null|false|""|\[\s*\]|\{\s*\}|\{\s*"type"\s*:\s*"text"\s*\})$`)
 	plainName   = regexp.MustCompile(`^\w{1,64}$`)
@@ -115,8 +150,14 @@ var (
 
 // finish refuses what cannot be served, and returns the names of the other parameters that nothing took.
 func (p *params) finish() (ignored []string, err error) {
+	var modalities []string
+	if p.take("modalities", &modalities); slices.ContainsFunc(modalities, func(m string) bool { return m != "text" }) {
+		p.refuse("modalities", "can only be text")
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.left)) {
 		switch value := p.left[name]; {
+		case name == "web_search_options" && value.Kind() == '{': // an empty one asks for a search too
+			p.err = cmp.Or[error](p.err, badParam(name, "is not supported").WithHint("leave it out"))
 		case asksNothing.Match(value) || name == "top_logprobs" && string(value) == "0":
 		case slices.Contains(unservable, name):
 			p.err = cmp.Or[error](p.err, badParam(name, "is not supported").WithHint("leave it out"))

@@ -1,15 +1,19 @@
 package openaiapi
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/serving/reply"
 )
 
 // completion is a whole answer, or one chunk of a streamed one.
@@ -21,8 +25,9 @@ type completion struct {
 	Choices []choice `json:"choices"`
 	Usage   *usage   `json:"usage,omitempty"`
 
-	Battle  battle.ID `json:"battle_id,omitempty"`
-	Ignored []string  `json:"ignored_parameters,omitempty"`
+	Battle  battle.ID      `json:"battle_id,omitempty"`
+	Ignored []string       `json:"ignored_parameters,omitempty"`
+	Dropped prompt.Dropped `json:"dropped,omitzero"`
 }
 
 // choice has a Message or a Delta in a chat, and else a Text.
@@ -36,8 +41,16 @@ type choice struct {
 }
 
 type message struct {
-	Role    string `json:"role,omitempty"`
-	Content string `json:"content"`
+	Role         string           `json:"role,omitempty"`
+	Content      *string          `json:"content"` // null in a whole message that has only tool calls
+	Thinking     string           `json:"reasoning_content,omitempty"`
+	ToolCalls    []toolCall       `json:"tool_calls,omitempty"`
+	FunctionCall *prompt.Function `json:"function_call,omitempty"`
+}
+
+type toolCall struct {
+	Index *int `json:"index,omitempty"` // only in a stream
+	prompt.ToolCall
 }
 
 type usage struct {
@@ -48,8 +61,8 @@ type usage struct {
 
 // An answer is one choice, once it is whole.
 type answer struct {
-	text   string
-	cutOff bool
+	battle.Side
+	thinking string
 }
 
 // response writes one request's answers, whole or as a stream. Nothing is
@@ -59,11 +72,15 @@ type response struct {
 	head completion
 
 	chat, stream, streamUsage bool
+	functions                 bool // the request has tools in their older form, and so must the answer
 
 	mu    sync.Mutex
 	begun bool
-	sent  map[int]int // how many bytes of each choice that has begun
+	sent  map[int]progress // of each choice that has begun
 }
+
+// progress is how many bytes of a choice have been streamed.
+type progress struct{ text, thinking int }
 
 // prepare takes the parameters that say how to answer.
 func (out *response) prepare(p *params, chat bool) {
@@ -72,7 +89,8 @@ func (out *response) prepare(p *params, chat bool) {
 	}
 	p.take("stream", &out.stream)
 	p.take("stream_options", &options)
-	out.chat, out.streamUsage, out.sent = chat, options.Usage, map[int]int{}
+	out.chat, out.streamUsage, out.sent = chat, options.Usage, map[int]progress{}
+	out.functions = p.left["functions"] != nil && !asksNothing.Match(p.left["functions"])
 	out.head = completion{ID: "cmpl-" + rand.Text(), Object: "text_completion", Created: time.Now().Unix()}
 	if chat {
 		out.head.ID, out.head.Object = "chat"+out.head.ID, "chat.completion"
@@ -90,20 +108,29 @@ func (out *response) onText(index int) func(string) {
 	if !out.stream {
 		return nil
 	}
-	return func(text string) { out.chunk(index, text, nil) }
+	return func(text string) { out.chunk(index, message{Content: &text}, nil) }
 }
 
-func (out *response) chunk(index int, text string, finishReason *string) {
+// onThinking is [response.onText] for what a model thinks.
+func (out *response) onThinking(index int) func(string) {
+	if !out.stream || !out.chat {
+		return nil
+	}
+	return func(thinking string) { out.chunk(index, message{Content: new(""), Thinking: thinking}, nil) }
+}
+
+func (out *response) chunk(index int, delta message, finishReason *string) {
 	out.mu.Lock()
 	defer out.mu.Unlock()
-	c := choice{Index: index, Text: &text, FinishReason: finishReason}
+	c := choice{Index: index, Text: delta.Content, FinishReason: finishReason}
+	sent, begun := out.sent[index]
 	if out.chat {
-		c.Text, c.Delta = nil, &message{Content: text}
-		if _, begun := out.sent[index]; !begun {
-			c.Delta.Role = "assistant"
-		}
+		c.Text, c.Delta = nil, &delta
 	}
-	out.sent[index] += len(text)
+	if !begun {
+		delta.Role = "assistant"
+	}
+	out.sent[index] = progress{sent.text + len(*delta.Content), sent.thinking + len(delta.Thinking)}
 	chunk := out.head
 	chunk.Choices = []choice{c}
 	out.event(chunk)
@@ -116,7 +143,7 @@ func (out *response) event(body any) {
 		out.w.Header().Set("Content-Type", "text/event-stream")
 		out.w.Header().Set("X-Accel-Buffering", "no")
 	}
-	encoded, _ := json.Marshal(body) // it holds only text and numbers
+	encoded, _ := json.Marshal(body) // it holds only text, numbers and JSON that has been read
 	// If the client has gone, these fail, and the request's context ends.
 	_, _ = fmt.Fprintf(out.w, "data: %s\n\n", encoded)
 	_ = http.NewResponseController(out.w).Flush()
@@ -125,6 +152,9 @@ func (out *response) event(body any) {
 func (out *response) announce() {
 	if out.head.Ignored != nil {
 		out.w.Header().Set("Gauntlet-Ignored-Parameters", strings.Join(out.head.Ignored, ", "))
+	}
+	if out.head.Dropped != (prompt.Dropped{}) {
+		out.w.Header().Set("Gauntlet-Dropped-Messages", strconv.Itoa(out.head.Dropped.Messages))
 	}
 	if out.head.Battle != "" {
 		out.w.Header().Set("Gauntlet-Battle-Id", string(out.head.Battle))
@@ -137,17 +167,20 @@ func (out *response) finish(answers []answer, used usage) {
 	whole := out.head
 	whole.Usage, whole.Choices = &used, []choice{}
 	for i, a := range answers {
-		c := choice{Index: i, Text: &a.text, FinishReason: new("stop")}
-		if a.cutOff {
-			c.FinishReason = new("length")
-		}
-		if out.chat {
-			c.Text, c.Message = nil, &message{"assistant", a.text}
-		}
-		if out.stream {
-			out.chunk(i, a.text[min(len(a.text), out.sent[i]):], c.FinishReason)
-		} else {
-			whole.Choices = append(whole.Choices, c)
+		rest, reason := out.unsent(i, a)
+		switch {
+		case out.stream && len(a.ToolCalls) > 0: // some clients read no more of a chunk that has a finish_reason
+			out.chunk(i, rest, nil)
+			out.chunk(i, message{Content: new("")}, &reason)
+		case out.stream:
+			out.chunk(i, rest, &reason)
+		case out.chat:
+			if rest.Role = "assistant"; a.Text == "" && len(a.ToolCalls) > 0 {
+				rest.Content = nil
+			}
+			whole.Choices = append(whole.Choices, choice{Index: i, Message: &rest, FinishReason: &reason})
+		default:
+			whole.Choices = append(whole.Choices, choice{Index: i, Text: rest.Content, FinishReason: &reason})
 		}
 	}
 	if !out.stream {
@@ -159,4 +192,21 @@ func (out *response) finish(answers []answer, used usage) {
 		out.event(whole)
 	}
 	_, _ = fmt.Fprint(out.w, "data: [DONE]\n\n")
+}
+
+// unsent returns what of an answer has not been streamed, and its finish_reason.
+func (out *response) unsent(index int, a answer) (rest message, reason string) {
+	sent := out.sent[index]
+	rest = message{Content: new(a.Text[min(len(a.Text), sent.text):]), Thinking: a.thinking[min(len(a.thinking), sent.thinking):]}
+	reason = string(cmp.Or(a.FinishReason, reply.Stop))
+	if out.functions && len(a.ToolCalls) > 0 {
+		rest.FunctionCall = &a.ToolCalls[0].Function
+		return rest, strings.Replace(reason, string(reply.ToolCalls), "function_call", 1)
+	}
+	for i, call := range a.ToolCalls {
+		if rest.ToolCalls = append(rest.ToolCalls, toolCall{ToolCall: call}); out.stream {
+			rest.ToolCalls[i].Index = new(i)
+		}
+	}
+	return rest, reason
 }

@@ -43,6 +43,10 @@ alter table submissions add column sweep_size bigint not null default 0;
 alter table standings add column settled boolean not null default false;
 update standings set settled = true where rating like '%"provisional":false%';
 
+-- A submission's replies to users, and those of them that reached their limit.
+alter table standings add column replies bigint not null default 0;
+alter table standings add column cut_off bigint not null default 0;
+
 -- Marks an evaluation whose score the next start works out again from its counts.
 alter table evaluations add column rescore boolean not null default false;
 update evaluations set rescore = true;
@@ -184,7 +188,8 @@ create table conversations (
     shared       boolean not null,
     lone         boolean not null, -- it got one reply, which is kept for a repeat of its request
     created_at   bigint not null,
-    conversation text not null
+    conversation text not null,
+    dropped      text not null default '' -- the most of it that did not fit a contestant
 );
 
 -- What was not measured is null.
@@ -192,15 +197,16 @@ create table replies (
     conversation_id text not null references conversations (id) on delete cascade,
     entry_id        text not null,
     likelihood      double precision, -- only if likelihood picked the reply
-    finish_reason   text, -- stop or length
+    finish_reason   text, -- stop, length or tool_calls
     prompt_tokens   bigint,
     tokens          bigint,
     latency_ms      bigint,
     scoring_ms      bigint, -- the reward model's part of the latency
     text            text not null,
+    tool_calls      text,
     primary key (conversation_id, entry_id)
 );
-insert into conversations
+insert into conversations (id, app, voter, shared, lone, created_at, conversation)
 select id, app, voter, shared, a = b, t.created_at, conversation from battle_texts as t cross join battles where id = battle_id;
 insert into replies (conversation_id, entry_id, likelihood, text)
 select id, case side when 'a' then a else b end, case side when 'a' then a_likelihood else b_likelihood end, case side when 'a' then a_text else b_text end

@@ -5,21 +5,22 @@ on conflict (id) do nothing;
 
 -- InsertConversation does not bring back one that was deleted while its vote stayed.
 -- name: InsertConversation :execrows
-insert into conversations (id, app, voter, shared, lone, created_at, conversation)
+insert into conversations (id, app, voter, shared, lone, created_at, conversation, dropped)
 select cast(@id as text), cast(@app as text), cast(@voter as text), cast(@shared as boolean), cast(@lone as boolean),
-    cast(@created_at as bigint), cast(@conversation as text)
+    cast(@created_at as bigint), cast(@conversation as text), cast(@dropped as text)
 where not exists (select 1 from votes where votes.id = cast(@id as text))
 on conflict (id) do nothing;
 
 -- name: InsertReply :exec
-insert into replies (conversation_id, entry_id, likelihood, finish_reason, prompt_tokens, tokens, latency_ms, scoring_ms, text)
-values (@conversation_id, @entry_id, @likelihood, @finish_reason, @prompt_tokens, @tokens, @latency_ms, @scoring_ms, @text);
+insert into replies (conversation_id, entry_id, likelihood, finish_reason, prompt_tokens, tokens, latency_ms, scoring_ms, text, tool_calls)
+values (@conversation_id, @entry_id, @likelihood, @finish_reason, @prompt_tokens, @tokens, @latency_ms, @scoring_ms, @text, @tool_calls);
 
 -- name: GetVote :one
 select * from votes where id = @id and app = @app;
 
 -- name: GetBattleText :one
-select c.conversation, l.text as a_text, r.text as b_text, l.likelihood as a_likelihood, r.likelihood as b_likelihood, v.winner
+select c.conversation, c.dropped, l.text as a_text, r.text as b_text, l.tool_calls as a_tool_calls, r.tool_calls as b_tool_calls,
+    l.finish_reason as a_finish_reason, r.finish_reason as b_finish_reason, l.likelihood as a_likelihood, r.likelihood as b_likelihood, v.winner
 from votes as v
 join conversations as c on c.id = v.conversation_id
 join replies as l on l.conversation_id = c.id and l.entry_id = v.a
@@ -27,7 +28,7 @@ join replies as r on r.conversation_id = c.id and r.entry_id = v.b
 where v.id = @vote_id;
 
 -- name: GetLoneReply :one
-select voter, shared, conversation, text from conversations join replies on conversation_id = id where id = @id and app = @app and lone;
+select voter, shared, conversation, dropped, text, tool_calls, finish_reason from conversations join replies on conversation_id = id where id = @id and app = @app and lone;
 
 -- name: CastVote :exec
 update votes set winner = @winner, voted_at = @voted_at where id = @id;

@@ -121,7 +121,8 @@ func (q *Queries) ExpireLoneReplies(ctx context.Context, arg ExpireLoneRepliesPa
 }
 
 const getBattleText = `-- name: GetBattleText :one
-select c.conversation, l.text as a_text, r.text as b_text, l.likelihood as a_likelihood, r.likelihood as b_likelihood, v.winner
+select c.conversation, c.dropped, l.text as a_text, r.text as b_text, l.tool_calls as a_tool_calls, r.tool_calls as b_tool_calls,
+    l.finish_reason as a_finish_reason, r.finish_reason as b_finish_reason, l.likelihood as a_likelihood, r.likelihood as b_likelihood, v.winner
 from votes as v
 join conversations as c on c.id = v.conversation_id
 join replies as l on l.conversation_id = c.id and l.entry_id = v.a
@@ -130,12 +131,17 @@ where v.id = $1
 `
 
 type GetBattleTextRow struct {
-	Conversation string
-	AText        string
-	BText        string
-	ALikelihood  sql.NullFloat64
-	BLikelihood  sql.NullFloat64
-	Winner       string
+	Conversation  string
+	Dropped       string
+	AText         string
+	BText         string
+	AToolCalls    sql.NullString
+	BToolCalls    sql.NullString
+	AFinishReason sql.NullString
+	BFinishReason sql.NullString
+	ALikelihood   sql.NullFloat64
+	BLikelihood   sql.NullFloat64
+	Winner        string
 }
 
 func (q *Queries) GetBattleText(ctx context.Context, voteID string) (GetBattleTextRow, error) {
@@ -143,8 +149,13 @@ func (q *Queries) GetBattleText(ctx context.Context, voteID string) (GetBattleTe
 	var i GetBattleTextRow
 	err := row.Scan(
 		&i.Conversation,
+		&i.Dropped,
 		&i.AText,
 		&i.BText,
+		&i.AToolCalls,
+		&i.BToolCalls,
+		&i.AFinishReason,
+		&i.BFinishReason,
 		&i.ALikelihood,
 		&i.BLikelihood,
 		&i.Winner,
@@ -153,7 +164,7 @@ func (q *Queries) GetBattleText(ctx context.Context, voteID string) (GetBattleTe
 }
 
 const getLoneReply = `-- name: GetLoneReply :one
-select voter, shared, conversation, text from conversations join replies on conversation_id = id where id = $1 and app = $2 and lone
+select voter, shared, conversation, dropped, text, tool_calls, finish_reason from conversations join replies on conversation_id = id where id = $1 and app = $2 and lone
 `
 
 type GetLoneReplyParams struct {
@@ -165,7 +176,10 @@ type GetLoneReplyRow struct {
 	Voter        string
 	Shared       bool
 	Conversation string
+	Dropped      string
 	Text         string
+	ToolCalls    sql.NullString
+	FinishReason sql.NullString
 }
 
 func (q *Queries) GetLoneReply(ctx context.Context, arg GetLoneReplyParams) (GetLoneReplyRow, error) {
@@ -175,7 +189,10 @@ func (q *Queries) GetLoneReply(ctx context.Context, arg GetLoneReplyParams) (Get
 		&i.Voter,
 		&i.Shared,
 		&i.Conversation,
+		&i.Dropped,
 		&i.Text,
+		&i.ToolCalls,
+		&i.FinishReason,
 	)
 	return i, err
 }
@@ -285,9 +302,9 @@ func (q *Queries) ImportedVotesAt(ctx context.Context, arg ImportedVotesAtParams
 }
 
 const insertConversation = `-- name: InsertConversation :execrows
-insert into conversations (id, app, voter, shared, lone, created_at, conversation)
+insert into conversations (id, app, voter, shared, lone, created_at, conversation, dropped)
 select cast($1 as text), cast($2 as text), cast($3 as text), cast($4 as boolean), cast($5 as boolean),
-    cast($6 as bigint), cast($7 as text)
+    cast($6 as bigint), cast($7 as text), cast($8 as text)
 where not exists (select 1 from votes where votes.id = cast($1 as text))
 on conflict (id) do nothing
 `
@@ -300,6 +317,7 @@ type InsertConversationParams struct {
 	Lone         bool
 	CreatedAt    int64
 	Conversation string
+	Dropped      string
 }
 
 // InsertConversation does not bring back one that was deleted while its vote stayed.
@@ -312,6 +330,7 @@ func (q *Queries) InsertConversation(ctx context.Context, arg InsertConversation
 		arg.Lone,
 		arg.CreatedAt,
 		arg.Conversation,
+		arg.Dropped,
 	)
 	if err != nil {
 		return 0, err
@@ -320,8 +339,8 @@ func (q *Queries) InsertConversation(ctx context.Context, arg InsertConversation
 }
 
 const insertReply = `-- name: InsertReply :exec
-insert into replies (conversation_id, entry_id, likelihood, finish_reason, prompt_tokens, tokens, latency_ms, scoring_ms, text)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+insert into replies (conversation_id, entry_id, likelihood, finish_reason, prompt_tokens, tokens, latency_ms, scoring_ms, text, tool_calls)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 `
 
 type InsertReplyParams struct {
@@ -334,6 +353,7 @@ type InsertReplyParams struct {
 	LatencyMs      sql.NullInt64
 	ScoringMs      sql.NullInt64
 	Text           string
+	ToolCalls      sql.NullString
 }
 
 func (q *Queries) InsertReply(ctx context.Context, arg InsertReplyParams) error {
@@ -347,6 +367,7 @@ func (q *Queries) InsertReply(ctx context.Context, arg InsertReplyParams) error 
 		arg.LatencyMs,
 		arg.ScoringMs,
 		arg.Text,
+		arg.ToolCalls,
 	)
 	return err
 }

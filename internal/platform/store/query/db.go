@@ -28,6 +28,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.addHoldStmt, err = db.PrepareContext(ctx, addHold); err != nil {
 		return nil, fmt.Errorf("error preparing query AddHold: %w", err)
 	}
+	if q.addRepliesStmt, err = db.PrepareContext(ctx, addReplies); err != nil {
+		return nil, fmt.Errorf("error preparing query AddReplies: %w", err)
+	}
 	if q.addToStandingStmt, err = db.PrepareContext(ctx, addToStanding); err != nil {
 		return nil, fmt.Errorf("error preparing query AddToStanding: %w", err)
 	}
@@ -629,6 +632,11 @@ func (q *Queries) Close() error {
 	if q.addHoldStmt != nil {
 		if cerr := q.addHoldStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing addHoldStmt: %w", cerr)
+		}
+	}
+	if q.addRepliesStmt != nil {
+		if cerr := q.addRepliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing addRepliesStmt: %w", cerr)
 		}
 	}
 	if q.addToStandingStmt != nil {
@@ -1652,6 +1660,7 @@ type Queries struct {
 	tx                                 *sql.Tx
 	addFailureStmt                     *sql.Stmt
 	addHoldStmt                        *sql.Stmt
+	addRepliesStmt                     *sql.Stmt
 	addToStandingStmt                  *sql.Stmt
 	addToTallyStmt                     *sql.Stmt
 	addToVoterTallyStmt                *sql.Stmt
@@ -1856,6 +1865,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		tx:                                 tx,
 		addFailureStmt:                     q.addFailureStmt,
 		addHoldStmt:                        q.addHoldStmt,
+		addRepliesStmt:                     q.addRepliesStmt,
 		addToStandingStmt:                  q.addToStandingStmt,
 		addToTallyStmt:                     q.addToTallyStmt,
 		addToVoterTallyStmt:                q.addToVoterTallyStmt,

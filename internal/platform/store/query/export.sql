@@ -2,7 +2,8 @@
 -- filter can make a statement long. The join's conditions only spare reading unwanted text.
 
 -- name: VotesAfter :many
-select sqlc.embed(b), t.conversation, l.text as a_text, r.text as b_text
+select sqlc.embed(b), t.conversation, l.text as a_text, r.text as b_text,
+    l.tool_calls as a_tool_calls, r.tool_calls as b_tool_calls, l.finish_reason as a_finish_reason, r.finish_reason as b_finish_reason
 from votes as b
 left join conversations as t on t.id = b.conversation_id and cast(@with_text as boolean) and cast(@side as text) in ('', b.a, b.b)
 left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
@@ -12,7 +13,8 @@ order by b.voted_at, b.id
 limit @row_limit;
 
 -- name: VotesBefore :many
-select sqlc.embed(b), t.conversation, l.text as a_text, r.text as b_text
+select sqlc.embed(b), t.conversation, l.text as a_text, r.text as b_text,
+    l.tool_calls as a_tool_calls, r.tool_calls as b_tool_calls, l.finish_reason as a_finish_reason, r.finish_reason as b_finish_reason
 from votes as b
 left join conversations as t on t.id = b.conversation_id and cast(@with_text as boolean) and cast(@side as text) in ('', b.a, b.b)
 left join replies as l on l.conversation_id = t.id and l.entry_id = b.a

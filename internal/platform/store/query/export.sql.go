@@ -10,7 +10,8 @@ import (
 
 const votesAfter = `-- name: VotesAfter :many
 
-select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, l.text as a_text, r.text as b_text
+select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, l.text as a_text, r.text as b_text,
+    l.tool_calls as a_tool_calls, r.tool_calls as b_tool_calls, l.finish_reason as a_finish_reason, r.finish_reason as b_finish_reason
 from votes as b
 left join conversations as t on t.id = b.conversation_id and cast($1 as boolean) and cast($2 as text) in ('', b.a, b.b)
 left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
@@ -29,10 +30,14 @@ type VotesAfterParams struct {
 }
 
 type VotesAfterRow struct {
-	Vote         Vote
-	Conversation sql.NullString
-	AText        sql.NullString
-	BText        sql.NullString
+	Vote          Vote
+	Conversation  sql.NullString
+	AText         sql.NullString
+	BText         sql.NullString
+	AToolCalls    sql.NullString
+	BToolCalls    sql.NullString
+	AFinishReason sql.NullString
+	BFinishReason sql.NullString
 }
 
 // These two read all people's votes of a page and leave the choosing to their caller, so that no
@@ -72,6 +77,10 @@ func (q *Queries) VotesAfter(ctx context.Context, arg VotesAfterParams) ([]Votes
 			&i.Conversation,
 			&i.AText,
 			&i.BText,
+			&i.AToolCalls,
+			&i.BToolCalls,
+			&i.AFinishReason,
+			&i.BFinishReason,
 		); err != nil {
 			return nil, err
 		}
@@ -87,7 +96,8 @@ func (q *Queries) VotesAfter(ctx context.Context, arg VotesAfterParams) ([]Votes
 }
 
 const votesBefore = `-- name: VotesBefore :many
-select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, l.text as a_text, r.text as b_text
+select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, l.text as a_text, r.text as b_text,
+    l.tool_calls as a_tool_calls, r.tool_calls as b_tool_calls, l.finish_reason as a_finish_reason, r.finish_reason as b_finish_reason
 from votes as b
 left join conversations as t on t.id = b.conversation_id and cast($1 as boolean) and cast($2 as text) in ('', b.a, b.b)
 left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
@@ -106,10 +116,14 @@ type VotesBeforeParams struct {
 }
 
 type VotesBeforeRow struct {
-	Vote         Vote
-	Conversation sql.NullString
-	AText        sql.NullString
-	BText        sql.NullString
+	Vote          Vote
+	Conversation  sql.NullString
+	AText         sql.NullString
+	BText         sql.NullString
+	AToolCalls    sql.NullString
+	BToolCalls    sql.NullString
+	AFinishReason sql.NullString
+	BFinishReason sql.NullString
 }
 
 func (q *Queries) VotesBefore(ctx context.Context, arg VotesBeforeParams) ([]VotesBeforeRow, error) {
@@ -147,6 +161,10 @@ func (q *Queries) VotesBefore(ctx context.Context, arg VotesBeforeParams) ([]Vot
 			&i.Conversation,
 			&i.AText,
 			&i.BText,
+			&i.AToolCalls,
+			&i.BToolCalls,
+			&i.AFinishReason,
+			&i.BFinishReason,
 		); err != nil {
 			return nil, err
 		}

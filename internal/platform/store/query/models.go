@@ -44,6 +44,7 @@ type Conversation struct {
 	Lone         bool
 	CreatedAt    int64
 	Conversation string
+	Dropped      string
 }
 
 type Counter struct {
@@ -229,6 +230,7 @@ type Reply struct {
 	LatencyMs      sql.NullInt64
 	ScoringMs      sql.NullInt64
 	Text           string
+	ToolCalls      sql.NullString
 }
 
 type Reward struct {
@@ -271,6 +273,8 @@ type Standing struct {
 	Changes         int64
 	Charted         int64
 	Settled         bool
+	Replies         int64
+	CutOff          int64
 }
 
 type Tally struct {
