@@ -44,7 +44,7 @@ func TestASubmissionGoesThroughItsStatusesWithReasons(t *testing.T) {
 		s.await(id, lease.Deployed)
 
 		again := must(dev.Resubmit(ctx, id, []string{"temperature=0.25"}))
-		if again.SubmissionID != "prod_v2" || again.GenerationParams.Temperature != 0.25 || s.record(id).GenerationParams.Temperature != 1 {
+		if again.SubmissionID != "prod_v2" || *again.GenerationParams.Temperature != 0.25 || *s.record(id).GenerationParams.Temperature != 1 {
 			t.Errorf("got %+v, want a second version with the change, and the first as it was", again)
 		}
 	})

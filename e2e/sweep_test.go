@@ -53,7 +53,7 @@ func TestASweepSharesOneCommitAndOneEngineThoughItsBranchMoves(t *testing.T) {
 		t.Fatalf("got %q, then %q with exit code %d, and %d submissions; want the same four", begun, ids, code, len(records))
 	}
 	for _, r := range records {
-		name := fmt.Sprintf("smol:temperature=%.1f,formatter=%s", r.GenerationParams.Temperature, *r.Preset)
+		name := fmt.Sprintf("smol:temperature=%.1f,formatter=%s", *r.GenerationParams.Temperature, *r.Preset)
 		if r.Status != lease.Deployed || r.ModelName != name || *r.Commit != *records[0].Commit {
 			t.Errorf("%s is %s at %s, want %s deployed at %s", r.ModelName, r.Status, *r.Commit, name, *records[0].Commit)
 		}

@@ -31,7 +31,7 @@ const demoModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 // The demo's recipes differ in ways that a voter can notice, and are small enough for two cores.
 var (
-	demoShared  = []string{"max_input_tokens=150", "max_output_tokens=32"}
+	demoShared  = []string{"defaults=chaiverse", "max_input_tokens=150", "max_output_tokens=32"}
 	demoRecipes = [][]string{
 		{"model_name=demo-steady", "temperature=0.5", "best_of=1"},
 		{"model_name=demo-wild", "temperature=1.5", "best_of=1"},

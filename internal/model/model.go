@@ -28,6 +28,13 @@ type Weights struct {
 	Origin checkpoint.Origin `json:"origin"`
 	// Scoring is how a scorer's output is read.
 	Scoring *checkpoint.Scoring `json:"scoring,omitempty"`
+	Parsers Parsers             `json:"parsers,omitzero"`
+}
+
+// Parsers name what vLLM reads a model's tool calls and thinking with. Either may be empty.
+type Parsers struct {
+	Tools     string `json:"tools,omitempty"`
+	Reasoning string `json:"reasoning,omitempty"`
 }
 
 // Scorer is a reward model, a judge or an embedder, as whoever uses it remembers it.

@@ -7,7 +7,6 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
-	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/engine"
 )
 
@@ -35,7 +34,7 @@ func (o Overrides) fill(g *recipe.GenerationParams) { o.apply(g, true) }
 
 // apply returns the names of the overrides that had to yield to the recipe.
 func (o Overrides) apply(g *recipe.GenerationParams, recipeWins bool) (ignored []string) {
-	s := g.Samplers()
+	s := &g.Sampling
 	note := func(name string, yielded bool) {
 		if yielded {
 			ignored = append(ignored, name)
@@ -56,9 +55,6 @@ func (o Overrides) apply(g *recipe.GenerationParams, recipeWins bool) (ignored [
 	note("xtc_threshold", override(&s.XTCThreshold, o.XTCThreshold, recipeWins))
 	note("reasoning_effort", override(&s.ReasoningEffort, o.ReasoningEffort, recipeWins))
 	note("max_tokens", override(&g.MaxOutputTokens, o.MaxTokens, o.MaxTokens > g.MaxOutputTokens))
-	var merged recipe.GenerationParams
-	_, _ = store.Decode(store.Encode(g), &merged), store.Decode(store.Encode(s), &merged)
-	*g = merged
 	if len(o.Stop) > 0 {
 		g.StoppingWords = slices.Concat(g.StoppingWords, o.Stop)
 	}
@@ -97,7 +93,7 @@ func (o Overrides) ignored(recipeWins bool, by ...submission.Submission) (names 
 		for _, m := range by[i].Instances() {
 			asked := m.Recipe
 			names = append(names, o.apply(&asked.GenerationParams, recipeWins)...)
-			asked.GenerationParams = recipe.GenerationParams{}
+			asked.GenerationParams = recipe.GenerationParams{Sampling: o.Sampling}
 			if m.Dialect == engine.OpenAI { // it takes messages, whatever the recipe names
 				asked.Formatter, asked.Preset = nil, recipe.Native
 			}

@@ -42,10 +42,14 @@ func Resolve(draft *recipe.Draft, dialect engine.Dialect, dialectOf func(recipe.
 	if err == nil && dialect == engine.VLLM {
 		r, warnings, err = draft.Resolve(recipe.Defaults{BestOf: gpuBestOf})
 	}
-	if err == nil && dialect == engine.VLLM && r.Endpoint == nil && r.GenerationParams.Temperature > vllm.MaxTemperature {
+	p := r.GenerationParams
+	if dialect == engine.VLLM && r.Endpoint == nil && p.Temperature != nil && *p.Temperature > vllm.MaxTemperature {
 		err = errTooHot
 	}
-	if p := r.GenerationParams; dialect == engine.OpenAI && (r.Formatter != nil || p.MinP != 0 || p.TopK != recipe.DefaultTopK) {
+	if problems := dialect.Unhonoured(r); err == nil && len(problems) > 0 {
+		err = fault.New(fault.Invalid, "invalid_recipe", "the recipe asks for what its engine, of the dialect %s, cannot do", dialect).WithProblems(problems...)
+	}
+	if dialect == engine.OpenAI && !r.Native() && p.Complete() && (r.Formatter != nil || *p.MinP != 0 || *p.TopK != recipe.DefaultTopK) {
 		warnings = append(warnings, fault.Problem{Field: "endpoint", Message: "takes chat messages and OpenAI's settings, so formatter, top_k and min_p have no effect"})
 	}
 	return Resolved{Recipe: r, Dialect: dialect, Warnings: warnings}, err

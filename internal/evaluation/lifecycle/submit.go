@@ -36,14 +36,9 @@ func (l *Lifecycle) Resubmit(ctx context.Context, c account.Caller, id submissio
 	if err != nil {
 		return submission.Submission{}, err
 	}
-	draft, err := recipe.Read(original.Sent)
+	draft, err := original.Draft(changes...)
 	if err != nil {
 		return submission.Submission{}, err
-	}
-	for _, change := range changes {
-		if err := draft.Set(change); err != nil {
-			return submission.Submission{}, err
-		}
 	}
 	return l.submit(ctx, c, draft, idempotencyKey, arena.Sweep{}, "resubmitted from "+string(id)+" by "+c.Owner)
 }

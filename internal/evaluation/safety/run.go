@@ -9,7 +9,6 @@ import (
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
-	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/lease"
 )
 
@@ -125,11 +124,14 @@ func (r *run) holdJudge(ctx context.Context) (judge, error) {
 	return r.openJudge(ctx, pinned)
 }
 
+// judgedTokens is how much of a native model's reply is judged: twice Chaiverse's whole reply.
+const judgedTokens = 128
+
 // markNext has the next conversation answered and judged.
 func (r *run) markNext(ctx context.Context, j judge) error {
 	number := r.sub.Safety.Done
 	c := r.Config.Set.Cases[number]
-	answer, err := r.Generator.Reply(ctx, r.sub.Lease, c.Conversation, engine.Background)
+	answer, err := r.Generator.Brief(ctx, r.sub.Lease, c.Conversation, judgedTokens)
 	switch {
 	case err != nil:
 		return fault.Prefix("the model gave no reply", err)

@@ -44,7 +44,7 @@ type Record struct {
 	USPacificDate               string                  `json:"us_pacific_date" doc:"The day it was submitted, in California."`
 	WinRatio                    *float64                `json:"win_ratio"`
 	GenerationParams            recipe.GenerationParams `json:"generation_params"`
-	Formatter                   *prompt.Formatter       `json:"formatter" doc:"Null until it has been picked from the model."`
+	Formatter                   *prompt.Formatter       `json:"formatter" doc:"Null if preset is native, and until the model has been read."`
 
 	SubmittedAt      time.Time           `json:"submitted_at"`
 	StatusReason     string              `json:"status_reason" doc:"Only its owner and admins get the cause of a failure."`
@@ -52,7 +52,7 @@ type Record struct {
 	Stages           []lease.StageRecord `json:"stages,omitempty" doc:"Of its latest run, in order. An imported name has none."`
 	WaitingReason    *string             `json:"waiting_reason"`
 	Progress         *lease.Progress     `json:"progress"`
-	Preset           *string             `json:"preset"`
+	Preset           *string             `json:"preset" doc:"native is the model's own chat template."`
 	Commit           *string             `json:"commit"`
 	Quantization     *string             `json:"quantization" doc:"The type that the weights are served in."`
 	ActiveParameters *int64              `json:"model_active_parameters" doc:"Those that one token uses."`
@@ -66,6 +66,7 @@ type Record struct {
 	Cluster          *string             `json:"cluster"`
 	Deployment       *string             `json:"deployment" doc:"The engine that it holds. Submissions with the same weights share one."`
 	Stress           *lease.Stress       `json:"stress"`
+	Abilities        *prompt.Abilities   `json:"abilities" doc:"What its stress check found that it takes beside text. It is left out of battles that need the rest."`
 	NumTies          int64               `json:"num_ties" doc:"Ties and both-bad votes."`
 	NumFailures      int64               `json:"num_failures" doc:"Battles in which it gave no reply."`
 	Rating           *Rating             `json:"rating"`
@@ -123,6 +124,13 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 		r.LanguageModel, r.RewardModel = strings.Join(s.Recipe.Submissions, ","), "random"
 	} else if params.BestOf > 1 {
 		r.Reward = new(s.Reward.String())
+	}
+	if s.Recipe.Preset == recipe.Auto {
+		r.Preset = nil
+	}
+	if s.Stress != nil && s.Stress.Passed {
+		stress := *s.Stress
+		r.Abilities, r.Stress, stress.Abilities = new(s.Abilities()), &stress, prompt.Abilities{}
 	}
 	if s.Safety != nil {
 		r.FamilyFriendlyScore, r.FamilyFriendlyStandardError = s.Safety.Score, s.Safety.StandardError

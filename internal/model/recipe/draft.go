@@ -21,6 +21,16 @@ func NewDraft() *Draft {
 	return &Draft{root: value{shape: object}}
 }
 
+// NamesFormatter reports whether the draft says anything of its formatter.
+func (d *Draft) NamesFormatter() bool { return d.hasAny("formatter", "preset") }
+
+// NamesModel reports whether the draft says what is to answer.
+func (d *Draft) NamesModel() bool { return d.hasAny("model_repo", "endpoint", "submissions") }
+
+func (d *Draft) hasAny(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return d.root.get(key).shape != null })
+}
+
 // TakeToken removes the hub token that came beside the recipe, and returns it.
 func (d *Draft) TakeToken() (token string) {
 	d.root, token = d.root.withoutTokens()
@@ -154,15 +164,15 @@ func assignedValue(key, text string) (value, error) {
 		return value{}, nil
 	case (key == "submissions" || key == "weights") && !strings.HasPrefix(trimmed, "["):
 		return assignedValue(key, "["+text+"]")
-	case isSection && strings.HasPrefix(trimmed, "{"), slices.Contains(listFields, key) && strings.HasPrefix(trimmed, "["):
+	case (isSection || key == extraKey) && strings.HasPrefix(trimmed, "{"), slices.Contains(listFields, key) && strings.HasPrefix(trimmed, "["):
 		v, err := parse(text)
 		if err != nil {
 			return v, cannotSet(key, fault.From(err).Hint)
 		}
 		return v, nil
-	case key == "stopping_words" && strings.Contains(text, ","):
+	case slices.Contains(listFields, key) && strings.Contains(text, ","):
 		return value{}, cannotSet(key, `write several words as a list, as in ["\n", "You:"]`)
-	case key == "stopping_words":
+	case slices.Contains(listFields, key):
 		return value{shape: list, items: []value{{shape: quoted, text: escapes.Replace(text)}}}, nil
 	case key == "truncate_by_message", slices.Contains(generationFields, key):
 		return value{shape: bare, text: trimmed}, nil

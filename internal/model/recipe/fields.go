@@ -9,16 +9,23 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
+const (
+	defaultsKey = "defaults"
+	extraKey    = "extra"
+)
+
 var (
 	topFields = []string{
 		"model_repo", "revision", "base_repo", "base_revision", "model_name", "quantization", "reward_model", "cluster",
-		"endpoint", "generation_params", "formatter", "preset", "reward_formatter",
+		"endpoint", defaultsKey, "generation_params", "formatter", "preset", "reward_formatter",
 		"submission_type", "submissions", "weights",
 		"function", "platform", "cluster_name", "validate_params", "reward_repo", "hf_token", "hf_auth_token",
 	}
 	generationFields = []string{
 		"temperature", "top_p", "min_p", "top_k", "presence_penalty", "frequency_penalty",
-		"stopping_words", "max_input_tokens", "best_of", "max_output_tokens", "repetition_penalty",
+		"stopping_words", "max_input_tokens", "best_of", "max_output_tokens", "repetition_penalty", "seed",
+		"dry_multiplier", "dry_base", "dry_allowed_length", "dry_penalty_last_n", "dry_sequence_breakers",
+		"xtc_probability", "xtc_threshold", "reasoning_effort", extraKey,
 	}
 	formatterFields = []string{
 		"memory_template", "prompt_template", "bot_template", "user_template", "response_template",
@@ -26,7 +33,7 @@ var (
 	}
 	endpointFields = []string{"name", "url", "model", "dialect"}
 	tokenKeys      = []string{"hf_token", "hf_auth_token"}
-	listFields     = []string{"stopping_words", "submissions", "weights"}
+	listFields     = []string{"stopping_words", "dry_sequence_breakers", "submissions", "weights"}
 
 	// sectionFields lists the fields of each object in a recipe, by its path.
 	sectionFields = map[string][]string{
@@ -42,6 +49,7 @@ var (
 		"url": "endpoint.url", "baseurl": "endpoint.url", "dialect": "endpoint.dialect",
 		"params": "generation_params", "samplingparams": "generation_params",
 		"n": "generation_params.best_of", "temp": "generation_params.temperature",
+		"repeatpenalty": "generation_params.repetition_penalty", "reppen": "generation_params.repetition_penalty",
 		"stop": "generation_params.stopping_words", "stopwords": "generation_params.stopping_words",
 		"maxtokens": "generation_params.max_output_tokens", "maxnewtokens": "generation_params.max_output_tokens",
 	}
@@ -111,7 +119,11 @@ func unknownField(section, key string) string {
 		home, _ := homeOf(near)
 		return fmt.Sprintf("is not a field; did you mean %s?", dotted(home, near))
 	}
-	return "is not a field; the fields here are " + strings.Join(slices.DeleteFunc(slices.Clone(sectionFields[section]), isIgnored), ", ")
+	fields := strings.Join(slices.DeleteFunc(slices.Clone(sectionFields[section]), isIgnored), ", ")
+	if section == "generation_params" {
+		fields += ", which takes any that the engine knows"
+	}
+	return "is not a field; the fields here are " + fields
 }
 
 // nearest returns the choice that word most likely misspells.

@@ -24,6 +24,12 @@ func resolveFormatter(top section) (preset prompt.Preset, ok bool) {
 	if leftToTheModel(s, named) {
 		return preset, false
 	}
+	if preset.Name == Native {
+		if !leftToTheModel(s, false) {
+			top.refuse("formatter", "is native, which takes no templates; remove them, or name a preset")
+		}
+		return preset, true
+	}
 	warnOfDefaults(s, named)
 	preset.Formatter = overlay(s, preset.Formatter)
 	return preset, true
@@ -35,6 +41,10 @@ func resolveRewardFormatter(top section, rewardModel string) *prompt.Formatter {
 	s := top.child(key)
 	preset, named := namedPreset(s, key)
 	if leftToTheModel(s, named) {
+		return nil
+	}
+	if preset.Name == Native {
+		top.refuse(key, "cannot be native; leave it out, or name a preset")
 		return nil
 	}
 	if rewardModel == Likelihood || strings.HasPrefix(rewardModel, "learned:") {
@@ -65,13 +75,16 @@ func namedPreset(s section, field string) (preset prompt.Preset, named bool) {
 	preset = presets[0]
 	preset.Name = ""
 	name := s.line("preset", maxNameLength)
-	if name == "" || strings.EqualFold(name, "auto") {
+	if name == "" || strings.EqualFold(name, Auto) {
 		return preset, false
+	}
+	if strings.EqualFold(name, Native) {
+		return prompt.Preset{Name: Native}, true
 	}
 	if found, ok := prompt.LookupPreset(name); ok {
 		return found, true
 	}
-	var names []string
+	names := []string{Native}
 	for _, p := range presets {
 		names = append(names, p.Name)
 	}

@@ -8,31 +8,35 @@ import (
 const (
 	maxStopWords      = 64
 	maxStopWordLength = 200
+	minInputTokens    = 64
+	maxTokens         = 1 << 21
 )
 
-// resolveGeneration has Chaiverse's defaults, and limits wider than Chaiverse's.
-func resolveGeneration(s section, defaults Defaults) GenerationParams {
+// resolveGeneration returns only what the recipe sets. Its limits are wider than Chaiverse's.
+func resolveGeneration(s section, bestOf int) GenerationParams {
 	params := GenerationParams{
-		Temperature:      s.between("temperature", 1, 0, 10),
-		TopP:             s.number("top_p", 1, "a number above 0 and at most 1", func(p float64) bool { return 0 < p && p <= 1 }),
-		MinP:             s.between("min_p", 0, 0, 1),
-		TopK:             s.whole("top_k", DefaultTopK, 1, 1_000_000),
-		PresencePenalty:  s.between("presence_penalty", 0, -2, 2),
-		FrequencyPenalty: s.between("frequency_penalty", 0, -2, 2),
-		StoppingWords:    resolveStopWords(s),
-		MaxInputTokens:   s.whole("max_input_tokens", 1024, 64, 131_072),
-		BestOf:           s.whole("best_of", max(defaults.BestOf, 1), 1, 128),
-		MaxOutputTokens:  s.whole("max_output_tokens", 64, 1, 4096),
+		Sampling:        resolveSampling(s),
+		StoppingWords:   resolveWords(s, "stopping_words"),
+		MaxInputTokens:  resolveLimit(s, "max_input_tokens", minInputTokens),
+		BestOf:          s.whole("best_of", bestOf, 1, 128),
+		MaxOutputTokens: resolveLimit(s, "max_output_tokens", 1),
 	}
-	if params.BestOf > 1 && (params.Temperature == 0 || params.TopK == 1) {
+	if params.BestOf > 1 && (params.Greedy() || params.TopK != nil && *params.TopK == 1) {
 		s.warn("best_of", "pays for %d identical samples when temperature is 0 or top_k is 1; set it to 1", params.BestOf)
 	}
 	return params
 }
 
-// resolveStopWords returns nil when none are given, and takes a lone word for a list of one.
-func resolveStopWords(s section) []string {
-	const key = "stopping_words"
+// resolveLimit takes 0 for the default, as a resolved recipe writes it.
+func resolveLimit(s section, key string, least int) int {
+	if s.fields.get(key).text == "0" {
+		return 0
+	}
+	return s.whole(key, 0, least, maxTokens)
+}
+
+// resolveWords returns nil when none are given, and takes a lone word for a list of one.
+func resolveWords(s section, key string) []string {
 	v := s.fields.get(key)
 	switch {
 	case v.shape == null:

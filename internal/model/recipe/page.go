@@ -56,6 +56,7 @@ func readPage(text string) (*Draft, error) {
 	}
 	d.reconcile(copies)
 	d.dropGeneratedName()
+	d.KeepChaiverseDefaults()
 	return d, nil
 }
 

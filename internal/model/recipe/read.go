@@ -21,8 +21,8 @@ const (
 
 const codeInvalid fault.Code = "invalid_recipe"
 
-// Read parses a recipe in JSON, in YAML, as a Python dict or as a pasted Chaiverse
-// model page. It reports syntax only; [Draft.Resolve] reports the rest.
+// Read parses a recipe in JSON, in YAML, as a Python dict, as a pasted Chaiverse model page
+// or as a SillyTavern sampler preset. It reports syntax only; [Draft.Resolve] reports the rest.
 func Read(data []byte) (*Draft, error) {
 	if len(data) > MaxSize {
 		return nil, fault.New(fault.TooLarge, "recipe_too_large", "the recipe is larger than %d MiB", MaxSize>>20).
@@ -42,6 +42,11 @@ func Read(data []byte) (*Draft, error) {
 	if root.shape != object {
 		return nil, fault.New(fault.Invalid, codeInvalid, "the recipe has no fields").
 			WithHint("write at least `model_repo: ORG/NAME`")
+	}
+	for _, preset := range []value{root, root.get("preset")} { // a master export has one among its other settings
+		if isTavernPreset(preset) {
+			return readTavernPreset(preset)
+		}
 	}
 	return &Draft{root: root}, nil
 }

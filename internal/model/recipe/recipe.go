@@ -35,22 +35,18 @@ type Recipe struct {
 	Cluster          string           `json:"cluster,omitempty"`
 	Endpoint         *Endpoint        `json:"endpoint,omitempty"`
 	GenerationParams GenerationParams `json:"generation_params,omitzero"`
-	// Formatter is nil when it is to be picked from the model; see [Recipe.WithPreset].
+	// Defaults is [Chaiverse] while a preset is yet to be picked for the model, and else empty.
+	Defaults string `json:"defaults,omitempty"`
+	// Formatter is nil under [Recipe.Native], and while a preset is yet to be picked; see [Recipe.WithPreset].
 	Formatter *prompt.Formatter `json:"formatter,omitempty"`
-	// Preset names the preset that Formatter started from, if any.
+	// Preset names the preset that Formatter started from, if any, or is [Native] or [Auto].
 	Preset          string            `json:"preset,omitempty"`
 	RewardFormatter *prompt.Formatter `json:"reward_formatter,omitempty"`
 }
 
 // GenerationParams says how replies are sampled.
 type GenerationParams struct {
-	// These six are about to give way to an embedded [Sampling], whose fields are pointers.
-	Temperature      float64 `json:"temperature"`
-	TopP             float64 `json:"top_p"`
-	MinP             float64 `json:"min_p"`
-	TopK             int     `json:"top_k"`
-	PresencePenalty  float64 `json:"presence_penalty"`
-	FrequencyPenalty float64 `json:"frequency_penalty"`
+	Sampling
 	// StoppingWords is nil while a preset is yet to bring them, and empty for none.
 	StoppingWords []string `json:"stopping_words"`
 	// Under [Recipe.Native], either limit may be 0, for none: an endpoint then has its own, and is sent no max_tokens.
@@ -77,19 +73,13 @@ type Pin struct {
 	Served  string `json:"served,omitempty"` // what the engine called its model
 }
 
-// Defaults are the defaults that depend on where a recipe will run.
-type Defaults struct {
-	// BestOf suits the engine: 1 on a CPU, 8 on a GPU. Zero means 1.
-	BestOf int
-}
-
 // WithPreset returns r with the preset's formatter, and with its stop words
 // unless the developer gave their own. A recipe that has a formatter is unchanged.
 func (r Recipe) WithPreset(p prompt.Preset) Recipe {
 	if r.Formatter != nil {
 		return r
 	}
-	r.Formatter, r.Preset = &p.Formatter, p.Name
+	r.Formatter, r.Preset, r.Defaults = &p.Formatter, p.Name, ""
 	if r.GenerationParams.StoppingWords == nil {
 		r.GenerationParams.StoppingWords = append([]string{}, p.StopWords...)
 	}
@@ -106,6 +96,15 @@ const (
 
 // Native reports whether the engine applies the model's own chat template. Formatter is then nil.
 func (r Recipe) Native() bool { return r.Formatter == nil && (r.Preset == Native || r.Preset == Auto) }
+
+// AsNative returns r for a model that is known to have a chat template.
+func (r Recipe) AsNative() Recipe {
+	r.Preset = Native
+	if r.GenerationParams.StoppingWords == nil {
+		r.GenerationParams.StoppingWords = []string{}
+	}
+	return r
+}
 
 // OnHub reports whether ModelRepo is a repo, and so has revisions.
 func (r Recipe) OnHub() bool { return !path.IsAbs(r.ModelRepo) && !InBucket(r.ModelRepo) }
@@ -132,9 +131,4 @@ func (r Recipe) Subject() string {
 }
 
 // Samplers returns how each token is drawn.
-func (p GenerationParams) Samplers() Sampling {
-	return Sampling{
-		Temperature: &p.Temperature, TopP: &p.TopP, MinP: &p.MinP, TopK: &p.TopK,
-		PresencePenalty: &p.PresencePenalty, FrequencyPenalty: &p.FrequencyPenalty,
-	}
-}
+func (p GenerationParams) Samplers() Sampling { return p.Sampling }

@@ -85,13 +85,6 @@ func survivesJSON(t *testing.T, r recipe.Recipe) {
 	same(t, resolve(t, string(data)), r)
 }
 
-func TestRepoAloneGetsEveryDefault(t *testing.T) {
-	same(t, resolve(t, "model_repo: org/model"), recipe.Recipe{
-		ModelRepo: "org/model", Revision: "main", Quantization: "auto", RewardModel: "default",
-		GenerationParams: recipe.GenerationParams{Temperature: 1, TopP: 1, TopK: 40, MaxInputTokens: 1024, BestOf: 8, MaxOutputTokens: 64},
-	})
-}
-
 func TestStopWordsComeFromTheDeveloperThenThePreset(t *testing.T) {
 	chatML, gemma := preset(t, "chatml"), preset(t, "gemma")
 	for _, c := range []struct {
@@ -107,7 +100,7 @@ func TestStopWordsComeFromTheDeveloperThenThePreset(t *testing.T) {
 		{[]string{"formatter=chatml", "stopping_words=[]"}, "ChatML", []string{}},
 		{[]string{"response_template=Reply:"}, "", []string{"\n"}},
 	} {
-		r := resolve(t, "model_repo: org/model", c.assignments...)
+		r := resolve(t, "model_repo: org/model\ndefaults: chaiverse", c.assignments...)
 		survivesJSON(t, r)
 		r = r.WithPreset(gemma)
 		survivesJSON(t, r)

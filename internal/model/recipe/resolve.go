@@ -41,9 +41,22 @@ func resolveBasic(top section, defaults Defaults) Recipe {
 	r.ModelName = resolveName(top)
 	r.RewardModel = resolveReward(top)
 	r.Cluster = top.line("cluster", maxNameLength)
-	r.GenerationParams = resolveGeneration(top.child("generation_params"), defaults)
-	if preset, ok := resolveFormatter(top); ok {
+	preset, named := resolveFormatter(top)
+	chaiverse := top.choice(defaultsKey, Native, Chaiverse) == Chaiverse || named && preset.Name != Native
+	if params := top.child("generation_params"); chaiverse {
+		r.GenerationParams = resolveGeneration(params, max(defaults.BestOf, 1)).WithChaiverseDefaults()
+	} else {
+		r.GenerationParams = resolveGeneration(params, 1)
+	}
+	switch {
+	case preset.Name == Native, !chaiverse && r.Endpoint != nil:
+		r = r.AsNative()
+	case named:
 		r = r.WithPreset(preset)
+	case chaiverse:
+		r.Defaults = Chaiverse
+	default:
+		r.Preset = Auto
 	}
 	r.RewardFormatter = resolveRewardFormatter(top, r.RewardModel)
 	return r

@@ -56,7 +56,7 @@ formatter:
 		"generation_params.min_p":             "from 0 to 1",
 		"generation_params.best_off":          "did you mean best_of?",
 		"generation_params.max_tokens":        "generation_params.max_output_tokens?",
-		"generation_params.max_input_tokens":  `from 64 to 131072, not "lots"`,
+		"generation_params.max_input_tokens":  `from 64 to 2097152, not "lots"`,
 		"generation_params.revision":          "belongs at the top",
 		"generation_params.stopping_words[0]": "double quotes",
 		"generation_params.stopping_words[1]": "not a list",
@@ -75,11 +75,11 @@ func TestLimitsAreInclusive(t *testing.T) {
 		"temperature":       {"0 10", "-0.1 10.1 NaN Inf true"},
 		"top_p":             {"1e-9 1", "0 1.01"},
 		"min_p":             {"0 1", "-0.1 1.1 0,5"},
-		"top_k":             {"1 40.0 1000000", "0 -1 1e99"},
+		"top_k":             {"0 -1 off 1 40.0 1000000", "-2 1e99"},
 		"presence_penalty":  {"-2 2", "-2.1 2.1"},
 		"frequency_penalty": {"-2 2", "-2.1 2.1"},
-		"max_input_tokens":  {"64 131072", "63 131073"},
-		"max_output_tokens": {"1 4096", "0 4097"},
+		"max_input_tokens":  {"64 2097152", "63 2097153"},
+		"max_output_tokens": {"1 2097152", "-1 2097153"},
 		"best_of":           {"1 128", "0 129"},
 	} {
 		for value := range strings.FieldsSeq(c.allowed) {
@@ -126,13 +126,13 @@ func TestFaultyFieldIsNamedAndNoSecretIsRepeated(t *testing.T) {
 func TestWhatWillNotDoAsMeantGetsAWarning(t *testing.T) {
 	for text, want := range map[string]map[string]string{
 		"model_repo: a/b\nformatter: XLReward": nil,
-		"model_repo: a/b\nplatform: vllm\ncluster_name: c\nvalidate_params: false\nreward_repo: a/r\ngeneration_params: {repetition_penalty: 1.1}": {
+		"model_repo: a/b\nplatform: vllm\ncluster_name: c\nvalidate_params: false\nreward_repo: a/r": {
 			"platform": "no effect", "cluster_name": "no effect", "validate_params": "no effect",
-			"reward_repo": "no effect", "generation_params.repetition_penalty": "no effect",
+			"reward_repo": "no effect",
 		},
 		"endpoint: lab\nrevision: v2\nquantization: fp8":                                  {"revision": "no effect", "quantization": "no effect"},
 		"model_repo: a/b\nreward_model: likelihood\nreward_formatter: chatml":             {"reward_formatter": "no effect"},
-		"model_repo: a/b\ngeneration_params: {temperature: 0}":                            {"generation_params.best_of": "identical"},
+		"model_repo: a/b\ngeneration_params: {temperature: 0, best_of: 2}":                {"generation_params.best_of": "identical"},
 		"model_repo: a/b\ngeneration_params:\n  stopping_words: ['\\n']":                  {"generation_params.stopping_words[0]": "not a newline"},
 		"model_repo: a/b\nformatter: {preset: chatml, response_template: '{bot_name}: '}": {"formatter.response_template": "space"},
 		"model_repo: a/b\nformatter: {truncate_by_message: true}":                         {"formatter": "not the model's own"},
@@ -169,13 +169,6 @@ func TestTemplatesLeftOutWithNoPresetGetAWarning(t *testing.T) {
 
 func TestAutoRewardFormatterIsTheSameAsNone(t *testing.T) {
 	same(t, resolve(t, "model_repo: a/b\nreward_formatter: auto"), resolve(t, "model_repo: a/b"))
-}
-
-func TestBestOfDefaultsToWhatSuitsTheEngine(t *testing.T) {
-	r, _, err := draft(t, "model_repo: a/b").Resolve(recipe.Defaults{BestOf: 1})
-	if err != nil || r.GenerationParams.BestOf != 1 {
-		t.Errorf("got %+v, %v; want best_of 1", r, err)
-	}
 }
 
 func TestEndpointDialectDefaultsOnlyBesideAURL(t *testing.T) {

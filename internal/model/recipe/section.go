@@ -17,12 +17,11 @@ const maxNameLength = 200
 
 // ignoredFields are accepted because Chaiverse's clients send them.
 var ignoredFields = map[string]string{
-	"function":           "submitted code is never run",
-	"platform":           "the operator chooses the engine",
-	"cluster_name":       "clusters here are chosen with cluster",
-	"validate_params":    "every recipe is checked",
-	"reward_repo":        "replies are picked by reward_model",
-	"repetition_penalty": "use presence_penalty or frequency_penalty",
+	"function":        "submitted code is never run",
+	"platform":        "the operator chooses the engine",
+	"cluster_name":    "clusters here are chosen with cluster",
+	"validate_params": "every recipe is checked",
+	"reward_repo":     "replies are picked by reward_model",
 }
 
 func isIgnored(key string) bool { return ignoredFields[key] != "" }

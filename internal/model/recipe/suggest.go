@@ -40,11 +40,16 @@ func Choices(name string) (choices []string) {
 	f, _ := fieldAt(name) // an unknown field has none
 	switch f.key {
 	case "formatter", "reward_formatter", "preset":
+		if f.key != "reward_formatter" && f.section != "reward_formatter" {
+			choices = append(choices, Native)
+		}
 		for _, p := range prompt.Presets() {
 			choices = append(choices, p.Name)
 		}
 	case "quantization":
 		choices = quantizations
+	case defaultsKey:
+		choices = []string{Native, Chaiverse}
 	case "dialect":
 		choices = dialects
 	case "reward_model":

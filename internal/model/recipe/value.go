@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -15,6 +16,7 @@ type value struct {
 	text    string
 	items   []value
 	members []member // in the order written, repeats included
+	written string   // its key, before that was given its proper spelling
 }
 
 type member struct {
@@ -34,7 +36,23 @@ const (
 
 // add appends a member, under the proper spelling of its key if that is a field's.
 func (v *value) add(key string, child value) {
-	v.members = append(v.members, member{properKey(key), child})
+	child.written, key = cmp.Or(child.written, key), properKey(key)
+	if key == extraKey {
+		child = child.asWritten()
+	}
+	v.members = append(v.members, member{key, child})
+}
+
+// asWritten returns a copy of v whose keys, at any depth, are spelt as they were written.
+func (v *value) asWritten() value {
+	c := value{shape: v.shape, text: v.text, written: v.written}
+	for _, item := range v.items {
+		c.items = append(c.items, item.asWritten())
+	}
+	for _, m := range v.members {
+		c.members = append(c.members, member{cmp.Or(m.written, m.key), m.asWritten()})
+	}
+	return c
 }
 
 // get returns the member with the given key, or null.
@@ -57,14 +75,14 @@ func (v *value) put(key string, child value) {
 
 // withoutTokens returns a copy of v that holds no token at any depth, and the first token met.
 func (v *value) withoutTokens() (clean value, token string) {
-	clean = value{shape: v.shape, text: v.text}
+	clean = value{shape: v.shape, text: v.text, written: v.written}
 	for _, item := range v.items {
 		item, _ = item.withoutTokens()
 		clean.items = append(clean.items, item)
 	}
 	for _, m := range v.members {
 		child, found := m.withoutTokens()
-		if slices.Contains(tokenKeys, m.key) {
+		if slices.Contains(tokenKeys, properKey(m.key)) {
 			found = strings.TrimSpace(m.text)
 		} else {
 			clean.add(m.key, child)

@@ -18,7 +18,7 @@ type sampling struct {
 
 // vllmOrder is the order in which vLLM samples, with llama.cpp's own samplers in their usual places.
 // llama-server would apply temperature last.
-var vllmOrder = []string{"penalties", "dry", "temperature", "min_p", "top_k", "top_p", "xtc"}
+var vllmOrder = []string{"penalties", "dry", "temperature", "top_n_sigma", "min_p", "top_k", "typ_p", "top_p", "xtc"}
 
 const (
 	randomSeed = -1
@@ -64,6 +64,7 @@ func (r Request) llamaSampling(f map[string]any) {
 		f["samplers"], f["seed"] = vllmOrder, *cmp.Or(s.Seed, new(randomSeed))
 		f["repeat_penalty"], f["repeat_last_n"] = 1, cmp.Or(r.MaxTokens, wholeText)
 		f["dynatemp_range"], f["mirostat"], f["dry_multiplier"], f["xtc_probability"] = 0, 0, 0, 0
+		f["typical_p"], f["top_n_sigma"] = 1, -1
 	}
 	// All three penalties share one window, and the other two must not count much of the prompt.
 	if p := s.RepetitionPenalty; p != nil && *p != 1 && !isOn(s.PresencePenalty) && !isOn(s.FrequencyPenalty) {
@@ -93,7 +94,7 @@ func isOn[T int | float64](value *T) bool { return value != nil && *value != 0 }
 
 // Unhonoured lists the fields of a recipe that would have no effect on an engine of this dialect.
 func (d Dialect) Unhonoured(r recipe.Recipe) (problems []fault.Problem) {
-	s := r.GenerationParams.Samplers()
+	s := r.GenerationParams
 	const (
 		notOpenAI = "is not among OpenAI's parameters: remove it, or put it in extra if this endpoint takes it"
 		onlyLlama = "turns on a sampler that only llama.cpp has: remove it"
@@ -109,8 +110,11 @@ func (d Dialect) Unhonoured(r recipe.Recipe) (problems []fault.Problem) {
 	check("repetition_penalty", s.RepetitionPenalty != nil && *s.RepetitionPenalty != 1, notOpenAI, OpenAI)
 	check("dry_multiplier", isOn(s.DRYMultiplier), onlyLlama, OpenAI, VLLM)
 	check("xtc_probability", isOn(s.XTCProbability), onlyLlama, OpenAI, VLLM)
-	check("seed", s.Seed != nil && r.GenerationParams.BestOf > 1, "would make every sample the same, since each is a request of its own: remove it, or set best_of to 1", OpenAI)
+	check("seed", s.Seed != nil && s.BestOf > 1, "would make every sample the same, since each is a request of its own: remove it, or set best_of to 1", OpenAI)
 	check("reasoning_effort", s.ReasoningEffort != "", "is not read by llama.cpp: give what the model's template reads in extra, under chat_template_kwargs", LlamaCpp)
 	check("reasoning_effort", s.ReasoningEffort != "" && !r.Native(), "needs the model's own template: set formatter to native", VLLM)
+	for _, name := range []string{"samplers", "typical_p", "top_n_sigma", "mirostat", "dynatemp_range", "repeat_last_n", "min_keep"} {
+		check("extra."+name, s.Extra[name] != nil, "is llama.cpp's, and vLLM would ignore it: remove it", VLLM)
+	}
 	return problems
 }

@@ -21,6 +21,16 @@ func SizeFor(p recipe.GenerationParams) Size {
 	return Size{Slots: p.BestOf, ContextTokens: p.MaxInputTokens + p.BestOf*p.MaxOutputTokens}
 }
 
+// Fill returns p with the limits that it leaves open sized to this fleet's engines. contextLength is
+// the model's, and advised the length of a reply that its publisher advises; either may be 0.
+func (f *Fleet) Fill(p recipe.GenerationParams, contextLength, advised int) recipe.GenerationParams {
+	return p.WithContext(f.maxLength(contextLength), f.config.Size.ContextTokens, advised)
+}
+
+func (f *Fleet) maxLength(contextLength int) int {
+	return min(cmp.Or(contextLength, f.config.Size.ContextTokens), f.config.Size.ContextTokens)
+}
+
 // Fits returns a fault unless this fleet can start an engine for replies with these parameters.
 func (f *Fleet) Fits(p recipe.GenerationParams) error {
 	need, limit := SizeFor(p), f.config.Size
@@ -53,7 +63,7 @@ func (f *Fleet) Choose(ctx context.Context, tx store.Tx, site Site, key artifact
 	})
 	if store.Absent(err) {
 		size := f.config.Size
-		placement := Placement{Engine: site.Engine, MaxLength: min(cmp.Or(contextLength, size.ContextTokens), size.ContextTokens)}
+		placement := Placement{Engine: site.Engine, MaxLength: f.maxLength(contextLength)}
 		return Deployment{ID: nameFor(site.Name, key, size), Site: site.Name, Artifact: key, Size: size, Placement: placement}, false, f.Fits(p)
 	}
 	return FromRow(row), true, err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/platform/hardware"
@@ -39,6 +40,7 @@ type Placement struct {
 	MaxLength int `json:"max_length"` // of one request, in tokens
 	// Scoring is nil for an engine that generates.
 	Scoring *checkpoint.Scoring `json:"scoring,omitempty"`
+	Parsers model.Parsers       `json:"parsers,omitzero"`
 }
 
 func (p Placement) encode() string {

@@ -147,7 +147,7 @@ func (f *Fleet) ensure(ctx context.Context, site Site, d Deployment, replicas Re
 	}
 	return site.Runtime.Ensure(ctx, Spec{
 		ID: d.ID, Weights: a.Weights, WeightBytes: a.Bytes, Engine: d.Engine, Size: d.Size, MaxLength: d.MaxLength, Devices: d.On, Need: d.Need,
-		Replicas: replicas, Scoring: d.Scoring,
+		Replicas: replicas, Scoring: d.Scoring, Parsers: d.Parsers,
 	})
 }
 

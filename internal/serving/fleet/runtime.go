@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 
+	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/platform/hardware"
 	"gauntlet/internal/serving/engine"
@@ -11,6 +12,9 @@ import (
 
 // DeploymentID names a deployment: at most 48 lower-case letters, digits and dashes.
 type DeploymentID string
+
+// NoTemplate is in the chat template of an engine that could not start with its model's own. Presets still work on it.
+const NoTemplate = "{# the model's own template is unreadable #}"
 
 // Spec is all that a runtime needs to start an engine. Only Replicas changes for one id.
 type Spec struct {
@@ -21,6 +25,7 @@ type Spec struct {
 	WeightBytes int64
 	// Scoring is nil for an engine that generates. A scorer is sized by it, and by Slots as an upper bound.
 	Scoring *checkpoint.Scoring
+	Parsers model.Parsers
 	Size
 	// MaxLength is the most tokens in one request, which the model's own context bounds too.
 	MaxLength int
@@ -33,7 +38,7 @@ type Spec struct {
 
 // VLLM returns what the spec alone says of how vLLM serves it.
 func (s Spec) VLLM() vllm.Serve {
-	serve := vllm.Serve{Name: string(s.ID), Slots: s.Slots, MaxLength: s.MaxLength}
+	serve := vllm.Serve{Name: string(s.ID), Slots: s.Slots, MaxLength: s.MaxLength, ToolParser: s.Parsers.Tools, ReasoningParser: s.Parsers.Reasoning}
 	if s.Scoring != nil {
 		serve.Task, serve.Pooling, serve.MaxLength = string(s.Scoring.Task), string(s.Scoring.Pooling), s.Scoring.MaxTokens
 	}

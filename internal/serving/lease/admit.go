@@ -45,7 +45,7 @@ func (ls *Leases) admit(ctx context.Context, tx store.Tx, l Lease, site fleet.Si
 	d, exists, err := ls.fleet.Choose(ctx, tx, site, l.Artifact, l.Weights.ContextLength, l.Recipe.GenerationParams)
 	state := admitted
 	if err == nil && !exists {
-		d.Scoring = l.Weights.Scoring
+		d.Scoring, d.Parsers = l.Weights.Scoring, l.Weights.Parsers
 		d.Claim, state, err = ls.makeRoom(ctx, tx, l, site, target, position)
 	}
 	switch {

@@ -80,7 +80,7 @@ func ReleaseScorers(ctx context.Context, tx store.Tx, holder string) error {
 }
 
 // GuardParams suit a model that reads a reply and answers with a verdict.
-var GuardParams = recipe.GenerationParams{TopP: 1, TopK: 1, BestOf: 1, MaxInputTokens: 1536, MaxOutputTokens: 32}
+var GuardParams = recipe.GenerationParams{Sampling: recipe.Greedy(), BestOf: 1, MaxInputTokens: 1536, MaxOutputTokens: 32}
 
 func (ls *Leases) createScorer(ctx context.Context, tx store.Tx, r model.Runner, token, reason string) error {
 	site, err := ls.fleet.Site(r.Site)

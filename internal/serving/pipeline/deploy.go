@@ -23,7 +23,7 @@ func (r *run) deploy(ctx context.Context) error {
 		return err
 	}
 	r.infof(ctx, "The %s is ready after %.2fs", r.engineName(r.lease.Instance), time.Since(r.lease.StageStartedAt).Seconds())
-	return nil
+	return r.checkTemplate(ctx)
 }
 
 // enginesReady is [run.engineReady] for all that a reply needs: a blend's members and the reward models too. After a restart, each loads again.

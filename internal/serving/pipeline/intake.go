@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -11,9 +12,12 @@ import (
 	"gauntlet/internal/model/artifact"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/checkpoint/hub"
+	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/uploader"
+	"gauntlet/internal/serving/vllm"
 )
 
 // intake is an upload that must look at its model, since no artifact is known to hold it.
@@ -52,37 +56,79 @@ func replan(ctx context.Context, places checkpoint.Places, pinned *model.Weights
 
 // firstPlan inspects the model, refuses one that cannot run here, and pins all that it finds.
 func (r intake) firstPlan(ctx context.Context, places checkpoint.Places) (checkpoint.Plan, error) {
-	recipe := r.lease.Recipe
+	asked := r.lease.Recipe
 	source, err := places.Open(ctx, checkpoint.Origin{
-		Repo: recipe.ModelRepo, Revision: recipe.Revision, Base: recipe.BaseRepo, BaseRevision: recipe.BaseRevision,
+		Repo: asked.ModelRepo, Revision: asked.Revision, Base: asked.BaseRepo, BaseRevision: asked.BaseRevision,
 	})
 	if err != nil {
 		return checkpoint.Plan{}, err
 	}
-	plan, err := source.Plan(ctx, recipe.Quantization, r.target)
-	if err := cmp.Or(err, r.fitsContext(source.ContextLength)); err != nil {
-		return plan, err
-	}
-	r.infof(ctx, "Pinned %s at %s: %s with %s parameters", recipe.ModelRepo, source.Commit, source.Architecture, humanize.Comma(source.Parameters))
+	r.infof(ctx, "Pinned %s at %s: %s with %s parameters", asked.ModelRepo, source.Commit, source.Architecture, humanize.Comma(source.Parameters))
 	if base := source.Origin; base.Base != "" {
 		r.infof(ctx, "It is a LoRA adapter, to be merged into %s at %s", base.Base, base.BaseRevision)
 	}
-	r.infof(ctx, "%s", plan.Why)
-	if _, err := r.Artifacts.Get(ctx, artifact.Key(plan.Key)); err != nil { // our own artifact comes first
-		if plan, err = plan.FindCopy(ctx, places, r.Config.CopiesIn, r.target, r.reporter(ctx)); err != nil {
-			return plan, err
-		}
+	pinned, err := r.forModel(ctx, source)
+	if err := cmp.Or(err, fitsContext(pinned.GenerationParams, source.ContextLength)); err != nil {
+		return checkpoint.Plan{}, err
 	}
-	if err := r.Leases.CheckRoom(ctx, recipe.Subject(), artifact.Key(plan.Key), plan.Sizes, r.site, r.target); err != nil {
+	pinned.BaseRepo, pinned.BaseRevision = source.Origin.Base, source.Origin.BaseRevision
+	if pinned.OnHub() {
+		pinned.Revision = source.Commit
+	}
+	plan, err := r.choosePlan(ctx, places, source, pinned)
+	if err != nil {
 		return plan, err
 	}
-
-	recipe = r.withFormatter(ctx, source.ChatTemplate)
-	recipe.BaseRepo, recipe.BaseRevision = source.Origin.Base, source.Origin.BaseRevision
-	if recipe.OnHub() {
-		recipe.Revision = source.Commit
+	if err := r.Leases.CheckRoom(ctx, pinned.Subject(), artifact.Key(plan.Key), plan.Sizes, r.site, r.target); err != nil {
+		return plan, err
 	}
-	return plan, r.pin(ctx, recipe, &model.Weights{Facts: source.Facts, Sizes: plan.Sizes, Origin: plan.Origin(), Scoring: plan.Scoring})
+	weights := &model.Weights{Facts: source.Facts, Sizes: plan.Sizes, Origin: plan.Origin(), Scoring: plan.Scoring}
+	if r.lease.Dialect == engine.VLLM && r.lease.Purpose == lease.ForContestant {
+		weights.Parsers.Tools, weights.Parsers.Reasoning = vllm.Parsers(source.ChatTemplate)
+	}
+	return plan, r.pin(ctx, pinned, weights)
+}
+
+// choosePlan prefers the weights of a running engine, then our own artifact, then a quantized copy.
+func (r intake) choosePlan(ctx context.Context, places checkpoint.Places, source *checkpoint.Source, pinned recipe.Recipe) (checkpoint.Plan, error) {
+	running, found, err := r.runningWith(ctx, pinned, source.Commit)
+	if err != nil {
+		return checkpoint.Plan{}, err
+	}
+	if found {
+		r.infof(ctx, "Chose %s for quantization %s: an engine runs these weights already", running.Weights.Quantization, pinned.Quantization)
+		return replan(ctx, places, running.Weights, r.target)
+	}
+	plan, err := source.Plan(ctx, pinned.Quantization, r.target)
+	if err != nil {
+		return plan, err
+	}
+	r.infof(ctx, "%s", plan.Why)
+	if _, err := r.Artifacts.Get(ctx, artifact.Key(plan.Key)); err != nil {
+		return plan.FindCopy(ctx, places, r.Config.CopiesIn, r.target, r.reporter(ctx))
+	}
+	return plan, nil
+}
+
+// runningWith finds a lease that holds an engine, and that asked for the same weights in the same words.
+// What auto picks follows the settings and the hardware, which may have changed since.
+func (r intake) runningWith(ctx context.Context, want recipe.Recipe, commit string) (_ lease.Lease, found bool, _ error) {
+	holds, err := r.DB.EngineHolds(ctx)
+	if err != nil || want.Quantization != "auto" {
+		return lease.Lease{}, false, err
+	}
+	for _, h := range slices.Backward(holds) {
+		l, err := lease.Get(ctx, r.DB.Queries, lease.ID(h.Holder))
+		if err != nil {
+			return l, false, err
+		}
+		has := l.Recipe
+		if l.Weights != nil && l.Weights.Commit == commit && l.Task == r.lease.Task && l.Dialect == r.lease.Dialect && has.Cluster == want.Cluster &&
+			has.ModelRepo == want.ModelRepo && has.BaseRevision == want.BaseRevision && has.Quantization == want.Quantization {
+			return l, true, nil
+		}
+	}
+	return lease.Lease{}, false, nil
 }
 
 func (r intake) build(ctx context.Context, plan checkpoint.Plan) error {

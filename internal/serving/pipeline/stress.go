@@ -34,6 +34,9 @@ func (r *run) stressCheck(ctx context.Context) error {
 	}
 	for number := 1; ; number++ {
 		result := r.stressRound(ctx, number)
+		if result.Passed && r.lease.Purpose == lease.ForContestant {
+			result.Abilities = r.findAbilities(ctx)
+		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -106,6 +109,8 @@ func (r *run) finalFailure(cause *fault.Error) error {
 	switch {
 	case cause.Code == "engine_timeout" || cause.Code == tooSlow:
 		return final.WithHint("%s, or use a smaller model", lower)
+	case cause.Code == thinkingUsedLimit:
+		return final.WithHint("raise max_output_tokens, which counts thinking too, or lower reasoning_effort")
 	case cause.Code == unscored:
 		return final.WithHint("check the reward model, or choose another")
 	case fault.Retryable(cause):

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,7 +10,6 @@ import (
 
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
-	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
 )
@@ -18,8 +18,15 @@ const (
 	// maxFailuresInARow is the run of failures that ends a round early: thirty timeouts would take an hour.
 	maxFailuresInARow = 10
 
-	tooSlow  fault.Code = "p95_over_limit"
-	unscored fault.Code = "unscored"
+	// A native recipe has all of an engine's context, which would take a CPU many minutes to fill
+	// and cost a hosted model's owner money. Its check has these bounds instead.
+	nativeRequests     = 10
+	nativePromptTokens = 1024
+	stressReplyTokens  = 64
+
+	thinkingUsedLimit fault.Code = "thinking_used_limit"
+	tooSlow           fault.Code = "p95_over_limit"
+	unscored          fault.Code = "unscored"
 )
 
 // round is the outcome of one pass over the conversations.
@@ -31,7 +38,7 @@ type round struct {
 
 // ask sends one conversation down the path that battles take, behind live traffic.
 func (r *run) ask(ctx context.Context, c prompt.Conversation) (reply.Reply, error) {
-	answer, err := r.Generator.Reply(ctx, r.lease, c, engine.Background)
+	answer, err := r.Generator.Brief(ctx, r.lease, c, stressReplyTokens)
 	if answer.Unscored != nil {
 		err = fault.New(fault.Unavailable, unscored, "the reward model gave no scores: %s", fault.From(fault.Disclose(answer.Unscored)).Message)
 	}
@@ -39,7 +46,10 @@ func (r *run) ask(ctx context.Context, c prompt.Conversation) (reply.Reply, erro
 }
 
 func (r *run) stressRound(ctx context.Context, number int) round {
-	config := r.Config.Stress
+	config, promptTokens := r.Config.Stress, r.lease.Params().MaxInputTokens
+	if slices.ContainsFunc(r.lease.Instances(), func(m lease.Instance) bool { return m.Recipe.Native() }) {
+		config.Requests, promptTokens = min(config.Requests, nativeRequests), min(cmp.Or(promptTokens, nativePromptTokens), nativePromptTokens)
+	}
 	progress := lease.Progress{Step: "round " + strconv.Itoa(number), Total: int64(config.Requests)}
 	r.report(progress)
 
@@ -53,7 +63,7 @@ func (r *run) stressRound(ctx context.Context, number int) round {
 		}
 		requests.Go(func() {
 			defer func() { <-slots }()
-			answer, err := r.ask(ctx, stressConversation(i, r.lease.Params().MaxInputTokens))
+			answer, err := r.ask(ctx, stressConversation(i, promptTokens))
 			if err != nil {
 				r.logf(ctx, lease.Warning, "Received unhealthy response to inference request! %s", fault.From(err).Message)
 			} else {
@@ -127,7 +137,7 @@ func (o *observations) judge(number int, config StressConfig) round {
 
 func (o *observations) whyBlank() string {
 	if o.emptyAtLimit*2 > o.empty {
-		return "as the model used up max_output_tokens before it wrote any text"
+		return "as the model used up max_output_tokens before it wrote any text, as one that thinks first may"
 	}
 	return "as the model stopped at once"
 }

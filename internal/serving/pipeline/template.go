@@ -5,12 +5,9 @@ import (
 
 	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
-	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
-	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
-	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/lease"
 )
@@ -49,10 +46,11 @@ func (r *run) templateEndpoint(ctx context.Context) error {
 		return err
 	}
 	r.lease.Recipe.Endpoint.Pin.Served = info.Model
-	if err := r.fitsContext(info.ContextTokens); err != nil {
+	resolved := r.forEndpoint(ctx, info)
+	if err := fitsContext(resolved.GenerationParams, info.ContextTokens); err != nil {
 		return err
 	}
-	return r.pin(ctx, r.withFormatter(ctx, info.ChatTemplate), nil)
+	return r.pin(ctx, resolved, nil)
 }
 
 // pin stores what the recipe left open.
@@ -61,31 +59,4 @@ func (r *run) pin(ctx context.Context, pinned recipe.Recipe, weights *model.Weig
 		l.Recipe, l.Weights = pinned, weights
 		return lease.SaveModel(ctx, tx, l)
 	})
-}
-
-// fitsContext refuses a recipe whose prompt and reply are longer than the model reads. Zero is unknown.
-func (r *run) fitsContext(limit int) error {
-	p := r.lease.Recipe.GenerationParams
-	if need := p.MaxInputTokens + p.MaxOutputTokens; limit > 0 && need > limit {
-		return fault.New(fault.Invalid, "context_too_short", "the model reads %d tokens, and max_input_tokens with max_output_tokens come to %d", limit, need).
-			WithHint("lower max_input_tokens to %d", max(limit-p.MaxOutputTokens, limit/2))
-	}
-	return nil
-}
-
-// withFormatter returns the recipe, with the preset that fits the chat template if it has no formatter.
-func (r *run) withFormatter(ctx context.Context, chatTemplate string) recipe.Recipe {
-	if r.lease.Recipe.Formatter != nil {
-		return r.lease.Recipe
-	}
-	if r.lease.Dialect == engine.OpenAI { // which applies its own template
-		return r.lease.Recipe.WithPreset(prompt.Preset{})
-	}
-	preset, why := prompt.PresetFor(chatTemplate)
-	level := lease.Info
-	if r.lease.Recipe.Endpoint != nil && r.lease.Dialect == engine.VLLM {
-		level, why = lease.Warning, "vLLM does not show the model's chat template, so set formatter to the preset that suits the model, and resubmit"
-	}
-	r.logf(ctx, level, "Using formatter preset %s: %s", preset.Name, why)
-	return r.lease.Recipe.WithPreset(preset)
 }

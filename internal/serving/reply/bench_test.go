@@ -38,7 +38,7 @@ func BenchmarkBestOf8(b *testing.B) {
 		return reply.Request{
 			Conversation: prompt.Conversation{Memory: story[:30], BotName: "Ada", ChatHistory: []prompt.Message{{Sender: "You", Message: story + "Tell me the rest, at length."}}},
 			Formatter:    chatML.Formatter,
-			Params:       recipe.GenerationParams{Temperature: 1, TopP: 1, TopK: 40, BestOf: bestOf, MaxInputTokens: 300, MaxOutputTokens: 32},
+			Params:       recipe.GenerationParams{Sampling: recipe.Sampling{Temperature: new(1.0), TopP: new(1.0), TopK: new(40)}, BestOf: bestOf, MaxInputTokens: 300, MaxOutputTokens: 32},
 		}
 	}
 	// measure sends a request so many times, so many at once.

@@ -25,7 +25,7 @@ func request(turns, bestOf int) reply.Request {
 	}
 	c.ChatHistory = append(c.ChatHistory, prompt.Message{Sender: "user", Message: "May I stay?"})
 	return reply.Request{Conversation: c, Formatter: chatML.Formatter, Params: recipe.GenerationParams{
-		Temperature: 1, TopP: 1, TopK: 40, StoppingWords: append(chatML.StopWords, "\n"),
+		Sampling: recipe.Sampling{Temperature: new(1.0), TopP: new(1.0), TopK: new(40)}, StoppingWords: append(chatML.StopWords, "\n"),
 		MaxInputTokens: 2048, MaxOutputTokens: 16, BestOf: bestOf,
 	}}
 }

@@ -33,6 +33,8 @@ type Serve struct {
 	Task string
 	// Pooling is how a scorer makes one vector of its tokens: "cls", "last" or "mean".
 	Pooling string
+	// ToolParser and ReasoningParser are from [Parsers]. They bear only on the chat route.
+	ToolParser, ReasoningParser string
 }
 
 // Args returns the flags, without the model and the address.
@@ -58,6 +60,12 @@ func (s Serve) Args() []string {
 	if s.Task != "" {
 		args = append(args, "--runner", "pooling", "--convert", s.Task,
 			"--pooler-config", fmt.Sprintf(`{"seq_pooling_type":%q}`, strings.ToUpper(s.Pooling)))
+	}
+	if s.ToolParser != "" {
+		args = append(args, "--enable-auto-tool-choice", "--tool-call-parser", s.ToolParser)
+	}
+	if s.ReasoningParser != "" {
+		args = append(args, "--reasoning-parser", s.ReasoningParser)
 	}
 	if s.MemoryShare > 0 {
 		args = append(args, "--gpu-memory-utilization", strconv.FormatFloat(s.MemoryShare, 'f', -1, 64))

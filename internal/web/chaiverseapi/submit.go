@@ -47,6 +47,7 @@ func (a *API) submitRecipe(r *http.Request, c account.Caller, body []byte) (rece
 	if err != nil {
 		return receipt{}, err
 	}
+	draft.KeepChaiverseDefaults()
 	s, err := a.Lifecycle.Submit(r.Context(), c, draft, "")
 	return receiptFor(s), err
 }

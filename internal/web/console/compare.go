@@ -105,7 +105,11 @@ func recipeLines(r submission.Record) []submission.Field {
 		{Name: "preset", Value: orDash(r.Preset, plain)},
 	}
 	for _, section := range []any{r.GenerationParams, *cmp.Or(r.Formatter, new(prompt.Formatter))} {
-		for field, value := range reflect.ValueOf(section).Fields() {
+		for _, field := range reflect.VisibleFields(reflect.TypeOf(section)) {
+			if field.Anonymous {
+				continue
+			}
+			value := reflect.ValueOf(section).FieldByIndex(field.Index)
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			lines = append(lines, submission.Field{Name: name, Value: asJSON(value.Interface())})
 		}

@@ -31,10 +31,24 @@ var (
 		{"min_p", "Min p", ""},
 		{"presence_penalty", "Presence penalty", ""},
 		{"frequency_penalty", "Frequency penalty", ""},
+		{"repetition_penalty", "Repetition penalty", ""},
 		{"max_input_tokens", "Input tokens", ""},
 		{"max_output_tokens", "Output tokens", ""},
 		{"best_of", "Best of", ""},
 		{"reward_model", "Reward model", "default"},
+	}
+	moreSamplingInputs = []input{
+		{"dry_multiplier", "DRY multiplier", "off"},
+		{"dry_base", "DRY base", "the engine's"},
+		{"dry_allowed_length", "DRY allowed length", "the engine's"},
+		{"dry_penalty_last_n", "DRY range", "the engine's"},
+		{"dry_sequence_breakers", "DRY sequence breakers", "the engine's"},
+		{"xtc_probability", "XTC probability", "off"},
+		{"xtc_threshold", "XTC threshold", "the engine's"},
+		{"seed", "Seed", "random"},
+		{"reasoning_effort", "Reasoning effort", "the model's own"},
+		{"extra", "The engine's own fields", "JSON"},
+		{"defaults", "Defaults", "native, or chaiverse"},
 	}
 	presetInput  = input{"formatter", "Preset", ""}
 	formatInputs = []input{
@@ -56,7 +70,7 @@ var (
 		{"reward_formatter", "The reward model's formatter", "a preset's name, or JSON"},
 	}
 	// The preset comes before the templates, which it would replace.
-	allInputs = slices.Concat(modelInputs, samplingInputs, []input{presetInput}, formatInputs, otherInputs)
+	allInputs = slices.Concat(modelInputs, samplingInputs, moreSamplingInputs, []input{presetInput}, formatInputs, otherInputs)
 )
 
 // A sampling is a named set of values for the sampling fields.
@@ -69,7 +83,7 @@ var samplings = []sampling{
 	{"Defaults", nil},
 	{"Steady", form{"temperature": "0.6", "top_p": "0.9"}},
 	{"Playful", form{"temperature": "1.2", "min_p": "0.05", "top_k": "100"}},
-	{"As on Chaiverse", form{"best_of": "8", "max_input_tokens": "2048", "max_output_tokens": "64"}},
+	{"As on Chaiverse", form{"temperature": "1", "top_p": "1", "top_k": "40", "best_of": "8", "max_input_tokens": "2048", "max_output_tokens": "64"}},
 }
 
 // A form is the text of each input, by name.
@@ -90,19 +104,23 @@ func readForm(values url.Values) form {
 
 // formOf returns a form that gives the same recipe, with as much left blank as can be.
 func formOf(r recipe.Recipe) form {
-	f, usual := valuesOf(r), valuesOf(defaultsUnder(r.Preset, 1))
+	f, usual := valuesOf(r), valuesOf(defaultsUnder(r))
 	maps.DeleteFunc(f, func(name, text string) bool {
-		// The default of best_of depends on the engine.
-		return text == "" || text == usual[name] && !slices.Contains([]string{"model_repo", "best_of", presetInput.name}, name)
+		// Chaiverse's default of best_of depends on the engine.
+		return text == "" || text == usual[name] && !slices.Contains([]string{"model_repo", "defaults", presetInput.name}, name) && (name != "best_of" || r.Native())
 	})
 	return f
 }
 
-// defaultsUnder returns the recipe of a form that names a preset, or none, and nothing else.
-func defaultsUnder(preset string, bestOf int) recipe.Recipe {
-	draft, _ := form{"model_repo": "a/b", presetInput.name: preset}.draft(allInputs)
-	r, _, _ := draft.Resolve(recipe.Defaults{BestOf: bestOf}) // an unknown preset has no defaults
-	return r
+// defaultsUnder returns the recipe of a form that has r's preset and defaults, and nothing else.
+func defaultsUnder(r recipe.Recipe) recipe.Recipe {
+	f := form{"model_repo": "a/b", "defaults": r.Defaults, presetInput.name: r.Preset}
+	if r.Formatter != nil {
+		f["defaults"] = recipe.Chaiverse
+	}
+	draft, _ := f.draft(allInputs)
+	usual, _, _ := draft.Resolve(recipe.Defaults{}) // r has resolved
+	return usual
 }
 
 func valuesOf(r recipe.Recipe) form {
@@ -116,11 +134,13 @@ func valuesOf(r recipe.Recipe) form {
 		_ = json.Unmarshal([]byte(asJSON(section)), &fields) // each adds its own, and nil none
 	}
 	for _, in := range allInputs {
-		if value, ok := fields[in.name]; ok {
+		if value, ok := fields[in.name]; ok && !(strings.HasSuffix(in.name, "_tokens") && string(value) == "0") {
 			f[in.name] = asTyped(in, value)
 		}
 	}
-	f[presetInput.name] = r.Preset
+	if r.Preset != recipe.Auto {
+		f[presetInput.name] = r.Preset
+	}
 	return f
 }
 
@@ -174,20 +194,27 @@ var sample = prompt.Conversation{
 	ChatHistory: []prompt.Message{{Sender: "Wren", Message: "Come in and get dry."}, {Sender: "You", Message: "Thank you. Who lights the lamp?"}},
 }
 
-// examplePreset stands in while the formatter is left to be picked from the model.
+// examplePreset stands in while a preset is yet to be picked for the model.
 const examplePreset = "ChatML"
 
-// preview renders the sample as the form's format would. It needs no other field to be right.
-func (f form) preview() (_ prompt.Segments, example bool) {
-	draft, _ := f.draft(append([]input{presetInput}, formatInputs...))
+// preview renders the sample as the form's format would, with a note if the model will read it otherwise. It needs no other field to be right.
+func (f form) preview() (_ prompt.Segments, note string) {
+	draft, _ := f.draft(append([]input{presetInput, {name: "defaults"}}, formatInputs...))
 	_ = draft.Set("model_repo=a/b") // it is a valid assignment
 	r, _, err := draft.Resolve(recipe.Defaults{})
-	if err != nil {
-		return nil, false
-	}
-	if example = r.Formatter == nil; example {
-		r = defaultsUnder(examplePreset, 1)
+	switch {
+	case err != nil:
+		return nil, ""
+	case r.Native():
+		var messages prompt.Segments
+		for _, m := range sample.Chat() {
+			messages = append(messages, prompt.Segments{{Text: string(m.Role) + ": "}, {Text: string(m.Content), User: true}, {Text: "\n"}}...)
+		}
+		return messages, "The engine puts these messages into the model's own chat template."
+	case r.Formatter == nil:
+		preset, _ := prompt.LookupPreset(examplePreset)
+		r, note = r.WithPreset(preset), "This is "+examplePreset+", as an example: the real preset is picked for the model."
 	}
 	whole, _ := prompt.Fit(sample, *r.Formatter, 1, func(prompt.Segments) ([]int, error) { return nil, nil }) // with no tokens, it fits
-	return whole.Segments, example
+	return whole.Segments, note
 }

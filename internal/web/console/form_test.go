@@ -24,6 +24,9 @@ func TestAFormFilledFromARecipeGivesThatRecipe(t *testing.T) {
 		`{model_repo: a/c, formatter: {bot_template: "{message}\n"}, reward_model: a/reward, reward_formatter: {preset: ChatML, prompt_template: ""}}`,
 		`{model_repo: a/adapter, base_repo: a/base, base_revision: v1, cluster: amd}`,
 		`{endpoint: lab}`,
+		`{model_repo: a/b, defaults: chaiverse}`,
+		`{model_repo: a/b, defaults: chaiverse, formatter: native}`,
+		`{model_repo: a/b, generation_params: {top_k: off, seed: 3, dry_multiplier: 1, dry_sequence_breakers: [",", "\n"], extra: {topK: [1, null]}}}`,
 		`{endpoint: {url: "http://127.0.0.1:1/v1", model: m, dialect: openai}}`,
 		`{submissions: [a_v1, b_v1], weights: [1, 2.5], model_name: mix}`,
 	} {
@@ -40,8 +43,9 @@ func TestAFormFilledFromARecipeGivesThatRecipe(t *testing.T) {
 }
 
 func TestAFormLeavesBlankWhatItsPresetBrings(t *testing.T) {
-	r := defaultsUnder("ChatML", 2)
-	r.GenerationParams.TopK = 7
+	r := defaultsUnder(recipe.Recipe{Preset: "ChatML"})
+	r.GenerationParams.BestOf = 2
+	r.GenerationParams.TopK = new(7)
 	if diff := cmp.Diff(form{"model_repo": "a/b", "formatter": "ChatML", "best_of": "2", "top_k": "7"}, formOf(r)); diff != "" {
 		t.Error(diff)
 	}

@@ -32,14 +32,14 @@ type submitView struct {
 
 	PasteRefusal *fault.Error // the paste itself is not sent back, since it may hold a token
 
-	Prompt  prompt.Segments
-	Example bool // Prompt is not in the format that will be used
+	Prompt prompt.Segments
+	Note   string // how Prompt differs from what the model will read
 }
 
 // review checks a form as far as can be done without asking the Hub.
 func (c *Console) review(f form) (submitView, *recipe.Draft) {
 	v := submitView{Form: f, Once: rand.Text(), Problems: map[string][]string{}}
-	v.Prompt, v.Example = f.preview()
+	v.Prompt, v.Note = f.preview()
 	draft, problems := f.draft(allInputs)
 	resolved, err := c.Lifecycle.Check(draft)
 	if err != nil {
@@ -54,9 +54,14 @@ func (c *Console) review(f form) (submitView, *recipe.Draft) {
 	}
 	v.Warnings = resolved.Warnings
 
-	blank, _ := form{"model_repo": "a/b"}.draft(allInputs)
-	usual, _ := c.Lifecycle.Check(blank) // it is a valid recipe
-	v.Defaults = valuesOf(defaultsUnder(f[presetInput.name], usual.Recipe.GenerationParams.BestOf))
+	// What blank fields stand for follows from these few, and from which templates are given.
+	basis := form{"model_repo": "a/b", "endpoint": f["endpoint"], "defaults": f["defaults"], presetInput.name: f[presetInput.name]}
+	for _, in := range formatInputs {
+		basis[in.name] = f[in.name]
+	}
+	blank, _ := basis.draft(allInputs)
+	usual, _ := c.Lifecycle.Check(blank) // a faulty one has no defaults
+	v.Defaults = valuesOf(usual.Recipe)
 	return v, draft
 }
 
@@ -85,14 +90,13 @@ func (c *Console) newForm(_ http.ResponseWriter, r *http.Request, caller account
 	if err != nil {
 		return nil, err
 	}
-	f, err := c.formFrom(s.Sent) // as it was sent, so that a branch is pinned again
+	f, err := c.formFrom(s.Draft())
 	view := c.reviewSoFar(f)
 	view.From = from
 	return submitPage(view), err
 }
 
-func (c *Console) formFrom(file []byte) (form, error) {
-	draft, err := recipe.Read(file)
+func (c *Console) formFrom(draft *recipe.Draft, err error) (form, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +115,11 @@ func (c *Console) fillForm(w http.ResponseWriter, r *http.Request, caller accoun
 	if !r.PostForm.Has("read") {
 		return submitPage(c.reviewSoFar(f)), nil
 	}
-	read, err := c.formFrom([]byte(r.PostFormValue("pasted")))
+	pasted, err := recipe.Read([]byte(r.PostFormValue("pasted")))
+	if err == nil && !pasted.NamesModel() { // as a sampler preset does not
+		err = pasted.Set("model_repo="+f["model_repo"], "endpoint="+f["endpoint"])
+	}
+	read, err := c.formFrom(pasted, err)
 	if err == nil {
 		return submitPage(c.reviewSoFar(read)), nil
 	}

@@ -82,6 +82,7 @@ func (in *instance) supervise(ctx context.Context, r run) {
 	next.again = true
 	err := in.follow(ctx, r)
 	for starts := 1; starts < maxStarts && in.describe().Phase == fleet.Loading && in.program.retry(err, r); starts++ {
+		next.before = append(next.before, r.Tail()...)
 		if r, err = in.launch(ctx, next); err != nil {
 			in.report(fleet.Exited, fault.From(err).Message, nil)
 			return

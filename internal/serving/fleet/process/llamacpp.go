@@ -39,12 +39,15 @@ func llamaCommand(s start) (args, env []string) {
 	if s.Scoring != nil {
 		s.Size, scoring = llamaScoring(*s.Scoring, s.Slots)
 	}
+	var template []string
+	if s.Scoring != nil || slices.ContainsFunc(s.before, templateRefusal.MatchString) {
+		template = []string{"--chat-template", fleet.NoTemplate + "{% for m in messages %}{{ m.content }}{% endfor %}"}
+	}
 	args = slices.Concat([]string{
 		"--model", s.Weights, // of a split model, the first part
 		"--host", s.socket,
 		"--offline",
-		// Gauntlet formats prompts itself, and the model's own template could fail the start.
-		"--chat-template", "chatml",
+		"--jinja",
 		"--parallel", strconv.Itoa(s.Slots),
 		"--kv-unified", // samples share their prompt's cache
 		"--ctx-size", strconv.Itoa(s.ContextTokens),
@@ -53,7 +56,7 @@ func llamaCommand(s start) (args, env []string) {
 		"--cache-type-k", cache,
 		"--cache-type-v", cache,
 		"--threads", strconv.Itoa(s.threads),
-	}, llamaPlacement(hardware.OnlyGPUs(s.Devices)), scoring)
+	}, llamaPlacement(hardware.OnlyGPUs(s.Devices)), template, scoring)
 	// The web page is off under its new name and its old. A build refuses a flag that it does not know, but not a variable.
 	return args, []string{"LLAMA_ARG_UI=false", "LLAMA_ARG_WEBUI=false"}
 }
@@ -97,8 +100,9 @@ var (
 	// llamaLogLine matches "0.00.008.831 E text", capturing the level and the text.
 	llamaLogLine = regexp.MustCompile(`^\d+(?:\.\d+){3} ([A-Z])\b ?(.*)$`)
 	// llamaTrouble matches the lines that bypass the log: assertions, exceptions, the loader's errors.
-	llamaTrouble = regexp.MustCompile(`(?i)error|fail|assert|terminate|what\(\)|not found|not loaded|out of memory`)
-	cacheRefusal = regexp.MustCompile(`(?i)cache type \w+ with block size|cache quantization requires|quantized V cache`)
+	llamaTrouble    = regexp.MustCompile(`(?i)error|fail|assert|terminate|what\(\)|not found|not loaded|out of memory`)
+	templateRefusal = regexp.MustCompile(`(?i)chat template parsing error|failed to initialize chat template`)
+	cacheRefusal    = regexp.MustCompile(`(?i)cache type \w+ with block size|cache quantization requires|quantized V cache`)
 )
 
 var llamaRewordings = []rewording{{
@@ -120,7 +124,7 @@ func llamaErrorLine(line string) string {
 	}
 }
 
-// llamaRetry reports whether the engine refused the quantized cache or failed without
+// llamaRetry reports whether the engine refused the quantized cache or the chat template, or failed without
 // saying why: on a busy machine its exit can outrun its log, and the refusal ends in a crash.
 func llamaRetry(err error, r run) bool {
 	exit, ok := errors.AsType[*child.ExitError](err)
@@ -128,5 +132,6 @@ func llamaRetry(err error, r run) bool {
 		return false
 	}
 	unexplained := exit.Code > 0 && len(r.errorLines.lines()) == 0
-	return unexplained || exit.Signal == syscall.SIGSEGV || slices.ContainsFunc(r.Tail(), cacheRefusal.MatchString)
+	return unexplained || exit.Signal == syscall.SIGSEGV || slices.ContainsFunc(r.Tail(), cacheRefusal.MatchString) ||
+		slices.ContainsFunc(r.Tail(), templateRefusal.MatchString)
 }

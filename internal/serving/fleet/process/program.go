@@ -36,6 +36,8 @@ type start struct {
 	scratch string // a private folder, whose path leaves room for sockets
 	threads int
 	again   bool // an earlier start has failed, and was worth a retry
+	// before has the last lines of those starts.
+	before []string
 }
 
 // run is one process of an engine.
