@@ -19,12 +19,16 @@ type workload struct {
 // window is the recipe's max_input_tokens. Every short chat fits it, and no long one does.
 const window = 1024
 
-func shortChats() workload { return newWorkload(1, 5) }
-func longChats() workload  { return newWorkload(12, 40) }
+// native is the model_name of the recipe that leaves the template to the engine. The champion's names a preset.
+const native = "native"
+
+func shortChats() workload  { return newWorkload("champion", 1, 5) }
+func longChats() workload   { return newWorkload("champion", 12, 40) }
+func nativeChats() workload { return newWorkload(native, 1, 5) }
 
 const numberMark = "NUMBER"
 
-func newWorkload(leastTurns, mostTurns int) workload {
+func newWorkload(model string, leastTurns, mostTurns int) workload {
 	w, random := workload{}, rand.New(rand.NewPCG(1, 1))
 	prose := func(least, most int) prompt.Content { return prompt.Content(rig.Prose(random, least, most)) }
 	for range 500 {
@@ -35,7 +39,7 @@ func newWorkload(leastTurns, mostTurns int) workload {
 				prompt.ChatMessage{Role: prompt.Assistant, Content: prose(2, 5)})
 		}
 		messages = append(messages, prompt.ChatMessage{Role: prompt.User, Content: prose(1, 2) + " Which way is berth #" + numberMark + "?"})
-		body, _ := json.Marshal(map[string]any{"model": "champion", "messages": messages, "max_tokens": 64, "temperature": 0.9}) // it holds only text and numbers
+		body, _ := json.Marshal(map[string]any{"model": model, "messages": messages, "max_tokens": 64, "temperature": 0.9}) // it holds only text and numbers
 		before, after, _ := bytes.Cut(body, []byte(numberMark))
 		w.bodies = append(w.bodies, [2][]byte{before, after})
 	}

@@ -30,7 +30,7 @@ func main() {
 	flag.StringVar(&o.gauntlet, "gauntlet", "./gauntlet", "the `binary` to measure")
 	flag.StringVar(&o.liteLLM, "litellm", "", "LiteLLM's `program`; without it, that side is left out")
 	flag.StringVar(&o.profile, "cpu-profile", "", "write a CPU profile of Gauntlet to this `file`")
-	flag.StringVar(&o.only, "only", "", "run only the scenario with this `name`: fitting, truncated or steady")
+	flag.StringVar(&o.only, "only", "", "run only the scenario with this `name`: fitting, native, truncated or steady")
 	flag.IntVar(&o.rounds, "rounds", 3, "how many turns each side has in a scenario")
 	flag.DurationVar(&o.turn, "turn", 3*time.Second, "how long a turn lasts")
 	flag.Parse()
@@ -66,7 +66,7 @@ func run(ctx context.Context, o options) error {
 	}
 	short, long := shortChats(), longChats()
 	var verdicts []verdict
-	for _, s := range []scenario{{"fitting", short, 0}, {"truncated", long, 0}, {"steady", short, 500}} {
+	for _, s := range []scenario{{"fitting", short, 0}, {native, nativeChats(), 0}, {"truncated", long, 0}, {"steady", short, 500}} {
 		if o.only != "" && o.only != s.name {
 			continue
 		}
@@ -85,8 +85,8 @@ func (s scenario) play(ctx context.Context, sides *sides, o options) (map[sideNa
 	results := map[sideName]*result{}
 	for round := range o.rounds + 1 {
 		for _, side := range sides.all {
-			if side.name == liteLLM && s.rate > 0 {
-				continue // it cannot keep up, and its backlog would fall on the next side
+			if side.name == liteLLM && (s.rate > 0 || s.name == native) {
+				continue // it cannot keep up with a rate, and native chats would be the fitting ones again
 			}
 			into, length := results[side.name], o.turn
 			if round == 0 { // warms connections and caches, and does not count

@@ -55,8 +55,12 @@ func (s scenario) judge(results map[sideName]*result) (verdicts []verdict) {
 		add(added < 2, "adds %.2f ms at p99 (under 2)", added)
 		return verdicts
 	}
-	if peer := results[liteLLM]; peer != nil {
-		add(g.rate() >= 10*peer.rate(), "%.1f times LiteLLM's rate (at least 10)", g.rate()/peer.rate())
+	if s.name == native {
+		add(2*g.rate() >= results[bareProxy].rate(), "%.2f of the bare proxy's rate (at least half)", g.rate()/results[bareProxy].rate())
+		return verdicts
+	}
+	if peer, least := results[liteLLM], map[string]float64{"fitting": 15, "truncated": 10}[s.name]; peer != nil {
+		add(g.rate() >= least*peer.rate(), "%.1f times LiteLLM's rate"+fmt.Sprintf(" (at least %.0f)", least), g.rate()/peer.rate())
 	}
 	add(3*g.rate() >= results[bareProxy].rate(), "%.2f of the bare proxy's rate (at least a third)", g.rate()/results[bareProxy].rate())
 	add(g.calls() <= 1, "%.4f calls to /tokenize a reply (at most 1)", g.calls())

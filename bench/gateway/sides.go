@@ -74,20 +74,29 @@ func (s *sides) startGauntlet(ctx context.Context, o options) error {
 	if err := s.start(ctx, g, cmd, "/readyz"); err != nil {
 		return err
 	}
-	recipe := fmt.Appendf(nil, `{endpoint: {url: %q, model: %q}, formatter: ChatML, generation_params: {max_input_tokens: %d, best_of: 1}}`, s.engine.URL(""), rig.Model, window)
-	record, err := admin.Submit(ctx, recipe, "")
+	endpoint := fmt.Sprintf(`endpoint: {url: %q, model: %q}`, s.engine.URL(""), rig.Model)
+	for _, recipe := range []string{
+		fmt.Sprintf(`{%s, formatter: ChatML, generation_params: {max_input_tokens: %d, best_of: 1}}`, endpoint, window),
+		fmt.Sprintf(`{%s, formatter: native, model_name: %s}`, endpoint, native),
+	} {
+		if err := deploy(ctx, admin, recipe); err != nil {
+			return err
+		}
+	}
+	key, err := admin.CreateKey(ctx, account.NewKey{Owner: "bench", Role: account.App})
+	g.key = key.Secret
+	return err
+}
+
+func deploy(ctx context.Context, admin client.Client, recipe string) error {
+	record, err := admin.Submit(ctx, []byte(recipe), "")
 	for err == nil && record.Status == lease.Pending {
 		time.Sleep(pollInterval)
 		record, err = admin.Get(ctx, record.SubmissionID)
 	}
-	if err != nil {
-		return err
-	}
-	if record.Status != lease.Deployed {
+	if err == nil && record.Status != lease.Deployed {
 		return errors.New("the stub was not deployed: " + record.StatusReason)
 	}
-	key, err := admin.CreateKey(ctx, account.NewKey{Owner: "bench", Role: account.App})
-	g.key = key.Secret
 	return err
 }
 

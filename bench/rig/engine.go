@@ -21,7 +21,7 @@ const (
 		"for either of us. If you mean to come, bring the chart and keep close behind me. We are bound for berth "
 )
 
-// stub is an engine that answers at once: in vLLM's dialect for Gauntlet, and with chat completions for the proxies.
+// stub is an engine that answers at once: in vLLM's dialect for a preset, and with chat completions for a native recipe and the proxies.
 type stub struct{ tokenizeCalls atomic.Int64 }
 
 // Stub returns the engine.
@@ -32,6 +32,7 @@ func Stub() http.Handler {
 		"GET /v1/models":            func(string) []byte { return fmt.Appendf(nil, `{"data":[{"id":%q,"max_model_len":32768}]}`, Model) },
 		"GET /tokenize/calls":       func(string) []byte { return fmt.Append(nil, s.tokenizeCalls.Load()) },
 		"POST /tokenize":            s.tokenize,
+		"POST /detokenize":          func(string) []byte { return []byte(`{"prompt":"<|im_start|>assistant\n"}`) }, // asked once, for how a reply opens
 		"POST /v1/completions":      complete,
 		"POST /v1/chat/completions": chat,
 	} {
@@ -53,6 +54,9 @@ func Stub() http.Handler {
 func (s *stub) tokenize(request string) []byte {
 	s.tokenizeCalls.Add(1)
 	text, spell := gjson.Get(request, "prompt").Str, strings.HasSuffix(request, `"return_token_strs":true}`)
+	for _, m := range gjson.Get(request, "messages").Array() {
+		text += "<|im_start|>" + m.Get("role").Str + "\n" + m.Get("content").Str + "<|im_end|>\n"
+	}
 	ids := append(make([]byte, 0, 2*len(text)), `{"max_model_len":32768,"tokens":[`...)
 	var pieces []byte
 	if spell {
