@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -162,24 +163,27 @@ const silence = "..."
 
 func (c Content) tokens() int { return Estimate(string(c)) + tokensPerMessage }
 
-// FitChat returns c as messages of about limit tokens at most, and that estimate. If they do not fit, the system prompt
+// FitChat returns c as messages of about limit tokens at most, and what it left out. If they do not fit, the system prompt
 // keeps its start and at least half the room, and then the oldest turns go. Turns still alternate, from the user's.
-func FitChat(c Conversation, limit int) (messages []ChatMessage, tokens int) {
-	turns, spare := c.Turns(), limit
+func FitChat(c Conversation, limit int) (messages []ChatMessage, dropped Dropped) {
+	turns, spare, tokens := c.Turns(), limit, 0
 	for i := range turns {
 		turns[i].Content = cmp.Or(turns[i].Content, silence)
 		spare -= turns[i].Content.tokens()
 	}
 	system, room := c.SystemPrompt(), max(limit/2, spare-tokensPerMessage)*bytesPerToken
-	if system = strings.ToValidUTF8(system[:min(len(system), room)], ""); system != "" {
+	dropped.MemoryChars = utf8.RuneCountInString(system[head(system, room):])
+	if system = system[:head(system, room)]; system != "" {
 		messages, tokens = []ChatMessage{{Role: System, Content: Content(system)}}, Content(system).tokens()
 	}
 
 	first := len(turns) - 1
 	last, room := string(turns[first].Content), max(0, limit-tokens-tokensPerMessage)*bytesPerToken
-	turns[first].Content = Content(strings.ToValidUTF8(last[max(0, len(last)-room):], ""))
+	cut := len(last) - tail(last, room)
+	turns[first].Content, dropped.MessageChars = Content(last[cut:]), utf8.RuneCountInString(last[:cut])
 	tokens += turns[first].Content.tokens()
-	for full := false; first > 0 && !full; first -= 2 {
+	full := false
+	for ; first > 0 && !full; first -= 2 {
 		asked, answered := &turns[first-2].Content, turns[first-1].Content
 		if full = tokens+asked.tokens()+answered.tokens() > limit; full {
 			*asked = silence // the answer may still fit
@@ -189,7 +193,12 @@ func FitChat(c Conversation, limit int) (messages []ChatMessage, tokens int) {
 		}
 		tokens += asked.tokens() + answered.tokens()
 	}
-	return append(messages, turns[first:]...), tokens
+	for i, turn := range c.Turns() {
+		if turn.Content != "" && (i < first || i == first && full && turns[i].Content == silence) {
+			dropped.Messages++
+		}
+	}
+	return append(messages, turns[first:]...), dropped
 }
 
 // ChatText lays messages out for a person to read.
@@ -197,6 +206,9 @@ func ChatText(messages []ChatMessage) string {
 	var text strings.Builder
 	for _, m := range messages {
 		fmt.Fprintf(&text, "[%s]\n%s\n", m.Role, m.Content)
+		for _, call := range m.ToolCalls {
+			fmt.Fprintf(&text, "%s(%s)\n", call.Function.Name, call.Function.Arguments)
+		}
 	}
 	return text.String()
 }

@@ -36,7 +36,11 @@ func TestChatKeepsThePersonasStartAndTheNewestWordsWithinItsLimit(t *testing.T) 
 			c.ChatHistory = append(c.ChatHistory, prompt.Message{Sender: rapid.SampledFrom([]string{"Ada", "You"}).Draw(t, "sender"), Message: text})
 		}
 		c.ChatHistory = append(c.ChatHistory, prompt.Message{Sender: "You", Message: "last"})
-		got, tokens := prompt.FitChat(c, limit)
+		got, dropped := prompt.FitChat(c, limit)
+		tokens := prompt.EstimateChat(got)
+		if whole := prompt.ChatText(got) == prompt.ChatText(c.Chat()); whole != (dropped == prompt.Dropped{}) {
+			t.Fatalf("reports %+v of %q", dropped, got)
+		}
 		if tokens > limit || !strings.Contains(string(got[0].Content), "first") || !strings.HasSuffix(string(got[len(got)-1].Content), "last") {
 			t.Fatalf("got %d tokens in %q", tokens, got)
 		}

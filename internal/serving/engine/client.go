@@ -17,6 +17,10 @@ type Info struct {
 	CacheTokens   int    // see [Target.CacheTokens]
 	ChatTemplate  string // the model's own Jinja template
 	Model         string // the name that requests carry
+
+	bos     string // as llama-server spells it
+	noTools bool   // the chat template has no place for them
+	ollama  bool   // Ollama's own routes answer
 }
 
 // dialect is what differs between engines.
@@ -26,6 +30,7 @@ type dialect interface {
 	capacity(Info) capacity
 	tokenize(ctx context.Context, c *conn, model string, q tokenQuery) (tokenized, error)
 	complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error)
+	chat(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error)
 	classify(ctx context.Context, c *conn, model string, inputs [][]int) ([]indexed, error)
 	embed(ctx context.Context, c *conn, model string, inputs [][]int) ([]indexed, error)
 }
@@ -40,6 +45,7 @@ type Client struct {
 	gate    gate
 	err     error // why the target cannot be used
 	profile atomic.Pointer[profile]
+	quick   atomic.Bool // its last chat was a [quickAnswer]
 }
 
 // profile is what a client has learnt of its engine. It is dropped when the engine
@@ -48,6 +54,9 @@ type profile struct {
 	Info
 	vocabulary vocabulary
 	probes     *lru.Cache[tokenQuery, tokenized]
+	checked    *lru.Cache[string, struct{}] // typed words whose special tokens are in the vocabulary
+	openings   *lru.Cache[string, string]   // generation prompts, by the template's arguments
+	seenOllama bool                         // what the conn knew when this was learnt
 }
 
 func newClient(t Target) *Client {
@@ -60,7 +69,7 @@ func newClient(t Target) *Client {
 	return c
 }
 
-// TakesMessages reports whether requests must have Messages in place of a Prompt.
+// TakesMessages reports whether the engine takes only Messages, and never a Prompt.
 func (c *Client) TakesMessages() bool {
 	_, is := c.dialect.(*openAI)
 	return is
@@ -84,8 +93,9 @@ func (c *Client) Describe(ctx context.Context) (Info, error) {
 }
 
 func (c *Client) describe(ctx context.Context) (*profile, error) {
-	if p := c.profile.Load(); p != nil {
-		return p, nil
+	old, seenOllama := c.profile.Load(), c.conn.ollama.Load()
+	if old != nil && old.seenOllama == seenOllama {
+		return old, nil
 	}
 	if c.err != nil {
 		return nil, c.err
@@ -95,10 +105,12 @@ func (c *Client) describe(ctx context.Context) (*profile, error) {
 		return nil, err
 	}
 	info.Slots, info.CacheTokens = cmp.Or(info.Slots, c.slots), c.cache
-	p := &profile{Info: info}
+	p := &profile{Info: info, seenOllama: seenOllama}
 	p.probes, _ = lru.New[tokenQuery, tokenized](maxProbes) // only a size below 1 fails
+	p.checked, _ = lru.New[string, struct{}](maxProbes)
+	p.openings, _ = lru.New[string, string](maxProbes)
 	c.gate.resize(c.dialect.capacity(info))
-	c.profile.CompareAndSwap(nil, p)
+	c.profile.CompareAndSwap(old, p)
 	return p, nil
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -22,25 +23,38 @@ const (
 
 // Request asks for N samples that continue one prompt.
 type Request struct {
-	Prompt    []int                // from [Client.Tokenize]
-	Messages  []prompt.ChatMessage // in its place, if [Client.TakesMessages]
+	Prompt   []int                // from [Client.Tokenize]
+	Messages []prompt.ChatMessage // in its place, from [Client.FitChat]
+	ChatOptions
 	N         int
-	MaxTokens int // of each sample
+	MaxTokens int // of each sample; a chat may leave it to the engine
 	Sampling  Sampling
 	StopWords []string
 	Logprobs  bool
 	Priority  Priority
-	Timeout   time.Duration // counted from admission, which a Live request awaits for as long again; zero means none
+	Timeout   time.Duration // for a short answer, or for silence in a long one; a Live request awaits admission for as long again; zero means none
 	// OnText, which needs N to be 1, gets the sample's text in parts as it is made.
-	OnText func(string)
+	OnText     func(string)
+	OnThinking func(string) // likewise, beside OnText
+	Thinking   Thinking
+
+	promptTokens, answerTokens int  // the most that a fitted chat has, and the room for its answer
+	unchecked                  bool // it was fitted to no known context
+	stream                     bool
+	heard                      func() // restarts the timeout
 }
 
 // Sample is one continuation, up to its first stop word.
 type Sample struct {
-	Text     string    // valid UTF-8 without NUL
-	Logprobs []float64 // of its tokens, if they were asked for
-	CutOff   bool      // it reached MaxTokens
-	Tokens   int       // that were generated for it; 0 if the engine does not say
+	Text         string    // valid UTF-8 without NUL
+	Logprobs     []float64 // of its tokens, if they were asked for
+	CutOff       bool      // it reached MaxTokens
+	Tokens       int       // that were generated for it; 0 if the engine does not say
+	PromptTokens int       // likewise
+	Thinking     string
+	ToolCalls    []prompt.ToolCall
+
+	unopened bool // its thinking had no opening tag
 }
 
 // Completion is the answer to a Request.
@@ -83,21 +97,20 @@ func (c *Client) complete(ctx context.Context, r Request) (Completion, error) {
 	if err != nil {
 		return Completion{}, err
 	}
+	stop.thinking = r.Thinking
 	copies := 1
 	if r.Sampling.Greedy() {
 		copies, r.N = r.N, 1
 	}
-	t, err := c.gate.enter(ctx, r.load(), r.Priority, r.maxQueueWait())
+	t, err := c.gate.enter(ctx, r.load(c.dialect.capacity(p.Info)), r.Priority, r.maxQueueWait())
 	if err != nil {
 		return Completion{}, err
 	}
 	admitted := time.Now()
-	ctx, cancel := r.withTimeout(ctx)
-	defer cancel()
 	if t.sweep {
-		c.gate.swept(c.sweep(ctx, p, r.Prompt[0]))
+		c.gate.swept(c.sweep(ctx, p))
 	}
-	samples, err := c.dialect.complete(ctx, c.conn, p.Model, r, stop)
+	samples, err := c.sample(ctx, p, r, stop)
 	c.gate.leave(t, err == nil)
 	if err == nil {
 		err = r.checkAnswer(samples)
@@ -105,7 +118,32 @@ func (c *Client) complete(ctx context.Context, r Request) (Completion, error) {
 	if err != nil {
 		samples = nil
 	}
-	return Completion{Samples: slices.Repeat(samples, copies), Latency: time.Since(admitted)}, err
+	return Completion{Samples: slices.Repeat(samples, copies), Latency: time.Since(admitted)}, r.explain(err)
+}
+
+// sample makes the call. A long answer is streamed, so that it can be timed by silence,
+// except from a quick engine, which has half of the timeout to give it in one piece.
+func (c *Client) sample(ctx context.Context, p *profile, r Request, s stops) ([]Sample, error) {
+	call, start := c.dialect.complete, time.Now()
+	if r.Messages != nil {
+		call = c.dialect.chat
+		defer func() { c.quick.Store(time.Since(start) < quickAnswer) }()
+	}
+	try := func(r Request) ([]Sample, error) {
+		ctx, heard, cancel := r.withTimeout(ctx)
+		defer cancel()
+		r.heard = heard
+		return call(ctx, c.conn, p.Model, r, s)
+	}
+	if r.OnText == nil && r.Messages != nil && r.long() && c.quick.Load() {
+		whole := r
+		whole.Timeout /= 2
+		if samples, err := try(whole); !fault.Is(err, codeTimeout) {
+			return samples, err
+		}
+	}
+	r.stream = r.OnText != nil || r.long()
+	return try(r)
 }
 
 // maxQueueWait is how long the request may wait for room. A job waits for as long as it takes.
@@ -118,7 +156,7 @@ func (r Request) maxQueueWait() time.Duration {
 
 var errRunsOn = badAnswer("goes on far past max_tokens")
 
-func (r Request) maxBytes() int { return r.MaxTokens * maxTokenBytes }
+func (r Request) maxBytes() int { return cmp.Or(r.MaxTokens*maxTokenBytes, maxResponseBytes) }
 
 func (r Request) checkAnswer(samples []Sample) error {
 	switch {
@@ -130,7 +168,11 @@ func (r Request) checkAnswer(samples []Sample) error {
 	return nil
 }
 
-func (r Request) load() load {
+// load is what the request takes. A fitted chat's sizes are bounds, so if they exceed the engine it runs alone.
+func (r Request) load(room capacity) load {
+	if r.promptTokens > 0 {
+		return load{slots: r.N, tokens: min(r.promptTokens+r.N*r.answerTokens, room.tokens), stays: min(r.promptTokens+r.answerTokens, room.tokens)}
+	}
 	return load{slots: r.N, tokens: len(r.Prompt) + r.N*r.MaxTokens, stays: len(r.Prompt) + r.MaxTokens}
 }
 
@@ -139,17 +181,17 @@ func (r Request) check(info Info, room capacity) error {
 	tooLarge := func(hint, format string, args ...any) error {
 		return fault.New(fault.Invalid, "engine_too_small", format, args...).WithHint("%s", hint)
 	}
-	switch l := r.load(); {
+	switch l := r.load(room); {
 	case len(r.Prompt)+len(r.Messages) == 0:
 		return fault.New(fault.Invalid, "empty_prompt", "the formatter made nothing of this conversation").
 			WithHint("give it a response_template")
-	case r.N < 1 || r.MaxTokens < 1:
+	case r.N < 1 || r.MaxTokens < 1 && r.Messages == nil:
 		return fault.New(fault.Invalid, "invalid_sampling", "the request asks for no text").
 			WithHint("set best_of and max_output_tokens to at least 1")
 	case l.slots > room.slots:
 		return tooLarge("lower best_of, or give the engine more slots",
 			"best_of is %d, and the engine generates at most %d samples at once", r.N, room.slots)
-	case info.ContextTokens > 0 && l.stays > info.ContextTokens:
+	case r.promptTokens == 0 && info.ContextTokens > 0 && l.stays > info.ContextTokens:
 		return tooLarge("lower max_input_tokens or max_output_tokens",
 			"%d prompt tokens and %d to generate exceed the engine's context of %d",
 			len(r.Prompt), r.MaxTokens, info.ContextTokens)
@@ -161,21 +203,29 @@ func (r Request) check(info Info, room capacity) error {
 	return nil
 }
 
-func (r Request) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+// withTimeout ends ctx when the request's timeout runs out. heard starts that afresh.
+func (r Request) withTimeout(ctx context.Context) (_ context.Context, heard, stop func()) {
 	if r.Timeout <= 0 {
-		return context.WithCancel(ctx)
+		return ctx, nil, func() {}
 	}
-	return context.WithTimeoutCause(ctx, r.Timeout,
-		fault.New(fault.Unavailable, codeTimeout, "the engine did not finish within %s", r.Timeout).
+	ctx, cancel := context.WithCancelCause(ctx)
+	timeout, what := r.Timeout, "did not finish within"
+	if r.stream {
+		what = "wrote nothing for"
+	}
+	timer := time.AfterFunc(timeout, func() {
+		cancel(fault.New(fault.Unavailable, codeTimeout, "the engine %s %s", what, timeout).
 			WithHint("lower best_of, max_input_tokens or max_output_tokens, or use a faster engine"))
+	})
+	return ctx, func() { timer.Reset(timeout) }, func() { timer.Stop(); cancel(nil) }
 }
 
 // sweep empties a shared cache by putting a prompt of one token into every slot.
 // It gives up soon, as others may be keeping an endpoint's slots busy.
-func (c *Client) sweep(ctx context.Context, p *profile, token int) (emptied bool) {
+func (c *Client) sweep(ctx context.Context, p *profile) (emptied bool) {
 	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 	defer cancel()
-	everySlot := Request{Prompt: []int{token}, N: p.Slots, MaxTokens: 1, Sampling: recipe.Greedy()}
+	everySlot := Request{Prompt: []int{0}, N: p.Slots, MaxTokens: 1, Sampling: recipe.Greedy()}
 	_, err := c.dialect.complete(ctx, c.conn, p.Model, everySlot, stops{})
 	return err == nil
 }

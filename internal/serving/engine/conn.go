@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -40,7 +41,8 @@ type conn struct {
 	root    string
 	apiKey  string
 	limiter rateLimiter
-	lost    func() // called when the engine seems to have gone, or been replaced
+	lost    func()      // called when the engine seems to have gone, or been replaced
+	ollama  atomic.Bool // an answer has come from Ollama
 }
 
 // rootURL drops the /v1 of an OpenAI-style address: /tokenize and /health lie above it.
@@ -146,7 +148,11 @@ func (c *conn) newRequest(ctx context.Context, path string, request any) (*http.
 		}
 		method, body = http.MethodPost, bytes.NewReader(encoded)
 	}
-	req, err := http.NewRequestWithContext(ctx, method, c.root+path, body)
+	address := c.root + path
+	if strings.HasPrefix(path, ollamaAPI) {
+		address = strings.TrimSuffix(c.root, "/v1") + path
+	}
+	req, err := http.NewRequestWithContext(ctx, method, address, body)
 	if err != nil {
 		return nil, fmt.Errorf("make a request to %s: %w", path, err)
 	}

@@ -23,14 +23,19 @@ const (
 
 // transientFailures are the 500s that a second try escapes: the grammar lets a few
 // malformed bytes through, and an overfull cache is emptied by the failure itself.
-var transientFailures = []string{"Failed to parse input", "Invalid input batch", "Context size has been exceeded"}
+var transientFailures = []string{"Failed to parse input", "produced output that does not match the expected", "Invalid input batch", "Context size has been exceeded"}
 
 func (llamaCpp) describe(ctx context.Context, c *conn, model string) (Info, error) {
 	var props struct {
 		Slots        int    `json:"total_slots"`
 		Alias        string `json:"model_alias"`
 		ChatTemplate string `json:"chat_template"`
-		Settings     struct {
+		BOS          string `json:"bos_token"`
+		Can          struct {
+			Tools     *bool `json:"supports_tools"`
+			ToolCalls bool  `json:"supports_tool_calls"`
+		} `json:"chat_template_caps"`
+		Settings struct {
 			ContextTokens int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
 	}
@@ -46,6 +51,8 @@ func (llamaCpp) describe(ctx context.Context, c *conn, model string) (Info, erro
 		ContextTokens: max(0, props.Settings.ContextTokens),
 		ChatTemplate:  props.ChatTemplate,
 		Model:         cmp.Or(model, props.Alias),
+		bos:           props.BOS,
+		noTools:       props.Can.Tools != nil && !*props.Can.Tools && !props.Can.ToolCalls,
 	}, nil
 }
 
@@ -111,19 +118,6 @@ type llamaRequest struct {
 	Prompt          []int    `json:"prompt"`
 }
 
-type llamaResponse struct {
-	Choices []struct {
-		Text         string `json:"text"`
-		FinishReason string `json:"finish_reason"`
-		Logprobs     struct {
-			Content []struct {
-				Logprob float64 `json:"logprob"`
-			} `json:"content"`
-		} `json:"logprobs"`
-	} `json:"choices"`
-	Usage usage `json:"usage"` // of one choice, however many there are
-}
-
 func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := llamaRequest{
 		sampling: r.sampling(LlamaCpp), streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
@@ -133,24 +127,21 @@ func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, 
 	if r.Logprobs {
 		request.Logprobs = 1
 	}
-	if r.OnText != nil {
-		return c.stream(ctx, "/v1/completions", request, r, s)
-	}
-	var response llamaResponse
-	err := retry.Do(ctx, retry.Policy{Tries: llamaTries, Retryable: isTransient}, func() error {
-		return c.call(ctx, "/v1/completions", request, &response)
+	return c.llamaSamples(ctx, "/v1/completions", request, r, s)
+}
+
+// llamaSamples tries again after a transient failure, unless some of the answer has been passed on.
+func (c *conn) llamaSamples(ctx context.Context, path string, request any, r Request, s stops) ([]Sample, error) {
+	var a *answer
+	unseen := func(err error) bool { return isTransient(err) && (a == nil || a.passed.Text+a.passed.Thinking == "") }
+	err := retry.Do(ctx, retry.Policy{Tries: llamaTries, Retryable: unseen}, func() (err error) {
+		a, err = c.generate(ctx, path, request, r, s)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	samples := make([]Sample, len(response.Choices))
-	for i, choice := range response.Choices {
-		samples[i] = s.sample(choice.Text, choice.FinishReason)
-		for _, token := range choice.Logprobs.Content {
-			samples[i].Logprobs = append(samples[i].Logprobs, token.Logprob)
-		}
-	}
-	return response.Usage.ofOne(samples), nil
+	return a.samples(), nil
 }
 
 func isTransient(err error) bool {

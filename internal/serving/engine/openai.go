@@ -5,20 +5,19 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
-	"gauntlet/internal/platform/retry"
 )
 
 // openAI speaks to a hosted model, or to Ollama: chat messages in, with no tokens and no templates.
 // It keeps to what all such servers take, and so asks for each sample apart.
 type openAI struct {
-	newLimit atomic.Bool // the server has refused max_tokens for its successor
-	noStops  atomic.Bool // it has refused stop, as reasoning models do; its answers are cut here anyway
+	refused sync.Map    // the names of parameters that the server has refused, and that a request can do without
+	opens   atomic.Bool // the model's template seems to open a thinking tag
 }
 
 const openAIMaxStops = 4
@@ -34,12 +33,21 @@ func openAIBase(address string) string {
 var errOnlyChat = fault.New(fault.Invalid, "engine_mismatch", "an endpoint with the dialect openai takes only chat messages").
 	WithHint("use chat completions, or an endpoint of another dialect")
 
-// describe asks nothing: every request counts toward a provider's limits.
-func (*openAI) describe(_ context.Context, _ *conn, model string) (Info, error) {
+// describe asks a hosted model nothing: every request counts toward a provider's limits.
+func (*openAI) describe(ctx context.Context, c *conn, model string) (Info, error) {
 	if model == "" {
 		return Info{}, fault.New(fault.Invalid, "engine_mismatch", "an endpoint with the dialect openai must name its model").WithHint("set the endpoint's model")
 	}
-	return Info{Model: model}, nil
+	info := Info{Model: model}
+	if c.ollama.Load() {
+		var err error
+		info.ContextTokens, err = ollamaContext(ctx, c, model)
+		if err != nil && (ctx.Err() != nil || fault.From(err).Kind == fault.Unavailable) {
+			return Info{}, err
+		}
+		info.ollama = err == nil // a proxy may pass on only /v1
+	}
+	return info, nil
 }
 
 func (*openAI) capacity(Info) capacity { return unstatedCapacity }
@@ -56,84 +64,88 @@ func (*openAI) embed(context.Context, *conn, string, [][]int) ([]indexed, error)
 	return nil, errOnlyChat
 }
 
-type openAIRequest struct {
-	sampling
-	streaming
-	Model        string               `json:"model"`
-	Messages     []prompt.ChatMessage `json:"messages"`
-	MaxTokens    int                  `json:"max_tokens,omitempty"`
-	NewMaxTokens int                  `json:"max_completion_tokens,omitempty"`
-	Stop         []string             `json:"stop,omitempty"`
-	Logprobs     bool                 `json:"logprobs,omitempty"`
+func (*openAI) complete(context.Context, *conn, string, Request, stops) ([]Sample, error) {
+	return nil, errOnlyChat
 }
 
-func (o *openAI) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
+func (o *openAI) chat(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
+	if s.thinking == Tagged && o.opens.Load() && !r.Needs.JSON {
+		s.thinking = suspected
+	}
+	if r.N == 1 {
+		return o.sample(ctx, c, model, r, s)
+	}
 	samples := make([]Sample, r.N)
+	r.N = 1
 	requests, ctx := errgroup.WithContext(ctx)
 	for i := range samples {
 		requests.Go(func() error {
-			// A server refuses one parameter at a time, and there are two to learn.
-			return retry.Do(ctx, retry.Policy{Tries: 3, Retryable: o.learn}, func() error {
-				sample, err := o.sample(ctx, c, model, r, s)
-				copy(samples[i:], sample)
-				return err
-			})
+			sample, err := o.sample(ctx, c, model, r, s)
+			copy(samples[i:], sample)
+			return err
 		})
 	}
 	return samples, requests.Wait()
 }
 
-// learn reports whether err refuses a parameter that later requests will do without.
-func (o *openAI) learn(err error) bool {
-	switch {
-	case !fault.Is(err, "engine_rejected"):
-		return false
-	case strings.Contains(fault.From(err).Quote, "max_completion_tokens"):
-		o.newLimit.Store(true)
-	case refusedStops.MatchString(fault.From(err).Quote):
-		o.noStops.Store(true)
-	default:
-		return false
-	}
-	return true
+// dispensable are the parameters that a request can do without, each with the words of its refusal.
+// A sampler is among them only while it has the value that changes nothing.
+var dispensable = []struct {
+	name    string
+	refusal *regexp.Regexp
+	sent    func(chatRequest) bool
+	remove  func(*chatRequest)
+}{
+	{"max_tokens", regexp.MustCompile(`max_completion_tokens'? instead|(?i:support|use).*max_completion_tokens`),
+		func(q chatRequest) bool { return q.MaxTokens > 0 }, func(q *chatRequest) { q.MaxTokens, q.NewMaxTokens = 0, q.MaxTokens }},
+	{"stop", regexp.MustCompile(`(?i)support.*\bstop|\bstop\b.*(support|whitespace)`), // answers are cut here anyway
+		func(q chatRequest) bool { return len(q.Stop) > 0 }, func(q *chatRequest) { q.Stop = nil }},
+	{"logprobs", regexp.MustCompile(`(?i)log.?prob`),
+		func(q chatRequest) bool { return q.Logprobs }, func(q *chatRequest) { q.Logprobs = false }},
+	{"top_p", regexp.MustCompile(`(?i)top.?p\b`),
+		func(q chatRequest) bool { return q.Fields["top_p"] == 1.0 }, func(q *chatRequest) { delete(q.Fields, "top_p") }},
+	{"temperature", regexp.MustCompile(`(?i)temperature`),
+		func(q chatRequest) bool { return q.Fields["temperature"] == 1.0 }, func(q *chatRequest) { delete(q.Fields, "temperature") }},
+	{"stream_options", regexp.MustCompile(`stream_options`),
+		func(q chatRequest) bool { return q.Options != nil }, func(q *chatRequest) { q.Options = nil }},
+	{"stream", regexp.MustCompile(`(?i)\bstream`),
+		func(q chatRequest) bool { return q.Stream }, func(q *chatRequest) { q.streaming = streaming{} }},
 }
 
-var refusedStops = regexp.MustCompile(`(?i)support.*\bstop|\bstop\b.*support`)
-
+// sample asks for one sample. A server refuses one parameter at a time.
 func (o *openAI) sample(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
-	const path = "/chat/completions"
-	request := openAIRequest{
-		streaming: r.streaming(), Model: model, Messages: r.Messages, sampling: r.sampling(OpenAI),
-		MaxTokens: r.MaxTokens, Stop: s.words[:min(len(s.words), openAIMaxStops)], Logprobs: r.Logprobs,
-	}
-	if o.newLimit.Load() {
-		request.MaxTokens, request.NewMaxTokens = 0, r.MaxTokens
-	}
-	if o.noStops.Load() {
-		request.Stop = nil
-	}
-	if r.OnText != nil {
-		return c.stream(ctx, path, request, r, s)
-	}
-	var response struct {
-		Choices []struct {
-			Message      struct{ Content string }
-			FinishReason string `json:"finish_reason"`
-			Logprobs     struct{ Content []struct{ Logprob float64 } }
+	for {
+		request := o.request(model, r, s)
+		samples, err := c.samples(ctx, "/chat/completions", request, r, s)
+		if err == nil {
+			o.opens.Store(samples[0].unopened)
+			return samples, nil
 		}
-		Usage usage
+		if !fault.Is(err, codeRejected) || !o.learn(request, fault.From(err).Quote) {
+			return nil, err
+		}
 	}
-	if err := c.call(ctx, path, request, &response); err != nil {
-		return nil, err
+}
+
+func (o *openAI) request(model string, r Request, s stops) chatRequest {
+	request := r.chatRequest(OpenAI, model)
+	request.chatBody = chatBody{ChatOptions: r.ChatOptions, Model: model, Messages: r.Messages}
+	request.Stop = s.words[:min(len(s.words), openAIMaxStops)]
+	for _, p := range dispensable {
+		if _, refused := o.refused.Load(p.name); refused && p.sent(request) {
+			p.remove(&request)
+		}
 	}
-	if len(response.Choices) != 1 {
-		return nil, badAnswer("has %d choices, not the one asked for", len(response.Choices))
+	return request
+}
+
+// learn reports whether a server's words refuse a parameter that later requests will do without.
+func (o *openAI) learn(request chatRequest, said string) bool {
+	for _, p := range dispensable {
+		if p.sent(request) && p.refusal.MatchString(said) {
+			o.refused.Store(p.name, true)
+			return true
+		}
 	}
-	choice := response.Choices[0]
-	sample := s.sample(choice.Message.Content, choice.FinishReason)
-	sample.Tokens = response.Usage.Tokens
-	for _, token := range choice.Logprobs.Content {
-		sample.Logprobs = append(sample.Logprobs, token.Logprob)
-	}
-	return []Sample{sample}, nil
+	return false
 }

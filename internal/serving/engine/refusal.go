@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"gauntlet/internal/platform/fault"
 )
@@ -16,8 +16,9 @@ var errSilent = fault.New(fault.Unavailable, codeTimeout, "the engine did not an
 	WithHint("check that it is running and not overloaded")
 
 const (
-	codeTimeout fault.Code = "engine_timeout"
-	codeFailed  fault.Code = "engine_failed"
+	codeTimeout  fault.Code = "engine_timeout"
+	codeFailed   fault.Code = "engine_failed"
+	codeRejected fault.Code = "engine_rejected"
 )
 
 func badAnswer(format string, args ...any) *fault.Error {
@@ -50,7 +51,7 @@ func (c *conn) refused(path string, status int, body []byte) error {
 		return fault.New(fault.Unavailable, codeFailed, "the engine failed (HTTP %d)", status).WithQuote(said).
 			WithHint("try again; if it keeps failing, read the engine's log")
 	case status >= http.StatusBadRequest:
-		return fault.New(fault.Invalid, "engine_rejected", "the engine rejected the request (HTTP %d)", status).WithQuote(said).
+		return fault.New(fault.Invalid, codeRejected, "the engine rejected the request (HTTP %d)", status).WithQuote(said).
 			WithHint("change the generation_params that it objects to")
 	default:
 		return fault.New(fault.Invalid, "engine_mismatch", "the engine's address answered HTTP %d", status).
@@ -58,15 +59,18 @@ func (c *conn) refused(path string, status int, body []byte) error {
 	}
 }
 
-// errorMessage finds the message in the error bodies of llama-server and of old and new vLLM.
+// errorMessage finds the message in an error's body, which each provider shapes in its own way.
 func errorMessage(body []byte) string {
-	var e struct {
-		Error   struct{ Message string }
-		Message string
-		Detail  string
+	e := gjson.ParseBytes(body)
+	if e.IsArray() {
+		e = e.Get("0")
 	}
-	_ = json.Unmarshal(body, &e) // a field of another shape leaves the rest usable
-	return cmp.Or(e.Error.Message, e.Message, e.Detail)
+	for _, path := range []string{"error.message", "error", "message", "detail"} {
+		if said := e.Get(path); said.Str != "" || said.IsArray() || said.IsObject() {
+			return said.String()
+		}
+	}
+	return ""
 }
 
 // quote makes an engine's words fit for a fault's quote: one short line, without the API key.

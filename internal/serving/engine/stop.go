@@ -12,6 +12,9 @@ type stops struct {
 	words   []string // to find in the text, those least likely to occur there last
 	markers []string // the special tokens in the stop words; each ends a sample by itself
 	ids     []int    // of markers
+
+	thinking Thinking // which stop words do not apply to
+	echo     string   // what the engine repeats before the text
 }
 
 func (c *Client) stops(ctx context.Context, p *profile, words []string) (stops, error) {
@@ -65,18 +68,23 @@ func essential(words []string) []string {
 	return kept
 }
 
-// sample makes a Sample of a choice, and ends it at any stop word that the engine did not act on.
+// sample makes a Sample of a choice: the thinking apart, and the rest ended at any stop word that the engine did not act on.
 func (s stops) sample(text, finishReason string) Sample {
-	sample := Sample{Text: plainText(text), CutOff: finishReason == "length"}
-	end := len(sample.Text)
+	sample := Sample{CutOff: finishReason == "length"}
+	sample.Thinking, sample.Text, sample.unopened = s.thinking.split(plainText(text), true, sample.CutOff)
+	sample.Text, sample.CutOff = s.cut(sample.Text, sample.CutOff)
+	return sample
+}
+
+func (s stops) cut(text string, cutOff bool) (_ string, stillCutOff bool) {
+	end := len(text)
 	for _, word := range s.words {
-		if i := strings.Index(sample.Text, word); i >= 0 {
-			end, sample.CutOff = min(end, i), false
+		if i := strings.Index(text, word); i >= 0 {
+			end, cutOff = min(end, i), false
 		}
 	}
-	sample.Text = sample.Text[:end]
-	if sample.CutOff {
-		sample.Text = strings.TrimRight(sample.Text, "\uFFFD") // half a character
+	if cutOff {
+		return strings.TrimRight(text, "\uFFFD"), true // half a character
 	}
-	return sample
+	return text[:end], false
 }

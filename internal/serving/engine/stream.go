@@ -1,15 +1,23 @@
 package engine
 
 import (
-	"cmp"
+	"bufio"
+	"bytes"
 	"context"
-	"encoding/json"
 	"io"
+	"net/http"
 	"strings"
+	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/tmaxmax/go-sse"
+)
 
-	"gauntlet/internal/platform/fault"
+const (
+	// An answer of up to this many tokens is short enough to be timed by its total.
+	shortAnswer = 256
+	// An engine that answers within this time would spend most of it on a stream's events.
+	quickAnswer = 500 * time.Millisecond
 )
 
 // streaming is the part of a request that asks for text as it is made.
@@ -23,93 +31,116 @@ type streamOptions struct {
 }
 
 func (r Request) streaming() streaming {
-	if r.OnText == nil {
+	if !r.stream {
 		return streaming{}
 	}
 	return streaming{true, &streamOptions{true}}
 }
 
-type usage struct {
-	Tokens int `json:"completion_tokens"`
-}
-
-// ofOne gives a lone sample its count. Engines do not agree on what the count of several means.
-func (u usage) ofOne(samples []Sample) []Sample {
-	if len(samples) == 1 {
-		samples[0].Tokens = u.Tokens
+// long reports whether the answer should be timed by silence, which takes a stream.
+func (r Request) long() bool {
+	if r.Messages == nil {
+		return r.MaxTokens > shortAnswer && !r.Logprobs
 	}
-	return samples
+	return !r.Logprobs || r.Tools == nil // llama-server streams one or the other
 }
 
-// event is one of a stream's, in any dialect.
-type event struct {
-	Choices []struct {
-		Text         string
-		Delta        struct{ Content string }
-		FinishReason string `json:"finish_reason"`
-	}
-	Usage usage
-	Error json.RawMessage
-}
-
-// stream posts a request for one sample, and passes on each part of its text that no stop word can claim.
-func (c *conn) stream(ctx context.Context, path string, request any, r Request, s stops) ([]Sample, error) {
+// generate posts a request for r's samples, and reads them from a stream or from one document, whichever comes.
+func (c *conn) generate(ctx context.Context, path string, request any, r Request, s stops) (*answer, error) {
 	resp, err := c.send(ctx, path, request)
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	var text, finishReason string
-	var sent, tokens int
-	pass := func(safe string) {
-		if len(safe) > sent {
-			r.OnText(safe[sent:])
-			sent = len(safe)
+	a := &answer{conn: c, request: r, stops: s, drafts: make([]sampleDraft, r.N)}
+	body := io.LimitReader(resp.Body, maxResponseBytes)
+	if r.stream {
+		buffered := bufio.NewReader(body)
+		if first, _ := buffered.Peek(1); string(first) != "{" { // some servers cannot stream
+			return a, a.readStream(ctx, buffered)
 		}
+		body = buffered
 	}
-	for message, err := range sse.Read(io.LimitReader(resp.Body, maxResponseBytes), &sse.ReadConfig{MaxEventSize: maxResponseBytes}) {
-		if err != nil && finishReason == "" {
-			return nil, c.broken(ctx, err)
+	return a, a.readWhole(ctx, resp, body)
+}
+
+func (a *answer) readWhole(ctx context.Context, resp *http.Response, body io.Reader) error {
+	document := bytes.NewBuffer(make([]byte, 0, min(max(0, resp.ContentLength), maxErrorBytes)+bytes.MinRead))
+	if _, err := document.ReadFrom(body); err != nil {
+		return a.conn.broken(ctx, err)
+	}
+	var e event
+	if err := json.Unmarshal(document.Bytes(), &e, wire); err != nil {
+		return notJSON(resp.Request.URL.Path, err)
+	}
+	if len(e.Choices) != len(a.drafts) && !e.failed() {
+		return badAnswer("has %d samples, not the %d asked for", len(e.Choices), len(a.drafts))
+	}
+	for i := range e.Choices {
+		e.Choices[i].Index = i
+	}
+	return a.add(e, document.Bytes())
+}
+
+func (a *answer) readStream(ctx context.Context, body io.Reader) error {
+	for message, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxResponseBytes}) {
+		if err != nil && !a.ended() {
+			return a.conn.broken(ctx, err)
 		}
 		data := []byte(strings.TrimSpace(message.Data))
 		if len(data) == 0 || string(data) == "[DONE]" {
 			continue
 		}
 		var e event
-		if err := json.Unmarshal(data, &e); err != nil {
-			return nil, badAnswer("has an event that is not the JSON of its dialect").WithCause(err)
+		if err := json.Unmarshal(data, &e, wire); err != nil {
+			return badAnswer("has an event that is not the JSON of its dialect").WithCause(err)
 		}
-		if len(e.Error) > len("null") {
-			return nil, fault.New(fault.Unavailable, codeFailed, "the engine failed").WithQuote(c.quote(errorMessage(data))).WithHint("try again")
+		if err := a.add(e, data); err != nil {
+			return err
 		}
-		for _, choice := range e.Choices {
-			text, finishReason = text+choice.Text+choice.Delta.Content, cmp.Or(finishReason, choice.FinishReason)
+		if a.request.OnText != nil {
+			a.pass(a.settled())
 		}
-		if len(text) > r.maxBytes() {
-			return nil, errRunsOn
-		}
-		tokens = max(tokens, e.Usage.Tokens)
-		pass(s.settled(text))
 	}
-	if finishReason == "" {
-		return nil, badAnswer("ends before the sample does")
+	if !a.ended() {
+		return badAnswer("ends before the sample does")
 	}
-	sample := s.sample(text, finishReason)
-	sample.Tokens = tokens
-	pass(sample.Text)
-	return []Sample{sample}, nil
+	return nil
 }
 
-// settled returns the start of a text that is sure to be in its sample, whatever follows.
-func (s stops) settled(text string) string {
-	text = s.sample(text, "length").Text
+// settled returns what is sure to be in the first sample, whatever follows.
+func (a *answer) settled() Sample {
+	d, s := &a.drafts[0], a.stops
+	text := plainText(string(d.text))
+	if strings.HasPrefix(s.echo, text) {
+		text = ""
+	}
+	thinking, text, _ := d.thinkingIn(s).split(strings.TrimPrefix(text, s.echo), false, false)
+	text, _ = s.cut(text, true)
 	end := len(text)
 	for _, word := range s.words {
-		for start := max(0, len(text)-len(word)); start < end; start++ {
-			if strings.HasPrefix(word, text[start:]) {
-				end = start
-			}
+		end = min(end, unclaimed(text, word))
+	}
+	return Sample{Text: text[:end], Thinking: d.thought() + thinking}
+}
+
+// unclaimed returns how much of a text cannot turn out to be part of a word that starts at its end.
+func unclaimed(text, word string) int {
+	start := max(0, len(text)-len(word))
+	for !strings.HasPrefix(word, text[start:]) {
+		start++
+	}
+	return start
+}
+
+// pass hands on what a sample has beyond what was passed before.
+func (a *answer) pass(s Sample) {
+	more := func(passed *string, text string, on func(string)) {
+		if rest, follows := strings.CutPrefix(text, *passed); follows && rest != "" && on != nil {
+			*passed = text
+			on(rest)
 		}
 	}
-	return text[:end]
+	more(&a.passed.Thinking, s.Thinking, a.request.OnThinking)
+	more(&a.passed.Text, s.Text, a.request.OnText)
 }

@@ -16,7 +16,10 @@ const (
 	maxRounds = 4    // of calls for one prompt
 )
 
-var errNoTokens = badAnswer("to /tokenize has no tokens")
+var (
+	errNoTokens     = badAnswer("to /tokenize has no tokens")
+	errKeepsFinding = badAnswer("to /tokenize keeps finding special tokens in plain text")
+)
 
 // tokenQuery is a call to /tokenize.
 type tokenQuery struct {
@@ -116,7 +119,7 @@ func (c *Client) encode(ctx context.Context, p *profile, d draft) ([]int, error)
 		}
 		return c.withoutSeparators(ctx, p, t.ids)
 	}
-	return nil, badAnswer("to /tokenize keeps finding special tokens in plain text")
+	return nil, errKeepsFinding
 }
 
 func (c *Client) withoutSeparators(ctx context.Context, p *profile, ids []int) ([]int, error) {

@@ -104,8 +104,8 @@ func (vllm) complete(ctx context.Context, c *conn, model string, r Request, s st
 	if r.Logprobs {
 		request.Logprobs = new(0)
 	}
-	if r.OnText != nil {
-		return c.stream(ctx, "/v1/completions", request, r, s)
+	if r.stream {
+		return c.samples(ctx, "/v1/completions", request, r, s)
 	}
 	var response vllmResponse
 	if err := c.call(ctx, "/v1/completions", request, &response); err != nil {
@@ -117,7 +117,7 @@ func (vllm) complete(ctx context.Context, c *conn, model string, r Request, s st
 		// What follows a stop word must not count towards the sample's likelihood.
 		end, starts := utf8.RuneCountInString(samples[i].Text), choice.Logprobs.Starts
 		for j, logprob := range choice.Logprobs.Values {
-			if len(samples[i].Text) < len(choice.Text) && j < len(starts) && starts[j] >= end {
+			if samples[i].Thinking == "" && len(samples[i].Text) < len(choice.Text) && j < len(starts) && starts[j] >= end {
 				break
 			}
 			samples[i].Logprobs = append(samples[i].Logprobs, logprob)

@@ -62,11 +62,16 @@ func pick(candidates []Candidate) int {
 	return best
 }
 
-// beats puts any text before none, then any reward before none, then the higher reward first.
+func (c Candidate) blank() bool { return c.Text == "" && !c.calls }
+
+// beats puts any answer before none, then any reward before none, then the higher reward first. A reward
+// cannot weigh a tool call against a text, so the first answer decides which of them the reply is.
 func (c Candidate) beats(other Candidate) bool {
 	switch {
-	case c.Text == "" || other.Text == "":
-		return c.Text != ""
+	case c.blank() || other.blank():
+		return !c.blank()
+	case c.calls != other.calls:
+		return false
 	case c.Reward == nil || other.Reward == nil:
 		return c.Reward != nil
 	default:

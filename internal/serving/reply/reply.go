@@ -6,6 +6,7 @@ package reply
 import (
 	"cmp"
 	"context"
+	"math"
 	"strings"
 	"time"
 	"unicode"
@@ -16,6 +17,9 @@ import (
 	"gauntlet/internal/serving/engine"
 )
 
+// rawTokens limits the answer to a raw prompt, if nothing else does.
+const rawTokens = 256
+
 // Request is a conversation, and the parts of a recipe that say how to answer it.
 type Request struct {
 	Conversation prompt.Conversation
@@ -25,7 +29,7 @@ type Request struct {
 	// Reward scores replies in one batch. If it is nil, their likelihood does.
 	Reward   func(ctx context.Context, replies []string) ([]float64, error)
 	Priority engine.Priority
-	// Timeout is counted from admission to the engine. Running out is an
+	// Timeout is counted from admission to the engine, and in a long answer from its last word. Running out is an
 	// Unavailable fault with the code engine_timeout. Zero means none.
 	Timeout time.Duration
 
@@ -35,6 +39,8 @@ type Request struct {
 	OnText func(string)
 	// OnThinking gets the model's thinking likewise.
 	OnThinking func(string)
+	// ShowInput asks for a chat's [Reply.ModelInput], which costs further calls. A formatter's is always given.
+	ShowInput bool
 	// Count asks for [Reply.Tokens] even if the engine does not report them, which costs another call.
 	Count bool
 }
@@ -72,8 +78,8 @@ const (
 
 // The codes of faults that callers tell apart.
 const (
-	CodeTooLong           fault.Code = "context_length_exceeded"
-	CodeUnsupported       fault.Code = "unsupported" // the model cannot do what the request needs
+	CodeTooLong           fault.Code = engine.CodeTooLong
+	CodeUnsupported       fault.Code = engine.CodeUnsupported // the model cannot do what the request needs
 	CodeThinkingUsedLimit fault.Code = "thinking_used_limit"
 )
 
@@ -81,9 +87,11 @@ const (
 type Candidate struct {
 	Text   string   `json:"text"`
 	Reward *float64 `json:"reward"` // nil when it was not scored
+
+	calls bool // it calls tools
 }
 
-// Generate answers a conversation. Text is empty only if every candidate is.
+// Generate answers a conversation. The reply is blank only if every candidate is.
 func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, error) {
 	if err := cmp.Or(r.Conversation.Check(), client.Refusal(r.Priority)); err != nil {
 		return Reply{}, err
@@ -91,11 +99,11 @@ func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, err
 	if err := client.AwaitRetryAfter(ctx, r.Priority); err != nil {
 		return Reply{}, err
 	}
-	request, reply, err := r.prepare(ctx, client)
-	if err != nil {
-		return reply, err
+	sample := r.formatted
+	if r.Raw == "" && (r.Native || client.TakesMessages()) {
+		sample = r.chat
 	}
-	completion, err := client.Complete(ctx, request)
+	reply, completion, err := sample(ctx, client)
 	if reply.Latency = completion.Latency; err != nil {
 		return reply, err
 	}
@@ -107,11 +115,12 @@ func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, err
 		reply.Latency += reply.Scoring
 	}
 	best := pick(reply.Candidates)
-	reply.Text, reply.CutOff = reply.Candidates[best].Text, completion.Samples[best].CutOff
-	if reply.FinishReason = Stop; reply.CutOff {
-		reply.FinishReason = Length
+	reply.take(reply.Candidates[best].Text, completion.Samples[best])
+	// A hosted model may hide its thinking, and then writes nothing at all.
+	if hidden := client.TakesMessages() && completion.Samples[best].Text == ""; reply.Blank() && reply.CutOff && (reply.Thinking != "" || hidden) {
+		return reply, fault.New(fault.Invalid, CodeThinkingUsedLimit, "the model's reasoning used up max_output_tokens, so its thinking was cut off before any reply").
+			WithHint("raise max_output_tokens or the request's max_tokens, or lower reasoning_effort")
 	}
-	reply.Tokens = cmp.Or(max(0, completion.Samples[best].Tokens), len(completion.Samples[best].Logprobs))
 	if r.Count && reply.Tokens == 0 {
 		ids, _ := client.Encode(ctx, prompt.Segments{{Text: reply.Text, User: true}}) // no reply is lost for its count
 		reply.Tokens = cmp.Or(len(ids), prompt.Estimate(reply.Text))
@@ -119,42 +128,61 @@ func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, err
 	return reply, nil
 }
 
-// prepare returns the request to the engine, and a reply that has only its prompt.
-func (r Request) prepare(ctx context.Context, client *engine.Client) (engine.Request, Reply, error) {
-	request, limit := r.forEngine(), r.Params.MaxInputTokens
+// take makes a sample the reply.
+func (r *Reply) take(text string, s engine.Sample) {
+	r.Text, r.ToolCalls, r.Thinking, r.CutOff = text, s.ToolCalls, s.Thinking, s.CutOff
+	r.Tokens, r.PromptTokens = cmp.Or(max(0, s.Tokens), len(s.Logprobs)), cmp.Or(s.PromptTokens, r.PromptTokens)
+	switch {
+	case s.CutOff:
+		r.FinishReason = Length
+	case s.ToolCalls != nil:
+		r.FinishReason = ToolCalls
+	default:
+		r.FinishReason = Stop
+	}
+}
+
+// formatted samples from a prompt that the caller or the formatter has laid out.
+func (r Request) formatted(ctx context.Context, client *engine.Client) (Reply, engine.Completion, error) {
+	request, limit := r.forEngine(), cmp.Or(r.Params.MaxInputTokens, math.MaxInt32)
 	tokenize := func(s prompt.Segments) ([]int, error) { return client.Tokenize(ctx, s) }
-	var reply Reply
 	var input prompt.Input
 	var err error
 	switch {
+	case r.Conversation.Needs() != prompt.Abilities{}:
+		err = engine.Unsupported("tools and JSON output need the model's own chat template, and its recipe names another formatter")
 	case r.Raw != "":
-		input.Segments = prompt.Segments{{Text: r.Raw}}
+		input.Segments, request.MaxTokens = prompt.Segments{{Text: r.Raw}}, cmp.Or(request.MaxTokens, rawTokens)
 		if input.Tokens, err = tokenize(input.Segments); len(input.Tokens) > limit {
-			err = fault.New(fault.Invalid, "context_length_exceeded", "the prompt has %d tokens, and the model's max_input_tokens is %d", len(input.Tokens), limit).
+			err = fault.New(fault.Invalid, CodeTooLong, "the prompt has %d tokens, and the model's max_input_tokens is %d", len(input.Tokens), limit).
 				WithHint("shorten it")
 		}
-	case client.TakesMessages():
-		request.Messages, reply.PromptTokens = prompt.FitChat(r.Conversation, limit)
-		reply.ModelInput = prompt.ChatText(request.Messages)
-		return request, reply, nil
 	default:
 		input, err = prompt.Fit(r.Conversation, r.Formatter, limit, tokenize)
 	}
-	request.Prompt = input.Tokens
-	return request, Reply{ModelInput: input.Segments.String(), PromptTokens: len(input.Tokens), Dropped: input.Dropped}, err
+	reply := Reply{ModelInput: input.Segments.String(), PromptTokens: len(input.Tokens), Dropped: input.Dropped}
+	if err != nil {
+		return reply, engine.Completion{}, err
+	}
+	if request.Prompt = input.Tokens; r.Raw == "" {
+		request.Thinking = engine.ThinkingAfter(reply.ModelInput)
+	}
+	completion, err := client.Complete(ctx, request)
+	return reply, completion, err
 }
 
 func (r Request) forEngine() engine.Request {
 	p := r.Params
 	return engine.Request{
-		OnText:    r.onText(),
-		N:         p.BestOf,
-		MaxTokens: p.MaxOutputTokens,
-		Sampling:  p.Samplers(),
-		StopWords: p.StoppingWords,
-		Logprobs:  p.BestOf > 1 && r.Reward == nil,
-		Priority:  r.Priority,
-		Timeout:   r.Timeout,
+		OnText:     r.onText(),
+		OnThinking: r.onThinking(),
+		N:          p.BestOf,
+		MaxTokens:  p.MaxOutputTokens,
+		Sampling:   p.Samplers(),
+		StopWords:  p.StoppingWords,
+		Logprobs:   p.BestOf > 1 && r.Reward == nil,
+		Priority:   r.Priority,
+		Timeout:    r.Timeout,
 	}
 }
 
@@ -162,12 +190,12 @@ func (r Request) candidates(samples []engine.Sample) []Candidate {
 	all := make([]Candidate, len(samples))
 	for i, sample := range samples {
 		if all[i].Text = sample.Text; r.Raw == "" {
-			all[i].Text = strings.TrimSpace(sample.Text)
+			all[i].Text = strings.TrimRightFunc(r.trimStart(sample.Text), unicode.IsSpace)
 		}
 		if r.Raw == "" && !strings.ContainsFunc(all[i].Text, visible) {
 			all[i].Text = ""
 		}
-		if all[i].Text != "" {
+		if all[i].calls = sample.ToolCalls != nil; !all[i].blank() {
 			all[i].Reward = likelihood(sample.Logprobs)
 		}
 	}

@@ -3,6 +3,8 @@ package reply
 import (
 	"strings"
 	"unicode"
+
+	"gauntlet/internal/model/prompt"
 )
 
 func (r Request) onText() func(string) {
@@ -12,17 +14,32 @@ func (r Request) onText() func(string) {
 	case r.Raw != "":
 		return r.OnText
 	default:
-		return trimmed(r.OnText)
+		return r.trimmed(r.OnText)
 	}
 }
 
-// trimmed passes text on as [strings.TrimSpace] would leave the whole: space waits until more text follows it.
-func trimmed(onText func(string)) func(string) {
+func (r Request) onThinking() func(string) {
+	if r.onText() == nil {
+		return nil
+	}
+	return r.OnThinking
+}
+
+// trimStart takes the space from the start of a reply, unless that continues a message.
+func (r Request) trimStart(text string) string {
+	if r.Native && prompt.Unfinished(r.Conversation.Messages) != "" {
+		return text
+	}
+	return strings.TrimLeftFunc(text, unicode.IsSpace)
+}
+
+// trimmed passes text on as its candidate will have it: space waits until more text follows it.
+func (r Request) trimmed(onText func(string)) func(string) {
 	var space string
 	var begun bool
 	return func(text string) {
 		if text = space + text; !begun {
-			text = strings.TrimLeftFunc(text, unicode.IsSpace)
+			text = r.trimStart(text)
 		}
 		body := strings.TrimRightFunc(text, unicode.IsSpace)
 		if space = text[len(body):]; body != "" {

@@ -46,8 +46,7 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, c completion, 
 		text := strings.TrimPrefix(decode(c.Prompt), specials[bos])
 		answer = (*s.reply.Load())(Call{Context: r.Context(), Prompt: text, Tokens: c.Prompt, N: c.N, Body: body})
 	}
-	if answer.Status != 0 && answer.Status != http.StatusOK {
-		fail(w, answer.Status, cmp.Or(answer.Message, http.StatusText(answer.Status)))
+	if answer.failed(w) {
 		return nil
 	}
 	samples := make([]sample, c.N)
@@ -56,26 +55,38 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, c completion, 
 		samples[i].logprob = cycle(answer.Logprobs, i, -1)
 	}
 	if c.Stream {
-		samples[0].stream(w, answer.Between)
+		stream(w, samples, answer.Between)
 		return nil
 	}
 	return samples
 }
 
-// stream sends the sample a character at a time.
-func (s sample) stream(w http.ResponseWriter, between func()) {
-	send := func(event object) {
-		encoded, _ := json.Marshal(event)
-		fmt.Fprintf(w, "data: %s\n\n", encoded)
-		_ = http.NewResponseController(w).Flush() // the client may have gone
+// failed answers w with a's failure, if it is one.
+func (a Answer) failed(w http.ResponseWriter) bool {
+	if a.Status == 0 || a.Status == http.StatusOK {
+		return false
 	}
-	for _, character := range s.text {
-		if send(object{"choices": []object{{"text": string(character)}}}); between != nil {
-			between()
+	fail(w, a.Status, cmp.Or(a.Message, http.StatusText(a.Status)))
+	return true
+}
+
+func send(w http.ResponseWriter, event object) {
+	encoded, _ := json.Marshal(event)
+	fmt.Fprintf(w, "data: %s\n\n", encoded)
+	_ = http.NewResponseController(w).Flush() // the client may have gone
+}
+
+// stream sends the samples a character at a time.
+func stream(w http.ResponseWriter, samples []sample, between func()) {
+	for i, s := range samples {
+		for _, character := range s.text {
+			if send(w, object{"choices": []object{{"index": i, "text": string(character)}}}); between != nil {
+				between()
+			}
 		}
+		send(w, object{"choices": []object{{"index": i, "text": "", "finish_reason": s.finishReason}}})
 	}
-	send(object{"choices": []object{{"text": "", "finish_reason": s.finishReason}}})
-	send(object{"choices": []object{}, "usage": object{"completion_tokens": len(s.starts)}})
+	send(w, object{"choices": []object{}, "usage": object{"completion_tokens": len(samples[0].starts)}})
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }
 

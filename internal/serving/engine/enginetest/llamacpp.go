@@ -16,6 +16,13 @@ func (s *Server) routeLlamaCpp(mux *http.ServeMux) {
 	mux.HandleFunc("POST /tokenize", s.llamaTokenize)
 	mux.HandleFunc("POST /detokenize", detokenize("content"))
 	mux.HandleFunc("POST /v1/completions", s.llamaComplete)
+	mux.HandleFunc("POST /v1/chat/completions", s.chatRoute(ContextTokens))
+	mux.HandleFunc("POST /apply-template", func(w http.ResponseWriter, r *http.Request) {
+		var request chat
+		if read(w, r, &request) != nil {
+			write(w, http.StatusOK, object{"prompt": s.render(request)})
+		}
+	})
 }
 
 func (s *Server) llamaTokenize(w http.ResponseWriter, r *http.Request) {

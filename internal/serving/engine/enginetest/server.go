@@ -1,4 +1,4 @@
-// Package enginetest is a fake engine: a small HTTP server that speaks either
+// Package enginetest is a fake engine: a small HTTP server that speaks any
 // dialect, down to the quirks that Gauntlet has to work around. Tests use it for
 // faults and for speed; the engine package checks it against the real llama-server.
 package enginetest
@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/serving/engine"
 )
 
@@ -21,17 +22,19 @@ const (
 	Slots         = 64 // on llama.cpp; vLLM does not say
 	ContextTokens = 1 << 16
 	DefaultText   = "Hello there."
+	DefaultJSON   = `{"greeting":"Hello there."}` // for a chat that asks for JSON
 )
 
-const chatTemplate = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+const chatTemplate = "{{ bos_token }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
 
 // Call is a completion request that the fake has received.
 type Call struct {
-	Context context.Context // ends when the client gives up
-	Prompt  string          // the tokens as text, special ones included, but for the first BOS
-	Tokens  []int
-	N       int
-	Body    []byte // the request as it was sent
+	Context  context.Context // ends when the client gives up
+	Prompt   string          // the tokens as text, special ones included, but for the first BOS
+	Tokens   []int
+	N        int
+	Body     []byte               // the request as it was sent
+	Messages []prompt.ChatMessage // if it came by the chat route
 }
 
 // Answer is what the model generates for a Call. The fake then applies the request's
@@ -42,11 +45,16 @@ type Answer struct {
 	Status   int       // fails the request, unless it is 0 or 200
 	Message  string    // of that failure
 	Between  func()    // is called after each part of a stream
+
+	// Only the chat route gives these.
+	Thinking  string            // in a field of its own
+	ToolCalls []prompt.ToolCall // with which the default text is empty
 }
 
 // Server is a running fake engine. It is safe for concurrent use.
 type Server struct {
-	URL string
+	URL     string
+	Opening string // what its template ends with, such as <think>; set it before the first request
 
 	dialect       engine.Dialect
 	reply         atomic.Pointer[func(Call) Answer]
@@ -65,6 +73,8 @@ func New(t testing.TB, dialect engine.Dialect) *Server {
 		s.routeLlamaCpp(mux)
 	case engine.VLLM:
 		s.routeVLLM(mux, Model, ContextTokens)
+	case engine.OpenAI:
+		mux.HandleFunc("POST /v1/chat/completions", s.chatRoute(ContextTokens))
 	default:
 		t.Fatalf("enginetest does not speak %q", dialect)
 	}
@@ -97,6 +107,9 @@ func newServer(dialect engine.Dialect) (*Server, *http.ServeMux) {
 
 // Target returns the fake's address and dialect.
 func (s *Server) Target() engine.Target {
+	if s.dialect == engine.OpenAI {
+		return engine.Target{URL: s.URL, Dialect: s.dialect, Model: Model}
+	}
 	return engine.Target{URL: s.URL, Dialect: s.dialect}
 }
 

@@ -24,6 +24,7 @@ func (s *Server) routeVLLM(mux *http.ServeMux, model string, maxLength int) {
 	mux.HandleFunc("POST /tokenize", v.tokenize)
 	mux.HandleFunc("POST /detokenize", detokenize("prompt"))
 	mux.HandleFunc("POST /v1/completions", v.complete)
+	mux.HandleFunc("POST /v1/chat/completions", s.chatRoute(maxLength))
 	mux.HandleFunc("POST /classify", v.pool("probs", s.madeUpLogits))
 	mux.HandleFunc("POST /v1/embeddings", v.pool("embedding", wordCounts))
 }
@@ -31,12 +32,16 @@ func (s *Server) routeVLLM(mux *http.ServeMux, model string, maxLength int) {
 func (v fakeVLLM) tokenize(w http.ResponseWriter, r *http.Request) {
 	v.tokenizeCalls.Add(1)
 	request := struct {
+		chat
 		Prompt     string `json:"prompt"`
 		AddSpecial bool   `json:"add_special_tokens"`
 		WithPieces bool   `json:"return_token_strs"`
 	}{AddSpecial: true}
 	if read(w, r, &request) == nil {
 		return
+	}
+	if request.Messages != nil {
+		request.Prompt, request.AddSpecial = v.render(request.chat), true
 	}
 	ids := encode(request.Prompt, request.AddSpecial)
 	var pieces []string
