@@ -62,5 +62,5 @@ func New(g generate.Generator, l *lifecycle.Lifecycle, board *leaderboard.Board,
 
 // Chat answers a conversation with one submission, outside any battle.
 func (bs *Battles) Chat(ctx context.Context, s submission.Submission, c prompt.Conversation) (reply.Reply, error) {
-	return bs.Ask(ctx, s, c, nil)
+	return bs.Ask(ctx, s, c, func(r *reply.Request) { r.ShowInput = true })
 }

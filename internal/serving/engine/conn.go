@@ -32,6 +32,8 @@ const (
 	idleTimeout = 4 * time.Second
 )
 
+var errTooLarge = badAnswer("is over %d MB", maxResponseBytes>>20)
+
 // wire has the rules of encoding/json, at several times its speed.
 var wire = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), jsontext.EscapeForHTML(false))
 
@@ -107,7 +109,7 @@ func (c *conn) call(ctx context.Context, path string, request, response any) err
 		return c.broken(ctx, err)
 	}
 	if len(body) > maxResponseBytes {
-		return badAnswer("is over %d MB", maxResponseBytes>>20)
+		return errTooLarge
 	}
 	if response == nil {
 		return nil

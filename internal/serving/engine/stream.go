@@ -53,15 +53,17 @@ func (c *conn) generate(ctx context.Context, path string, request any, r Request
 	}
 	defer resp.Body.Close()
 	a := &answer{conn: c, request: r, stops: s, drafts: make([]sampleDraft, r.N)}
-	body := io.LimitReader(resp.Body, maxResponseBytes)
-	if r.stream {
-		buffered := bufio.NewReader(body)
-		if first, _ := buffered.Peek(1); string(first) != "{" { // some servers cannot stream
-			return a, a.readStream(ctx, buffered)
-		}
-		body = buffered
+	limited := &io.LimitedReader{R: resp.Body, N: maxResponseBytes}
+	body := bufio.NewReaderSize(limited, 1)
+	if first, _ := body.Peek(1); r.stream && string(first) != "{" { // some servers cannot stream
+		err = a.readStream(ctx, body)
+	} else {
+		err = a.readWhole(ctx, resp, body)
 	}
-	return a, a.readWhole(ctx, resp, body)
+	if limited.N == 0 {
+		err = errTooLarge
+	}
+	return a, err
 }
 
 func (a *answer) readWhole(ctx context.Context, resp *http.Response, body io.Reader) error {

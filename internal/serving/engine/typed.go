@@ -33,7 +33,7 @@ func (r Request) mapTexts(change func(text string, assistant bool) string) Reque
 		}
 	}
 	if r.Tools != nil {
-		r.Tools = []byte(change(unescaped(r.Tools), false))
+		r.Tools = []byte(change(unescaped([]byte(r.Tools)), false))
 	}
 	return r
 }

@@ -23,7 +23,7 @@ type Generator struct {
 	Timeouts Timeouts
 }
 
-// Timeouts are how long a reply may take, counted from its admission to the engine.
+// Timeouts are how long a short reply may take, counted from its admission to the engine, and how long a long one may be silent.
 type Timeouts struct{ GPU, CPU time.Duration }
 
 func (t Timeouts) on(dialect engine.Dialect) time.Duration {
@@ -46,8 +46,11 @@ func (g Generator) ReplyWith(ctx context.Context, l lease.Lease, c prompt.Conver
 		return reply.Reply{}, err
 	}
 	request := reply.Request{
-		Conversation: c, Formatter: *m.Recipe.Formatter, Params: m.Recipe.GenerationParams,
+		Conversation: c, Native: m.Recipe.Native(), Params: m.Recipe.GenerationParams,
 		Priority: priority, Timeout: g.Timeouts.on(m.Dialect),
+	}
+	if !request.Native {
+		request.Formatter = *m.Recipe.Formatter
 	}
 	if m.Reward.NeedsScorer() {
 		request.Reward = func(ctx context.Context, replies []string) ([]float64, error) {
