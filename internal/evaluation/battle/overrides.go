@@ -34,26 +34,25 @@ func (o Overrides) fill(g *recipe.GenerationParams) { o.apply(g, true) }
 
 // apply returns the names of the overrides that had to yield to the recipe.
 func (o Overrides) apply(g *recipe.GenerationParams, recipeWins bool) (ignored []string) {
-	s := &g.Sampling
 	note := func(name string, yielded bool) {
 		if yielded {
 			ignored = append(ignored, name)
 		}
 	}
-	note("temperature", override(&s.Temperature, o.Temperature, recipeWins))
-	note("top_p", override(&s.TopP, o.TopP, recipeWins))
-	note("min_p", override(&s.MinP, o.MinP, recipeWins))
-	note("top_k", override(&s.TopK, o.TopK, recipeWins))
-	note("presence_penalty", override(&s.PresencePenalty, o.PresencePenalty, recipeWins))
-	note("frequency_penalty", override(&s.FrequencyPenalty, o.FrequencyPenalty, recipeWins))
-	note("repetition_penalty", override(&s.RepetitionPenalty, o.RepetitionPenalty, recipeWins))
-	note("seed", override(&s.Seed, o.Seed, recipeWins))
-	note("dry_multiplier", override(&s.DRYMultiplier, o.DRYMultiplier, recipeWins))
-	note("dry_base", override(&s.DRYBase, o.DRYBase, recipeWins))
-	note("dry_allowed_length", override(&s.DRYAllowedLength, o.DRYAllowedLength, recipeWins))
-	note("xtc_probability", override(&s.XTCProbability, o.XTCProbability, recipeWins))
-	note("xtc_threshold", override(&s.XTCThreshold, o.XTCThreshold, recipeWins))
-	note("reasoning_effort", override(&s.ReasoningEffort, o.ReasoningEffort, recipeWins))
+	note("temperature", override(&g.Temperature, o.Temperature, recipeWins))
+	note("top_p", override(&g.TopP, o.TopP, recipeWins))
+	note("min_p", override(&g.MinP, o.MinP, recipeWins))
+	note("top_k", override(&g.TopK, o.TopK, recipeWins))
+	note("presence_penalty", override(&g.PresencePenalty, o.PresencePenalty, recipeWins))
+	note("frequency_penalty", override(&g.FrequencyPenalty, o.FrequencyPenalty, recipeWins))
+	note("repetition_penalty", override(&g.RepetitionPenalty, o.RepetitionPenalty, recipeWins))
+	note("seed", override(&g.Seed, o.Seed, recipeWins))
+	note("dry_multiplier", override(&g.DRYMultiplier, o.DRYMultiplier, recipeWins))
+	note("dry_base", override(&g.DRYBase, o.DRYBase, recipeWins))
+	note("dry_allowed_length", override(&g.DRYAllowedLength, o.DRYAllowedLength, recipeWins))
+	note("xtc_probability", override(&g.XTCProbability, o.XTCProbability, recipeWins))
+	note("xtc_threshold", override(&g.XTCThreshold, o.XTCThreshold, recipeWins))
+	note("reasoning_effort", override(&g.ReasoningEffort, o.ReasoningEffort, recipeWins))
 	note("max_tokens", override(&g.MaxOutputTokens, o.MaxTokens, o.MaxTokens > g.MaxOutputTokens))
 	if len(o.Stop) > 0 {
 		g.StoppingWords = slices.Concat(g.StoppingWords, o.Stop)

@@ -69,6 +69,7 @@ type Record struct {
 	Abilities        *prompt.Abilities   `json:"abilities" doc:"What its stress check found that it takes beside text. It is left out of battles that need the rest."`
 	NumTies          int64               `json:"num_ties" doc:"Ties and both-bad votes."`
 	NumFailures      int64               `json:"num_failures" doc:"Battles in which it gave no reply."`
+	CutOffShare      *float64            `json:"cut_off_share" doc:"The share of its replies to users that reached their limit of tokens."`
 	Rating           *Rating             `json:"rating"`
 	ControlledRating *Rating             `json:"controlled_rating" doc:"As if all replies had the same length and side."`
 	IsChampion       bool                `json:"is_champion"`
@@ -115,7 +116,7 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 		Stage: unlessZero(s.StageName()), WaitingReason: unlessZero(s.WaitingReason), Progress: s.Progress,
 		Cluster: unlessZero(s.Recipe.Cluster), Deployment: unlessZero(string(s.Deployment)), Stress: s.Stress,
 		NumBattles: s.Standing.Battles, NumWins: s.Standing.Wins, NumTies: s.Standing.Ties,
-		NumFailures: s.Standing.Failures, Rating: s.Standing.Rating,
+		NumFailures: s.Standing.Failures, CutOffShare: s.Standing.CutOffShare(), Rating: s.Standing.Rating,
 	}
 	if named, err := recipe.ParseScorer(r.RewardModel); err == nil {
 		r.RewardModel = named.String()
