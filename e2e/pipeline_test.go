@@ -49,17 +49,17 @@ func TestAnEndpointPassesEveryStageWithChaiversesLog(t *testing.T) {
 	}, func(s *settings.Settings) { s.Stress.Count = 30 })
 }
 
-func TestAnEndpointWithNoFormatterGetsThePresetOfItsChatTemplateOrAWarning(t *testing.T) {
+func TestAnEndpointWithChaiversesDefaultsGetsThePresetOfItsChatTemplateOrAWarning(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	id := s.submit(`{endpoint: {url: "` + enginetest.New(t, engine.LlamaCpp).URL + `", dialect: llama.cpp}}`)
+	id := s.submit(`{endpoint: {url: "` + enginetest.New(t, engine.LlamaCpp).URL + `", dialect: llama.cpp}, defaults: chaiverse}`)
 	if r := s.await(id, lease.Deployed); *r.Preset != "ChatML" || r.BestOf != 1 {
 		t.Errorf("got preset %s and best_of %d, want ChatML and the CPU default of 1", *r.Preset, r.BestOf)
 	}
 	wantInOrder(t, s.log(id), "LlamaCppTemplater", "Using formatter preset ChatML")
 
 	// vLLM does not show its template.
-	id = s.submit(`{endpoint: {url: "` + enginetest.New(t, engine.VLLM).URL + `"}}`)
+	id = s.submit(`{endpoint: {url: "` + enginetest.New(t, engine.VLLM).URL + `"}, defaults: chaiverse}`)
 	s.await(id, lease.Deployed)
 	if !slices.ContainsFunc(must(s.Logs(t.Context(), id, 0)), func(line lease.LogLine) bool {
 		return line.Level == lease.Warning && strings.Contains(line.Entry, "Pygmalion") && strings.Contains(line.Entry, "set formatter")

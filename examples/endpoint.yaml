@@ -3,4 +3,3 @@ endpoint:
   url: http://127.0.0.1:8000/v1
   model: my-model
   dialect: llama.cpp
-formatter: ChatML

@@ -1,2 +1,2 @@
-# Only the repo is required: the prompt format is picked from the model's own chat template.
+# Only the repo is required: the model's own chat template and generation_config.json do the rest.
 model_repo: HuggingFaceTB/SmolLM2-135M-Instruct

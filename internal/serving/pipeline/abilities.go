@@ -43,7 +43,7 @@ func (r *run) findAbilities(ctx context.Context) prompt.Abilities {
 func (r *run) takes(ctx context.Context, m lease.Instance, what string, c prompt.Conversation) bool {
 	err := retry.Do(ctx, retry.Policy{Tries: 3, Retryable: fault.Retryable}, func() error {
 		_, err := r.Generator.ReplyWith(ctx, lease.Lease{Instance: m}, c, engine.Background, func(request *reply.Request) {
-			request.Params.BestOf, request.Reward = 1, nil
+			request.Params.BestOf, request.Params.MaxInputTokens, request.Reward = 1, 0, nil
 			if limit := request.Params.MaxOutputTokens; limit == 0 || limit > stressReplyTokens {
 				request.Params.MaxOutputTokens = stressReplyTokens
 			}

@@ -61,6 +61,7 @@ func TestArgs(t *testing.T) {
 		{Name: "plain", Slots: 16},
 		{Name: "sharing", Slots: 64, MaxLength: 4096, MemoryShare: 0.375, CacheBytes: 5 << 30},
 		{Name: "wide", Slots: 256, MaxLength: 8192, TensorParallel: 4},
+		{Name: "tools", Slots: 16, ToolParser: "hermes", ReasoningParser: "qwen3"},
 		{Name: "judge", Slots: 16, MaxLength: 512, Task: "classify", Pooling: "cls"},
 		{Name: "reward", Slots: 16, MaxLength: 2048, Task: "classify", Pooling: "last"},
 		{Name: "embedder", Slots: 16, MaxLength: 256, Task: "embed", Pooling: "mean"},
@@ -68,6 +69,19 @@ func TestArgs(t *testing.T) {
 		lines.WriteString(strings.Join(serve.Args(), " ") + "\n")
 	}
 	testenv.Golden(t, "testdata/args.txt", lines.String())
+}
+
+func TestParsersFollowTheTemplatesMarkers(t *testing.T) {
+	for template, want := range map[string][2]string{
+		"<|im_start|>{{ content }}":                                 {},
+		"<|im_start|><tool_call>":                                   {"hermes", ""},
+		"<|im_start|><tool_call><function= enable_thinking <think>": {"qwen3_coder", "qwen3"},
+		"<|start_header_id|>ipython":                                {"llama3_json", ""},
+	} {
+		if tools, reasoning := vllm.Parsers(template); [2]string{tools, reasoning} != want {
+			t.Errorf("%s gives %q and %q, want %q", template, tools, reasoning, want)
+		}
+	}
 }
 
 func TestShareLeavesOutWhatTheDriverHasTaken(t *testing.T) {
