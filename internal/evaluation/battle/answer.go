@@ -124,9 +124,7 @@ func (bs *Battles) askAll(ctx context.Context, m match, request Request, onText 
 	ask := func(ctx context.Context, s submission.Submission, onText func(string), onProgress func()) attempt {
 		return bs.attempt(ctx, s, request.Conversation, func(r *reply.Request) {
 			request.Overrides.fill(&r.Params)
-			if r.OnText = onText; onProgress != nil {
-				r.OnThinking = func(string) { onProgress() }
-			}
+			r.OnText, r.OnProgress = onText, onProgress
 		})
 	}
 	if len(m) == 1 {

@@ -166,7 +166,7 @@ func (bs *Battles) probe(ctx context.Context, s submission.Submission) error {
 			}
 		})
 	}
-	return bs.attempt(ctx, s, probeConversation, func(r *reply.Request) { r.OnThinking = func(string) { written.note() } }).err
+	return bs.attempt(ctx, s, probeConversation, func(r *reply.Request) { r.OnProgress = written.note }).err
 }
 
 // endpointDown does not take a missing /health route for an outage.

@@ -36,6 +36,7 @@ type Request struct {
 	// OnText, which needs N to be 1, gets the sample's text in parts as it is made.
 	OnText     func(string)
 	OnThinking func(string) // likewise, beside OnText
+	OnProgress func()       // is called whenever a long answer grows, whatever N is
 	Thinking   Thinking
 
 	promptTokens, answerTokens int  // the most that a fitted chat has, and the room for its answer
@@ -132,10 +133,12 @@ func (c *Client) sample(ctx context.Context, p *profile, r Request, s stops) ([]
 	try := func(r Request) ([]Sample, error) {
 		ctx, heard, cancel := r.withTimeout(ctx)
 		defer cancel()
-		r.heard = heard
+		if r.heard = heard; r.OnProgress != nil {
+			r.heard = func() { heard(); r.OnProgress() }
+		}
 		return call(ctx, c.conn, p.Model, r, s)
 	}
-	if r.OnText == nil && r.Messages != nil && r.long() && c.quick.Load() {
+	if r.OnText == nil && r.OnProgress == nil && r.Messages != nil && r.long() && c.quick.Load() {
 		whole := r
 		whole.Timeout /= 2
 		if samples, err := try(whole); !fault.Is(err, codeTimeout) {

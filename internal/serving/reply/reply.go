@@ -39,6 +39,8 @@ type Request struct {
 	OnText func(string)
 	// OnThinking gets the model's thinking likewise.
 	OnThinking func(string)
+	// OnProgress is called, perhaps concurrently, whenever a long answer grows.
+	OnProgress func()
 	// ShowInput asks for a chat's [Reply.ModelInput], which costs further calls. A formatter's is always given.
 	ShowInput bool
 	// Count asks for [Reply.Tokens] even if the engine does not report them, which costs another call.
@@ -176,6 +178,7 @@ func (r Request) forEngine() engine.Request {
 	return engine.Request{
 		OnText:     r.onText(),
 		OnThinking: r.onThinking(),
+		OnProgress: r.OnProgress,
 		N:          p.BestOf,
 		MaxTokens:  p.MaxOutputTokens,
 		Sampling:   p.Samplers(),
