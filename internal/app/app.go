@@ -15,6 +15,7 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
+	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/model/checkpoint/hub"
@@ -33,21 +34,22 @@ type App struct {
 	Folder   Folder
 	Routes   []string // the pattern of each
 
-	alone     bool // no other replica may share the database
-	log       *slog.Logger
-	listener  net.Listener
-	handler   http.Handler
-	atOnce    int // the most requests that it answers
-	jobs      *job.Queue
-	builder   *pipeline.Builder
-	fleet     *fleet.Fleet
-	lifecycle *lifecycle.Lifecycle
-	arena     *arena.Arena
-	battles   *battle.Battles
-	board     *leaderboard.Board
-	feed      *webhook.Feed
-	sessions  *account.Sessions
-	closers   []func() error
+	alone       bool // no other replica may share the database
+	log         *slog.Logger
+	listener    net.Listener
+	handler     http.Handler
+	atOnce      int // the most requests that it answers
+	jobs        *job.Queue
+	builder     *pipeline.Builder
+	fleet       *fleet.Fleet
+	lifecycle   *lifecycle.Lifecycle
+	arena       *arena.Arena
+	battles     *battle.Battles
+	board       *leaderboard.Board
+	comparisons *comparison.Comparisons
+	feed        *webhook.Feed
+	sessions    *account.Sessions
+	closers     []func() error
 }
 
 // Environment is what a server takes from its process rather than from its settings.

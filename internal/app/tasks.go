@@ -32,6 +32,7 @@ func (a *App) leaderTasks() []task {
 		{"apply verdicts and time limits", 500 * time.Millisecond, a.lifecycle.Tend},
 		{"expire the battles", 2 * time.Second, a.battles.ExpireBattles},
 		{"expire the conversations", 2 * time.Second, a.battles.ExpireTexts},
+		{"expire the comparisons", 2 * time.Second, a.comparisons.ExpireTexts},
 		{"scrub the database", 500 * time.Millisecond, a.builder.DB.Scrub},
 		{"refit the ratings", 50 * time.Millisecond, a.board.KeepRatings},
 		{"forward the events", 250 * time.Millisecond, a.feed.Forward},

@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/reward"
@@ -105,14 +106,16 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 		DB:     db, Jobs: a.jobs, Leases: leases, Generator: generator, Log: a.log,
 	}
 	job.Register(a.jobs, reward.Policy, trainer.Task)
-	hooks, _ := s.Hooks() // loading the settings has reported their problems
+	a.comparisons = &comparison.Comparisons{Config: comparisonConfig(s), DB: db, Jobs: a.jobs, Leases: leases, Lifecycle: a.lifecycle, Generator: generator}
+	job.Register(a.jobs, job.Policy{Attempts: 1}, a.comparisons.Task) // it retries each step itself
+	hooks, _ := s.Hooks()                                             // loading the settings has reported their problems
 	a.feed = &webhook.Feed{DB: db, Jobs: a.jobs, Hooks: hooks, Log: a.log}
 	job.Register(a.jobs, webhook.Policy, webhook.Sender{Hooks: hooks, Log: a.log}.Task)
 
 	characters := character.Catalog{DB: db}
 	mux := new(web.Mux)
 	web.Health(mux, db.Ping)
-	(&api.API{Auth: auth, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Characters: characters, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
+	(&api.API{Auth: auth, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Comparisons: a.comparisons, Characters: characters, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
 	(&chaiverseapi.API{Auth: auth, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
 	(&openaiapi.API{Auth: auth, Battles: a.battles, Log: a.log}).Mount(mux)
 	(&console.Console{
@@ -181,6 +184,19 @@ func (a *App) listen(ctx context.Context, address string) (err error) {
 	}
 	a.URL = "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
 	return nil
+}
+
+func comparisonConfig(s settings.Settings) comparison.Config {
+	delay := s.Pipeline.RetryDelay.Duration
+	c := comparison.Config{
+		Retries: job.Policy{Delay: delay, MaxDelay: 15 * delay, Timeout: 60 * delay}, Retention: s.Arena.Retention.Duration, Prices: map[string]comparison.Price{},
+	}
+	for name, e := range s.Endpoints {
+		if e.InputPrice > 0 || e.OutputPrice > 0 {
+			c.Prices[name] = comparison.Price{Input: e.InputPrice, Output: e.OutputPrice}
+		}
+	}
+	return c
 }
 
 func safetyConfig(s settings.Settings) (c safety.Config, err error) {

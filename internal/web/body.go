@@ -13,8 +13,11 @@ import (
 	"gauntlet/internal/platform/plaintext"
 )
 
-// MaxBody is the most bytes that a request may carry, unless it brings a character's card.
+// MaxBody is the most bytes that a request may carry, unless it brings a character's card or a comparison.
 const MaxBody = 4 << 20
+
+// MaxComparison is the most bytes that a comparison's prompts and ready replies may have together.
+const MaxComparison = 64 << 20
 
 // bodyTime is how long such a request may take to arrive.
 const bodyTime = 30 * time.Second
@@ -30,6 +33,9 @@ func BodyLimitOf(method, path string) BodyLimit {
 	if method == http.MethodPost && (path == "/api/v1/characters" || path == "/characters/import") {
 		const formParts = 64 << 10
 		return BodyLimit{Bytes: character.MaxCard + formParts, Time: 2 * time.Minute}
+	}
+	if method == http.MethodPost && (path == "/api/v1/comparisons" || path == "/api/v1/comparisons/plan") {
+		return BodyLimit{Bytes: MaxComparison, Time: 2 * time.Minute}
 	}
 	return BodyLimit{Bytes: MaxBody, Time: bodyTime}
 }

@@ -181,11 +181,13 @@ type Eligibility struct {
 
 // Endpoint is an engine that someone else runs, which developers may submit by name.
 type Endpoint struct {
-	URL               string `toml:"url"`
-	Model             string `toml:"model"`
-	Dialect           string `toml:"dialect"`
-	APIKeyEnv         string `toml:"api_key_env"`
-	RequestsPerMinute int    `toml:"requests_per_minute"`
+	URL               string  `toml:"url"`
+	Model             string  `toml:"model"`
+	Dialect           string  `toml:"dialect"`
+	APIKeyEnv         string  `toml:"api_key_env"`
+	RequestsPerMinute int     `toml:"requests_per_minute"`
+	InputPrice        float64 `toml:"input_price"`
+	OutputPrice       float64 `toml:"output_price"`
 }
 
 // Default returns the settings of an operator who has set nothing.

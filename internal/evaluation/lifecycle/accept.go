@@ -64,8 +64,8 @@ func (l *Lifecycle) Check(draft *recipe.Draft) (Resolved, error) {
 	})
 }
 
-// accept returns the submission that a draft asks for, unless this caller may not send it or this server cannot run it.
-func (l *Lifecycle) accept(ctx context.Context, c account.Caller, draft *recipe.Draft) (submission.Submission, []fault.Problem, error) {
+// Accept returns the submission that a draft asks for, unless this caller may not send it or this server cannot run it.
+func (l *Lifecycle) Accept(ctx context.Context, c account.Caller, draft *recipe.Draft) (submission.Submission, []fault.Problem, error) {
 	resolved, err := l.Check(draft)
 	r := resolved.Recipe
 	s := submission.Submission{Lease: lease.Lease{Purpose: lease.ForContestant}, Entry: submission.Entry{Kind: submission.Basic, ModelName: r.ModelName}}

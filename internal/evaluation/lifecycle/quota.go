@@ -11,40 +11,40 @@ import (
 	"gauntlet/internal/platform/store/query"
 )
 
-// checkQuotas refuses the new submission s if its owner has had their share. The
-// counts are exact, across replicas too, because tx holds [lease.LockAll].
-func checkQuotas(ctx context.Context, tx store.Tx, limits account.Limits, s submission.Submission) error {
-	if err := checkDaily(ctx, tx, limits.SubmissionsPerDay, s); err != nil {
+// CheckQuotas refuses the caller's new submission or comparison, which has the id, if they have had their
+// share. A comparison counts as one submission. The counts are exact, across replicas too, because tx holds [lease.LockAll].
+func CheckQuotas(ctx context.Context, tx store.Tx, c account.Caller, id string) error {
+	if err := checkDaily(ctx, tx, c.Limits.SubmissionsPerDay, c.Owner, id); err != nil {
 		return err
 	}
-	return checkActive(ctx, tx, limits.ActiveSubmissions, s)
+	return checkActive(ctx, tx, c.Limits.ActiveSubmissions, c.Owner, id)
 }
 
-func checkDaily(ctx context.Context, tx store.Tx, limit int, s submission.Submission) error {
+func checkDaily(ctx context.Context, tx store.Tx, limit int, owner, id string) error {
 	const day = 24 * time.Hour
 	if limit == 0 {
 		return nil
 	}
 	now := time.Now()
-	newestFirst, err := tx.OthersSubmittedSince(ctx, query.OthersSubmittedSinceParams{Owner: s.Owner, ID: string(s.ID), Since: now.Add(-day).UnixMilli()})
+	newestFirst, err := tx.OthersSubmittedSince(ctx, query.OthersSubmittedSinceParams{Owner: owner, ID: id, Since: now.Add(-day).UnixMilli()})
 	if err != nil || len(newestFirst) < limit {
 		return err
 	}
 	wait := time.UnixMilli(newestFirst[limit-1]).Add(day).Sub(now)
-	return fault.New(fault.Busy, "daily_quota", "%s has made %d submissions in 24 hours, and this key allows %d", s.Owner, len(newestFirst), limit).
+	return fault.New(fault.Busy, "daily_quota", "%s has made %d submissions in 24 hours, and this key allows %d", owner, len(newestFirst), limit).
 		WithHint("try again in %s, or ask an admin for a key with a higher limit", wait.Truncate(time.Second)+time.Second).WithRetryAfter(wait)
 }
 
 // checkActive cannot know when a place will come free, so it suggests a pace for asking again.
-func checkActive(ctx context.Context, tx store.Tx, limit int, s submission.Submission) error {
+func checkActive(ctx context.Context, tx store.Tx, limit int, owner, id string) error {
 	if limit == 0 {
 		return nil
 	}
-	active, err := tx.CountOthersActive(ctx, query.CountOthersActiveParams{Owner: s.Owner, ID: string(s.ID)})
+	active, err := tx.CountOthersActive(ctx, query.CountOthersActiveParams{Owner: owner, ID: id})
 	if err != nil || active < int64(limit) {
 		return err
 	}
-	return fault.New(fault.Busy, "active_quota", "%s has %d submissions pending or deployed, and this key allows %d", s.Owner, active, limit).
+	return fault.New(fault.Busy, "active_quota", "%s has %d submissions pending or deployed, and this key allows %d", owner, active, limit).
 		WithHint("deactivate one, or wait for a verdict").WithRetryAfter(time.Minute)
 }
 

@@ -90,7 +90,7 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 			return fault.New(fault.Conflict, "wrong_status", "%s is %s already", id, s.Status).
 				WithHint("only an inactive, failed or torndown submission can be redeployed")
 		}
-		if err := checkActive(ctx, tx, c.Limits.ActiveSubmissions, s); err != nil {
+		if err := checkActive(ctx, tx, c.Limits.ActiveSubmissions, s.Owner, string(s.ID)); err != nil {
 			return err
 		}
 		if err := l.followEndpoints(c, s); err != nil {
@@ -105,7 +105,7 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 		if err := l.checkQueue(ctx, tx, s); err != nil {
 			return err
 		}
-		return l.leases.Renew(ctx, tx, s.Lease, l.hubToken(c, hubToken), agentFor(c).Because("redeployed by %s", c.Owner))
+		return l.leases.Renew(ctx, tx, s.Lease, l.HubToken(c, hubToken), agentFor(c).Because("redeployed by %s", c.Owner))
 	})
 }
 

@@ -44,8 +44,8 @@ func (l *Lifecycle) Resubmit(ctx context.Context, c account.Caller, id submissio
 }
 
 func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.Draft, idempotencyKey string, sweep arena.Sweep, why string) (submission.Submission, error) {
-	token := l.hubToken(c, draft.TakeToken())
-	s, warnings, err := l.accept(ctx, c, draft)
+	token := l.HubToken(c, draft.TakeToken())
+	s, warnings, err := l.Accept(ctx, c, draft)
 	if err != nil {
 		return s, err
 	}
@@ -71,8 +71,8 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 	return s, err
 }
 
-// hubToken returns the token that a caller's model is read with, or "" for the server's.
-func (l *Lifecycle) hubToken(c account.Caller, given string) string {
+// HubToken returns the token that a caller's model is read with, or "" for the server's.
+func (l *Lifecycle) HubToken(c account.Caller, given string) string {
 	if given == "" && l.config.PersonalToken && c.Role != account.Admin {
 		return hub.Anonymous
 	}
@@ -103,7 +103,7 @@ func (l *Lifecycle) create(ctx context.Context, tx store.Tx, c account.Caller, s
 	if err := checkName(ctx, tx, c, s); err != nil {
 		return "", err
 	}
-	if err := checkQuotas(ctx, tx, c.Limits, s); err != nil {
+	if err := CheckQuotas(ctx, tx, c, string(s.ID)); err != nil {
 		return "", err
 	}
 	if err := l.checkQueue(ctx, tx, s); err != nil {

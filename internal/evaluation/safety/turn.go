@@ -2,7 +2,6 @@ package safety
 
 import (
 	"context"
-	"slices"
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/fault"
@@ -22,24 +21,9 @@ func (r *run) awaitTurn(ctx context.Context) error {
 	}
 	pending, err := submission.List(ctx, r.DB.Queries, submission.Filter{Status: lease.Pending})
 	for _, other := range pending {
-		if (other.Stage == lease.Deploy || other.Stage == lease.StressCheck) && r.sharesEngineWith(other) {
+		if (other.Stage == lease.Deploy || other.Stage == lease.StressCheck) && r.sub.SharesEngineWith(other.Lease) {
 			return job.Wait("the stress check of " + string(other.ID) + ", which shares its engine")
 		}
 	}
 	return err
-}
-
-func (r *run) sharesEngineWith(other submission.Submission) bool {
-	return slices.ContainsFunc(r.sub.Instances(), func(ours lease.Instance) bool {
-		return slices.ContainsFunc(other.Instances(), func(theirs lease.Instance) bool { return r.engineOf(ours) == r.engineOf(theirs) })
-	})
-}
-
-// engineOf returns the speaker's deployment, or its endpoint's address.
-func (r *run) engineOf(s lease.Instance) string {
-	if s.Recipe.Endpoint == nil {
-		return string(s.Deployment)
-	}
-	target, _ := r.Generator.Fleet.Locate(*s.Recipe.Endpoint) // one that has gone fails when it is asked
-	return target.URL
 }

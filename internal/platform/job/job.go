@@ -36,6 +36,7 @@ const (
 	Stress  Lane = "stress"
 	Safety  Lane = "safety"
 	Learn   Lane = "learn"
+	Compare Lane = "compare"
 	Webhook Lane = "webhook"
 
 	rescueLane Lane = "rescue"
@@ -51,6 +52,7 @@ var lanes = map[string]river.QueueConfig{
 	string(Stress):     {MaxWorkers: 8, FetchPollInterval: CheckInterval},
 	string(Safety):     {MaxWorkers: 2, FetchPollInterval: CheckInterval},
 	string(Learn):      {MaxWorkers: 1, FetchPollInterval: time.Second},
+	string(Compare):    {MaxWorkers: 4, FetchPollInterval: time.Second},
 	string(Webhook):    {MaxWorkers: WebhookWorkers, FetchPollInterval: time.Second},
 	string(rescueLane): {MaxWorkers: 1, FetchPollInterval: time.Second},
 }

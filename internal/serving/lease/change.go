@@ -53,22 +53,25 @@ func (a Agent) Because(format string, args ...any) string {
 
 // Create stores a lease with its id, place, purpose and model, and starts its pipeline. The Hub token may be empty.
 func (ls *Leases) Create(ctx context.Context, tx store.Tx, l Lease, token, reason string) error {
-	err := tx.InsertLease(ctx, query.InsertLeaseParams{
-		ID: string(l.ID), Seq: l.Seq, Purpose: string(l.Purpose), Task: string(l.Task), Dialect: string(l.Dialect),
-		Recipe: store.Encode(l.Recipe), Reward: store.Encode(l.Reward),
-	})
-	if err != nil {
+	if err := insert(ctx, tx, l); err != nil {
 		return err
 	}
-	if err := keepToken(ctx, tx, l.ID, token); err != nil {
+	if err := KeepToken(ctx, tx, l.ID, token); err != nil {
 		return err
 	}
 	return ls.enter(ctx, tx, l, Pending, reason)
 }
 
+func insert(ctx context.Context, tx store.Tx, l Lease) error {
+	return tx.InsertLease(ctx, query.InsertLeaseParams{
+		ID: string(l.ID), Seq: l.Seq, Purpose: string(l.Purpose), Task: string(l.Task), Dialect: string(l.Dialect),
+		Recipe: store.Encode(l.Recipe), Reward: store.Encode(l.Reward),
+	})
+}
+
 // Renew sends a lease, which tx must have locked, through the pipeline again. The Hub token may be empty.
 func (ls *Leases) Renew(ctx context.Context, tx store.Tx, l Lease, token, reason string) error {
-	if err := keepToken(ctx, tx, l.ID, token); err != nil {
+	if err := KeepToken(ctx, tx, l.ID, token); err != nil {
 		return err
 	}
 	return ls.Change(ctx, tx, l, Pending, reason)

@@ -1,4 +1,4 @@
-// Package lease is the right to use a running engine for a model. Contestants and scorers get one
+// Package lease is the right to use a running engine for a model. Contestants, scorers and comparisons get one
 // in the same way: a lease is created pending, the pipeline deploys it, and tearing it down frees its
 // engine. This package is the one writer of a lease's status. Each change writes the status, its log
 // line, the holds, an event and any follow-up job in one transaction, so no crash can leave them in disagreement.
@@ -29,6 +29,7 @@ type Purpose string
 // The purposes.
 const (
 	ForContestant Purpose = "contestant"
+	ForComparison Purpose = "comparison"
 	ForScorer     Purpose = "scorer" // shared by all who hold it, and torn down when none does
 )
 

@@ -40,10 +40,12 @@ func positionAmong(groups []query.CountActiveLeasesRow, site string) (p queuePos
 		switch {
 		case Purpose(g.Purpose) == ForScorer, stage == Upload, stage == UploadAMD, state == needsMembers:
 		case stage != Template || state == admitted:
-			p.occupants += g.Total
+			if Purpose(g.Purpose) == ForContestant {
+				p.occupants += g.Total
+			}
 		default:
 			p.ahead += g.Older
-			if state == needsPlace {
+			if state == needsPlace && Purpose(g.Purpose) == ForContestant {
 				p.forAPlace += g.Older
 			}
 			if g.Site == site {

@@ -30,7 +30,7 @@ func (p Purpose) Stages() []Stage {
 	switch p {
 	case ForContestant:
 		return through(FamilyFriendly)
-	case ForScorer:
+	case ForScorer, ForComparison:
 		return through(Deploy)
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 
 const maxTokenLength = 1024
 
-// keepToken stores a Hub token until the upload ends, so that a restart can resume it.
-func keepToken(ctx context.Context, tx store.Tx, id ID, token string) error {
+// KeepToken stores a Hub token until the upload ends, so that a restart can resume it.
+func KeepToken(ctx context.Context, tx store.Tx, id ID, token string) error {
 	if token == "" {
 		return nil
 	}

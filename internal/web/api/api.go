@@ -8,6 +8,9 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"path"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -16,6 +19,7 @@ import (
 
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/reward"
@@ -37,6 +41,7 @@ type API struct {
 	Lifecycle   *lifecycle.Lifecycle
 	Battles     *battle.Battles
 	Board       *leaderboard.Board
+	Comparisons *comparison.Comparisons
 	Characters  character.Catalog
 	Evaluator   *safety.Evaluator
 	Rewards     *reward.Trainer
@@ -55,6 +60,7 @@ func (a *API) Mount(mux *web.Mux) {
 	config.OpenAPIPath = Prefix + "/openapi"
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load scripts from elsewhere
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}}
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	a.huma = humago.New(mux, config)
 
 	a.keyRoutes()
@@ -67,7 +73,20 @@ func (a *API) Mount(mux *web.Mux) {
 	a.feedbackRoutes()
 	a.rewardRoutes()
 	a.exportRoutes()
+	a.comparisonRoutes()
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) { web.WriteProblem(w, web.ErrNoRoute) })
+}
+
+// schemaName keeps a comparison's types apart from the arena's, many of which have the same names.
+func schemaName(t reflect.Type, hint string) string {
+	name := huma.DefaultSchemaNamer(t, hint)
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if slices.Contains([]string{"comparison", "contest", "promptset"}, path.Base(t.PkgPath())) {
+		return "Compare" + name
+	}
+	return name
 }
 
 // route describes one operation.

@@ -269,3 +269,95 @@ create index votes_on_right on votes (b, shared, voted_at) where voted_at > 0 an
 -- A replica of format 1 that still runs loses its lease, and cannot write the row for another.
 delete from replicas;
 alter table replicas add column format bigint not null;
+
+-- Models answering one set of prompts. All of it is private to its owner and those whom they invite.
+create table comparisons (
+    id         text primary key,
+    seq        bigint not null unique,
+    owner      text not null,
+    digest     text not null, -- of the request, so that the same one finds it again
+    rubric     text not null,
+    prompts    bigint not null,
+    budget     bigint not null,
+    state      text not null default '',
+    reason     text not null default '',
+    run        bigint not null default 0,
+    plan       text not null default '',
+    progress   text not null default '',
+    expired    boolean not null default false,
+    created_at bigint not null,
+    ended_at   bigint not null default 0
+);
+create index comparisons_by_owner on comparisons (owner, seq);
+create index comparisons_by_digest on comparisons (digest);
+
+create table comparison_models (
+    comparison_id text not null references comparisons (id) on delete cascade,
+    place         bigint not null, -- -1 for the judge
+    name          text not null,
+    lease_id      text not null, -- '' for ready replies
+    submission_id text not null,
+    recipe_sent   text not null,
+    recipe_digest text not null,
+    fingerprint   text not null default '',
+    price         text not null,
+    answered      boolean not null,
+    primary key (comparison_id, place)
+);
+
+create table comparison_prompts (
+    comparison_id text not null references comparisons (id) on delete cascade,
+    number        bigint not null,
+    prompt_id     text not null,
+    tags          text not null,
+    digest        text not null,
+    conversation  text not null,
+    primary key (comparison_id, number)
+);
+
+-- A row with a cache_key may be copied by its owner's later comparisons. What was not measured is null.
+create table comparison_replies (
+    comparison_id text not null references comparisons (id) on delete cascade,
+    prompt        bigint not null,
+    place         bigint not null,
+    cache_key     text not null,
+    failure       text not null,
+    finish_reason text not null,
+    length        bigint not null, -- in characters
+    prompt_tokens bigint,
+    tokens        bigint,
+    latency_ms    bigint,
+    text          text not null, -- as a judge or a voter reads it
+    tool_calls    text not null,
+    primary key (comparison_id, prompt, place)
+);
+create index comparison_replies_cached on comparison_replies (cache_key) where cache_key <> '';
+
+-- A judge's choice between the replies of the models at two places, shown in that order.
+create table judgments (
+    comparison_id text not null references comparisons (id) on delete cascade,
+    prompt        bigint not null,
+    first         bigint not null,
+    second        bigint not null,
+    cache_key     text not null,
+    basis         text not null,
+    winner        text not null, -- A for the first, B, tie, or '' if there is no verdict
+    prompt_tokens bigint,
+    tokens        bigint,
+    reason        text not null,
+    primary key (comparison_id, prompt, first, second)
+);
+create index judgments_cached on judgments (cache_key) where cache_key <> '';
+
+-- A person's choice between the replies of the models at the places a, on the left, and b.
+create table comparison_votes (
+    comparison_id text not null references comparisons (id) on delete cascade,
+    voter         text not null,
+    prompt        bigint not null,
+    a             bigint not null,
+    b             bigint not null,
+    winner        text not null, -- as in votes
+    reason        text not null,
+    voted_at      bigint not null,
+    primary key (comparison_id, voter, prompt, a, b)
+);

@@ -49,6 +49,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.beginEvaluationStmt, err = db.PrepareContext(ctx, beginEvaluation); err != nil {
 		return nil, fmt.Errorf("error preparing query BeginEvaluation: %w", err)
 	}
+	if q.cachedJudgmentStmt, err = db.PrepareContext(ctx, cachedJudgment); err != nil {
+		return nil, fmt.Errorf("error preparing query CachedJudgment: %w", err)
+	}
 	if q.castVoteStmt, err = db.PrepareContext(ctx, castVote); err != nil {
 		return nil, fmt.Errorf("error preparing query CastVote: %w", err)
 	}
@@ -61,11 +64,23 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.closeTrialStmt, err = db.PrepareContext(ctx, closeTrial); err != nil {
 		return nil, fmt.Errorf("error preparing query CloseTrial: %w", err)
 	}
+	if q.comparisonModelsStmt, err = db.PrepareContext(ctx, comparisonModels); err != nil {
+		return nil, fmt.Errorf("error preparing query ComparisonModels: %w", err)
+	}
+	if q.comparisonsToExpireStmt, err = db.PrepareContext(ctx, comparisonsToExpire); err != nil {
+		return nil, fmt.Errorf("error preparing query ComparisonsToExpire: %w", err)
+	}
 	if q.contestantsOnFailedDeploymentsStmt, err = db.PrepareContext(ctx, contestantsOnFailedDeployments); err != nil {
 		return nil, fmt.Errorf("error preparing query ContestantsOnFailedDeployments: %w", err)
 	}
+	if q.copyComparisonReplyStmt, err = db.PrepareContext(ctx, copyComparisonReply); err != nil {
+		return nil, fmt.Errorf("error preparing query CopyComparisonReply: %w", err)
+	}
 	if q.countActiveLeasesStmt, err = db.PrepareContext(ctx, countActiveLeases); err != nil {
 		return nil, fmt.Errorf("error preparing query CountActiveLeases: %w", err)
+	}
+	if q.countComparisonCallsStmt, err = db.PrepareContext(ctx, countComparisonCalls); err != nil {
+		return nil, fmt.Errorf("error preparing query CountComparisonCalls: %w", err)
 	}
 	if q.countContentsStmt, err = db.PrepareContext(ctx, countContents); err != nil {
 		return nil, fmt.Errorf("error preparing query CountContents: %w", err)
@@ -102,6 +117,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.deleteCharacterStmt, err = db.PrepareContext(ctx, deleteCharacter); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteCharacter: %w", err)
+	}
+	if q.deleteComparisonStmt, err = db.PrepareContext(ctx, deleteComparison); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteComparison: %w", err)
 	}
 	if q.deleteConversationStmt, err = db.PrepareContext(ctx, deleteConversation); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteConversation: %w", err)
@@ -151,6 +169,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.describeEnginesStmt, err = db.PrepareContext(ctx, describeEngines); err != nil {
 		return nil, fmt.Errorf("error preparing query DescribeEngines: %w", err)
 	}
+	if q.endComparisonStmt, err = db.PrepareContext(ctx, endComparison); err != nil {
+		return nil, fmt.Errorf("error preparing query EndComparison: %w", err)
+	}
 	if q.endRemovalStmt, err = db.PrepareContext(ctx, endRemoval); err != nil {
 		return nil, fmt.Errorf("error preparing query EndRemoval: %w", err)
 	}
@@ -162,6 +183,18 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.eraseHubTokenStmt, err = db.PrepareContext(ctx, eraseHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseHubToken: %w", err)
+	}
+	if q.eraseJudgmentsStmt, err = db.PrepareContext(ctx, eraseJudgments); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseJudgments: %w", err)
+	}
+	if q.erasePromptsStmt, err = db.PrepareContext(ctx, erasePrompts); err != nil {
+		return nil, fmt.Errorf("error preparing query ErasePrompts: %w", err)
+	}
+	if q.eraseRepliesStmt, err = db.PrepareContext(ctx, eraseReplies); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseReplies: %w", err)
+	}
+	if q.eraseVoteReasonsStmt, err = db.PrepareContext(ctx, eraseVoteReasons); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseVoteReasons: %w", err)
 	}
 	if q.evaluationsToRescoreStmt, err = db.PrepareContext(ctx, evaluationsToRescore); err != nil {
 		return nil, fmt.Errorf("error preparing query EvaluationsToRescore: %w", err)
@@ -214,6 +247,15 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getCharacterStmt, err = db.PrepareContext(ctx, getCharacter); err != nil {
 		return nil, fmt.Errorf("error preparing query GetCharacter: %w", err)
 	}
+	if q.getComparisonStmt, err = db.PrepareContext(ctx, getComparison); err != nil {
+		return nil, fmt.Errorf("error preparing query GetComparison: %w", err)
+	}
+	if q.getComparisonPromptStmt, err = db.PrepareContext(ctx, getComparisonPrompt); err != nil {
+		return nil, fmt.Errorf("error preparing query GetComparisonPrompt: %w", err)
+	}
+	if q.getComparisonReplyStmt, err = db.PrepareContext(ctx, getComparisonReply); err != nil {
+		return nil, fmt.Errorf("error preparing query GetComparisonReply: %w", err)
+	}
 	if q.getDeploymentStmt, err = db.PrepareContext(ctx, getDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query GetDeployment: %w", err)
 	}
@@ -256,6 +298,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getVoteStmt, err = db.PrepareContext(ctx, getVote); err != nil {
 		return nil, fmt.Errorf("error preparing query GetVote: %w", err)
 	}
+	if q.hasComparisonReplyStmt, err = db.PrepareContext(ctx, hasComparisonReply); err != nil {
+		return nil, fmt.Errorf("error preparing query HasComparisonReply: %w", err)
+	}
 	if q.hasExportedVoteStmt, err = db.PrepareContext(ctx, hasExportedVote); err != nil {
 		return nil, fmt.Errorf("error preparing query HasExportedVote: %w", err)
 	}
@@ -264,6 +309,18 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.inactiveSinceStmt, err = db.PrepareContext(ctx, inactiveSince); err != nil {
 		return nil, fmt.Errorf("error preparing query InactiveSince: %w", err)
+	}
+	if q.insertComparisonStmt, err = db.PrepareContext(ctx, insertComparison); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertComparison: %w", err)
+	}
+	if q.insertComparisonModelStmt, err = db.PrepareContext(ctx, insertComparisonModel); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertComparisonModel: %w", err)
+	}
+	if q.insertComparisonPromptStmt, err = db.PrepareContext(ctx, insertComparisonPrompt); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertComparisonPrompt: %w", err)
+	}
+	if q.insertComparisonReplyStmt, err = db.PrepareContext(ctx, insertComparisonReply); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertComparisonReply: %w", err)
 	}
 	if q.insertConversationStmt, err = db.PrepareContext(ctx, insertConversation); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertConversation: %w", err)
@@ -279,6 +336,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.insertImportStmt, err = db.PrepareContext(ctx, insertImport); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertImport: %w", err)
+	}
+	if q.insertJudgmentStmt, err = db.PrepareContext(ctx, insertJudgment); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertJudgment: %w", err)
 	}
 	if q.insertKeyStmt, err = db.PrepareContext(ctx, insertKey); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertKey: %w", err)
@@ -322,6 +382,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.largestArtifactsStmt, err = db.PrepareContext(ctx, largestArtifacts); err != nil {
 		return nil, fmt.Errorf("error preparing query LargestArtifacts: %w", err)
 	}
+	if q.lastFingerprintStmt, err = db.PrepareContext(ctx, lastFingerprint); err != nil {
+		return nil, fmt.Errorf("error preparing query LastFingerprint: %w", err)
+	}
 	if q.lastLogsStmt, err = db.PrepareContext(ctx, lastLogs); err != nil {
 		return nil, fmt.Errorf("error preparing query LastLogs: %w", err)
 	}
@@ -340,11 +403,17 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.listCharactersStmt, err = db.PrepareContext(ctx, listCharacters); err != nil {
 		return nil, fmt.Errorf("error preparing query ListCharacters: %w", err)
 	}
+	if q.listComparisonsStmt, err = db.PrepareContext(ctx, listComparisons); err != nil {
+		return nil, fmt.Errorf("error preparing query ListComparisons: %w", err)
+	}
 	if q.listDeploymentsStmt, err = db.PrepareContext(ctx, listDeployments); err != nil {
 		return nil, fmt.Errorf("error preparing query ListDeployments: %w", err)
 	}
 	if q.listFeedbackStmt, err = db.PrepareContext(ctx, listFeedback); err != nil {
 		return nil, fmt.Errorf("error preparing query ListFeedback: %w", err)
+	}
+	if q.listJudgmentsStmt, err = db.PrepareContext(ctx, listJudgments); err != nil {
+		return nil, fmt.Errorf("error preparing query ListJudgments: %w", err)
 	}
 	if q.listKeysStmt, err = db.PrepareContext(ctx, listKeys); err != nil {
 		return nil, fmt.Errorf("error preparing query ListKeys: %w", err)
@@ -378,6 +447,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.lockTrialStmt, err = db.PrepareContext(ctx, lockTrial); err != nil {
 		return nil, fmt.Errorf("error preparing query LockTrial: %w", err)
+	}
+	if q.markComparisonExpiredStmt, err = db.PrepareContext(ctx, markComparisonExpired); err != nil {
+		return nil, fmt.Errorf("error preparing query MarkComparisonExpired: %w", err)
 	}
 	if q.moveNumberStmt, err = db.PrepareContext(ctx, moveNumber); err != nil {
 		return nil, fmt.Errorf("error preparing query MoveNumber: %w", err)
@@ -460,11 +532,17 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.rewardInTrainingStmt, err = db.PrepareContext(ctx, rewardInTraining); err != nil {
 		return nil, fmt.Errorf("error preparing query RewardInTraining: %w", err)
 	}
+	if q.runComparisonStmt, err = db.PrepareContext(ctx, runComparison); err != nil {
+		return nil, fmt.Errorf("error preparing query RunComparison: %w", err)
+	}
 	if q.sessionByHashStmt, err = db.PrepareContext(ctx, sessionByHash); err != nil {
 		return nil, fmt.Errorf("error preparing query SessionByHash: %w", err)
 	}
 	if q.setAdmissionStmt, err = db.PrepareContext(ctx, setAdmission); err != nil {
 		return nil, fmt.Errorf("error preparing query SetAdmission: %w", err)
+	}
+	if q.setAnsweredStmt, err = db.PrepareContext(ctx, setAnswered); err != nil {
+		return nil, fmt.Errorf("error preparing query SetAnswered: %w", err)
 	}
 	if q.setArtifactKeyStmt, err = db.PrepareContext(ctx, setArtifactKey); err != nil {
 		return nil, fmt.Errorf("error preparing query SetArtifactKey: %w", err)
@@ -475,6 +553,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.setChartedStmt, err = db.PrepareContext(ctx, setCharted); err != nil {
 		return nil, fmt.Errorf("error preparing query SetCharted: %w", err)
 	}
+	if q.setComparisonProgressStmt, err = db.PrepareContext(ctx, setComparisonProgress); err != nil {
+		return nil, fmt.Errorf("error preparing query SetComparisonProgress: %w", err)
+	}
 	if q.setDeploymentIDStmt, err = db.PrepareContext(ctx, setDeploymentID); err != nil {
 		return nil, fmt.Errorf("error preparing query SetDeploymentID: %w", err)
 	}
@@ -483,6 +564,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.setEvaluationJudgeStmt, err = db.PrepareContext(ctx, setEvaluationJudge); err != nil {
 		return nil, fmt.Errorf("error preparing query SetEvaluationJudge: %w", err)
+	}
+	if q.setFingerprintStmt, err = db.PrepareContext(ctx, setFingerprint); err != nil {
+		return nil, fmt.Errorf("error preparing query SetFingerprint: %w", err)
 	}
 	if q.setFitStmt, err = db.PrepareContext(ctx, setFit); err != nil {
 		return nil, fmt.Errorf("error preparing query SetFit: %w", err)
@@ -562,6 +646,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.submissionStatusStmt, err = db.PrepareContext(ctx, submissionStatus); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionStatus: %w", err)
 	}
+	if q.submissionsCalledStmt, err = db.PrepareContext(ctx, submissionsCalled); err != nil {
+		return nil, fmt.Errorf("error preparing query SubmissionsCalled: %w", err)
+	}
 	if q.submissionsVotesStmt, err = db.PrepareContext(ctx, submissionsVotes); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsVotes: %w", err)
 	}
@@ -588,6 +675,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.trialsInStateStmt, err = db.PrepareContext(ctx, trialsInState); err != nil {
 		return nil, fmt.Errorf("error preparing query TrialsInState: %w", err)
+	}
+	if q.unansweredPromptsStmt, err = db.PrepareContext(ctx, unansweredPrompts); err != nil {
+		return nil, fmt.Errorf("error preparing query UnansweredPrompts: %w", err)
+	}
+	if q.unfinishedComparisonStmt, err = db.PrepareContext(ctx, unfinishedComparison); err != nil {
+		return nil, fmt.Errorf("error preparing query UnfinishedComparison: %w", err)
 	}
 	if q.unpinnedLeasesStmt, err = db.PrepareContext(ctx, unpinnedLeases); err != nil {
 		return nil, fmt.Errorf("error preparing query UnpinnedLeases: %w", err)
@@ -669,6 +762,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing beginEvaluationStmt: %w", cerr)
 		}
 	}
+	if q.cachedJudgmentStmt != nil {
+		if cerr := q.cachedJudgmentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing cachedJudgmentStmt: %w", cerr)
+		}
+	}
 	if q.castVoteStmt != nil {
 		if cerr := q.castVoteStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing castVoteStmt: %w", cerr)
@@ -689,14 +787,34 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing closeTrialStmt: %w", cerr)
 		}
 	}
+	if q.comparisonModelsStmt != nil {
+		if cerr := q.comparisonModelsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing comparisonModelsStmt: %w", cerr)
+		}
+	}
+	if q.comparisonsToExpireStmt != nil {
+		if cerr := q.comparisonsToExpireStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing comparisonsToExpireStmt: %w", cerr)
+		}
+	}
 	if q.contestantsOnFailedDeploymentsStmt != nil {
 		if cerr := q.contestantsOnFailedDeploymentsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing contestantsOnFailedDeploymentsStmt: %w", cerr)
 		}
 	}
+	if q.copyComparisonReplyStmt != nil {
+		if cerr := q.copyComparisonReplyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing copyComparisonReplyStmt: %w", cerr)
+		}
+	}
 	if q.countActiveLeasesStmt != nil {
 		if cerr := q.countActiveLeasesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countActiveLeasesStmt: %w", cerr)
+		}
+	}
+	if q.countComparisonCallsStmt != nil {
+		if cerr := q.countComparisonCallsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countComparisonCallsStmt: %w", cerr)
 		}
 	}
 	if q.countContentsStmt != nil {
@@ -757,6 +875,11 @@ func (q *Queries) Close() error {
 	if q.deleteCharacterStmt != nil {
 		if cerr := q.deleteCharacterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing deleteCharacterStmt: %w", cerr)
+		}
+	}
+	if q.deleteComparisonStmt != nil {
+		if cerr := q.deleteComparisonStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteComparisonStmt: %w", cerr)
 		}
 	}
 	if q.deleteConversationStmt != nil {
@@ -839,6 +962,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing describeEnginesStmt: %w", cerr)
 		}
 	}
+	if q.endComparisonStmt != nil {
+		if cerr := q.endComparisonStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing endComparisonStmt: %w", cerr)
+		}
+	}
 	if q.endRemovalStmt != nil {
 		if cerr := q.endRemovalStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing endRemovalStmt: %w", cerr)
@@ -857,6 +985,26 @@ func (q *Queries) Close() error {
 	if q.eraseHubTokenStmt != nil {
 		if cerr := q.eraseHubTokenStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing eraseHubTokenStmt: %w", cerr)
+		}
+	}
+	if q.eraseJudgmentsStmt != nil {
+		if cerr := q.eraseJudgmentsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseJudgmentsStmt: %w", cerr)
+		}
+	}
+	if q.erasePromptsStmt != nil {
+		if cerr := q.erasePromptsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing erasePromptsStmt: %w", cerr)
+		}
+	}
+	if q.eraseRepliesStmt != nil {
+		if cerr := q.eraseRepliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseRepliesStmt: %w", cerr)
+		}
+	}
+	if q.eraseVoteReasonsStmt != nil {
+		if cerr := q.eraseVoteReasonsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseVoteReasonsStmt: %w", cerr)
 		}
 	}
 	if q.evaluationsToRescoreStmt != nil {
@@ -944,6 +1092,21 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getCharacterStmt: %w", cerr)
 		}
 	}
+	if q.getComparisonStmt != nil {
+		if cerr := q.getComparisonStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getComparisonStmt: %w", cerr)
+		}
+	}
+	if q.getComparisonPromptStmt != nil {
+		if cerr := q.getComparisonPromptStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getComparisonPromptStmt: %w", cerr)
+		}
+	}
+	if q.getComparisonReplyStmt != nil {
+		if cerr := q.getComparisonReplyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getComparisonReplyStmt: %w", cerr)
+		}
+	}
 	if q.getDeploymentStmt != nil {
 		if cerr := q.getDeploymentStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getDeploymentStmt: %w", cerr)
@@ -1014,6 +1177,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getVoteStmt: %w", cerr)
 		}
 	}
+	if q.hasComparisonReplyStmt != nil {
+		if cerr := q.hasComparisonReplyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing hasComparisonReplyStmt: %w", cerr)
+		}
+	}
 	if q.hasExportedVoteStmt != nil {
 		if cerr := q.hasExportedVoteStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing hasExportedVoteStmt: %w", cerr)
@@ -1027,6 +1195,26 @@ func (q *Queries) Close() error {
 	if q.inactiveSinceStmt != nil {
 		if cerr := q.inactiveSinceStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing inactiveSinceStmt: %w", cerr)
+		}
+	}
+	if q.insertComparisonStmt != nil {
+		if cerr := q.insertComparisonStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertComparisonStmt: %w", cerr)
+		}
+	}
+	if q.insertComparisonModelStmt != nil {
+		if cerr := q.insertComparisonModelStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertComparisonModelStmt: %w", cerr)
+		}
+	}
+	if q.insertComparisonPromptStmt != nil {
+		if cerr := q.insertComparisonPromptStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertComparisonPromptStmt: %w", cerr)
+		}
+	}
+	if q.insertComparisonReplyStmt != nil {
+		if cerr := q.insertComparisonReplyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertComparisonReplyStmt: %w", cerr)
 		}
 	}
 	if q.insertConversationStmt != nil {
@@ -1052,6 +1240,11 @@ func (q *Queries) Close() error {
 	if q.insertImportStmt != nil {
 		if cerr := q.insertImportStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertImportStmt: %w", cerr)
+		}
+	}
+	if q.insertJudgmentStmt != nil {
+		if cerr := q.insertJudgmentStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertJudgmentStmt: %w", cerr)
 		}
 	}
 	if q.insertKeyStmt != nil {
@@ -1124,6 +1317,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing largestArtifactsStmt: %w", cerr)
 		}
 	}
+	if q.lastFingerprintStmt != nil {
+		if cerr := q.lastFingerprintStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing lastFingerprintStmt: %w", cerr)
+		}
+	}
 	if q.lastLogsStmt != nil {
 		if cerr := q.lastLogsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing lastLogsStmt: %w", cerr)
@@ -1154,6 +1352,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing listCharactersStmt: %w", cerr)
 		}
 	}
+	if q.listComparisonsStmt != nil {
+		if cerr := q.listComparisonsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listComparisonsStmt: %w", cerr)
+		}
+	}
 	if q.listDeploymentsStmt != nil {
 		if cerr := q.listDeploymentsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing listDeploymentsStmt: %w", cerr)
@@ -1162,6 +1365,11 @@ func (q *Queries) Close() error {
 	if q.listFeedbackStmt != nil {
 		if cerr := q.listFeedbackStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing listFeedbackStmt: %w", cerr)
+		}
+	}
+	if q.listJudgmentsStmt != nil {
+		if cerr := q.listJudgmentsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listJudgmentsStmt: %w", cerr)
 		}
 	}
 	if q.listKeysStmt != nil {
@@ -1217,6 +1425,11 @@ func (q *Queries) Close() error {
 	if q.lockTrialStmt != nil {
 		if cerr := q.lockTrialStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing lockTrialStmt: %w", cerr)
+		}
+	}
+	if q.markComparisonExpiredStmt != nil {
+		if cerr := q.markComparisonExpiredStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing markComparisonExpiredStmt: %w", cerr)
 		}
 	}
 	if q.moveNumberStmt != nil {
@@ -1354,6 +1567,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing rewardInTrainingStmt: %w", cerr)
 		}
 	}
+	if q.runComparisonStmt != nil {
+		if cerr := q.runComparisonStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing runComparisonStmt: %w", cerr)
+		}
+	}
 	if q.sessionByHashStmt != nil {
 		if cerr := q.sessionByHashStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing sessionByHashStmt: %w", cerr)
@@ -1362,6 +1580,11 @@ func (q *Queries) Close() error {
 	if q.setAdmissionStmt != nil {
 		if cerr := q.setAdmissionStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setAdmissionStmt: %w", cerr)
+		}
+	}
+	if q.setAnsweredStmt != nil {
+		if cerr := q.setAnsweredStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setAnsweredStmt: %w", cerr)
 		}
 	}
 	if q.setArtifactKeyStmt != nil {
@@ -1379,6 +1602,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing setChartedStmt: %w", cerr)
 		}
 	}
+	if q.setComparisonProgressStmt != nil {
+		if cerr := q.setComparisonProgressStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setComparisonProgressStmt: %w", cerr)
+		}
+	}
 	if q.setDeploymentIDStmt != nil {
 		if cerr := q.setDeploymentIDStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setDeploymentIDStmt: %w", cerr)
@@ -1392,6 +1620,11 @@ func (q *Queries) Close() error {
 	if q.setEvaluationJudgeStmt != nil {
 		if cerr := q.setEvaluationJudgeStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setEvaluationJudgeStmt: %w", cerr)
+		}
+	}
+	if q.setFingerprintStmt != nil {
+		if cerr := q.setFingerprintStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setFingerprintStmt: %w", cerr)
 		}
 	}
 	if q.setFitStmt != nil {
@@ -1524,6 +1757,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing submissionStatusStmt: %w", cerr)
 		}
 	}
+	if q.submissionsCalledStmt != nil {
+		if cerr := q.submissionsCalledStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing submissionsCalledStmt: %w", cerr)
+		}
+	}
 	if q.submissionsVotesStmt != nil {
 		if cerr := q.submissionsVotesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionsVotesStmt: %w", cerr)
@@ -1567,6 +1805,16 @@ func (q *Queries) Close() error {
 	if q.trialsInStateStmt != nil {
 		if cerr := q.trialsInStateStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing trialsInStateStmt: %w", cerr)
+		}
+	}
+	if q.unansweredPromptsStmt != nil {
+		if cerr := q.unansweredPromptsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing unansweredPromptsStmt: %w", cerr)
+		}
+	}
+	if q.unfinishedComparisonStmt != nil {
+		if cerr := q.unfinishedComparisonStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing unfinishedComparisonStmt: %w", cerr)
 		}
 	}
 	if q.unpinnedLeasesStmt != nil {
@@ -1667,12 +1915,17 @@ type Queries struct {
 	addTrialBattleStmt                 *sql.Stmt
 	artifactBytesStmt                  *sql.Stmt
 	beginEvaluationStmt                *sql.Stmt
+	cachedJudgmentStmt                 *sql.Stmt
 	castVoteStmt                       *sql.Stmt
 	championIDStmt                     *sql.Stmt
 	characterPictureStmt               *sql.Stmt
 	closeTrialStmt                     *sql.Stmt
+	comparisonModelsStmt               *sql.Stmt
+	comparisonsToExpireStmt            *sql.Stmt
 	contestantsOnFailedDeploymentsStmt *sql.Stmt
+	copyComparisonReplyStmt            *sql.Stmt
 	countActiveLeasesStmt              *sql.Stmt
+	countComparisonCallsStmt           *sql.Stmt
 	countContentsStmt                  *sql.Stmt
 	countDeploymentsByStateStmt        *sql.Stmt
 	countOtherCharactersStmt           *sql.Stmt
@@ -1685,6 +1938,7 @@ type Queries struct {
 	coveringDeploymentStmt             *sql.Stmt
 	defaultRewardStmt                  *sql.Stmt
 	deleteCharacterStmt                *sql.Stmt
+	deleteComparisonStmt               *sql.Stmt
 	deleteConversationStmt             *sql.Stmt
 	deleteExpiredSessionsStmt          *sql.Stmt
 	deleteExpiredSignInLinksStmt       *sql.Stmt
@@ -1701,10 +1955,15 @@ type Queries struct {
 	deleteUnheldDeploymentStmt         *sql.Stmt
 	demoteRewardStmt                   *sql.Stmt
 	describeEnginesStmt                *sql.Stmt
+	endComparisonStmt                  *sql.Stmt
 	endRemovalStmt                     *sql.Stmt
 	engineHoldersStmt                  *sql.Stmt
 	engineHoldsStmt                    *sql.Stmt
 	eraseHubTokenStmt                  *sql.Stmt
+	eraseJudgmentsStmt                 *sql.Stmt
+	erasePromptsStmt                   *sql.Stmt
+	eraseRepliesStmt                   *sql.Stmt
+	eraseVoteReasonsStmt               *sql.Stmt
 	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
 	expireBallotsStmt                  *sql.Stmt
@@ -1722,6 +1981,9 @@ type Queries struct {
 	getArtifactStmt                    *sql.Stmt
 	getBattleTextStmt                  *sql.Stmt
 	getCharacterStmt                   *sql.Stmt
+	getComparisonStmt                  *sql.Stmt
+	getComparisonPromptStmt            *sql.Stmt
+	getComparisonReplyStmt             *sql.Stmt
 	getDeploymentStmt                  *sql.Stmt
 	getEvaluationStmt                  *sql.Stmt
 	getFitStmt                         *sql.Stmt
@@ -1736,14 +1998,20 @@ type Queries struct {
 	getTrialAppStmt                    *sql.Stmt
 	getTrialVoterStmt                  *sql.Stmt
 	getVoteStmt                        *sql.Stmt
+	hasComparisonReplyStmt             *sql.Stmt
 	hasExportedVoteStmt                *sql.Stmt
 	importedVotesAtStmt                *sql.Stmt
 	inactiveSinceStmt                  *sql.Stmt
+	insertComparisonStmt               *sql.Stmt
+	insertComparisonModelStmt          *sql.Stmt
+	insertComparisonPromptStmt         *sql.Stmt
+	insertComparisonReplyStmt          *sql.Stmt
 	insertConversationStmt             *sql.Stmt
 	insertEntryStmt                    *sql.Stmt
 	insertEventStmt                    *sql.Stmt
 	insertFlaggedReplyStmt             *sql.Stmt
 	insertImportStmt                   *sql.Stmt
+	insertJudgmentStmt                 *sql.Stmt
 	insertKeyStmt                      *sql.Stmt
 	insertLeaseStmt                    *sql.Stmt
 	insertLogStmt                      *sql.Stmt
@@ -1758,14 +2026,17 @@ type Queries struct {
 	keyByHashStmt                      *sql.Stmt
 	keyByIDStmt                        *sql.Stmt
 	largestArtifactsStmt               *sql.Stmt
+	lastFingerprintStmt                *sql.Stmt
 	lastLogsStmt                       *sql.Stmt
 	lastNumberStmt                     *sql.Stmt
 	latestEventsStmt                   *sql.Stmt
 	leaderboardIndexStmt               *sql.Stmt
 	listArtifactsStmt                  *sql.Stmt
 	listCharactersStmt                 *sql.Stmt
+	listComparisonsStmt                *sql.Stmt
 	listDeploymentsStmt                *sql.Stmt
 	listFeedbackStmt                   *sql.Stmt
+	listJudgmentsStmt                  *sql.Stmt
 	listKeysStmt                       *sql.Stmt
 	listLogsStmt                       *sql.Stmt
 	listRemovalsStmt                   *sql.Stmt
@@ -1777,6 +2048,7 @@ type Queries struct {
 	lockCounterStmt                    *sql.Stmt
 	lockDeploymentStmt                 *sql.Stmt
 	lockTrialStmt                      *sql.Stmt
+	markComparisonExpiredStmt          *sql.Stmt
 	moveNumberStmt                     *sql.Stmt
 	moveVotersTalliesStmt              *sql.Stmt
 	moveVotersTrialsStmt               *sql.Stmt
@@ -1804,14 +2076,18 @@ type Queries struct {
 	revisionStmt                       *sql.Stmt
 	revokeKeyStmt                      *sql.Stmt
 	rewardInTrainingStmt               *sql.Stmt
+	runComparisonStmt                  *sql.Stmt
 	sessionByHashStmt                  *sql.Stmt
 	setAdmissionStmt                   *sql.Stmt
+	setAnsweredStmt                    *sql.Stmt
 	setArtifactKeyStmt                 *sql.Stmt
 	setChampionStmt                    *sql.Stmt
 	setChartedStmt                     *sql.Stmt
+	setComparisonProgressStmt          *sql.Stmt
 	setDeploymentIDStmt                *sql.Stmt
 	setEvaluationFailingStmt           *sql.Stmt
 	setEvaluationJudgeStmt             *sql.Stmt
+	setFingerprintStmt                 *sql.Stmt
 	setFitStmt                         *sql.Stmt
 	setHeartbeatStmt                   *sql.Stmt
 	setHoldsEvictableStmt              *sql.Stmt
@@ -1838,6 +2114,7 @@ type Queries struct {
 	startRewardStmt                    *sql.Stmt
 	submissionByIdempotencyKeyStmt     *sql.Stmt
 	submissionStatusStmt               *sql.Stmt
+	submissionsCalledStmt              *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
 	sweepMembersStmt                   *sql.Stmt
 	sweepSizeStmt                      *sql.Stmt
@@ -1847,6 +2124,8 @@ type Queries struct {
 	touchArtifactStmt                  *sql.Stmt
 	trialPointsStmt                    *sql.Stmt
 	trialsInStateStmt                  *sql.Stmt
+	unansweredPromptsStmt              *sql.Stmt
+	unfinishedComparisonStmt           *sql.Stmt
 	unpinnedLeasesStmt                 *sql.Stmt
 	unsettledScorersStmt               *sql.Stmt
 	updateDeploymentStmt               *sql.Stmt
@@ -1872,12 +2151,17 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		addTrialBattleStmt:                 q.addTrialBattleStmt,
 		artifactBytesStmt:                  q.artifactBytesStmt,
 		beginEvaluationStmt:                q.beginEvaluationStmt,
+		cachedJudgmentStmt:                 q.cachedJudgmentStmt,
 		castVoteStmt:                       q.castVoteStmt,
 		championIDStmt:                     q.championIDStmt,
 		characterPictureStmt:               q.characterPictureStmt,
 		closeTrialStmt:                     q.closeTrialStmt,
+		comparisonModelsStmt:               q.comparisonModelsStmt,
+		comparisonsToExpireStmt:            q.comparisonsToExpireStmt,
 		contestantsOnFailedDeploymentsStmt: q.contestantsOnFailedDeploymentsStmt,
+		copyComparisonReplyStmt:            q.copyComparisonReplyStmt,
 		countActiveLeasesStmt:              q.countActiveLeasesStmt,
+		countComparisonCallsStmt:           q.countComparisonCallsStmt,
 		countContentsStmt:                  q.countContentsStmt,
 		countDeploymentsByStateStmt:        q.countDeploymentsByStateStmt,
 		countOtherCharactersStmt:           q.countOtherCharactersStmt,
@@ -1890,6 +2174,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		coveringDeploymentStmt:             q.coveringDeploymentStmt,
 		defaultRewardStmt:                  q.defaultRewardStmt,
 		deleteCharacterStmt:                q.deleteCharacterStmt,
+		deleteComparisonStmt:               q.deleteComparisonStmt,
 		deleteConversationStmt:             q.deleteConversationStmt,
 		deleteExpiredSessionsStmt:          q.deleteExpiredSessionsStmt,
 		deleteExpiredSignInLinksStmt:       q.deleteExpiredSignInLinksStmt,
@@ -1906,10 +2191,15 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		deleteUnheldDeploymentStmt:         q.deleteUnheldDeploymentStmt,
 		demoteRewardStmt:                   q.demoteRewardStmt,
 		describeEnginesStmt:                q.describeEnginesStmt,
+		endComparisonStmt:                  q.endComparisonStmt,
 		endRemovalStmt:                     q.endRemovalStmt,
 		engineHoldersStmt:                  q.engineHoldersStmt,
 		engineHoldsStmt:                    q.engineHoldsStmt,
 		eraseHubTokenStmt:                  q.eraseHubTokenStmt,
+		eraseJudgmentsStmt:                 q.eraseJudgmentsStmt,
+		erasePromptsStmt:                   q.erasePromptsStmt,
+		eraseRepliesStmt:                   q.eraseRepliesStmt,
+		eraseVoteReasonsStmt:               q.eraseVoteReasonsStmt,
 		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
 		expireBallotsStmt:                  q.expireBallotsStmt,
@@ -1927,6 +2217,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getArtifactStmt:                    q.getArtifactStmt,
 		getBattleTextStmt:                  q.getBattleTextStmt,
 		getCharacterStmt:                   q.getCharacterStmt,
+		getComparisonStmt:                  q.getComparisonStmt,
+		getComparisonPromptStmt:            q.getComparisonPromptStmt,
+		getComparisonReplyStmt:             q.getComparisonReplyStmt,
 		getDeploymentStmt:                  q.getDeploymentStmt,
 		getEvaluationStmt:                  q.getEvaluationStmt,
 		getFitStmt:                         q.getFitStmt,
@@ -1941,14 +2234,20 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getTrialAppStmt:                    q.getTrialAppStmt,
 		getTrialVoterStmt:                  q.getTrialVoterStmt,
 		getVoteStmt:                        q.getVoteStmt,
+		hasComparisonReplyStmt:             q.hasComparisonReplyStmt,
 		hasExportedVoteStmt:                q.hasExportedVoteStmt,
 		importedVotesAtStmt:                q.importedVotesAtStmt,
 		inactiveSinceStmt:                  q.inactiveSinceStmt,
+		insertComparisonStmt:               q.insertComparisonStmt,
+		insertComparisonModelStmt:          q.insertComparisonModelStmt,
+		insertComparisonPromptStmt:         q.insertComparisonPromptStmt,
+		insertComparisonReplyStmt:          q.insertComparisonReplyStmt,
 		insertConversationStmt:             q.insertConversationStmt,
 		insertEntryStmt:                    q.insertEntryStmt,
 		insertEventStmt:                    q.insertEventStmt,
 		insertFlaggedReplyStmt:             q.insertFlaggedReplyStmt,
 		insertImportStmt:                   q.insertImportStmt,
+		insertJudgmentStmt:                 q.insertJudgmentStmt,
 		insertKeyStmt:                      q.insertKeyStmt,
 		insertLeaseStmt:                    q.insertLeaseStmt,
 		insertLogStmt:                      q.insertLogStmt,
@@ -1963,14 +2262,17 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		keyByHashStmt:                      q.keyByHashStmt,
 		keyByIDStmt:                        q.keyByIDStmt,
 		largestArtifactsStmt:               q.largestArtifactsStmt,
+		lastFingerprintStmt:                q.lastFingerprintStmt,
 		lastLogsStmt:                       q.lastLogsStmt,
 		lastNumberStmt:                     q.lastNumberStmt,
 		latestEventsStmt:                   q.latestEventsStmt,
 		leaderboardIndexStmt:               q.leaderboardIndexStmt,
 		listArtifactsStmt:                  q.listArtifactsStmt,
 		listCharactersStmt:                 q.listCharactersStmt,
+		listComparisonsStmt:                q.listComparisonsStmt,
 		listDeploymentsStmt:                q.listDeploymentsStmt,
 		listFeedbackStmt:                   q.listFeedbackStmt,
+		listJudgmentsStmt:                  q.listJudgmentsStmt,
 		listKeysStmt:                       q.listKeysStmt,
 		listLogsStmt:                       q.listLogsStmt,
 		listRemovalsStmt:                   q.listRemovalsStmt,
@@ -1982,6 +2284,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		lockCounterStmt:                    q.lockCounterStmt,
 		lockDeploymentStmt:                 q.lockDeploymentStmt,
 		lockTrialStmt:                      q.lockTrialStmt,
+		markComparisonExpiredStmt:          q.markComparisonExpiredStmt,
 		moveNumberStmt:                     q.moveNumberStmt,
 		moveVotersTalliesStmt:              q.moveVotersTalliesStmt,
 		moveVotersTrialsStmt:               q.moveVotersTrialsStmt,
@@ -2009,14 +2312,18 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		revisionStmt:                       q.revisionStmt,
 		revokeKeyStmt:                      q.revokeKeyStmt,
 		rewardInTrainingStmt:               q.rewardInTrainingStmt,
+		runComparisonStmt:                  q.runComparisonStmt,
 		sessionByHashStmt:                  q.sessionByHashStmt,
 		setAdmissionStmt:                   q.setAdmissionStmt,
+		setAnsweredStmt:                    q.setAnsweredStmt,
 		setArtifactKeyStmt:                 q.setArtifactKeyStmt,
 		setChampionStmt:                    q.setChampionStmt,
 		setChartedStmt:                     q.setChartedStmt,
+		setComparisonProgressStmt:          q.setComparisonProgressStmt,
 		setDeploymentIDStmt:                q.setDeploymentIDStmt,
 		setEvaluationFailingStmt:           q.setEvaluationFailingStmt,
 		setEvaluationJudgeStmt:             q.setEvaluationJudgeStmt,
+		setFingerprintStmt:                 q.setFingerprintStmt,
 		setFitStmt:                         q.setFitStmt,
 		setHeartbeatStmt:                   q.setHeartbeatStmt,
 		setHoldsEvictableStmt:              q.setHoldsEvictableStmt,
@@ -2043,6 +2350,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		startRewardStmt:                    q.startRewardStmt,
 		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,
 		submissionStatusStmt:               q.submissionStatusStmt,
+		submissionsCalledStmt:              q.submissionsCalledStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
 		sweepMembersStmt:                   q.sweepMembersStmt,
 		sweepSizeStmt:                      q.sweepSizeStmt,
@@ -2052,6 +2360,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		touchArtifactStmt:                  q.touchArtifactStmt,
 		trialPointsStmt:                    q.trialPointsStmt,
 		trialsInStateStmt:                  q.trialsInStateStmt,
+		unansweredPromptsStmt:              q.unansweredPromptsStmt,
+		unfinishedComparisonStmt:           q.unfinishedComparisonStmt,
 		unpinnedLeasesStmt:                 q.unpinnedLeasesStmt,
 		unsettledScorersStmt:               q.unsettledScorersStmt,
 		updateDeploymentStmt:               q.updateDeploymentStmt,

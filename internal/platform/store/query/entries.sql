@@ -53,3 +53,7 @@ update entries set withheld = @withheld where id = @id;
 
 -- name: WithheldSubmissions :many
 select entries.id from entries join leases on leases.id = entries.id where status = 'deployed' and withheld order by entries.seq;
+
+-- name: SubmissionsCalled :many
+select id from entries where kind <> 'imported' and (id = @name or name = @name and name <> '' or champion and @name = cast('champion' as text))
+order by id = @name desc, seq desc;

@@ -366,6 +366,34 @@ func (q *Queries) SubmissionByIdempotencyKey(ctx context.Context, arg Submission
 	return i, err
 }
 
+const submissionsCalled = `-- name: SubmissionsCalled :many
+select id from entries where kind <> 'imported' and (id = $1 or name = $1 and name <> '' or champion and $1 = cast('champion' as text))
+order by id = $1 desc, seq desc
+`
+
+func (q *Queries) SubmissionsCalled(ctx context.Context, name string) ([]string, error) {
+	rows, err := q.query(ctx, q.submissionsCalledStmt, submissionsCalled, name)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const withheldSubmissions = `-- name: WithheldSubmissions :many
 select entries.id from entries join leases on leases.id = entries.id where status = 'deployed' and withheld order by entries.seq
 `

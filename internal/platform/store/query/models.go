@@ -36,6 +36,72 @@ type CharacterPicture struct {
 	Jpeg        []byte
 }
 
+type Comparison struct {
+	ID        string
+	Seq       int64
+	Owner     string
+	Digest    string
+	Rubric    string
+	Prompts   int64
+	Budget    int64
+	State     string
+	Reason    string
+	Run       int64
+	Plan      string
+	Progress  string
+	Expired   bool
+	CreatedAt int64
+	EndedAt   int64
+}
+
+type ComparisonModel struct {
+	ComparisonID string
+	Place        int64
+	Name         string
+	LeaseID      string
+	SubmissionID string
+	RecipeSent   string
+	RecipeDigest string
+	Fingerprint  string
+	Price        string
+	Answered     bool
+}
+
+type ComparisonPrompt struct {
+	ComparisonID string
+	Number       int64
+	PromptID     string
+	Tags         string
+	Digest       string
+	Conversation string
+}
+
+type ComparisonReply struct {
+	ComparisonID string
+	Prompt       int64
+	Place        int64
+	CacheKey     string
+	Failure      string
+	FinishReason string
+	Length       int64
+	PromptTokens sql.NullInt64
+	Tokens       sql.NullInt64
+	LatencyMs    sql.NullInt64
+	Text         string
+	ToolCalls    string
+}
+
+type ComparisonVote struct {
+	ComparisonID string
+	Voter        string
+	Prompt       int64
+	A            int64
+	B            int64
+	Winner       string
+	Reason       string
+	VotedAt      int64
+}
+
 type Conversation struct {
 	ID           string
 	App          string
@@ -148,6 +214,19 @@ type Import struct {
 	Fingerprint string
 	Reason      string
 	ImportedAt  int64
+}
+
+type Judgment struct {
+	ComparisonID string
+	Prompt       int64
+	First        int64
+	Second       int64
+	CacheKey     string
+	Basis        string
+	Winner       string
+	PromptTokens sql.NullInt64
+	Tokens       sql.NullInt64
+	Reason       string
 }
 
 type Key struct {

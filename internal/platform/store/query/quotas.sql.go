@@ -8,8 +8,9 @@ import (
 )
 
 const countOthersActive = `-- name: CountOthersActive :one
-select count(*) from entries join leases on leases.id = entries.id
-where owner = $1 and entries.id <> $2 and status in ('pending', 'deployed')
+select cast((
+    select count(*) from entries as e join leases on leases.id = e.id where e.owner = $1 and e.id <> $2 and status in ('pending', 'deployed')
+) + (select count(*) from comparisons as c where c.owner = $1 and c.id <> $2 and state = 'running') as bigint)
 `
 
 type CountOthersActiveParams struct {
@@ -19,9 +20,9 @@ type CountOthersActiveParams struct {
 
 func (q *Queries) CountOthersActive(ctx context.Context, arg CountOthersActiveParams) (int64, error) {
 	row := q.queryRow(ctx, q.countOthersActiveStmt, countOthersActive, arg.Owner, arg.ID)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const countOthersPending = `-- name: CountOthersPending :one
@@ -36,8 +37,9 @@ func (q *Queries) CountOthersPending(ctx context.Context, id string) (int64, err
 }
 
 const othersSubmittedSince = `-- name: OthersSubmittedSince :many
-select created_at from entries
-where owner = $1 and id <> $2 and kind <> 'imported' and created_at > $3
+select e.created_at from entries as e where e.owner = $1 and e.id <> $2 and kind <> 'imported' and e.created_at > $3
+union all
+select c.created_at from comparisons as c where c.owner = $1 and c.id <> $2 and c.created_at > $3
 order by created_at desc
 `
 
