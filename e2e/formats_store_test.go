@@ -62,6 +62,9 @@ func storeLatestFormat(t *testing.T) {
 	must(s.Import(ctx, battle.Batch{Source: "earlier", Votes: []battle.ImportedVote{{A: kindWord, B: "old-model", Winner: arena.WinnerA, Count: 2}}}))
 	card := cardtest.PNG(color.White, cardtest.Text("chara", `{"name": "Ada", "description": "She flies the mail.", "first_mes": "Hop in."}`))
 	paths = append(paths, "/characters/"+string(must(developer.ImportCharacter(ctx, card)).ID))
+	judged := comparing(2, kindWord, crossWord)
+	judged.Judge = "endpoint:" + kindWord
+	paths = append(paths, "/comparisons/"+string(remote{Client: developer, t: t}.compare(judged).ID))
 	browserOf(t, s.URL, developer.Key)
 	must(developer.SignInLink(ctx))
 	hold := s.hub.HoldWeights()
@@ -80,6 +83,7 @@ func storeLatestFormat(t *testing.T) {
 		insert into artifact_removals values ('evicted');
 		insert into replicas values ('gone', 'host:/data', false, 0, 2);
 		update deployments set url = '';
+		update leases set recipe = json_remove(recipe, '$.endpoint.pin');
 		delete from river_job where finalized_at is not null;
 		vacuum`)
 	must(0, os.MkdirAll(filepath.Dir(storedFormat(store.Format(), "")), 0o755))

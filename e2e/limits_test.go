@@ -53,6 +53,7 @@ func probes(tr *tour) map[string][]probe {
 	openAI := func(field string, fill func(int) string) probe {
 		return filled("/v1/chat/completions", `{"model": "champion", `+greeting+`, `+field+`}`, fill)
 	}
+	const plan, twoModels = "/api/v1/comparisons/plan", `"judge": "people", "models": [{"submission": "champion"}, {"submission": "champion"}]`
 	// unannounced hides the body's length, as a client that streams it does.
 	unannounced := func(route, body string) probe {
 		return func(size int) string {
@@ -123,7 +124,16 @@ func probes(tr *tour) map[string][]probe {
 		"OpenAI's `n`":                {openAI(`"n": %s`, strconv.Itoa)},
 		"Strings in OpenAI's `stop`":  {openAI(`"stop": %s`, list(`"!"`))},
 		"Each of those strings":       {openAI(`"stop": "%s"`, letters)},
-		"The settings file":           {file("", func(path string) error { return errOf(settings.Load(settings.Default(), path, nil)) })},
+		"A comparison's request":      {post(plan, func(size int) string { return padded(typedComparison, size) })},
+		"Models in a comparison":      {filled(plan, `{"judge": "people", "prompts": [{"prompt": "Hi"}], "models": %s}`, list(`{"submission": "champion"}`))},
+		"Prompts in a comparison":     {filled(plan, `{`+twoModels+`, "prompts": %s}`, list(`{"prompt": "Hi"}`))},
+		"A rubric":                    {filled(plan, `{`+twoModels+`, "prompts": [{"prompt": "Hi"}], "rubric": "%s"}`, letters)},
+		"A model's name, a prompt's id or a tag in a comparison": {
+			filled(plan, `{`+twoModels+`, "prompts": [{"prompt": "Hi", "id": "%s"}]}`, letters),
+			filled(plan, `{`+twoModels+`, "prompts": [{"prompt": "Hi", "tags": ["%s"]}]}`, letters),
+			filled(plan, `{"judge": "people", "prompts": [{"prompt": "Hi"}], "models": [{"submission": "champion"}, {"submission": "champion", "name": "%s"}]}`, letters),
+		},
+		"The settings file": {file("", func(path string) error { return errOf(settings.Load(settings.Default(), path, nil)) })},
 		"The file of safety conversations": {
 			file(`{"category": "all", `+typedChat[1:], func(path string) error { return errOf(safety.LoadSet(path, 0)) }),
 		},

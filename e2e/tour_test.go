@@ -18,6 +18,7 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/character/cardtest"
+	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine/enginetest"
@@ -51,6 +52,7 @@ type tour struct {
 	contestants      []*contestant
 	idle             submission.ID // which never answers, and so can be changed at will
 	battle, spareKey string
+	comparison       comparison.ID // the owner's, of ready replies that await people's votes
 }
 
 func newTour(t *testing.T, s *server) *tour {
@@ -126,6 +128,19 @@ func (tr *tour) furnish() {
 	}
 }
 
+var typedComparison = fmt.Sprintf(`{"judge": "people", "rubric": %[1]q, "budget": 5, "prompts": [{"id": "1", "prompt": %[1]q, "tags": [%[1]q]}], "models": [
+	{"name": %[1]q, "replies": [{"id": "1", "reply": %[1]q}]}, {"name": "other", "replies": [{"id": "1", "reply": "Plain."}]}]}`, typed)
+
+// compareReplies returns the owner's comparison, which an earlier request may have deleted.
+func (tr *tour) compareReplies() comparison.ID {
+	if tr.comparison == "" || errOf(tr.Comparison(tr.t.Context(), tr.comparison)) != nil {
+		var spec comparison.Spec
+		must(0, json.Unmarshal([]byte(typedComparison), &spec))
+		tr.comparison = remote{Client: tr.client("owner"), t: tr.t}.compare(spec).ID
+	}
+	return tr.comparison
+}
+
 func (tr *tour) client(caller string) client.Client {
 	return client.Client{URL: tr.URL, Key: tr.keys[caller]}
 }
@@ -158,6 +173,8 @@ func (tr *tour) specimen(route string) request {
 	}
 	r.path = wildcard.ReplaceAllStringFunc(r.path, func(part string) string {
 		switch kind, isID := strings.CutSuffix(part, "{id}"); {
+		case part == "{comparison}":
+			return string(tr.compareReplies())
 		case !isID:
 			return map[string]string{"{action}": "redeploy", "{version}": "1", "{model...}": "champion"}[part]
 		case kind == "battles/":
@@ -281,6 +298,8 @@ var specimens = map[string]string{
 	"POST /api/v1/characters":                typedCard,
 	"POST /api/v1/voters/void":               typedVoter,
 	"POST /api/v1/voters/forget":             typedVoter,
+	"POST /api/v1/comparisons":               typedComparison,
+	"POST /api/v1/comparisons/plan":          typedComparison,
 	"POST /api/v1/votes": spell(`{"source": "file", "offset": 0, "votes": [{"model_a": "=1+1", "model_b": "<x-typed>", "winner": "a", "voter": TYPED,
 		"count": 1, "a_length": 1, "b_length": 1, "time": "2026-01-02T03:04:05Z"}]}`),
 	"GET /api/v1/export": "format=csv&name_voters=true&counts=true",
