@@ -1,4 +1,4 @@
-"""The real llama-server, on a private socket."""
+"""The real llama-server, on a private socket or on loopback."""
 
 import http.client
 import json
@@ -15,6 +15,9 @@ import torch
 
 class Server(http.client.HTTPConnection):
     def connect(self):
+        if not self.host.endswith(".sock"):
+            super().connect()
+            return
         self.sock = socket.socket(socket.AF_UNIX)
         self.sock.connect(self.host)
 
@@ -44,14 +47,15 @@ def program(name):
 
 
 @contextmanager
-def serving(gguf):
-    """Yields a Server whose cache adds no rounding of its own."""
-    flags = ["--offline", "-t", "1", "-np", "1", "-c", "512", "-ctk", "f32", "-ctv", "f32", "-fa", "off"]
+def serving(gguf, context=512, on_loopback=False):
+    """Yields a Server whose cache adds no rounding of its own, and whose slot shows its prompt."""
+    flags = ["--offline", "-t", "1", "-np", "1", "-c", str(context), "-ctk", "f32", "-ctv", "f32", "-fa", "off"]
     log = gguf.with_suffix(".log")
     with tempfile.TemporaryDirectory() as short, log.open("w") as output:
-        server = Server(f"{short}/llama.sock")
-        command = [program("llama-server"), "-m", gguf, "--host", server.host, *flags]
-        with subprocess.Popen(command, stdout=output, stderr=output) as process:
+        server = Server("127.0.0.1", free_port()) if on_loopback else Server(f"{short}/llama.sock")
+        command = [program("llama-server"), "-m", gguf, "--host", server.host, "--port", str(server.port), *flags]
+        env = os.environ | {"LLAMA_SERVER_SLOTS_DEBUG": "1"}
+        with subprocess.Popen(command, env=env, stdout=output, stderr=output) as process:
             try:
                 while not healthy(server):
                     assert process.poll() is None, log.read_text()
@@ -59,6 +63,11 @@ def serving(gguf):
                 yield server
             finally:
                 process.kill()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def healthy(server):

@@ -5,7 +5,9 @@ import os
 import re
 import subprocess
 import threading
+import urllib.error
 import urllib.request
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
@@ -41,9 +43,17 @@ class Engine(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    """The address of a server, which commands are pointed at too."""
+    with running(tmp_path_factory.mktemp("data")) as url:
+        yield url
+
+
+@contextmanager
+def running(data, settings=""):
+    """Yields the address of a server, which commands are pointed at too."""
+    file = data.with_suffix(".toml")
+    file.write_text(settings)
     binary = os.environ.get("GAUNTLET", Path(__file__).parents[2] / "gauntlet")
-    command = [binary, "serve", "--data", tmp_path_factory.mktemp("data"), "--listen", "127.0.0.1:0"]
+    command = [binary, "serve", "--data", data, "--config", file, "--listen", "127.0.0.1:0"]
     env = os.environ | {"GAUNTLET_ADMIN_KEY": KEY, "GAUNTLET_RUNTIME_KIND": "none", "GAUNTLET_STRESS_COUNT": "3"}
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -60,5 +70,9 @@ def server(tmp_path_factory):
 
 def post(url, **body):
     request = urllib.request.Request(url, json.dumps(body).encode(), {"Authorization": f"Bearer {KEY}"})
-    with urllib.request.urlopen(request) as response:
-        return json.load(response)
+    try:
+        with urllib.request.urlopen(request) as response:
+            return json.load(response)
+    except urllib.error.HTTPError as refusal:
+        refusal.add_note(refusal.read().decode())
+        raise

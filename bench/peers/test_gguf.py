@@ -39,6 +39,10 @@ def predictions(model, folder):
     """What transformers computes, in float32, from the files in folder."""
     loaded, found = type(model).from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
     assert not any(found.values()), found
+    for name, module in loaded.named_modules():
+        if name.endswith("act_fn") and "gemma" in loaded.config.model_type:  # ggml looks GELU up in a table of F16.
+            module.register_forward_pre_hook(lambda _, inputs: inputs[0].half().float())
+            module.register_forward_hook(lambda _, __, output: output.half().float())
     with torch.no_grad():
         return loaded(torch.tensor([PROMPT])).logits[0, [n - 1 for n in LENGTHS]].log_softmax(-1)
 

@@ -38,7 +38,7 @@ func (s *Source) llamaMenu(t Target) (menu, error) {
 		return menu{}, err
 	}
 	plain := plainNames[model.Type()]
-	m := menu{standIns: llamaStandIns(plain), refusals: map[string]error{}, window: model.Window()}
+	m := menu{standIns: llamaStandIns(plain), refusals: map[string]error{}}
 	offer := func(quantization string, size int64) {
 		m.options = append(m.options, option{s.footprint(quantization, size, 0), conversion{s, model, quantization, size}})
 	}
@@ -64,6 +64,19 @@ func (s *Source) llamaMenu(t Target) (menu, error) {
 		return largestToFitTwice(t, m.options[m.find("q8_0")].Footprint, m.options[m.find("q4_k_m")].Footprint)
 	}
 	return m, nil
+}
+
+// ContextOn returns the longest context that a target computes rightly: for llama.cpp, no more than a sliding window that it ignores.
+func (s *Source) ContextOn(t Target) int {
+	if t.Format == Safetensors || t.Task != Generate {
+		return s.ContextLength
+	}
+	c, err := s.plainCheckpoint()
+	model, convertErr := convert.New(c)
+	if err != nil || convertErr != nil || model.Window() == 0 { // A plan reports the errors.
+		return s.ContextLength
+	}
+	return min(model.Window(), s.ContextLength)
 }
 
 // plainCheckpoint returns the weights as plain floats, widening FP8 ones.

@@ -19,8 +19,6 @@ type Plan struct {
 	// Why explains the choice of quantization, as a line for the log.
 	Why string
 	Sizes
-	// Facts are the source's, with the context that the engine computes rightly.
-	Facts Facts
 	// Scoring is nil for [Generate].
 	Scoring *Scoring
 
@@ -58,8 +56,6 @@ type menu struct {
 	standIns map[string]standIn
 	// refusals say why a name that could be expected among the options is not.
 	refusals map[string]error
-	// window, if it is set, is the longest context that the options compute rightly.
-	window int
 	// auto chooses an option, and says why.
 	auto func() (quantization, why string)
 }
@@ -92,10 +88,6 @@ func (s *Source) Plan(ctx context.Context, quantization string, t Target) (Plan,
 	p := Plan{
 		Key: s.key(o.method, t.Task), Why: fmt.Sprintf("Chose %s for quantization %s: %s", o.Quantization, asked, why),
 		Sizes: Sizes{Footprint: o.Footprint}, Scoring: scoring, source: s, method: o.method,
-	}
-	if p.Facts = s.Facts; m.window > 0 && m.window < s.ContextLength {
-		p.Facts.ContextLength = m.window
-		p.Why += fmt.Sprintf(". Its context is %d tokens, as llama.cpp does not apply its sliding window", m.window)
 	}
 	if s.Origin.Base == s.Origin.Repo {
 		p.Why += ". Its adapter is applied to the weights beside it, as in transformers: if they hold it already, remove " + lora.ConfigFile

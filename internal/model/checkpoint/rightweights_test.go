@@ -160,7 +160,7 @@ func TestAWindowThatLlamaCppIgnoresBoundsTheContext(t *testing.T) {
 	dir := modeltest.Llama{}.WriteAs(t, "MistralForCausalLM")
 	modeltest.SetJSON(t, dir, "config.json", "sliding_window", "4096")
 	for target, want := range map[*checkpoint.Target]int{&llamaCpp: 4096, &vLLM: modeltest.ContextLength} {
-		if got := planFor(t, openLocal(t, dir), "none", *target).Facts.ContextLength; got != want {
+		if got := openLocal(t, dir).ContextOn(*target); got != want {
 			t.Errorf("%q: got %d, want %d", target.Format, got, want)
 		}
 	}

@@ -67,6 +67,10 @@ func (r intake) firstPlan(ctx context.Context, places checkpoint.Places) (checkp
 	if base := source.Origin; base.Base != "" {
 		r.infof(ctx, "It is a LoRA adapter, to be merged into %s at %s", base.Base, base.BaseRevision)
 	}
+	if window := source.ContextOn(r.target); window < source.ContextLength {
+		source.ContextLength = window
+		r.infof(ctx, "Its context is %d tokens here, as llama.cpp does not apply its sliding window", window)
+	}
 	pinned, err := r.forModel(ctx, source)
 	if err := cmp.Or(err, fitsContext(pinned.GenerationParams, source.ContextLength)); err != nil {
 		return checkpoint.Plan{}, err
@@ -91,7 +95,7 @@ func (r intake) firstPlan(ctx context.Context, places checkpoint.Places) (checkp
 
 // choosePlan prefers the weights of a running engine, then our own artifact, then a quantized copy.
 func (r intake) choosePlan(ctx context.Context, places checkpoint.Places, source *checkpoint.Source, pinned recipe.Recipe) (checkpoint.Plan, error) {
-	running, found, err := r.runningWith(ctx, pinned, source.Commit)
+	running, found, err := r.runningWith(ctx, pinned, source)
 	if err != nil {
 		return checkpoint.Plan{}, err
 	}
@@ -112,7 +116,7 @@ func (r intake) choosePlan(ctx context.Context, places checkpoint.Places, source
 
 // runningWith finds a lease that holds an engine, and that asked for the same weights in the same words.
 // What auto picks follows the settings and the hardware, which may have changed since.
-func (r intake) runningWith(ctx context.Context, want recipe.Recipe, commit string) (_ lease.Lease, found bool, _ error) {
+func (r intake) runningWith(ctx context.Context, want recipe.Recipe, source *checkpoint.Source) (_ lease.Lease, found bool, _ error) {
 	holds, err := r.DB.EngineHolds(ctx)
 	if err != nil || want.Quantization != "auto" {
 		return lease.Lease{}, false, err
@@ -123,7 +127,8 @@ func (r intake) runningWith(ctx context.Context, want recipe.Recipe, commit stri
 			return l, false, err
 		}
 		has := l.Recipe
-		if l.Weights != nil && l.Weights.Commit == commit && l.Task == r.lease.Task && l.Dialect == r.lease.Dialect && has.Cluster == want.Cluster &&
+		sameFiles := l.Weights != nil && l.Weights.Commit == source.Commit && l.Weights.Origin.Rules == source.Origin.Rules
+		if sameFiles && l.Task == r.lease.Task && l.Dialect == r.lease.Dialect && has.Cluster == want.Cluster &&
 			has.ModelRepo == want.ModelRepo && has.BaseRevision == want.BaseRevision && has.Quantization == want.Quantization {
 			return l, true, nil
 		}
