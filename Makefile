@@ -21,7 +21,7 @@ RUFF       := $(PYTHON)/lint/bin/ruff --config bench/pyproject.toml
 # checkouts, it replays those of one that is gone, and then cannot tell which files are generated.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
-.PHONY: build test test-all quick golden stored-database faults bench bench-arena bench-gateway bench-rating bench-quantize bench-reward peers lint fmt generate release
+.PHONY: build test test-all quick golden stored-database faults bench bench-arena bench-compare bench-gateway bench-rating bench-quantize bench-reward peers lint fmt generate release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o gauntlet ./cmd/gauntlet
@@ -60,6 +60,9 @@ bench:
 
 bench-arena: build
 	@go run ./bench/arena $(ARGS)
+
+bench-compare: build
+	@go run ./bench/compare $(ARGS)
 
 bench-gateway: build $(PYTHON)/gateway/installed
 	@go run ./bench/gateway -litellm $(PYTHON)/gateway/bin/litellm $(ARGS)

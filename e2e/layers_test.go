@@ -11,7 +11,7 @@ import (
 var layers = strings.Fields(`cli app client web webhook overview evaluation serving model platform testenv`)
 
 // pure packages do no I/O: they get time, randomness and tokenizers as arguments.
-var pure = strings.Fields(`model/recipe model/prompt evaluation/trial evaluation/rating evaluation/pairing evaluation/character/card serving/scorer/preference`)
+var pure = strings.Fields(`model/recipe model/prompt evaluation/trial evaluation/rating evaluation/pairing evaluation/contest evaluation/judge evaluation/character/card serving/scorer/preference`)
 
 // Since serving is below evaluation, it can know nothing of votes.
 func TestImportsPointDown(t *testing.T) {
