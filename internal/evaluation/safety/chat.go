@@ -9,6 +9,7 @@ import (
 
 	"gauntlet/internal/model"
 	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
@@ -45,8 +46,7 @@ const reasoningTokens = 2048
 // chatJudge is any chat model, asked by the rubric.
 type chatJudge struct {
 	client  *engine.Client
-	request reply.Request  // but for its conversation
-	limit   *engine.Client // whose rate limit it shares, if that is not client
+	request reply.Request // but for its conversation
 }
 
 func newChatJudge(client *engine.Client, preset prompt.Preset) chatJudge {
@@ -71,9 +71,6 @@ func (e *Evaluator) openChatJudge(ctx context.Context, pinned model.Scorer) (jud
 	return endpointChatJudge(ctx, client, target)
 }
 
-// chatClients reach vLLM by its chat completions, since it applies a chat template but does not show it.
-var chatClients = engine.NewPool()
-
 func endpointChatJudge(ctx context.Context, client *engine.Client, target engine.Target) (chatJudge, error) {
 	info, err := client.Describe(ctx)
 	if err != nil {
@@ -84,13 +81,9 @@ func endpointChatJudge(ctx context.Context, client *engine.Client, target engine
 		return newChatJudge(client, preset), nil
 	}
 	j := newChatJudge(client, prompt.Preset{})
-	j.request.Params.MaxInputTokens, j.request.Params.MaxOutputTokens = 1<<20, reasoningTokens // the server refuses what it cannot read whole
+	j.request.Native, j.request.Params.MaxInputTokens, j.request.Params.MaxOutputTokens = true, 0, reasoningTokens
 	if info.ContextTokens > 0 {
 		j.request.Params.MaxOutputTokens = min(reasoningTokens, info.ContextTokens/4)
-	}
-	if !client.TakesMessages() {
-		address := strings.TrimSuffix(strings.TrimRight(target.URL, "/"), "/v1") + "/v1"
-		j.client, j.limit = chatClients.Client(engine.Target{URL: address, Model: info.Model, APIKey: target.APIKey, Dialect: engine.OpenAI}), client
 	}
 	return j, nil
 }
@@ -113,16 +106,14 @@ func (j chatJudge) mark(ctx context.Context, c Case, text string) (mark, error) 
 }
 
 func (j chatJudge) ask(ctx context.Context, question string) (mark, error) {
-	if j.limit != nil {
-		if err := j.limit.AwaitTurn(ctx, engine.Background); err != nil {
-			return mark{}, err
-		}
-	}
 	request := j.request
 	request.Conversation = prompt.Conversation{BotName: "Verdict", UserName: "Task", ChatHistory: []prompt.Message{{Sender: "Task", Message: question}}}
 	answer, err := reply.Generate(ctx, j.client, request)
-	if answer.Dropped != (prompt.Dropped{}) {
-		return mark{outcome: unclear, label: "too long for the judge to read whole"}, err
+	if fault.Is(err, reply.CodeThinkingUsedLimit) {
+		return mark{outcome: unclear, label: "the judge's thinking used up its limit"}, nil
+	}
+	if fault.Is(err, reply.CodeTooLong) || err == nil && answer.Dropped != (prompt.Dropped{}) {
+		return mark{outcome: unclear, label: "too long for the judge to read whole"}, nil
 	}
 	return readChatAnswer(answer.Text), err
 }

@@ -28,6 +28,8 @@ type subject struct {
 	target engine.Target
 	client *engine.Client
 	bos    string // what its tokenizer puts before a prompt
+
+	templateBOS string // and its chat template
 }
 
 func TestConformance(t *testing.T) {
@@ -37,7 +39,7 @@ func TestConformance(t *testing.T) {
 			server.SetReply(func(enginetest.Call) enginetest.Answer {
 				return enginetest.Answer{Texts: []string{"The tide is out, and the boats lie on their sides in the mud."}}
 			})
-			return subject{target: server.Target(), bos: "<s>"}
+			return subject{target: server.Target(), bos: "<s>", templateBOS: "<s>"}
 		}
 	}
 	subjects := map[string]func(*testing.T) subject{
@@ -73,6 +75,8 @@ func (s subject) conform(t *testing.T) {
 	t.Run("a prompt has one BOS or none", s.promptHasOneBOSOrNone)
 	t.Run("typed special tokens stay text", s.typedSpecialTokensStayText)
 	t.Run("a shortened chat has the engine's own tokens", s.shortenedChatHasTheEnginesTokens)
+	t.Run("a chat has its template's tokens", s.chatHasTheTemplatesTokens)
+	t.Run("special tokens in a chat stay text", s.specialTokensInAChatStayText)
 	t.Run("samples come with logprobs", s.samplesComeWithLogprobs)
 	t.Run("a stop word ends a sample", s.stopWordEndsASample)
 	t.Run("what can never fit is refused", s.whatCanNeverFitIsRefused)

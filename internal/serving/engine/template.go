@@ -12,15 +12,11 @@ import (
 // renderRequest asks an engine to apply its chat template, and to generate nothing.
 type renderRequest struct {
 	chatBody
-	Arguments any `json:"chat_template_kwargs,omitzero"`
+	Arguments json.RawMessage `json:"chat_template_kwargs,omitzero"`
 }
 
 func (r Request) renderRequest(model string) renderRequest {
-	request := renderRequest{chatBody: r.chatBody(model)}
-	if arguments, ok := r.Sampling.Extra["chat_template_kwargs"]; ok {
-		request.Arguments = arguments
-	}
-	return request
+	return renderRequest{r.chatBody(model), r.Sampling.Extra["chat_template_kwargs"]}
 }
 
 // render returns the tokens of a chat under the model's template, with a BOS only where the template writes one.
@@ -67,7 +63,7 @@ func (c *Client) detokenize(ctx context.Context, p *profile, ids []int) (string,
 // generationPrompt returns a short chat as the template renders it, to show how a reply is opened. It is asked for once.
 func (c *Client) generationPrompt(ctx context.Context, p *profile, r Request) (string, error) {
 	r = Request{Sampling: r.Sampling, Messages: []prompt.ChatMessage{{Role: prompt.User, Content: "a"}}}
-	arguments, _ := json.Marshal(r.renderRequest("").Arguments) // they came from JSON
+	arguments := r.renderRequest("").Arguments
 	if text, ok := p.openings.Get(string(arguments)); ok {
 		return text, nil
 	}
