@@ -73,7 +73,7 @@ func TestChaiversesProtocolTakesTheGuidesRecipeThroughItsLife(t *testing.T) {
 	for _, line := range decoded[struct{ Logs []jsonObject }](t, info).Logs {
 		wantKeys(t, line, "timestamp level entry")
 	}
-	wantInOrder(t, info.body, `"status":"deployed"`, "repetition_penalty", "Running pipeline stage StressChecker", "status is now deployed")
+	wantInOrder(t, info.body, `"status":"deployed"`, "platform: has no effect", "Running pipeline stage StressChecker", "status is now deployed")
 	wantInOrder(t, chaiGet(t, stranger, "/models/", id).body, `"status":"deployed"`, `"logs":[]`)
 	if own := decoded[jsonObject](t, chaiGet(t, dev, "/models/")); len(own) != 1 || own[string(id)] != "deployed" {
 		t.Errorf("the owner's list is %v", own)

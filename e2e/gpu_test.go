@@ -41,7 +41,7 @@ func TestEnginesShareGPUsByMemoryAndIdleOnesMakeWay(t *testing.T) {
 	for seed, name := range []string{"one", "two", "three"} {
 		deployed = append(deployed, s.await(s.submitModel(name, modeltest.Llama{Seed: uint64(seed)}, "fp8"), lease.Deployed))
 	}
-	if r := deployed[0]; *r.Quantization != "fp8" || r.BestOf != 8 || len(must(s.Chat(ctx, r.SubmissionID, hello)).Candidates) != 8 {
+	if r := deployed[0]; *r.Quantization != "fp8" || r.BestOf != 1 || len(must(s.Chat(ctx, r.SubmissionID, hello)).Candidates) != 1 {
 		t.Errorf("got %s with best_of %d", *r.Quantization, r.BestOf)
 	}
 	wantInOrder(t, s.log(deployed[0].SubmissionID), "Using quantization_mode: fp8", "Quantized to fp8", "relative error", "64 slots and 32768 tokens, in 3.2 GB on GPU 1")
@@ -89,6 +89,25 @@ func TestChallengerThatCanNeverFitBesideTheChampionFailsBeforeItsDownload(t *tes
 	// The champion's own weights need no room, and the hint is true.
 	s.await(must(s.Resubmit(t.Context(), champion, []string{"temperature=0.5"})).SubmissionID, lease.Deployed)
 	s.await(must(s.Resubmit(t.Context(), failed.SubmissionID, []string{"quantization=w4a16"})).SubmissionID, lease.Deployed)
+}
+
+func TestAChangeOfSamplingSharesTheEngineWhateverAutoWouldPickNow(t *testing.T) {
+	_, vLLM := gpuHost(t, 80<<30)
+	model := modeltest.Llama{Hidden: 512}
+	s := start(t, vLLM)
+	first := s.await(s.submitModel("model", model, "auto"), lease.Deployed)
+	s.restart(func(s *settings.Settings) {
+		target, source := must(app.Target(t.Context(), *s)), must(modeltest.Open(t, model.Write(t)))
+		claim, _ := target.Place(must(source.Plan(t.Context(), "w4a16", target)).Footprint)
+		s.Runtime.Memory = 2 * settings.Bytes(claim.Memory*100/94+1e5)
+		if now := must(source.Plan(t.Context(), "auto", must(app.Target(t.Context(), *s)))); now.Quantization == *first.Quantization {
+			t.Fatalf("auto still picks %s", now.Quantization)
+		}
+	})
+	second := s.await(must(s.Resubmit(t.Context(), first.SubmissionID, []string{"temperature=0.5"})).SubmissionID, lease.Deployed)
+	if *second.Deployment != *first.Deployment {
+		t.Errorf("it got the engine %s, want %s", *second.Deployment, *first.Deployment)
+	}
 }
 
 func TestOrganisationsCopyIsDownloadedInPlaceOfQuantizing(t *testing.T) {

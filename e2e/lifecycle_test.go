@@ -84,7 +84,7 @@ func TestARecipeThatCannotRunHereIsRefusedAtOnce(t *testing.T) {
 	wantProblem(t, refused(`model_repo: `+s.data), http.StatusForbidden, "local_path_forbidden")
 	wantProblem(t, refused(`endpoint: prod`), http.StatusUnprocessableEntity, "unknown_endpoint")
 	wantProblem(t, refused(`{model_repo: a/b, cluster: amd}`), http.StatusUnprocessableEntity, "unknown_cluster")
-	wantInOrder(t, refused(`{model_repo: a/b, generation_params: {best_of: 17, max_input_tokens: 8000}}`).Error(), "runtime.slots", "runtime.context_tokens")
+	wantInOrder(t, refused(`{model_repo: a/b, generation_params: {best_of: 17, max_input_tokens: 8000, max_output_tokens: 64}}`).Error(), "runtime.slots", "runtime.context_tokens")
 	wantInOrder(t, refused(`{model_repo: a/b, generation_params: {temprature: 1, top_p: 2}}`).Error(), "generation_params.")
 
 	s.restart(func(s *settings.Settings) { s.Runtime.Kind = settings.NoRuntime })

@@ -75,11 +75,11 @@ func TestExtraKeepsItsSpellingAndCannotReplaceTheRequest(t *testing.T) {
 
 func TestASillyTavernPresetBringsTheSamplersThatAreOn(t *testing.T) {
 	const start = `{"temp": 0.8, "temperature_last": false, "top_p": 1, "top_k": 0, "top_a": 0, "tfs": 1, "typical_p": 0.9, "min_p": 0.05, "rep_pen": 1.05,
-		"rep_pen_range": 0, "dry_multiplier": 0.8, "dry_base": 1.75, "dry_allowed_length": 2, "dry_sequence_breakers": "[\"\\n\", \":\"]", "dry_penalty_last_n": 0,
+		"rep_pen_range": "512", "dry_multiplier": 0.8, "dry_base": 1.75, "dry_allowed_length": 2, "dry_sequence_breakers": "[\"\\n\", \":\"]", "dry_penalty_last_n": 0,
 		"xtc_probability": 0, "xtc_threshold": 0.1, "mirostat_mode": 0, "mirostat_tau": 5, "dynatemp": false, "max_temp": 2, "seed": -1, "do_sample": true,
 		"banned_tokens": "", "json_schema": {}, "sampler_order": [6, 0, 1], "genamt": 350, "max_length": 8192`
 	same(t, resolve(t, start+"}", "model_repo=a/b"), resolve(t, `{model_repo: a/b, generation_params: {temperature: 0.8, top_p: 1, top_k: off, min_p: 0.05,
-  repetition_penalty: 1.05, dry_multiplier: 0.8, dry_base: 1.75, dry_allowed_length: 2, dry_sequence_breakers: ["\n", ":"], max_output_tokens: 350, extra: {typical_p: 0.9}}}`))
+  repetition_penalty: 1.05, dry_multiplier: 0.8, dry_base: 1.75, dry_allowed_length: 2, dry_sequence_breakers: ["\n", ":"], max_output_tokens: 350, extra: {typical_p: 0.9, repeat_last_n: 512}}}`))
 	for _, more := range []string{`"smoothing_factor": 0.3`, `"a_new_sampler": 2`, `"grammar_string": "root ::= x"`} {
 		if _, err := recipe.Read([]byte(start + ", " + more + "}")); err == nil {
 			t.Errorf("%s was ignored", more)

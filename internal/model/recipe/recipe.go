@@ -129,6 +129,3 @@ func (r Recipe) Subject() string {
 	}
 	return cmp.Or(r.Endpoint.Model, r.Endpoint.Name, "endpoint")
 }
-
-// Samplers returns how each token is drawn.
-func (p GenerationParams) Samplers() Sampling { return p.Sampling }

@@ -47,7 +47,9 @@ var tavernOwn = []string{"max_length", "openai_max_context", "rep_pen_size", "re
 
 // isTavernPreset reports whether v has keys that only SillyTavern writes.
 func isTavernPreset(v value) bool {
-	has := func(key string) bool { return v.get(key).shape != null }
+	has := func(key string) bool {
+		return slices.ContainsFunc(v.members, func(m member) bool { return m.key == key })
+	}
 	return has("openai_max_tokens") || has("temp") && slices.ContainsFunc([]string{"rep_pen", "sampler_order", "sampler_priority", "temperature_last", "genamt"}, has)
 }
 
@@ -69,13 +71,16 @@ func readTavernPreset(preset value) (*Draft, error) {
 		case name == "":
 			problems = append(problems, fault.Problem{Field: clip(m.key), Message: "is on, and Gauntlet cannot apply it; turn it off in the preset, or remove it"})
 		case isExtra:
-			extra.put(name, m.value)
+			extra.put(name, value{shape: bare, text: strings.TrimSpace(m.text)})
 		default:
 			d.put("generation_params", name, tavernValue(m))
 		}
 	}
 	if len(problems) > 0 {
 		return nil, fault.New(fault.Invalid, codeInvalid, "the SillyTavern preset cannot be imported").WithProblems(problems...)
+	}
+	if preset.get("do_sample").text == "false" {
+		d.put("generation_params", "temperature", value{shape: bare, text: "0"})
 	}
 	// Gauntlet applies the temperature first, which differs only if there is a filter to come after.
 	if on("temperature_last") && on("temp") && slices.ContainsFunc([]string{"top_p", "min_p", "typical_p", "xtc_probability"}, on) {

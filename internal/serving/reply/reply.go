@@ -181,7 +181,7 @@ func (r Request) forEngine() engine.Request {
 		OnProgress: r.OnProgress,
 		N:          p.BestOf,
 		MaxTokens:  p.MaxOutputTokens,
-		Sampling:   p.Samplers(),
+		Sampling:   p.Sampling,
 		StopWords:  p.StoppingWords,
 		Logprobs:   p.BestOf > 1 && r.Reward == nil,
 		Priority:   r.Priority,
