@@ -3,9 +3,6 @@ package judge
 
 import (
 	"encoding/json"
-	"fmt"
-
-	"gauntlet/internal/model/prompt"
 )
 
 // Winner is the judge's choice.
@@ -30,14 +27,3 @@ const MaxTokens = 400
 // Format is OpenAI's response_format for an [Answer].
 var Format = json.RawMessage(`{"type": "json_schema", "json_schema": {"name": "verdict", "schema": {"type": "object", "required": ["reason", "winner"],
 	"properties": {"reason": {"type": "string", "maxLength": 400}, "winner": {"enum": ["A", "B", "tie"]}}}}}`)
-
-// Question shows the judge the conversation, then reply A, then reply B. The rubric may be empty.
-func Question(c prompt.Conversation, a, b, rubric string) []prompt.ChatMessage {
-	return []prompt.ChatMessage{{Role: prompt.User, Content: prompt.Content(fmt.Sprintln(rubric, prompt.ChatText(c.Chat()), a, b))}}
-}
-
-// Read returns the answer in a judge's reply, and whether there is one.
-func Read(text string) (Answer, bool) {
-	var answer Answer
-	return answer, json.Unmarshal([]byte(text), &answer) == nil && (answer.Winner == A || answer.Winner == B || answer.Winner == Tie)
-}
