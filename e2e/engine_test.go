@@ -65,7 +65,7 @@ func TestRecipesWithTheSameWeightsShareOneDownloadAndOneEngine(t *testing.T) {
 		if *a.Deployment != *b.Deployment || len(s.engines()) != 1 || len(s.entries("artifacts")) != 1 || s.hub.WeightRequests() != 1 {
 			t.Errorf("got engines %v and %d downloads, want one of each", s.engines(), s.hub.WeightRequests())
 		}
-		if *a.ModelArchitecture != "LlamaForCausalLM" || len(*a.Commit) != 40 || *a.Preset != "ChatML" || *a.Quantization != "q8_0" {
+		if *a.ModelArchitecture != "LlamaForCausalLM" || len(*a.Commit) != 40 || *a.Preset != "native" || *a.Quantization != "q8_0" {
 			t.Errorf("the record lacks what the Uploader learned: %+v", a)
 		}
 		wantInOrder(t, s.log(first), "LlamaCppUploader", "Pinned", "Downloaded in", "LlamaCppTemplater", "LlamaCppDeployer", "ready after")
@@ -164,7 +164,7 @@ func TestAnUnusableRepoFailsBeforeAnyWeightIsFetched(t *testing.T) {
 	for repo, want := range map[string]string{
 		"test/missing": "private", "test/gated": "--hf-token", "test/mute": "tokenizer", "test/short": "lower max_input_tokens to 448",
 	} {
-		id := s.submit("model_repo: " + repo)
+		id := s.submit("{formatter: ChatML, model_repo: " + repo + "}")
 		wantInOrder(t, s.await(id, lease.Failed).StatusReason, "LlamaCppUploader failed", want)
 		wantNone(t, s.log(id), "retrying")
 	}
