@@ -42,3 +42,8 @@ func (c Client) CancelComparison(ctx context.Context, id comparison.ID) (compari
 func (c Client) DeleteComparison(ctx context.Context, id comparison.ID) (api.DeletedComparison, error) {
 	return call[api.DeletedComparison](ctx, c, request{method: http.MethodDelete, path: ofComparison(id, "")})
 }
+
+// ComparisonReport reads what a comparison shows so far.
+func (c Client) ComparisonReport(ctx context.Context, id comparison.ID) (comparison.Report, error) {
+	return call[comparison.Report](ctx, c, request{method: http.MethodGet, path: ofComparison(id, "/report")})
+}

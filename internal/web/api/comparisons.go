@@ -13,6 +13,7 @@ func (a *API) comparisonRoutes() {
 	handle(a, route{"plan-comparison", "POST /comparisons/plan", web.Developers, "Check a comparison and count its calls, and start nothing"}, a.planComparison)
 	handle(a, route{"list-comparisons", "GET /comparisons", web.Developers, "List your comparisons, newest first; an admin gets everyone's"}, a.listComparisons)
 	handle(a, route{"get-comparison", "GET /comparisons/{comparison}", web.Developers, "Read your comparison's state and progress"}, a.getComparison)
+	handle(a, route{"get-comparison-report", "GET /comparisons/{comparison}/report", web.Developers, "Read your comparison's winner, win rates and checks"}, a.comparisonReport)
 	handle(a, route{"cancel-comparison", "POST /comparisons/{comparison}/cancel", web.Developers, "Stop your comparison; what it has stored stays"}, a.cancelComparison)
 	handle(a, route{"delete-comparison", "DELETE /comparisons/{comparison}", web.Developers, "Delete your comparison, with its replies and votes"}, a.deleteComparison)
 }
@@ -52,4 +53,8 @@ func (a *API) cancelComparison(ctx context.Context, c account.Caller, in *OfComp
 
 func (a *API) deleteComparison(ctx context.Context, c account.Caller, in *OfComparison) (DeletedComparison, error) {
 	return DeletedComparison{in.ID}, a.Comparisons.Delete(ctx, c, in.ID)
+}
+
+func (a *API) comparisonReport(ctx context.Context, c account.Caller, in *OfComparison) (comparison.Report, error) {
+	return a.Comparisons.Report(ctx, c, in.ID)
 }
