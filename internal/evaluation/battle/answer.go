@@ -174,6 +174,8 @@ func whyNoReply(attempts []attempt) error {
 		return errTooLong
 	case all(attempts, isUnfit):
 		return errUnfit
+	case all(attempts, func(err error) bool { return fault.Is(err, reply.CodeThinkingUsedLimit) }):
+		return attempts[0].err // which names no engine
 	case len(attempts) > 1 && all(attempts, isRejection):
 		return errRejected
 	default:
