@@ -95,14 +95,14 @@ const chatPath = "/v1/chat/completions"
 
 func (vllm) chat(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := r.chatRequest(VLLM, model)
-	request.Stop, request.StopTokenIDs = s.words[:min(len(s.words), vllmMaxStops)], s.ids
+	request.Stop, request.StopTokenIDs = s.sent(vllmMaxStops), s.ids
 	return c.samples(ctx, chatPath, request, r, s)
 }
 
 func (llamaCpp) chat(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := r.chatRequest(LlamaCpp, model)
 	request.ChatOptions, request.Progress = r.forLlama(), r.stream
-	request.Stop, request.PreservedTokens = essential(slices.Concat(s.words, s.markers)), s.markers
+	request.Stop, request.PreservedTokens = essential(slices.Concat(s.sent(unlimited), s.markers)), s.markers
 	if r.Tools == nil && !r.Needs.JSON {
 		request.Grammar = utf8Grammar
 	}

@@ -56,6 +56,12 @@ type Sample struct {
 	ToolCalls    []prompt.ToolCall
 
 	unopened bool // its thinking had no opening tag
+	thought  bool // it began with a thinking tag
+}
+
+// stoppedThinking reports whether the sample ended of itself before any reply had begun.
+func (s Sample) stoppedThinking() bool {
+	return (s.thought || s.Thinking != "") && s.Text == "" && s.ToolCalls == nil && !s.CutOff
 }
 
 // Completion is the answer to a Request.
@@ -112,6 +118,10 @@ func (c *Client) complete(ctx context.Context, r Request) (Completion, error) {
 		c.gate.swept(c.sweep(ctx, p))
 	}
 	samples, err := c.sample(ctx, p, r, stop)
+	if err == nil && len(stop.sent(1)) > 0 && slices.ContainsFunc(samples, Sample.stoppedThinking) {
+		stop.withheld = true
+		samples, err = c.sample(ctx, p, r, stop)
+	}
 	c.gate.leave(t, err == nil)
 	if err == nil {
 		err = r.checkAnswer(samples)

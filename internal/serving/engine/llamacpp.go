@@ -121,7 +121,7 @@ type llamaRequest struct {
 func (llamaCpp) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := llamaRequest{
 		sampling: r.sampling(LlamaCpp), streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
-		Stop: essential(slices.Concat(s.words, s.markers)), PreservedTokens: s.markers,
+		Stop: essential(slices.Concat(s.sent(unlimited), s.markers)), PreservedTokens: s.markers,
 		Grammar: utf8Grammar, CachePrompt: true,
 	}
 	if r.Logprobs {

@@ -130,7 +130,7 @@ func (o *openAI) sample(ctx context.Context, c *conn, model string, r Request, s
 func (o *openAI) request(model string, r Request, s stops) chatRequest {
 	request := r.chatRequest(OpenAI, model)
 	request.chatBody = chatBody{ChatOptions: r.ChatOptions, Model: model, Messages: r.Messages}
-	request.Stop = s.words[:min(len(s.words), openAIMaxStops)]
+	request.Stop = s.sent(openAIMaxStops)
 	for _, p := range dispensable {
 		if _, refused := o.refused.Load(p.name); refused && p.sent(request) {
 			p.remove(&request)

@@ -15,6 +15,15 @@ type stops struct {
 
 	thinking Thinking // which stop words do not apply to
 	echo     string   // what the engine repeats before the text
+	withheld bool     // the engine would find the words in the thinking, so they are applied only here
+}
+
+// sent returns the words to give an engine that takes so many.
+func (s stops) sent(most int) []string {
+	if s.withheld || s.thinking > Tagged {
+		return nil
+	}
+	return s.words[:min(len(s.words), most)]
 }
 
 func (c *Client) stops(ctx context.Context, p *profile, words []string) (stops, error) {
@@ -71,7 +80,9 @@ func essential(words []string) []string {
 // sample makes a Sample of a choice: the thinking apart, and the rest ended at any stop word that the engine did not act on.
 func (s stops) sample(text, finishReason string) Sample {
 	sample := Sample{CutOff: finishReason == "length"}
-	sample.Thinking, sample.Text, sample.unopened = s.thinking.split(plainText(text), true, sample.CutOff)
+	text = plainText(text)
+	sample.Thinking, sample.Text, sample.unopened = s.thinking.split(text, true, sample.CutOff)
+	sample.thought = len(sample.Text) < len(text)
 	sample.Text, sample.CutOff = s.cut(sample.Text, sample.CutOff)
 	return sample
 }

@@ -99,7 +99,7 @@ type vllmResponse struct {
 func (vllm) complete(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
 	request := vllmRequest{
 		sampling: r.sampling(VLLM), streaming: r.streaming(), Model: model, Prompt: r.Prompt, N: r.N, MaxTokens: r.MaxTokens,
-		Stop: s.words[:min(len(s.words), vllmMaxStops)], StopTokenIDs: s.ids,
+		Stop: s.sent(vllmMaxStops), StopTokenIDs: s.ids,
 	}
 	if r.Logprobs {
 		request.Logprobs = new(0)

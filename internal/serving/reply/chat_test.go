@@ -185,6 +185,11 @@ func TestThinkingIsKeptApartFromTheReply(t *testing.T) {
 					t.Errorf("%q is the thinking %q and the reply %q", text, got.Thinking, got.Text)
 				}
 			}
+			r.Params.StoppingWords = []string{"\n"}
+			f.answers(enginetest.Answer{Texts: []string{"<think>\nHm.\n</think>\nYes.\nYou: No."}})
+			if got := bothWays(t, f.client, r); got.Text != "Yes." {
+				t.Errorf("a stop word that is also in the thinking gave %+v", got)
+			}
 			f.answers(enginetest.Answer{Texts: []string{"<think>" + strings.Repeat("Hm. ", 100) + "</think>Yes."}})
 			if got, err := reply.Generate(t.Context(), f.client, r); !fault.Is(err, reply.CodeThinkingUsedLimit) || got.Text != "" {
 				t.Errorf("endless thinking gave %q and %v", got.Text, err)
