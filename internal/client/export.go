@@ -16,7 +16,11 @@ import (
 // Export opens a stream of votes. The query, which may be nil, has the route's format and
 // filters. Reading gives [io.EOF] only at the end of the whole export.
 func (c Client) Export(ctx context.Context, query url.Values) (io.ReadCloser, error) {
-	req, err := c.newRequest(ctx, request{method: http.MethodGet, path: "/export", query: query})
+	return c.download(ctx, "/export", query, export.Format(query.Get("format")).MediaType())
+}
+
+func (c Client) download(ctx context.Context, path string, query url.Values, mediaType string) (io.ReadCloser, error) {
+	req, err := c.newRequest(ctx, request{method: http.MethodGet, path: path, query: query})
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +28,7 @@ func (c Client) Export(ctx context.Context, query url.Values) (io.ReadCloser, er
 	if err != nil {
 		return nil, c.unreachable(ctx, err)
 	}
-	if resp.StatusCode == http.StatusOK && resp.Header.Get("Content-Type") == export.Format(query.Get("format")).MediaType() {
+	if resp.StatusCode == http.StatusOK && resp.Header.Get("Content-Type") == mediaType {
 		return exportBody{resp.Body, ctx}, nil
 	}
 	defer resp.Body.Close()

@@ -16,6 +16,7 @@ func (a *API) comparisonRoutes() {
 	handle(a, route{"get-comparison-report", "GET /comparisons/{comparison}/report", web.Developers, "Read your comparison's winner, win rates and checks"}, a.comparisonReport)
 	handle(a, route{"cancel-comparison", "POST /comparisons/{comparison}/cancel", web.Developers, "Stop your comparison; what it has stored stays"}, a.cancelComparison)
 	handle(a, route{"delete-comparison", "DELETE /comparisons/{comparison}", web.Developers, "Delete your comparison, with its replies and votes"}, a.deleteComparison)
+	a.comparisonOutputRoutes()
 }
 
 // OfComparison is the path of a route that concerns one comparison.

@@ -54,20 +54,24 @@ func (a *API) export(ctx context.Context, _ account.Caller, in *exportInput) (st
 		return nil, err
 	}
 	e, err := export.Prepare(ctx, a.DB, export.Request{Filter: filter, Format: in.Format, NameVoters: in.NameVoters, Counts: in.Counts})
+	return a.stream(in.Format, e.Write), err
+}
+
+func (a *API) stream(format export.Format, write func(context.Context, io.Writer) error) func(huma.Context) {
 	return func(ctx huma.Context) {
 		r, w := humago.Unwrap(ctx)
-		w.Header().Set("Content-Type", in.Format.MediaType())
-		if err := sendExport(w, r, e); err != nil {
+		w.Header().Set("Content-Type", format.MediaType())
+		if err := sendExport(w, r, write); err != nil {
 			if r.Context().Err() == nil {
 				a.Log.Error("an export broke off", "err", err)
 			}
 			panic(http.ErrAbortHandler) // returning would end the body as if it were whole
 		}
-	}, err
+	}
 }
 
 // sendExport prefers gzip, whose checksum tells a whole body from a short one even behind a proxy that hides the cut.
-func sendExport(w http.ResponseWriter, r *http.Request, e export.Export) error {
+func sendExport(w http.ResponseWriter, r *http.Request, write func(context.Context, io.Writer) error) error {
 	var body io.Writer = w
 	var zipped *gzip.Writer
 	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
@@ -76,7 +80,7 @@ func sendExport(w http.ResponseWriter, r *http.Request, e export.Export) error {
 		body = zipped
 	}
 	buffer := bufio.NewWriterSize(body, 64<<10)
-	if err := e.Write(r.Context(), buffer); err != nil {
+	if err := write(r.Context(), buffer); err != nil {
 		// This marker is lost if it was the client that failed.
 		if zipped == nil {
 			_, _ = io.WriteString(w, export.BrokenOff)

@@ -373,6 +373,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.joinSweepStmt, err = db.PrepareContext(ctx, joinSweep); err != nil {
 		return nil, fmt.Errorf("error preparing query JoinSweep: %w", err)
 	}
+	if q.judgedWinsStmt, err = db.PrepareContext(ctx, judgedWins); err != nil {
+		return nil, fmt.Errorf("error preparing query JudgedWins: %w", err)
+	}
 	if q.keyByHashStmt, err = db.PrepareContext(ctx, keyByHash); err != nil {
 		return nil, fmt.Errorf("error preparing query KeyByHash: %w", err)
 	}
@@ -483,6 +486,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.pendingOnDeploymentStmt, err = db.PrepareContext(ctx, pendingOnDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query PendingOnDeployment: %w", err)
+	}
+	if q.peoplesWinsStmt, err = db.PrepareContext(ctx, peoplesWins); err != nil {
+		return nil, fmt.Errorf("error preparing query PeoplesWins: %w", err)
 	}
 	if q.putArtifactStmt, err = db.PrepareContext(ctx, putArtifact); err != nil {
 		return nil, fmt.Errorf("error preparing query PutArtifact: %w", err)
@@ -1302,6 +1308,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing joinSweepStmt: %w", cerr)
 		}
 	}
+	if q.judgedWinsStmt != nil {
+		if cerr := q.judgedWinsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing judgedWinsStmt: %w", cerr)
+		}
+	}
 	if q.keyByHashStmt != nil {
 		if cerr := q.keyByHashStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing keyByHashStmt: %w", cerr)
@@ -1485,6 +1496,11 @@ func (q *Queries) Close() error {
 	if q.pendingOnDeploymentStmt != nil {
 		if cerr := q.pendingOnDeploymentStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing pendingOnDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.peoplesWinsStmt != nil {
+		if cerr := q.peoplesWinsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing peoplesWinsStmt: %w", cerr)
 		}
 	}
 	if q.putArtifactStmt != nil {
@@ -2023,6 +2039,7 @@ type Queries struct {
 	insertTrialStmt                    *sql.Stmt
 	insertVoteStmt                     *sql.Stmt
 	joinSweepStmt                      *sql.Stmt
+	judgedWinsStmt                     *sql.Stmt
 	keyByHashStmt                      *sql.Stmt
 	keyByIDStmt                        *sql.Stmt
 	largestArtifactsStmt               *sql.Stmt
@@ -2060,6 +2077,7 @@ type Queries struct {
 	othersSubmittedSinceStmt           *sql.Stmt
 	pendingLeasesStmt                  *sql.Stmt
 	pendingOnDeploymentStmt            *sql.Stmt
+	peoplesWinsStmt                    *sql.Stmt
 	putArtifactStmt                    *sql.Stmt
 	putCharacterStmt                   *sql.Stmt
 	putCharacterPictureStmt            *sql.Stmt
@@ -2259,6 +2277,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		insertTrialStmt:                    q.insertTrialStmt,
 		insertVoteStmt:                     q.insertVoteStmt,
 		joinSweepStmt:                      q.joinSweepStmt,
+		judgedWinsStmt:                     q.judgedWinsStmt,
 		keyByHashStmt:                      q.keyByHashStmt,
 		keyByIDStmt:                        q.keyByIDStmt,
 		largestArtifactsStmt:               q.largestArtifactsStmt,
@@ -2296,6 +2315,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		othersSubmittedSinceStmt:           q.othersSubmittedSinceStmt,
 		pendingLeasesStmt:                  q.pendingLeasesStmt,
 		pendingOnDeploymentStmt:            q.pendingOnDeploymentStmt,
+		peoplesWinsStmt:                    q.peoplesWinsStmt,
 		putArtifactStmt:                    q.putArtifactStmt,
 		putCharacterStmt:                   q.putCharacterStmt,
 		putCharacterPictureStmt:            q.putCharacterPictureStmt,
