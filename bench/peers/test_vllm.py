@@ -4,6 +4,7 @@ The inputs are golden files that the Go tests keep equal to what Gauntlet really
 """
 
 import argparse
+import copy
 import json
 import re
 from importlib import metadata
@@ -22,7 +23,8 @@ def lines(path):
 
 def bodies(route):
     found = [line.split(" ", 1) for line in lines("serving/engine/testdata/vllm-requests.txt")]
-    assert {path for path, _ in found} == {"/tokenize", "/v1/completions", "/classify", "/v1/embeddings"}
+    routes = {"/tokenize", "/detokenize", "/v1/completions", "/v1/chat/completions", "/classify", "/v1/embeddings"}
+    assert {path for path, _ in found} == routes
     return [json.loads(body) for path, body in found if path == route]
 
 
@@ -74,17 +76,44 @@ def test_vllm_reads_every_variable_that_is_named_for_it():
 
 def read_by(schema, body):
     """Returns the request, having checked that no field was ignored or changed."""
-    request = schema.model_validate(body)
+    request = schema.model_validate(copy.deepcopy(body))
     assert not request.model_extra
-    assert {name: getattr(request, name) for name in body} == body
+    assert json.loads(request.model_dump_json(include=set(body), exclude_unset=True)) == body
     return request
 
 
 @pytest.mark.parametrize("body", bodies("/tokenize"))
 def test_the_schema_takes_a_tokenize_request(body):
-    from vllm.entrypoints.serve.tokenize.protocol import TokenizeCompletionRequest
+    from vllm.entrypoints.serve.tokenize.protocol import TokenizeChatRequest, TokenizeCompletionRequest
 
-    read_by(TokenizeCompletionRequest, body)
+    read_by(TokenizeChatRequest if "messages" in body else TokenizeCompletionRequest, body)
+
+
+@pytest.mark.parametrize("body", bodies("/detokenize"))
+def test_the_schema_takes_a_detokenize_request(body):
+    from vllm.entrypoints.serve.tokenize.protocol import DetokenizeRequest
+
+    read_by(DetokenizeRequest, body)
+
+
+@pytest.mark.parametrize("body", bodies("/v1/chat/completions"))
+def test_a_chat_request_reaches_the_sampler(body):
+    from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+
+    params = read_by(ChatCompletionRequest, body).to_sampling_params(32, {})
+    for name in body.keys() & {"temperature", "top_p", "top_k", "min_p", "seed", "repetition_penalty", "n", "stop"}:
+        assert getattr(params, name) == body[name], name
+
+
+def test_vllm_has_every_parser_that_gauntlet_names():
+    from vllm.reasoning import ReasoningParserManager
+    from vllm.tool_parsers import ToolParserManager
+
+    rules = (INTERNAL / "serving/vllm/parsers.go").read_text().split("reasoningParsers =")
+    for text, manager in zip(rules, (ToolParserManager, ReasoningParserManager), strict=True):
+        names = set(re.findall(r'\{"(\w+)", \[\]string', text))
+        assert names
+        assert names <= set(manager.list_registered())
 
 
 @pytest.mark.parametrize("body", bodies("/v1/completions"))

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
@@ -42,6 +43,13 @@ func TestTheRequestsThatVLLMGets(t *testing.T) {
 	for _, r := range []engine.Request{plain, full, greedy} {
 		complete(t, client, r)
 	}
+	for _, r := range nativeRequests(full.Sampling) {
+		fitted, err := client.FitChat(t.Context(), r, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		complete(t, client, fitted.Request)
+	}
 	inputs := [][]int{{101, 7592, 102}, {101, 102}}
 	_, classified := client.Classify(t.Context(), inputs, engine.Live)
 	_, embedded := client.Embed(t.Context(), inputs, engine.Live)
@@ -51,6 +59,22 @@ func TestTheRequestsThatVLLMGets(t *testing.T) {
 	mu.Lock()
 	defer mu.Unlock()
 	testenv.Golden(t, "testdata/vllm-requests.txt", requests.String())
+}
+
+// nativeRequests are a plain chat, one with a tool's result, one for JSON, and one to be continued.
+func nativeRequests(s engine.Sampling) []engine.Request {
+	s.Seed, s.RepetitionPenalty = new(7), new(1.1)
+	hello := prompt.ChatMessage{Role: prompt.User, Name: "ann", Content: "Hello"}
+	call := prompt.ToolCall{ID: "call1", Type: "function", Function: prompt.Function{Name: "now", Arguments: "{}"}}
+	return []engine.Request{
+		{N: 2, MaxTokens: 32, Sampling: s, Logprobs: true, StopWords: []string{"###"}, Messages: []prompt.ChatMessage{{Role: prompt.System, Content: "Be brief."}, hello}},
+		{
+			N: 1, Messages: []prompt.ChatMessage{hello, {Role: prompt.Assistant, ToolCalls: []prompt.ToolCall{call}}, {Role: prompt.Tool, ToolCallID: call.ID, Content: "Noon"}},
+			ChatOptions: engine.ChatOptions{Tools: []byte(`[{"type":"function","function":{"name":"now"}}]`), ToolChoice: []byte(`"auto"`), ParallelToolCalls: []byte("false")},
+		},
+		{N: 1, Messages: []prompt.ChatMessage{hello}, ChatOptions: engine.ChatOptions{ResponseFormat: []byte(`{"type":"json_object"}`)}},
+		{N: 1, Messages: []prompt.ChatMessage{hello, {Role: prompt.Assistant, Content: "Well,"}}},
+	}
 }
 
 func TestAVLLMHasTheSlotsThatItsTargetStates(t *testing.T) {
