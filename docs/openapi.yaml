@@ -1,5 +1,16 @@
 components:
   schemas:
+    Abilities:
+      additionalProperties: false
+      properties:
+        json:
+          type: boolean
+        tools:
+          type: boolean
+      required:
+        - tools
+        - json
+      type: object
     Affected:
       additionalProperties: false
       properties:
@@ -47,6 +58,9 @@ components:
           type:
             - string
             - "null"
+        dropped:
+          $ref: "#/components/schemas/Dropped"
+          description: The most that either side lost of the conversation, if any, to fit its context.
       required:
         - battle_id
         - a
@@ -55,8 +69,21 @@ components:
     BlindSide:
       additionalProperties: false
       properties:
+        finish_reason:
+          description: length means that the reply was cut off.
+          enum:
+            - stop
+            - length
+            - tool_calls
+          type: string
         text:
           type: string
+        tool_calls:
+          items:
+            $ref: "#/components/schemas/ToolCall"
+          type:
+            - array
+            - "null"
       required:
         - text
       type: object
@@ -132,6 +159,12 @@ components:
         dropped:
           $ref: "#/components/schemas/Dropped"
           description: What truncation left out.
+        finish_reason:
+          enum:
+            - stop
+            - length
+            - tool_calls
+          type: string
         model_input:
           description: The prompt as the model read it.
           type: string
@@ -142,18 +175,278 @@ components:
         prompt_tokens:
           format: int64
           type: integer
+        reasoning_content:
+          description: What the model thought before it replied.
+          type: string
         seconds:
           format: double
           type: number
+        tool_calls:
+          items:
+            $ref: "#/components/schemas/ToolCall"
+          type:
+            - array
+            - "null"
       required:
         - model_name
         - model_input
         - model_output
+        - finish_reason
         - candidates
         - prompt_tokens
         - dropped
         - cut_off
         - seconds
+      type: object
+    ChatMessage:
+      additionalProperties: false
+      properties:
+        content:
+          type: string
+        name:
+          type: string
+        role:
+          type: string
+        tool_call_id:
+          type: string
+        tool_calls:
+          items:
+            $ref: "#/components/schemas/ToolCall"
+          type:
+            - array
+            - "null"
+      required:
+        - role
+        - content
+      type: object
+    CompareComparison:
+      additionalProperties: false
+      properties:
+        budget:
+          format: int64
+          type: integer
+        created_at:
+          format: date-time
+          type: string
+        ended_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        expired:
+          description: Its text is past the retention period, and only its figures are left.
+          type: boolean
+        id:
+          type: string
+        judge_model:
+          $ref: "#/components/schemas/CompareModel"
+          description: Null if people judge.
+        models:
+          description: The first is the baseline.
+          items:
+            $ref: "#/components/schemas/CompareModel"
+          type:
+            - array
+            - "null"
+        owner:
+          type: string
+        plan:
+          $ref: "#/components/schemas/ComparePlan"
+        progress:
+          $ref: "#/components/schemas/CompareProgress"
+          description: Null unless it is running.
+        prompts:
+          format: int64
+          type: integer
+        reason:
+          description: Why it failed.
+          type: string
+        rubric:
+          type: string
+        state:
+          enum:
+            - running
+            - voting
+            - done
+            - failed
+            - cancelled
+          type: string
+      required:
+        - id
+        - owner
+        - state
+        - models
+        - judge_model
+        - prompts
+        - plan
+        - progress
+        - expired
+        - created_at
+        - ended_at
+      type: object
+    CompareModel:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        price:
+          $ref: "#/components/schemas/ComparePrice"
+          description: Null unless the settings give one.
+        submission:
+          type: string
+      required:
+        - name
+        - price
+      type: object
+    CompareModelSpec:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        recipe: {}
+        replies:
+          items:
+            $ref: "#/components/schemas/CompareReply"
+          type:
+            - array
+            - "null"
+        submission:
+          description: "An id or a name: one of yours, or the champion."
+          type: string
+      type: object
+    ComparePlan:
+      additionalProperties: false
+      properties:
+        cost:
+          description: An estimate, for the endpoints that have prices; null if none has.
+          format: double
+          type:
+            - number
+            - "null"
+        judgments:
+          description: "The most calls to the judge: two for each pair. Those that are stored already are not made."
+          format: int64
+          type: integer
+        replies:
+          description: Calls to the models, less the replies that are stored already.
+          format: int64
+          type: integer
+        reused_replies:
+          format: int64
+          type: integer
+      required:
+        - replies
+        - reused_replies
+        - judgments
+        - cost
+      type: object
+    ComparePrice:
+      additionalProperties: false
+      properties:
+        input:
+          format: double
+          type: number
+        output:
+          format: double
+          type: number
+      required:
+        - input
+        - output
+      type: object
+    CompareProgress:
+      additionalProperties: false
+      properties:
+        done:
+          description: Replies and judgments, made now or reused.
+          format: int64
+          type: integer
+        seconds_left:
+          description: At the pace of this step, without the time that later models take to load.
+          format: double
+          type:
+            - number
+            - "null"
+        step:
+          type: string
+        total:
+          description: The most that it may need.
+          format: int64
+          type: integer
+      required:
+        - step
+        - done
+        - total
+        - seconds_left
+      type: object
+    ComparePrompt:
+      additionalProperties: false
+      properties:
+        id:
+          description: Its number, from 1, if it is left out.
+          type: string
+        messages:
+          items:
+            $ref: "#/components/schemas/ChatMessage"
+          type:
+            - array
+            - "null"
+        prompt:
+          type: string
+        response_format: {}
+        tags:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        tools: {}
+      type: object
+    CompareReply:
+      additionalProperties: false
+      properties:
+        id:
+          description: Of the prompt that it answers.
+          type: string
+        reply:
+          type: string
+      required:
+        - id
+        - reply
+      type: object
+    CompareSpec:
+      additionalProperties: false
+      properties:
+        budget:
+          description: The most pairs to judge. Losers are then dropped early.
+          format: int64
+          minimum: 0
+          type: integer
+        hf_token:
+          description: For private or gated repos.
+          type: string
+        judge:
+          description: endpoint:NAME, a repo, a path on the server, or people.
+          type: string
+        models:
+          description: The first is the baseline.
+          items:
+            $ref: "#/components/schemas/CompareModelSpec"
+          type:
+            - array
+            - "null"
+        prompts:
+          items:
+            $ref: "#/components/schemas/ComparePrompt"
+          type:
+            - array
+            - "null"
+        rubric:
+          description: What the judge should look for.
+          type: string
+      required:
+        - models
+        - prompts
+        - judge
       type: object
     Comparison:
       additionalProperties: false
@@ -185,8 +478,18 @@ components:
             - "null"
         memory:
           type: string
+        messages:
+          items:
+            $ref: "#/components/schemas/ChatMessage"
+          type:
+            - array
+            - "null"
+        parallel_tool_calls: {}
         prompt:
           type: string
+        response_format: {}
+        tool_choice: {}
+        tools: {}
         user_name:
           type: string
       required:
@@ -202,6 +505,14 @@ components:
       required:
         - id
         - deleted
+      type: object
+    DeletedComparison:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+      required:
+        - id
       type: object
     Dropped:
       additionalProperties: false
@@ -443,15 +754,49 @@ components:
         - response_template
         - truncate_by_message
       type: object
+    Function:
+      additionalProperties: false
+      properties:
+        arguments:
+          type: string
+        name:
+          type: string
+      required:
+        - name
+        - arguments
+      type: object
     GenerationParams:
       additionalProperties: false
       properties:
         best_of:
           format: int64
           type: integer
-        frequency_penalty:
+        dry_allowed_length:
+          format: int64
+          type: integer
+        dry_base:
           format: double
           type: number
+        dry_multiplier:
+          format: double
+          type: number
+        dry_penalty_last_n:
+          format: int64
+          type: integer
+        dry_sequence_breakers:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        extra:
+          additionalProperties: {}
+          type: object
+        frequency_penalty:
+          format: double
+          type:
+            - number
+            - "null"
         max_input_tokens:
           format: int64
           type: integer
@@ -460,10 +805,22 @@ components:
           type: integer
         min_p:
           format: double
-          type: number
+          type:
+            - number
+            - "null"
         presence_penalty:
           format: double
+          type:
+            - number
+            - "null"
+        reasoning_effort:
+          type: string
+        repetition_penalty:
+          format: double
           type: number
+        seed:
+          format: int64
+          type: integer
         stopping_words:
           items:
             type: string
@@ -471,25 +828,39 @@ components:
             - array
             - "null"
         temperature:
+          description: This and the next five are null if they are left to an endpoint, or are yet to be read from the model.
+          format: double
+          type:
+            - number
+            - "null"
+        top_k:
+          description: 0 is off.
+          format: int64
+          type:
+            - integer
+            - "null"
+        top_p:
+          format: double
+          type:
+            - number
+            - "null"
+        xtc_probability:
           format: double
           type: number
-        top_k:
-          format: int64
-          type: integer
-        top_p:
+        xtc_threshold:
           format: double
           type: number
       required:
+        - stopping_words
+        - max_input_tokens
+        - best_of
+        - max_output_tokens
         - temperature
         - top_p
         - min_p
         - top_k
         - presence_penalty
         - frequency_penalty
-        - stopping_words
-        - max_input_tokens
-        - best_of
-        - max_output_tokens
       type: object
     ImportCheck:
       additionalProperties: false
@@ -719,20 +1090,54 @@ components:
         conversation:
           $ref: "#/components/schemas/Conversation"
         messages:
-          description: In place of conversation, as /v1/chat/completions takes them.
+          description: In place of conversation. This and the next four are as /v1/chat/completions takes them.
           items:
             $ref: "#/components/schemas/OpenAIMessage"
           type:
             - array
             - "null"
+        parallel_tool_calls: {}
         public:
           description: Whether the contestants' owners may read the conversation and the replies, once there is a vote.
           type: boolean
+        response_format: {}
+        tool_choice: {}
+        tools: {}
         voter:
           description: Your app's own id for the person who will vote.
           type: string
       required:
         - voter
+      type: object
+    NewChat:
+      additionalProperties: false
+      properties:
+        bot_name:
+          description: Required unless there are messages.
+          type: string
+        chat_history:
+          items:
+            $ref: "#/components/schemas/Message"
+          type:
+            - array
+            - "null"
+        memory:
+          type: string
+        messages:
+          description: In place of memory, prompt, chat_history and the names, as /v1/chat/completions takes them.
+          items:
+            $ref: "#/components/schemas/OpenAIMessage"
+          type:
+            - array
+            - "null"
+        parallel_tool_calls: {}
+        prompt:
+          type: string
+        response_format: {}
+        tool_choice: {}
+        tools: {}
+        user_name:
+          type: string
       type: object
     NewFeedback:
       additionalProperties: false
@@ -789,13 +1194,15 @@ components:
       properties:
         content:
           description: Text, or a list of parts of text.
-        name:
-          type: string
+        function_call: {}
+        name: {}
+        refusal: {}
         role:
           type: string
+        tool_call_id: {}
+        tool_calls: {}
       required:
         - role
-        - content
       type: object
     PageCharacter:
       additionalProperties: false
@@ -808,6 +1215,22 @@ components:
         rows:
           items:
             $ref: "#/components/schemas/Character"
+          type: array
+      required:
+        - rows
+        - next_cursor
+      type: object
+    PageComparison:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor to get the next page. Null on the last.
+          type:
+            - string
+            - "null"
+        rows:
+          items:
+            $ref: "#/components/schemas/CompareComparison"
           type: array
       required:
         - rows
@@ -902,6 +1325,12 @@ components:
           type: string
         opponent_reply:
           type: string
+        opponent_tool_calls:
+          items:
+            $ref: "#/components/schemas/ToolCall"
+          type:
+            - array
+            - "null"
         outcome:
           enum:
             - won
@@ -910,6 +1339,12 @@ components:
           type: string
         reply:
           type: string
+        tool_calls:
+          items:
+            $ref: "#/components/schemas/ToolCall"
+          type:
+            - array
+            - "null"
         voted_at:
           format: date-time
           type: string
@@ -1040,6 +1475,8 @@ components:
           type: string
         cluster:
           type: string
+        defaults:
+          type: string
         endpoint:
           $ref: "#/components/schemas/Endpoint"
         formatter:
@@ -1079,6 +1516,9 @@ components:
     Record:
       additionalProperties: false
       properties:
+        abilities:
+          $ref: "#/components/schemas/Abilities"
+          description: What its stress check found that it takes beside text. It is left out of battles that need the rest.
         base_commit:
           type:
             - string
@@ -1107,6 +1547,12 @@ components:
         controlled_rating:
           $ref: "#/components/schemas/Rating"
           description: As if all replies had the same length and side.
+        cut_off_share:
+          description: The share of its replies to users that reached their limit of tokens.
+          format: double
+          type:
+            - number
+            - "null"
         deployment:
           description: The engine that it holds. Submissions with the same weights share one.
           type:
@@ -1131,7 +1577,7 @@ components:
             - "null"
         formatter:
           $ref: "#/components/schemas/Formatter"
-          description: Null until it has been picked from the model.
+          description: Null if preset is native, and until the model has been read.
         generation_params:
           $ref: "#/components/schemas/GenerationParams"
         ineligible_reason:
@@ -1193,6 +1639,7 @@ components:
           format: int64
           type: integer
         preset:
+          description: native is the model's own chat template.
           type:
             - string
             - "null"
@@ -1333,8 +1780,10 @@ components:
         - cluster
         - deployment
         - stress
+        - abilities
         - num_ties
         - num_failures
+        - cut_off_share
         - rating
         - controlled_rating
         - is_champion
@@ -1687,6 +2136,21 @@ components:
         - deactivate
         - teardown
         - successor
+      type: object
+    ToolCall:
+      additionalProperties: false
+      properties:
+        custom: {}
+        extra_content: {}
+        function:
+          $ref: "#/components/schemas/Function"
+        id:
+          type: string
+        type:
+          type: string
+      required:
+        - id
+        - type
       type: object
     TrialRecord:
       additionalProperties: false
@@ -2245,6 +2709,187 @@ paths:
         - developer
         - app
         - visitor
+  /api/v1/comparisons:
+    get:
+      operationId: list-comparisons
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            pattern: ^[\w-]{0,64}$
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageComparison"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: List your comparisons, newest first; an admin gets everyone's
+      x-roles:
+        - admin
+        - developer
+    post:
+      operationId: compare
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CompareSpec"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompareComparison"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Start a comparison, or go on with the same one that is not done
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/plan:
+    post:
+      operationId: plan-comparison
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CompareSpec"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComparePlan"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Check a comparison and count its calls, and start nothing
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/{comparison}:
+    delete:
+      operationId: delete-comparison
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DeletedComparison"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Delete your comparison, with its replies and votes
+      x-roles:
+        - admin
+        - developer
+    get:
+      operationId: get-comparison
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompareComparison"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Read your comparison's state and progress
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/{comparison}/cancel:
+    post:
+      operationId: cancel-comparison
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompareComparison"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Stop your comparison; what it has stored stays
+      x-roles:
+        - admin
+        - developer
   /api/v1/export:
     get:
       operationId: export
@@ -2946,7 +3591,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/Conversation"
+              $ref: "#/components/schemas/NewChat"
         required: true
       responses:
         "200":

@@ -150,7 +150,7 @@ func (c *Client) sample(ctx context.Context, p *profile, r Request, s stops) ([]
 	}
 	if r.OnText == nil && r.OnProgress == nil && r.Messages != nil && r.long() && c.quick.Load() {
 		whole := r
-		whole.Timeout /= 2
+		whole.Timeout -= r.Timeout / 2 // never down to 0, which is no timeout
 		if samples, err := try(whole); !fault.Is(err, codeTimeout) {
 			return samples, err
 		}
