@@ -106,7 +106,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 		DB:     db, Jobs: a.jobs, Leases: leases, Generator: generator, Log: a.log,
 	}
 	job.Register(a.jobs, reward.Policy, trainer.Task)
-	a.comparisons = &comparison.Comparisons{Config: comparisonConfig(s), DB: db, Jobs: a.jobs, Leases: leases, Lifecycle: a.lifecycle, Generator: generator}
+	a.comparisons = &comparison.Comparisons{Config: comparisonConfig(s), DB: db, Jobs: a.jobs, Leases: leases, Lifecycle: a.lifecycle, Battles: a.battles, Generator: generator}
 	job.Register(a.jobs, job.Policy{Attempts: 1}, a.comparisons.Task) // it retries each step itself
 	hooks, _ := s.Hooks()                                             // loading the settings has reported their problems
 	a.feed = &webhook.Feed{DB: db, Jobs: a.jobs, Hooks: hooks, Log: a.log}
@@ -119,7 +119,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	(&chaiverseapi.API{Auth: auth, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
 	(&openaiapi.API{Auth: auth, Battles: a.battles, Log: a.log}).Mount(mux)
 	(&console.Console{
-		Auth: auth, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Battles: a.battles, Board: a.board, Evaluator: evaluator, Characters: characters,
+		Auth: auth, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Battles: a.battles, Comparisons: a.comparisons, Board: a.board, Evaluator: evaluator, Characters: characters,
 		Overview: overview.Reader{DB: db, Folder: string(a.Folder), Budget: int64(s.Models.DiskBudget)}, Eligibility: eligibility, Log: a.log,
 	}).Mount(mux)
 	a.handler = (&metrics.Metrics{Auth: auth, DB: db, Battles: a.battles, Log: a.log}).Watch(mux)

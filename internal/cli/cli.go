@@ -97,7 +97,7 @@ func (c *cli) root() *cobra.Command {
 		c.waitCommand(), c.chatCommand(), c.safetyCommand(), c.leaderboardCommand())
 	group("Change a submission", c.deactivateCommand(), c.redeployCommand(), c.teardownCommand(), c.resubmitCommand(), c.promoteCommand(), c.evaluateCommand())
 	group("Models", c.inspectCommand(), c.quantizeCommand())
-	group("Votes", c.rateCommand(), c.exportCommand(), c.importCommand(), c.votersCommand(), c.rewardCommand(), c.simulateCommand())
+	group("Votes", c.rateCommand(), c.exportCommand(), c.importCommand(), c.inviteCommand(), c.votersCommand(), c.rewardCommand(), c.simulateCommand())
 	group("Operate", c.loginCommand(), c.keysCommand(), c.charactersCommand(), c.engineCommand(), c.doctorCommand(),
 		c.backupCommand(), c.restoreCommand(), c.moveCommand())
 	root.AddCommand(c.uploaderCommand())

@@ -24,7 +24,7 @@ func (c *cli) keysCommand() *cobra.Command {
 
 func (c *cli) createKeyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "create OWNER", Short: "Make a key and print it, this once"}
-	role := cmd.Flags().String("role", string(account.Developer), "admin; developer, who submits; or app, which runs battles")
+	role := cmd.Flags().String("role", string(account.Developer), "admin; developer, who submits; app, which runs battles; or voter, who only votes in the console")
 	internal := cmd.Flags().Bool("internal", false, "mark its submissions is_internal_developer")
 	rate := limitFlag(cmd, "requests-per-minute", "the key's rate")
 	daily := limitFlag(cmd, "submissions-per-day", "its owner's submissions in 24 hours")

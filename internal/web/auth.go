@@ -10,6 +10,20 @@ import (
 // LinkPath is where a sign-in link leads. The API makes them, and the console takes them.
 const LinkPath = "/login/link"
 
+// InvitationPath is where an invitation's link leads, and InvitationLink all of that link between the origin and the token.
+const (
+	InvitationPath = "/invitation"
+	InvitationLink = InvitationPath + "?token="
+)
+
+// Origin returns the scheme and host at which the request reached this server.
+func Origin(r *http.Request) string {
+	if OverTLS(r) {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
+
 // Who may use a route, besides an admin.
 var (
 	Admins     []account.Role
@@ -17,6 +31,9 @@ var (
 	Voters     = []account.Role{account.App, account.Visitor}
 	KeyHolders = []account.Role{account.Developer, account.App}
 	Everyone   = []account.Role{account.Developer, account.App, account.Visitor}
+	// InArena may use the console's arena, and AtBallot a comparison's ballot.
+	InArena  = []account.Role{account.App, account.Developer, account.Visitor, account.Voter}
+	AtBallot = []account.Role{account.Developer, account.ComparisonVoter}
 )
 
 // Auth tells who is behind a request, and holds them to their rate.

@@ -19,7 +19,8 @@ type OIDC struct {
 	PublicURL       string   `toml:"public_url" comment:"Where browsers reach Gauntlet. Register this + /login/oidc/callback with the provider."`
 	Admins          []string `toml:"admins" comment:"Each is a verified e-mail address, @DOMAIN or group:NAME. The first list that has a person gives their role."`
 	Developers      []string `toml:"developers" comment:"Likewise. They submit, and manage their own submissions."`
-	Voters          []string `toml:"voters" comment:"Likewise. They battle and vote, with the role app. Anyone on no list is refused."`
+	Voters          []string `toml:"voters" comment:"Likewise. They battle and vote, with the role app."`
+	VoteOnly        []string `toml:"vote_only" comment:"Likewise. They have the role voter: they vote in the arena, and see no leaderboard. Anyone on no list is refused."`
 	GroupsClaim     string   `toml:"groups_claim" comment:"The claim that lists a person's groups."`
 	Scopes          []string `toml:"scopes" comment:"Asked for besides openid and email, and groups if a list needs it and the provider offers it."`
 }
@@ -28,12 +29,12 @@ type OIDC struct {
 func (o OIDC) Config() openid.Config {
 	return openid.Config{
 		Issuer: o.Issuer, ClientID: o.ClientID, ClientSecret: os.Getenv(o.ClientSecretEnv), PublicURL: o.PublicURL, Scopes: o.Scopes,
-		GroupsClaim: o.GroupsClaim, RoleRules: openid.RoleRules{Admins: o.Admins, Developers: o.Developers, Voters: o.Voters},
+		GroupsClaim: o.GroupsClaim, RoleRules: openid.RoleRules{Admins: o.Admins, Developers: o.Developers, Voters: o.Voters, VoteOnly: o.VoteOnly},
 	}
 }
 
 func (o OIDC) check(need needFunc) {
-	listed := len(o.Admins)+len(o.Developers)+len(o.Voters) > 0
+	listed := len(o.Admins)+len(o.Developers)+len(o.Voters)+len(o.VoteOnly) > 0
 	if o.Issuer == "" {
 		need(o.ClientID == "" && !listed, "oidc.issuer", "is needed with the other settings of [oidc]")
 		return
@@ -51,6 +52,7 @@ func (o OIDC) check(need needFunc) {
 	checkList("oidc.admins", o.Admins)
 	checkList("oidc.developers", o.Developers)
 	checkList("oidc.voters", o.Voters)
+	checkList("oidc.vote_only", o.VoteOnly)
 }
 
 // checkSecret leaves the variable unnamed, in case the secret itself was written there.

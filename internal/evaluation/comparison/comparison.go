@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -41,6 +42,7 @@ type Comparisons struct {
 	Jobs      *job.Queue
 	Leases    *lease.Leases
 	Lifecycle *lifecycle.Lifecycle
+	Battles   *battle.Battles
 	Generator generate.Generator
 }
 

@@ -169,7 +169,7 @@ func (cs *Comparisons) end(ctx context.Context, tx store.Tx, c Comparison, state
 	return tx.EndComparison(ctx, query.EndComparisonParams{ID: string(c.ID), State: string(state), Reason: lease.Printable(reason), Now: time.Now().UnixMilli()})
 }
 
-// ExpireTexts erases the prompts, replies and reasons of the comparisons that ended longer ago than the retention period. Their figures stay.
+// ExpireTexts erases the prompts, replies, reasons and invited names of the comparisons that ended longer ago than the retention period. Their figures stay.
 func (cs *Comparisons) ExpireTexts(ctx context.Context) error {
 	if cs.Config.Retention == 0 {
 		return nil
@@ -180,7 +180,7 @@ func (cs *Comparisons) ExpireTexts(ctx context.Context) error {
 	}
 	defer cs.DB.NoteErasure()
 	return cs.DB.Write(ctx, func(tx store.Tx) error {
-		for _, erase := range []func(context.Context, string) error{tx.ErasePrompts, tx.EraseReplies, tx.EraseJudgments, tx.EraseVoteReasons, tx.MarkComparisonExpired} {
+		for _, erase := range []func(context.Context, string) error{tx.ErasePrompts, tx.EraseReplies, tx.EraseJudgments, tx.EraseVoteReasons, tx.EraseInvitationNames, tx.MarkComparisonExpired} {
 			if err := erase(ctx, ids[0]); err != nil {
 				return err
 			}

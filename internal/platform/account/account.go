@@ -1,6 +1,6 @@
 // Package account says who is calling. A key has an owner and a role; only its
 // hash is stored, so the key itself is shown once, when it is made. A browser
-// holds a session instead, which stands for a key or for a person.
+// holds a session instead, which stands for a key, a person or an invitation.
 package account
 
 import (
@@ -17,16 +17,20 @@ const (
 	Admin     Role = "admin"
 	Developer Role = "developer"
 	App       Role = "app"
+	Voter     Role = "voter" // votes in the console's arena, and does nothing else
 	Visitor   Role = "visitor"
+	// ComparisonVoter is a voter who was invited to one comparison. As a role apart, it is refused wherever it is not named.
+	ComparisonVoter Role = "comparison voter"
 )
 
 // Caller is the person or program behind a request.
 type Caller struct {
-	Owner    string // empty for a Visitor
+	Owner    string // empty for a Visitor or an Invitee
 	Role     Role
 	Internal bool
 	Key      KeyID    // empty for a Visitor or a Person
 	Person   PersonID // set for someone who signed in through the identity provider
+	Invitee  Invitee  // set for someone who came by an invitation
 	Limits   Limits
 	// Pseudonyms stand in for the names that the caller may not read.
 	Pseudonyms Pseudonyms
@@ -35,6 +39,7 @@ type Caller struct {
 // The apps that are no key's owner. An owner's name cannot start with a bracket.
 const (
 	VisitorsApp = "(visitors)"
+	InvitedApp  = "(invited)"
 	ImportApp   = "(import)"
 )
 
@@ -42,6 +47,9 @@ const (
 func (c Caller) App() string {
 	if c.Role == Visitor {
 		return VisitorsApp
+	}
+	if c.Invitee.ID != "" {
+		return InvitedApp
 	}
 	return c.Owner
 }
@@ -62,6 +70,8 @@ func (c Caller) Require(roles ...Role) error {
 		return nil
 	case c.Role == Visitor:
 		return ErrNoKey
+	case c.Invitee.ID != "":
+		return fault.New(fault.Forbidden, "wrong_role", "your invitation is only for voting").WithHint("go back to the ballot")
 	}
 	needed := Admin
 	if len(roles) > 0 {

@@ -34,7 +34,7 @@ type Key struct {
 // NewKey asks for a key.
 type NewKey struct {
 	Owner    string `json:"owner" doc:"The developer_uid, or the app's name. Keys of one owner share submissions and voters."`
-	Role     Role   `json:"role" enum:"admin,developer,app"`
+	Role     Role   `json:"role" enum:"admin,developer,app,voter"`
 	Internal bool   `json:"is_internal_developer,omitempty"`
 	Overrides
 }
@@ -66,8 +66,8 @@ func (n NewKey) check() error {
 	if !ownerPattern.MatchString(n.Owner) {
 		problems = append(problems, fault.Problem{Field: "owner", Message: "must be 1 to 128 letters, digits or _.@+- and start with a letter or digit"})
 	}
-	if n.Role != Admin && n.Role != Developer && n.Role != App {
-		problems = append(problems, fault.Problem{Field: "role", Message: "must be admin, developer or app"})
+	if n.Role != Admin && n.Role != Developer && n.Role != App && n.Role != Voter {
+		problems = append(problems, fault.Problem{Field: "role", Message: "must be admin, developer, app or voter"})
 	}
 	if problems != nil {
 		return fault.New(fault.Invalid, "invalid_key", "the key cannot be made").WithProblems(problems...)

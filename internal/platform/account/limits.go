@@ -68,6 +68,8 @@ func (a *callerLimiter) spend(c Caller, now time.Time) error {
 	name, who, limit := string(c.Key), "this key", c.Limits.RequestsPerMinute
 	if c.Person != "" {
 		name, who = string(c.Person), "this account"
+	} else if c.Invitee.ID != "" {
+		name, who = string(c.Invitee.ID), "this invitation"
 	}
 	if wait := a.take(name, limit, now); wait > 0 {
 		return fault.New(fault.Busy, "rate_limited", "%s is over its limit of %d requests a minute", who, limit).

@@ -112,6 +112,8 @@ func (s *Sessions) Caller(ctx context.Context, token string) (Caller, error) {
 		return Caller{}, err
 	case session.KeyID.Valid:
 		return s.keys.holder(keyOf(key)), nil
+	case session.InvitationID != "":
+		return s.invited(ctx, session.InvitationID)
 	case session.Rules != s.rules:
 		return visitor, nil
 	}

@@ -74,6 +74,7 @@ func (a *API) Mount(mux *web.Mux) {
 	a.rewardRoutes()
 	a.exportRoutes()
 	a.comparisonRoutes()
+	a.invitationRoutes()
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) { web.WriteProblem(w, web.ErrNoRoute) })
 }
 

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"net/url"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -18,20 +17,17 @@ type SignInLink struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-// signInLinkInput is the address at which the caller reached this server.
-type signInLinkInput struct{ scheme, host string }
+// Origin is the address at which the caller reached this server.
+type Origin struct{ origin string }
 
 // Resolve implements [huma.Resolver].
-func (in *signInLinkInput) Resolve(ctx huma.Context) []error {
+func (in *Origin) Resolve(ctx huma.Context) []error {
 	request, _ := humago.Unwrap(ctx)
-	if in.scheme, in.host = "http", request.Host; web.OverTLS(request) {
-		in.scheme = "https"
-	}
+	in.origin = web.Origin(request)
 	return nil
 }
 
-func (a *API) createSignInLink(ctx context.Context, caller account.Caller, in *signInLinkInput) (SignInLink, error) {
+func (a *API) createSignInLink(ctx context.Context, caller account.Caller, in *Origin) (SignInLink, error) {
 	pass, err := a.Auth.Sessions.NewLink(ctx, caller.Key)
-	link := url.URL{Scheme: in.scheme, Host: in.host, Path: web.LinkPath, RawQuery: "token=" + pass.Token}
-	return SignInLink{URL: link.String(), ExpiresAt: pass.ExpiresAt}, err
+	return SignInLink{URL: in.origin + web.LinkPath + "?token=" + pass.Token, ExpiresAt: pass.ExpiresAt}, err
 }

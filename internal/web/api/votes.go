@@ -14,7 +14,7 @@ func (a *API) voteRoutes() {
 	handle(a, route{"import-votes", "POST /votes", web.Admins, "Add votes that were cast elsewhere to the ratings"}, a.importVotes)
 	handle(a, route{"list-voters", "GET /voters", web.Admins, "List the voters, the busiest first"}, a.listVoters)
 	handle(a, route{"void-voter", "POST /voters/void", web.Admins, "Take a voter's votes out of the ratings and the open trials"}, a.voidVoter)
-	handle(a, route{"forget-voter", "POST /voters/forget", web.Admins, "Delete a voter's conversations; their votes stay"}, a.forgetVoter)
+	handle(a, route{"forget-voter", "POST /voters/forget", web.Admins, "Delete a voter's conversations and reasons; their votes stay"}, a.forgetVoter)
 }
 
 // Affected says how many votes were voided, or conversations deleted.
@@ -49,7 +49,7 @@ func (a *API) voidVoter(ctx context.Context, _ account.Caller, in *voterInput) (
 	return Affected{count}, err
 }
 
-func (a *API) forgetVoter(ctx context.Context, _ account.Caller, in *voterInput) (Affected, error) {
-	count, err := a.Battles.Forget(ctx, in.Body)
+func (a *API) forgetVoter(ctx context.Context, c account.Caller, in *voterInput) (Affected, error) {
+	count, err := a.Comparisons.ForgetVoter(ctx, c, in.Body)
 	return Affected{count}, err
 }

@@ -20,6 +20,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/lease"
+	"gauntlet/internal/web"
 )
 
 const (
@@ -53,12 +54,17 @@ func (c *Console) chatView(ctx context.Context, caller account.Caller, conversat
 	if i := slices.IndexFunc(v.Characters, func(ch character.Character) bool { return cmp.Or(ch.Nickname, ch.Name) == conversation.BotName }); i >= 0 {
 		v.Character = v.Characters[i]
 	}
-	v.Decides = c.Battles.Decides(caller)
+	if v.Decides = c.Battles.Decides(caller); caller.Require(web.Everyone...) != nil {
+		return v, nil // the leaderboard is not theirs to read
+	}
 	v.Board, err = c.Board.Rows(ctx, leaderboard.View{Viewer: caller, Statuses: []lease.Status{lease.Deployed, lease.Inactive}, Limit: sideBoardRows})
 	return v, err
 }
 
 func (c *Console) opening(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
+	if caller.Role == account.ComparisonVoter {
+		return leave(w, r, homeOf(caller.Invitee))
+	}
 	if !c.Battles.MayVote(caller) {
 		return leave(w, r, "/models") // that page is their home
 	}

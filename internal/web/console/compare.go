@@ -17,8 +17,8 @@ import (
 	"gauntlet/internal/platform/fault"
 )
 
-// comparison is two submissions side by side. Pair is empty until both are chosen.
-type comparison struct {
+// headToHead is two submissions side by side. Pair is empty until both are chosen.
+type headToHead struct {
 	A, B    submission.ID
 	Choices []submission.Record
 	Pair    []submission.Record
@@ -26,11 +26,11 @@ type comparison struct {
 	Refusal *fault.Error
 }
 
-// A contrast is one line of a comparison.
+// A contrast is one line of a headToHead.
 type contrast struct{ name, a, b string }
 
 func (c *Console) compare(w http.ResponseWriter, r *http.Request, caller account.Caller) (_ templ.Component, err error) {
-	var view comparison
+	var view headToHead
 	if view.Choices, err = c.Board.Rows(r.Context(), leaderboard.View{Viewer: caller, Limit: boardRows}); err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (c *Console) compare(w http.ResponseWriter, r *http.Request, caller account
 	return comparePage(view), nil
 }
 
-func (v comparison) bestBut(id submission.ID) submission.ID {
+func (v headToHead) bestBut(id submission.ID) submission.ID {
 	for _, r := range v.Choices {
 		if r.SubmissionID != id {
 			return r.SubmissionID
@@ -72,7 +72,7 @@ func (c *Console) pair(ctx context.Context, caller account.Caller, ids ...submis
 }
 
 // contrasts pairs the lines that describe gives for each of the two.
-func (v comparison) contrasts(describe func(submission.Record) []submission.Field) []contrast {
+func (v headToHead) contrasts(describe func(submission.Record) []submission.Field) []contrast {
 	a, b := describe(v.Pair[0]), describe(v.Pair[1])
 	lines := make([]contrast, len(a))
 	for i := range a {

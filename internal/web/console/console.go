@@ -5,12 +5,14 @@ package console
 import (
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/safety"
@@ -29,6 +31,7 @@ type Console struct {
 	Provider    *openid.Provider // nil if people sign in only with keys
 	DB          *store.DB
 	Battles     *battle.Battles
+	Comparisons *comparison.Comparisons
 	Board       *leaderboard.Board
 	Arena       *arena.Arena
 	Lifecycle   *lifecycle.Lifecycle
@@ -52,13 +55,13 @@ type handler func(http.ResponseWriter, *http.Request, account.Caller) (templ.Com
 // routes lists all but those that sign in and the static files.
 func (c *Console) routes() []route {
 	return []route{
-		{"GET /{$}", web.Everyone, c.opening},
-		{"POST /battles", web.Everyone, c.say},
-		{"GET /battles/{id}", web.Everyone, c.battle},
-		{"POST /battles/{id}/vote", web.Everyone, c.vote},
+		{"GET /{$}", slices.Concat(web.InArena, web.AtBallot), c.opening},
+		{"POST /battles", web.InArena, c.say},
+		{"GET /battles/{id}", web.InArena, c.battle},
+		{"POST /battles/{id}/vote", web.InArena, c.vote},
 
-		{"GET /characters", web.Everyone, c.characters},
-		{"GET /characters/{id}/picture", web.Everyone, c.picture},
+		{"GET /characters", web.InArena, c.characters},
+		{"GET /characters/{id}/picture", web.InArena, c.picture},
 		{"POST /characters", web.KeyHolders, c.createCharacter},
 		{"POST /characters/import", web.KeyHolders, c.importCharacter},
 		{"POST /characters/{id}/delete", web.KeyHolders, c.deleteCharacter},
@@ -76,6 +79,12 @@ func (c *Console) routes() []route {
 		{"GET /models/{id}/chat", web.Developers, c.chat},
 		{"POST /models/{id}/chat", web.Developers, c.chat},
 		{"POST /models/{id}/{action}", web.Developers, c.act},
+
+		{"GET /comparisons/{comparison}/vote", web.AtBallot, c.comparisonBallot},
+		{"POST /comparisons/{comparison}/vote", web.AtBallot, c.voteOnComparison},
+		{"GET /comparisons/{comparison}/invitations", web.Developers, c.invitations},
+		{"POST /comparisons/{comparison}/invitations", web.Developers, c.invite},
+		{"POST /invitations/{invitation}/revoke", web.Developers, c.revokeInvitation},
 
 		{"GET /submit", web.Developers, c.newForm},
 		{"POST /submit/fill", web.Developers, c.fillForm},

@@ -800,7 +800,7 @@ func keys(o operatorView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = options(string(o.Asked.Role), "developer", "developer: submits models", "app", "app: battles and votes", "admin", "admin: everything").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = options(string(o.Asked.Role), "developer", "developer: submits models", "app", "app: battles and votes", "voter", "voter: only votes, in the console", "admin", "admin: everything").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"crypto/rand"
 	"net/http"
 	"net/url"
@@ -21,6 +22,9 @@ const (
 func voter(w http.ResponseWriter, r *http.Request, caller account.Caller) string {
 	if caller.Person != "" {
 		return string(caller.Person)
+	}
+	if caller.Role == account.Voter {
+		return cmp.Or(string(caller.Invitee.ID), string(caller.Key))
 	}
 	name := cookie(r, voterCookie)
 	if name == "" {

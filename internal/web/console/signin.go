@@ -32,6 +32,8 @@ func (c *Console) signInRoutes(mux *web.Mux) {
 	mux.HandleFunc("GET /login", c.signInForm)
 	mux.HandleFunc("POST /login", c.signInWithKey)
 	mux.HandleFunc("GET "+web.LinkPath, c.signInWithLink)
+	mux.HandleFunc("GET "+web.InvitationPath, c.openInvitation)
+	mux.HandleFunc("POST "+web.InvitationPath, c.openInvitation)
 	mux.HandleFunc("POST /logout", c.signOut)
 	if c.Provider != nil {
 		mux.HandleFunc("GET "+openid.StartPath, c.leaveForProvider)

@@ -42,7 +42,7 @@ type Config struct {
 
 // Digest changes whenever someone's role might.
 func (c Config) Digest() string {
-	rules := fmt.Sprintf("%q", [][]string{{c.Issuer, c.ClientID, c.GroupsClaim}, c.RoleRules.Admins, c.RoleRules.Developers, c.RoleRules.Voters})
+	rules := fmt.Sprintf("%q", [][]string{{c.Issuer, c.ClientID, c.GroupsClaim}, c.RoleRules.Admins, c.RoleRules.Developers, c.RoleRules.Voters, c.RoleRules.VoteOnly})
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(rules)))
 }
 

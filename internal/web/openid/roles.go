@@ -11,7 +11,7 @@ import (
 )
 
 // RoleRules says who gets which role. An entry is an e-mail address, @DOMAIN or group:NAME.
-type RoleRules struct{ Admins, Developers, Voters []string }
+type RoleRules struct{ Admins, Developers, Voters, VoteOnly []string }
 
 const groupPrefix = "group:"
 
@@ -21,10 +21,10 @@ var entryPattern = regexp.MustCompile(`^(` + groupPrefix + `.+|[^@\s*]*@[^@\s*,]
 func ValidEntry(text string) bool { return entryPattern.MatchString(text) }
 
 func (r RoleRules) hasGroups() bool {
-	return slices.ContainsFunc(slices.Concat(r.Admins, r.Developers, r.Voters), func(entry string) bool { return strings.HasPrefix(entry, groupPrefix) })
+	return slices.ContainsFunc(slices.Concat(r.Admins, r.Developers, r.Voters, r.VoteOnly), func(entry string) bool { return strings.HasPrefix(entry, groupPrefix) })
 }
 
-// roleOf returns the first of admin, developer and voter whose list has the person.
+// roleOf returns the first of admin, developer, app and voter whose list has the person.
 func (r RoleRules) roleOf(who identity) (account.Role, error) {
 	switch {
 	case slices.ContainsFunc(r.Admins, who.matches):
@@ -33,6 +33,8 @@ func (r RoleRules) roleOf(who identity) (account.Role, error) {
 		return account.Developer, nil
 	case slices.ContainsFunc(r.Voters, who.matches):
 		return account.App, nil
+	case slices.ContainsFunc(r.VoteOnly, who.matches):
+		return account.Voter, nil
 	case who.email != "" && !who.verified:
 		return "", fault.New(fault.Forbidden, "email_unverified", "your provider has not verified the address %s", who.email).
 			WithHint("verify it there, or ask the operator to let one of your groups in")

@@ -361,3 +361,17 @@ create table comparison_votes (
     voted_at      bigint not null,
     primary key (comparison_id, voter, prompt, a, b)
 );
+create index comparison_votes_by_voter on comparison_votes (voter);
+
+-- A link that lets one person vote. Its id is their name as a voter.
+create table invitations (
+    id            text primary key,
+    seq           bigint not null unique,
+    hash          text not null unique,
+    comparison_id text references comparisons (id) on delete cascade, -- null for the arena
+    name          text not null,
+    revoked       boolean not null default false,
+    created_at    bigint not null
+);
+create index invitations_by_comparison on invitations (comparison_id);
+alter table sessions add column invitation_id text not null default '';

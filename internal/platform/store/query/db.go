@@ -46,6 +46,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.artifactBytesStmt, err = db.PrepareContext(ctx, artifactBytes); err != nil {
 		return nil, fmt.Errorf("error preparing query ArtifactBytes: %w", err)
 	}
+	if q.ballotVotesStmt, err = db.PrepareContext(ctx, ballotVotes); err != nil {
+		return nil, fmt.Errorf("error preparing query BallotVotes: %w", err)
+	}
 	if q.beginEvaluationStmt, err = db.PrepareContext(ctx, beginEvaluation); err != nil {
 		return nil, fmt.Errorf("error preparing query BeginEvaluation: %w", err)
 	}
@@ -79,8 +82,14 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.countActiveLeasesStmt, err = db.PrepareContext(ctx, countActiveLeases); err != nil {
 		return nil, fmt.Errorf("error preparing query CountActiveLeases: %w", err)
 	}
+	if q.countArenaVotesOfStmt, err = db.PrepareContext(ctx, countArenaVotesOf); err != nil {
+		return nil, fmt.Errorf("error preparing query CountArenaVotesOf: %w", err)
+	}
 	if q.countComparisonCallsStmt, err = db.PrepareContext(ctx, countComparisonCalls); err != nil {
 		return nil, fmt.Errorf("error preparing query CountComparisonCalls: %w", err)
+	}
+	if q.countComparisonVotesOfStmt, err = db.PrepareContext(ctx, countComparisonVotesOf); err != nil {
+		return nil, fmt.Errorf("error preparing query CountComparisonVotesOf: %w", err)
 	}
 	if q.countContentsStmt, err = db.PrepareContext(ctx, countContents); err != nil {
 		return nil, fmt.Errorf("error preparing query CountContents: %w", err)
@@ -120,6 +129,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.deleteComparisonStmt, err = db.PrepareContext(ctx, deleteComparison); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteComparison: %w", err)
+	}
+	if q.deleteComparisonVotesOfStmt, err = db.PrepareContext(ctx, deleteComparisonVotesOf); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteComparisonVotesOf: %w", err)
 	}
 	if q.deleteConversationStmt, err = db.PrepareContext(ctx, deleteConversation); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteConversation: %w", err)
@@ -184,6 +196,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.eraseHubTokenStmt, err = db.PrepareContext(ctx, eraseHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseHubToken: %w", err)
 	}
+	if q.eraseInvitationNameStmt, err = db.PrepareContext(ctx, eraseInvitationName); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseInvitationName: %w", err)
+	}
+	if q.eraseInvitationNamesStmt, err = db.PrepareContext(ctx, eraseInvitationNames); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseInvitationNames: %w", err)
+	}
 	if q.eraseJudgmentsStmt, err = db.PrepareContext(ctx, eraseJudgments); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseJudgments: %w", err)
 	}
@@ -195,6 +213,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.eraseVoteReasonsStmt, err = db.PrepareContext(ctx, eraseVoteReasons); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseVoteReasons: %w", err)
+	}
+	if q.eraseVotersReasonsStmt, err = db.PrepareContext(ctx, eraseVotersReasons); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseVotersReasons: %w", err)
 	}
 	if q.evaluationsToRescoreStmt, err = db.PrepareContext(ctx, evaluationsToRescore); err != nil {
 		return nil, fmt.Errorf("error preparing query EvaluationsToRescore: %w", err)
@@ -271,6 +292,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getImportedStmt, err = db.PrepareContext(ctx, getImported); err != nil {
 		return nil, fmt.Errorf("error preparing query GetImported: %w", err)
 	}
+	if q.getInvitationStmt, err = db.PrepareContext(ctx, getInvitation); err != nil {
+		return nil, fmt.Errorf("error preparing query GetInvitation: %w", err)
+	}
 	if q.getLeaseStmt, err = db.PrepareContext(ctx, getLease); err != nil {
 		return nil, fmt.Errorf("error preparing query GetLease: %w", err)
 	}
@@ -322,6 +346,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.insertComparisonReplyStmt, err = db.PrepareContext(ctx, insertComparisonReply); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertComparisonReply: %w", err)
 	}
+	if q.insertComparisonVoteStmt, err = db.PrepareContext(ctx, insertComparisonVote); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertComparisonVote: %w", err)
+	}
 	if q.insertConversationStmt, err = db.PrepareContext(ctx, insertConversation); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertConversation: %w", err)
 	}
@@ -336,6 +363,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.insertImportStmt, err = db.PrepareContext(ctx, insertImport); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertImport: %w", err)
+	}
+	if q.insertInvitationStmt, err = db.PrepareContext(ctx, insertInvitation); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertInvitation: %w", err)
 	}
 	if q.insertJudgmentStmt, err = db.PrepareContext(ctx, insertJudgment); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertJudgment: %w", err)
@@ -369,6 +399,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.insertVoteStmt, err = db.PrepareContext(ctx, insertVote); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertVote: %w", err)
+	}
+	if q.invitationByHashStmt, err = db.PrepareContext(ctx, invitationByHash); err != nil {
+		return nil, fmt.Errorf("error preparing query InvitationByHash: %w", err)
 	}
 	if q.joinSweepStmt, err = db.PrepareContext(ctx, joinSweep); err != nil {
 		return nil, fmt.Errorf("error preparing query JoinSweep: %w", err)
@@ -414,6 +447,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.listFeedbackStmt, err = db.PrepareContext(ctx, listFeedback); err != nil {
 		return nil, fmt.Errorf("error preparing query ListFeedback: %w", err)
+	}
+	if q.listInvitationsStmt, err = db.PrepareContext(ctx, listInvitations); err != nil {
+		return nil, fmt.Errorf("error preparing query ListInvitations: %w", err)
 	}
 	if q.listJudgmentsStmt, err = db.PrepareContext(ctx, listJudgments); err != nil {
 		return nil, fmt.Errorf("error preparing query ListJudgments: %w", err)
@@ -532,6 +568,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.revisionStmt, err = db.PrepareContext(ctx, revision); err != nil {
 		return nil, fmt.Errorf("error preparing query Revision: %w", err)
 	}
+	if q.revokeInvitationStmt, err = db.PrepareContext(ctx, revokeInvitation); err != nil {
+		return nil, fmt.Errorf("error preparing query RevokeInvitation: %w", err)
+	}
 	if q.revokeKeyStmt, err = db.PrepareContext(ctx, revokeKey); err != nil {
 		return nil, fmt.Errorf("error preparing query RevokeKey: %w", err)
 	}
@@ -639,6 +678,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.settleNumberStmt, err = db.PrepareContext(ctx, settleNumber); err != nil {
 		return nil, fmt.Errorf("error preparing query SettleNumber: %w", err)
+	}
+	if q.settledPromptsStmt, err = db.PrepareContext(ctx, settledPrompts); err != nil {
+		return nil, fmt.Errorf("error preparing query SettledPrompts: %w", err)
 	}
 	if q.startRemovalStmt, err = db.PrepareContext(ctx, startRemoval); err != nil {
 		return nil, fmt.Errorf("error preparing query StartRemoval: %w", err)
@@ -763,6 +805,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing artifactBytesStmt: %w", cerr)
 		}
 	}
+	if q.ballotVotesStmt != nil {
+		if cerr := q.ballotVotesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing ballotVotesStmt: %w", cerr)
+		}
+	}
 	if q.beginEvaluationStmt != nil {
 		if cerr := q.beginEvaluationStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing beginEvaluationStmt: %w", cerr)
@@ -818,9 +865,19 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing countActiveLeasesStmt: %w", cerr)
 		}
 	}
+	if q.countArenaVotesOfStmt != nil {
+		if cerr := q.countArenaVotesOfStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countArenaVotesOfStmt: %w", cerr)
+		}
+	}
 	if q.countComparisonCallsStmt != nil {
 		if cerr := q.countComparisonCallsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countComparisonCallsStmt: %w", cerr)
+		}
+	}
+	if q.countComparisonVotesOfStmt != nil {
+		if cerr := q.countComparisonVotesOfStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countComparisonVotesOfStmt: %w", cerr)
 		}
 	}
 	if q.countContentsStmt != nil {
@@ -886,6 +943,11 @@ func (q *Queries) Close() error {
 	if q.deleteComparisonStmt != nil {
 		if cerr := q.deleteComparisonStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing deleteComparisonStmt: %w", cerr)
+		}
+	}
+	if q.deleteComparisonVotesOfStmt != nil {
+		if cerr := q.deleteComparisonVotesOfStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteComparisonVotesOfStmt: %w", cerr)
 		}
 	}
 	if q.deleteConversationStmt != nil {
@@ -993,6 +1055,16 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing eraseHubTokenStmt: %w", cerr)
 		}
 	}
+	if q.eraseInvitationNameStmt != nil {
+		if cerr := q.eraseInvitationNameStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseInvitationNameStmt: %w", cerr)
+		}
+	}
+	if q.eraseInvitationNamesStmt != nil {
+		if cerr := q.eraseInvitationNamesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseInvitationNamesStmt: %w", cerr)
+		}
+	}
 	if q.eraseJudgmentsStmt != nil {
 		if cerr := q.eraseJudgmentsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing eraseJudgmentsStmt: %w", cerr)
@@ -1011,6 +1083,11 @@ func (q *Queries) Close() error {
 	if q.eraseVoteReasonsStmt != nil {
 		if cerr := q.eraseVoteReasonsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing eraseVoteReasonsStmt: %w", cerr)
+		}
+	}
+	if q.eraseVotersReasonsStmt != nil {
+		if cerr := q.eraseVotersReasonsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseVotersReasonsStmt: %w", cerr)
 		}
 	}
 	if q.evaluationsToRescoreStmt != nil {
@@ -1138,6 +1215,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getImportedStmt: %w", cerr)
 		}
 	}
+	if q.getInvitationStmt != nil {
+		if cerr := q.getInvitationStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getInvitationStmt: %w", cerr)
+		}
+	}
 	if q.getLeaseStmt != nil {
 		if cerr := q.getLeaseStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getLeaseStmt: %w", cerr)
@@ -1223,6 +1305,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing insertComparisonReplyStmt: %w", cerr)
 		}
 	}
+	if q.insertComparisonVoteStmt != nil {
+		if cerr := q.insertComparisonVoteStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertComparisonVoteStmt: %w", cerr)
+		}
+	}
 	if q.insertConversationStmt != nil {
 		if cerr := q.insertConversationStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertConversationStmt: %w", cerr)
@@ -1246,6 +1333,11 @@ func (q *Queries) Close() error {
 	if q.insertImportStmt != nil {
 		if cerr := q.insertImportStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertImportStmt: %w", cerr)
+		}
+	}
+	if q.insertInvitationStmt != nil {
+		if cerr := q.insertInvitationStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertInvitationStmt: %w", cerr)
 		}
 	}
 	if q.insertJudgmentStmt != nil {
@@ -1301,6 +1393,11 @@ func (q *Queries) Close() error {
 	if q.insertVoteStmt != nil {
 		if cerr := q.insertVoteStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertVoteStmt: %w", cerr)
+		}
+	}
+	if q.invitationByHashStmt != nil {
+		if cerr := q.invitationByHashStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing invitationByHashStmt: %w", cerr)
 		}
 	}
 	if q.joinSweepStmt != nil {
@@ -1376,6 +1473,11 @@ func (q *Queries) Close() error {
 	if q.listFeedbackStmt != nil {
 		if cerr := q.listFeedbackStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing listFeedbackStmt: %w", cerr)
+		}
+	}
+	if q.listInvitationsStmt != nil {
+		if cerr := q.listInvitationsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listInvitationsStmt: %w", cerr)
 		}
 	}
 	if q.listJudgmentsStmt != nil {
@@ -1573,6 +1675,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing revisionStmt: %w", cerr)
 		}
 	}
+	if q.revokeInvitationStmt != nil {
+		if cerr := q.revokeInvitationStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing revokeInvitationStmt: %w", cerr)
+		}
+	}
 	if q.revokeKeyStmt != nil {
 		if cerr := q.revokeKeyStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing revokeKeyStmt: %w", cerr)
@@ -1753,6 +1860,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing settleNumberStmt: %w", cerr)
 		}
 	}
+	if q.settledPromptsStmt != nil {
+		if cerr := q.settledPromptsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing settledPromptsStmt: %w", cerr)
+		}
+	}
 	if q.startRemovalStmt != nil {
 		if cerr := q.startRemovalStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing startRemovalStmt: %w", cerr)
@@ -1930,6 +2042,7 @@ type Queries struct {
 	addToVoterTallyStmt                *sql.Stmt
 	addTrialBattleStmt                 *sql.Stmt
 	artifactBytesStmt                  *sql.Stmt
+	ballotVotesStmt                    *sql.Stmt
 	beginEvaluationStmt                *sql.Stmt
 	cachedJudgmentStmt                 *sql.Stmt
 	castVoteStmt                       *sql.Stmt
@@ -1941,7 +2054,9 @@ type Queries struct {
 	contestantsOnFailedDeploymentsStmt *sql.Stmt
 	copyComparisonReplyStmt            *sql.Stmt
 	countActiveLeasesStmt              *sql.Stmt
+	countArenaVotesOfStmt              *sql.Stmt
 	countComparisonCallsStmt           *sql.Stmt
+	countComparisonVotesOfStmt         *sql.Stmt
 	countContentsStmt                  *sql.Stmt
 	countDeploymentsByStateStmt        *sql.Stmt
 	countOtherCharactersStmt           *sql.Stmt
@@ -1955,6 +2070,7 @@ type Queries struct {
 	defaultRewardStmt                  *sql.Stmt
 	deleteCharacterStmt                *sql.Stmt
 	deleteComparisonStmt               *sql.Stmt
+	deleteComparisonVotesOfStmt        *sql.Stmt
 	deleteConversationStmt             *sql.Stmt
 	deleteExpiredSessionsStmt          *sql.Stmt
 	deleteExpiredSignInLinksStmt       *sql.Stmt
@@ -1976,10 +2092,13 @@ type Queries struct {
 	engineHoldersStmt                  *sql.Stmt
 	engineHoldsStmt                    *sql.Stmt
 	eraseHubTokenStmt                  *sql.Stmt
+	eraseInvitationNameStmt            *sql.Stmt
+	eraseInvitationNamesStmt           *sql.Stmt
 	eraseJudgmentsStmt                 *sql.Stmt
 	erasePromptsStmt                   *sql.Stmt
 	eraseRepliesStmt                   *sql.Stmt
 	eraseVoteReasonsStmt               *sql.Stmt
+	eraseVotersReasonsStmt             *sql.Stmt
 	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
 	expireBallotsStmt                  *sql.Stmt
@@ -2005,6 +2124,7 @@ type Queries struct {
 	getFitStmt                         *sql.Stmt
 	getHubTokenStmt                    *sql.Stmt
 	getImportedStmt                    *sql.Stmt
+	getInvitationStmt                  *sql.Stmt
 	getLeaseStmt                       *sql.Stmt
 	getLoneReplyStmt                   *sql.Stmt
 	getRelayedStmt                     *sql.Stmt
@@ -2022,11 +2142,13 @@ type Queries struct {
 	insertComparisonModelStmt          *sql.Stmt
 	insertComparisonPromptStmt         *sql.Stmt
 	insertComparisonReplyStmt          *sql.Stmt
+	insertComparisonVoteStmt           *sql.Stmt
 	insertConversationStmt             *sql.Stmt
 	insertEntryStmt                    *sql.Stmt
 	insertEventStmt                    *sql.Stmt
 	insertFlaggedReplyStmt             *sql.Stmt
 	insertImportStmt                   *sql.Stmt
+	insertInvitationStmt               *sql.Stmt
 	insertJudgmentStmt                 *sql.Stmt
 	insertKeyStmt                      *sql.Stmt
 	insertLeaseStmt                    *sql.Stmt
@@ -2038,6 +2160,7 @@ type Queries struct {
 	insertStandingStmt                 *sql.Stmt
 	insertTrialStmt                    *sql.Stmt
 	insertVoteStmt                     *sql.Stmt
+	invitationByHashStmt               *sql.Stmt
 	joinSweepStmt                      *sql.Stmt
 	judgedWinsStmt                     *sql.Stmt
 	keyByHashStmt                      *sql.Stmt
@@ -2053,6 +2176,7 @@ type Queries struct {
 	listComparisonsStmt                *sql.Stmt
 	listDeploymentsStmt                *sql.Stmt
 	listFeedbackStmt                   *sql.Stmt
+	listInvitationsStmt                *sql.Stmt
 	listJudgmentsStmt                  *sql.Stmt
 	listKeysStmt                       *sql.Stmt
 	listLogsStmt                       *sql.Stmt
@@ -2092,6 +2216,7 @@ type Queries struct {
 	ratingPointsStmt                   *sql.Stmt
 	releaseHoldsStmt                   *sql.Stmt
 	revisionStmt                       *sql.Stmt
+	revokeInvitationStmt               *sql.Stmt
 	revokeKeyStmt                      *sql.Stmt
 	rewardInTrainingStmt               *sql.Stmt
 	runComparisonStmt                  *sql.Stmt
@@ -2128,6 +2253,7 @@ type Queries struct {
 	setWaitingReasonStmt               *sql.Stmt
 	setWithheldStmt                    *sql.Stmt
 	settleNumberStmt                   *sql.Stmt
+	settledPromptsStmt                 *sql.Stmt
 	startRemovalStmt                   *sql.Stmt
 	startRewardStmt                    *sql.Stmt
 	submissionByIdempotencyKeyStmt     *sql.Stmt
@@ -2168,6 +2294,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		addToVoterTallyStmt:                q.addToVoterTallyStmt,
 		addTrialBattleStmt:                 q.addTrialBattleStmt,
 		artifactBytesStmt:                  q.artifactBytesStmt,
+		ballotVotesStmt:                    q.ballotVotesStmt,
 		beginEvaluationStmt:                q.beginEvaluationStmt,
 		cachedJudgmentStmt:                 q.cachedJudgmentStmt,
 		castVoteStmt:                       q.castVoteStmt,
@@ -2179,7 +2306,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		contestantsOnFailedDeploymentsStmt: q.contestantsOnFailedDeploymentsStmt,
 		copyComparisonReplyStmt:            q.copyComparisonReplyStmt,
 		countActiveLeasesStmt:              q.countActiveLeasesStmt,
+		countArenaVotesOfStmt:              q.countArenaVotesOfStmt,
 		countComparisonCallsStmt:           q.countComparisonCallsStmt,
+		countComparisonVotesOfStmt:         q.countComparisonVotesOfStmt,
 		countContentsStmt:                  q.countContentsStmt,
 		countDeploymentsByStateStmt:        q.countDeploymentsByStateStmt,
 		countOtherCharactersStmt:           q.countOtherCharactersStmt,
@@ -2193,6 +2322,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		defaultRewardStmt:                  q.defaultRewardStmt,
 		deleteCharacterStmt:                q.deleteCharacterStmt,
 		deleteComparisonStmt:               q.deleteComparisonStmt,
+		deleteComparisonVotesOfStmt:        q.deleteComparisonVotesOfStmt,
 		deleteConversationStmt:             q.deleteConversationStmt,
 		deleteExpiredSessionsStmt:          q.deleteExpiredSessionsStmt,
 		deleteExpiredSignInLinksStmt:       q.deleteExpiredSignInLinksStmt,
@@ -2214,10 +2344,13 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		engineHoldersStmt:                  q.engineHoldersStmt,
 		engineHoldsStmt:                    q.engineHoldsStmt,
 		eraseHubTokenStmt:                  q.eraseHubTokenStmt,
+		eraseInvitationNameStmt:            q.eraseInvitationNameStmt,
+		eraseInvitationNamesStmt:           q.eraseInvitationNamesStmt,
 		eraseJudgmentsStmt:                 q.eraseJudgmentsStmt,
 		erasePromptsStmt:                   q.erasePromptsStmt,
 		eraseRepliesStmt:                   q.eraseRepliesStmt,
 		eraseVoteReasonsStmt:               q.eraseVoteReasonsStmt,
+		eraseVotersReasonsStmt:             q.eraseVotersReasonsStmt,
 		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
 		expireBallotsStmt:                  q.expireBallotsStmt,
@@ -2243,6 +2376,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getFitStmt:                         q.getFitStmt,
 		getHubTokenStmt:                    q.getHubTokenStmt,
 		getImportedStmt:                    q.getImportedStmt,
+		getInvitationStmt:                  q.getInvitationStmt,
 		getLeaseStmt:                       q.getLeaseStmt,
 		getLoneReplyStmt:                   q.getLoneReplyStmt,
 		getRelayedStmt:                     q.getRelayedStmt,
@@ -2260,11 +2394,13 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		insertComparisonModelStmt:          q.insertComparisonModelStmt,
 		insertComparisonPromptStmt:         q.insertComparisonPromptStmt,
 		insertComparisonReplyStmt:          q.insertComparisonReplyStmt,
+		insertComparisonVoteStmt:           q.insertComparisonVoteStmt,
 		insertConversationStmt:             q.insertConversationStmt,
 		insertEntryStmt:                    q.insertEntryStmt,
 		insertEventStmt:                    q.insertEventStmt,
 		insertFlaggedReplyStmt:             q.insertFlaggedReplyStmt,
 		insertImportStmt:                   q.insertImportStmt,
+		insertInvitationStmt:               q.insertInvitationStmt,
 		insertJudgmentStmt:                 q.insertJudgmentStmt,
 		insertKeyStmt:                      q.insertKeyStmt,
 		insertLeaseStmt:                    q.insertLeaseStmt,
@@ -2276,6 +2412,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		insertStandingStmt:                 q.insertStandingStmt,
 		insertTrialStmt:                    q.insertTrialStmt,
 		insertVoteStmt:                     q.insertVoteStmt,
+		invitationByHashStmt:               q.invitationByHashStmt,
 		joinSweepStmt:                      q.joinSweepStmt,
 		judgedWinsStmt:                     q.judgedWinsStmt,
 		keyByHashStmt:                      q.keyByHashStmt,
@@ -2291,6 +2428,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		listComparisonsStmt:                q.listComparisonsStmt,
 		listDeploymentsStmt:                q.listDeploymentsStmt,
 		listFeedbackStmt:                   q.listFeedbackStmt,
+		listInvitationsStmt:                q.listInvitationsStmt,
 		listJudgmentsStmt:                  q.listJudgmentsStmt,
 		listKeysStmt:                       q.listKeysStmt,
 		listLogsStmt:                       q.listLogsStmt,
@@ -2330,6 +2468,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		ratingPointsStmt:                   q.ratingPointsStmt,
 		releaseHoldsStmt:                   q.releaseHoldsStmt,
 		revisionStmt:                       q.revisionStmt,
+		revokeInvitationStmt:               q.revokeInvitationStmt,
 		revokeKeyStmt:                      q.revokeKeyStmt,
 		rewardInTrainingStmt:               q.rewardInTrainingStmt,
 		runComparisonStmt:                  q.runComparisonStmt,
@@ -2366,6 +2505,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		setWaitingReasonStmt:               q.setWaitingReasonStmt,
 		setWithheldStmt:                    q.setWithheldStmt,
 		settleNumberStmt:                   q.settleNumberStmt,
+		settledPromptsStmt:                 q.settledPromptsStmt,
 		startRemovalStmt:                   q.startRemovalStmt,
 		startRewardStmt:                    q.startRewardStmt,
 		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,

@@ -216,6 +216,16 @@ type Import struct {
 	ImportedAt  int64
 }
 
+type Invitation struct {
+	ID           string
+	Seq          int64
+	Hash         string
+	ComparisonID sql.NullString
+	Name         string
+	Revoked      bool
+	CreatedAt    int64
+}
+
 type Judgment struct {
 	ComparisonID string
 	Prompt       int64
@@ -324,13 +334,14 @@ type Reward struct {
 }
 
 type Session struct {
-	Hash      string
-	KeyID     sql.NullString
-	Person    string
-	Owner     string
-	Role      string
-	Rules     string
-	ExpiresAt int64
+	Hash         string
+	KeyID        sql.NullString
+	Person       string
+	Owner        string
+	Role         string
+	Rules        string
+	ExpiresAt    int64
+	InvitationID string
 }
 
 type SignInLink struct {

@@ -1,6 +1,6 @@
 -- name: InsertSession :exec
-insert into sessions (hash, key_id, person, owner, role, rules, expires_at)
-values (@hash, @key_id, @person, @owner, @role, @rules, @expires_at);
+insert into sessions (hash, key_id, person, owner, role, rules, invitation_id, expires_at)
+values (@hash, @key_id, @person, @owner, @role, @rules, @invitation_id, @expires_at);
 
 -- name: SessionByHash :one
 select * from sessions where hash = @hash and expires_at > @now;

@@ -36,18 +36,19 @@ func (q *Queries) DeleteSession(ctx context.Context, hash string) error {
 }
 
 const insertSession = `-- name: InsertSession :exec
-insert into sessions (hash, key_id, person, owner, role, rules, expires_at)
-values ($1, $2, $3, $4, $5, $6, $7)
+insert into sessions (hash, key_id, person, owner, role, rules, invitation_id, expires_at)
+values ($1, $2, $3, $4, $5, $6, $7, $8)
 `
 
 type InsertSessionParams struct {
-	Hash      string
-	KeyID     sql.NullString
-	Person    string
-	Owner     string
-	Role      string
-	Rules     string
-	ExpiresAt int64
+	Hash         string
+	KeyID        sql.NullString
+	Person       string
+	Owner        string
+	Role         string
+	Rules        string
+	InvitationID string
+	ExpiresAt    int64
 }
 
 func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) error {
@@ -58,6 +59,7 @@ func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) er
 		arg.Owner,
 		arg.Role,
 		arg.Rules,
+		arg.InvitationID,
 		arg.ExpiresAt,
 	)
 	return err
@@ -79,7 +81,7 @@ func (q *Queries) InsertSignInLink(ctx context.Context, arg InsertSignInLinkPara
 }
 
 const sessionByHash = `-- name: SessionByHash :one
-select hash, key_id, person, owner, role, rules, expires_at from sessions where hash = $1 and expires_at > $2
+select hash, key_id, person, owner, role, rules, expires_at, invitation_id from sessions where hash = $1 and expires_at > $2
 `
 
 type SessionByHashParams struct {
@@ -98,6 +100,7 @@ func (q *Queries) SessionByHash(ctx context.Context, arg SessionByHashParams) (S
 		&i.Role,
 		&i.Rules,
 		&i.ExpiresAt,
+		&i.InvitationID,
 	)
 	return i, err
 }

@@ -1,0 +1,27 @@
+-- name: InsertInvitation :exec
+insert into invitations (id, seq, hash, comparison_id, name, created_at) values (@id, @seq, @hash, @comparison_id, @name, @created_at);
+
+-- name: GetInvitation :one
+select * from invitations where id = @id;
+
+-- name: InvitationByHash :one
+select * from invitations where hash = @hash and not revoked;
+
+-- name: ListInvitations :many
+select i.* from invitations as i
+where coalesce(i.comparison_id, '') = cast(@comparison_id as text)
+  and i.seq > coalesce((select last.seq from invitations as last where last.id = @after), 0)
+order by i.seq
+limit @row_limit;
+
+-- name: RevokeInvitation :exec
+update invitations set revoked = true where id = @id;
+
+-- name: EraseInvitationName :exec
+update invitations set name = '' where id = @id;
+
+-- name: EraseInvitationNames :exec
+update invitations set name = '' where comparison_id = cast(@comparison_id as text);
+
+-- name: CountArenaVotesOf :one
+select count(*) from votes where app = @app and voter = @voter and winner <> '' and uncounted <> 'voided';
