@@ -3,6 +3,12 @@ package promptset
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
@@ -21,7 +27,13 @@ type Prompt struct {
 // Conversation returns what the models are sent.
 func (p Prompt) Conversation() (prompt.Conversation, error) {
 	if (p.Text == "") == (len(p.Messages) == 0) {
-		return prompt.Conversation{}, fault.New(fault.Invalid, "invalid_prompt", "it needs either prompt or messages").WithHint("give one of the two")
+		return prompt.Conversation{}, invalid("it needs either prompt or messages").WithHint("give one of the two")
+	}
+	if !IsLabel(p.ID) || slices.ContainsFunc(p.Tags, func(tag string) bool { return !IsLabel(tag) }) {
+		return prompt.Conversation{}, invalid("its id and each of its tags must be one line of at most %d bytes", MaxLabelBytes)
+	}
+	if p.Tools != nil && !gjson.ParseBytes(p.Tools).IsArray() || p.ResponseFormat != nil && !gjson.ParseBytes(p.ResponseFormat).IsObject() {
+		return prompt.Conversation{}, invalid("tools must be a list, and response_format an object").WithHint("write them as OpenAI's API takes them")
 	}
 	messages := p.Messages
 	if p.Text != "" {
@@ -30,6 +42,18 @@ func (p Prompt) Conversation() (prompt.Conversation, error) {
 	c, err := prompt.FromChat(messages)
 	c.Tools, c.ResponseFormat = p.Tools, p.ResponseFormat
 	return c, err
+}
+
+// MaxLabelBytes is the limit on an id, a tag or a name.
+const MaxLabelBytes = 200
+
+// IsLabel reports whether s is one short line of text.
+func IsLabel(s string) bool {
+	return len(s) <= MaxLabelBytes && utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+}
+
+func invalid(format string, args ...any) *fault.Error {
+	return fault.New(fault.Invalid, "invalid_prompt", format, args...)
 }
 
 // Reply is one row of a file of ready replies.

@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
+
+	"gauntlet/internal/platform/rowfile"
 )
 
 // A field is a part of a vote that a column, or a JSON key, can hold.
@@ -31,7 +32,7 @@ const (
 	numFields
 )
 
-// fieldByName has the names of columns, as [fold] leaves them.
+// fieldByName has the names of columns, as [rowfile.Fold] leaves them.
 var fieldByName = byFoldedName(map[field]string{
 	fieldA:       "model_a left model_left left_model",
 	fieldB:       "model_b right model_right right_model",
@@ -56,20 +57,10 @@ func byFoldedName[T comparable](names map[T]string) map[string]T {
 	index := map[string]T{}
 	for value, list := range names {
 		for name := range strings.FieldsSeq(list) {
-			index[fold(name)] = value
+			index[rowfile.Fold(name)] = value
 		}
 	}
 	return index
-}
-
-// fold makes "Model A", "modelA" and "model_a" the same.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
 }
 
 // A fieldSet says which fields are in it.
@@ -81,7 +72,7 @@ type columns [numFields]string
 // add notes that name holds f, unless another name does.
 func (c *columns) add(f field, name string) error {
 	if c[f] != "" {
-		return fmt.Errorf("%s and %s could hold the same thing: remove or rename one", quote(c[f]), quote(name))
+		return fmt.Errorf("%s and %s could hold the same thing: remove or rename one", rowfile.Quote(c[f]), rowfile.Quote(name))
 	}
 	c[f] = name
 	return nil

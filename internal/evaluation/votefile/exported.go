@@ -1,6 +1,10 @@
 package votefile
 
-import "regexp"
+import (
+	"regexp"
+
+	"gauntlet/internal/platform/rowfile"
+)
 
 // exportedID is a battle's id, or an imported vote's source and place. Other tools' question_id names a prompt, which many votes share.
 var exportedID = regexp.MustCompile(`^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[\w.-]{1,64}/\d{9,})(#\d+|@-?\d+)*$`)
@@ -8,7 +12,7 @@ var exportedID = regexp.MustCompile(`^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}
 // readExported fills in what only Gauntlet's own exports have.
 func (r *rowReader) readExported() (err error) {
 	v := &r.row
-	if fold(r.columns[fieldALength]) == "lena" && r.columns[fieldID] != "" {
+	if rowfile.Fold(r.columns[fieldALength]) == "lena" && r.columns[fieldID] != "" {
 		v.ID = exportedID.FindString(clean(r.cells[fieldID]))
 	}
 	if v.AFingerprint, err = parseName(r.cells[fieldAFingerprint]); err != nil {

@@ -2,10 +2,11 @@ package votefile
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	"gauntlet/internal/platform/rowfile"
 
 	"github.com/tidwall/gjson"
 )
@@ -14,23 +15,11 @@ const asList = `give a list of objects, one for each vote, as pandas writes with
 
 // readJSON reads objects that are in a list, or that follow each other as in JSON Lines.
 func readJSON(text *bufio.Reader, rows *rowReader) error {
-	frames := framer{line: 1}
-	objects := newScanner(text)
-	objects.Split(frames.split)
-	reader := objectReader{rows, map[string]field{}}
-	for objects.Scan() {
-		if err := reader.read(objects.Text(), frames.start); err != nil {
-			return err
-		}
+	err := rowfile.Objects{Hint: asList}.Read(text, objectReader{rows, map[string]field{}}.read)
+	if broken, ok := errors.AsType[*rowfile.BrokenError](err); ok {
+		return rows.abort(broken.Line, broken.Cause)
 	}
-	switch err := objects.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return rows.abort(frames.line, fmt.Errorf("the object is over %d MiB, or is never closed: %s", maxRowSize>>20, asList))
-	case err != nil && errors.Is(err, frames.problem):
-		return rows.abort(frames.line, err)
-	default:
-		return err
-	}
+	return err
 }
 
 // An objectReader reads JSON objects as rows.
@@ -40,7 +29,7 @@ type objectReader struct {
 }
 
 func (o objectReader) read(object string, line int) error {
-	if err := checkSyntax(object); err != nil {
+	if err := rowfile.CheckSyntax(object); err != nil {
 		return o.rows.reject(line, err)
 	}
 	o.rows.columns, o.rows.cells = columns{}, [numFields]string{}
@@ -55,19 +44,6 @@ func (o objectReader) read(object string, line int) error {
 		return o.rows.reject(line, err)
 	}
 	return o.rows.deliver(line)
-}
-
-var pythonNumbers = strings.NewReplacer("NaN", "0", "Infinity", "0")
-
-// checkSyntax lets pass the NaN and Infinity that Python writes.
-func checkSyntax(object string) error {
-	if gjson.Valid(object) {
-		return nil
-	}
-	if err := json.Unmarshal([]byte(pythonNumbers.Replace(object)), &struct{}{}); err != nil {
-		return fmt.Errorf("%s is not JSON (%w): fix it", quote(object), err)
-	}
-	return nil
 }
 
 // holdsObjects is true of a wrapper around a list of votes, and of pandas's other orientations.
@@ -88,20 +64,13 @@ func (o objectReader) collect(object gjson.Result) (err error) {
 			err = o.collect(value)
 		case f == ignored:
 		case value.Type == gjson.JSON && f != fieldAReply && f != fieldBReply && f != fieldID:
-			err = fmt.Errorf("%s holds %s, not one value: %s", quote(key.Str), quote(value.Raw), asList)
+			err = fmt.Errorf("%s holds %s, not one value: %s", rowfile.Quote(key.Str), rowfile.Quote(value.Raw), asList)
 		default:
-			o.rows.cells[f], err = cellOf(value), o.rows.columns.add(f, key.Str)
+			o.rows.cells[f], err = rowfile.CellOf(value), o.rows.columns.add(f, key.Str)
 		}
 		return err == nil
 	})
 	return err
-}
-
-func cellOf(value gjson.Result) string {
-	if value.Type == gjson.String || value.Type == gjson.Null {
-		return value.Str
-	}
-	return value.Raw // as a float, a long id would lose digits
 }
 
 func (o objectReader) fieldOf(key string) field {

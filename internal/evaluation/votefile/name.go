@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"gauntlet/internal/platform/rowfile"
+
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -36,7 +38,7 @@ func (m *models) number(cell string) (int32, error) {
 		}
 		n, name = int32(len(m.names)), strings.Clone(name)
 		m.names, m.numbers[name] = append(m.names, name), n
-		m.likeOutcome = m.likeOutcome || winnerByWord[fold(name)] != ""
+		m.likeOutcome = m.likeOutcome || winnerByWord[rowfile.Fold(name)] != ""
 	}
 	if cell != name && len(cell) <= maxNameSize && len(m.numbers) < maxModels {
 		m.numbers[strings.Clone(cell)] = n

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"gauntlet/internal/platform/rowfile"
 )
 
 var (
@@ -29,7 +31,7 @@ func parseWhole(cell string, decimalComma bool) (int64, error) {
 		if groupedOnce.MatchString(text) && (decimalComma || strings.Contains(text, ".")) {
 			return 0, errors.New("could be thousands or a fraction: write it in plain digits")
 		}
-		text = fold(strings.TrimSuffix(text, match[3]+match[5]+match[7]))
+		text = rowfile.Fold(strings.TrimSuffix(text, match[3]+match[5]+match[7]))
 	}
 	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 	if err != nil || n != math.Trunc(n) || n < 0 || n > maxNumber {

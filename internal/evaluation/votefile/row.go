@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/rowfile"
 )
 
 const maxProblems = 10
@@ -38,7 +39,7 @@ type rowReader struct {
 
 // fieldOf returns the field that the column or key with this name holds.
 func (r *rowReader) fieldOf(name string) field {
-	if f := fieldByName[fold(name)]; !r.unused[f] {
+	if f := fieldByName[rowfile.Fold(name)]; !r.unused[f] {
 		return f
 	}
 	return ignored
@@ -154,14 +155,5 @@ func (r *rowReader) lengths() (a, b int, err error) {
 
 // bad puts a cell's column and value before what is wrong with it.
 func (r *rowReader) bad(f field, cause error) error {
-	return fmt.Errorf("%s %s %w", strings.Trim(quote(clean(r.columns[f])), `"`), quote(r.cells[f]), cause)
-}
-
-// quote shows a value from the file, in short and with nothing that a terminal would obey.
-func quote(value string) string {
-	const most = 60
-	if utf8.RuneCountInString(value) > most {
-		return fmt.Sprintf("%.*q...", most, value)
-	}
-	return fmt.Sprintf("%q", value)
+	return fmt.Errorf("%s %s %w", strings.Trim(rowfile.Quote(clean(r.columns[f])), `"`), rowfile.Quote(r.cells[f]), cause)
 }

@@ -4,19 +4,17 @@
 package votefile
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"time"
 
-	"gauntlet/internal/platform/plaintext"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/rowfile"
 )
 
 // The limits on a file. docs/votes.md lists them.
 const (
 	maxFileSize = 64 << 30 // once unpacked
-	maxRowSize  = 16 << 20
 	maxRows     = 50_000_000
 	maxModels   = 20_000
 	maxNameSize = 256
@@ -59,14 +57,16 @@ func Read(r io.Reader, each func(Vote) error) error {
 }
 
 func read(r io.Reader, rows *rowReader) error {
-	text, err := decode(r)
-	if err == nil && looksLikeJSON(text) {
+	text, err := rowfile.Decode(r, maxFileSize, tooLarge("%d GiB", maxFileSize>>30))
+	if err == nil && rowfile.LooksLikeJSON(text) {
 		err = readJSON(text, rows)
 	} else if err == nil {
 		err = readCSV(text, rows)
 	}
-	if notText, ok := errors.AsType[*plaintext.Error](err); ok {
-		return unknownFormat(fmt.Sprint("not text in UTF-8 at line ", notText.Line), "save it as UTF-8: in a spreadsheet, choose CSV UTF-8")
-	}
-	return rows.finish(err)
+	return rows.finish(rowfile.Explain(err))
+}
+
+func tooLarge(format string, limit int) error {
+	return fault.New(fault.TooLarge, "vote_file_too_large", "the file has more than "+format, limit).
+		WithHint("leave out what need not be rated, or merge equal rows under a count column")
 }

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"gauntlet/internal/platform/rowfile"
 )
 
-// winnerByWord has the words for outcomes, as [fold] leaves them.
+// winnerByWord has the words for outcomes, as [rowfile.Fold] leaves them.
 var winnerByWord = byFoldedName(map[Winner]string{
 	A:       "model_a a left leftvote",
 	B:       "model_b b right rightvote",
@@ -32,10 +34,10 @@ func (r *rowReader) winner(a, b string) (Winner, error) {
 // parseWinner reads a word for an outcome, or the name of a or b.
 func parseWinner(cell, a, b string) (Winner, error) {
 	cell = clean(cell)
-	byWord, byName := winnerByWord[fold(cell)], namedWinner(cell, a, b)
+	byWord, byName := winnerByWord[rowfile.Fold(cell)], namedWinner(cell, a, b)
 	switch {
 	case byWord == "" && byName == "":
-		return "", fmt.Errorf("is not an outcome: write model_a, model_b, tie, both_bad, %s or %s", quote(a), quote(b))
+		return "", fmt.Errorf("is not an outcome: write model_a, model_b, tie, both_bad, %s or %s", rowfile.Quote(a), rowfile.Quote(b))
 	case byWord == "":
 		return byName, nil
 	case byName != "" && byName != byWord && a != b:

@@ -1,10 +1,13 @@
-package votefile
+// Package rowfile reads the rows of CSV, JSON and JSON Lines files as people and their programs write them, each with
+// its line. What a row means is left to the caller.
+package rowfile
 
 import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 
@@ -15,6 +18,7 @@ import (
 const (
 	bufferSize    = 64 << 10
 	byteOrderMark = "\ufeff"
+	maxRowSize    = 16 << 20
 )
 
 const (
@@ -26,7 +30,7 @@ const (
 var foreign = []struct{ magic, name, fix string }{
 	{"PK\x03\x04", "a workbook (xlsx or ods) or a zip archive", saveAsCSV + ", or unpack the archive"},
 	{"\xd0\xcf\x11\xe0", "an Excel workbook", saveAsCSV},
-	{"PAR1", "Parquet", `convert it, as with pandas.read_parquet(FILE).to_json("votes.jsonl", orient="records", lines=True)`},
+	{"PAR1", "Parquet", `convert it, as with pandas.read_parquet(FILE).to_json("rows.jsonl", orient="records", lines=True)`},
 	{"\x28\xb5\x2f\xfd", "packed with zstd", unpack},
 	{"\xfd7zXZ", "packed with xz", unpack},
 	{"BZh9", "packed with bzip2", unpack},
@@ -34,12 +38,12 @@ var foreign = []struct{ magic, name, fix string }{
 	{"version https://git-lfs", "a Git LFS pointer", "fetch the real file with `git lfs pull`"},
 }
 
-// decode unpacks r, and returns its text.
-func decode(r io.Reader) (*bufio.Reader, error) {
-	in := bufio.NewReaderSize(&limited{r, maxFileSize}, bufferSize)
+// Decode unpacks r, and returns its text. Reading more than limit bytes fails with tooLarge.
+func Decode(r io.Reader, limit int64, tooLarge error) (*bufio.Reader, error) {
+	in := bufio.NewReaderSize(&limited{r, limit, tooLarge}, bufferSize)
 	head, err := peek(in)
 	if bytes.HasPrefix(head, []byte("\x1f\x8b")) {
-		in = bufio.NewReaderSize(&limited{&unpacker{packed: in}, maxFileSize}, bufferSize)
+		in = bufio.NewReaderSize(&limited{&unpacker{packed: in}, limit, tooLarge}, bufferSize)
 		head, err = peek(in)
 	}
 	for _, f := range foreign {
@@ -55,8 +59,16 @@ func decode(r io.Reader) (*bufio.Reader, error) {
 	return in, err
 }
 
+// Explain turns a failure to read a text from [Decode] into a fault, and leaves other errors as they are.
+func Explain(err error) error {
+	if notText, ok := errors.AsType[*plaintext.Error](err); ok {
+		return unknownFormat(fmt.Sprint("not text in UTF-8 at line ", notText.Line), "save it as UTF-8: in a spreadsheet, choose CSV UTF-8")
+	}
+	return err
+}
+
 func unknownFormat(name, fix string) error {
-	return fault.New(fault.Invalid, "unknown_vote_format", "the file is %s", name).WithHint("%s", fix)
+	return fault.New(fault.Invalid, "unknown_file_format", "the file is %s", name).WithHint("%s", fix)
 }
 
 // peek returns as much of what comes next as the buffer holds.
@@ -72,7 +84,8 @@ func peek(in *bufio.Reader) ([]byte, error) {
 // Markdown fence, so that they are refused for what they are.
 var jsonStart = regexp.MustCompile(`^\s*((//|#|\x60{3}).*\n\s*)*(\{|\[\s*([{\["\]]|$))`)
 
-func looksLikeJSON(text *bufio.Reader) bool {
+// LooksLikeJSON reports whether a text from [Decode] starts as JSON does.
+func LooksLikeJSON(text *bufio.Reader) bool {
 	head, _ := text.Peek(text.Buffered()) // what is buffered cannot fail
 	return jsonStart.Match(head)
 }
@@ -80,20 +93,16 @@ func looksLikeJSON(text *bufio.Reader) bool {
 // limited fails past its limit, where an [io.LimitedReader] would end the file in silence.
 type limited struct {
 	io.Reader
-	left int64
+	left     int64
+	tooLarge error
 }
 
 func (l *limited) Read(p []byte) (int, error) {
 	n, err := l.Reader.Read(p)
 	if l.left -= int64(n); l.left < 0 {
-		return 0, tooLarge("%d GiB", maxFileSize>>30)
+		return 0, l.tooLarge
 	}
 	return n, err
-}
-
-func tooLarge(format string, limit int) error {
-	return fault.New(fault.TooLarge, "vote_file_too_large", "the file has more than "+format, limit).
-		WithHint("leave out what need not be rated, or merge equal rows under a count column")
 }
 
 // An unpacker reads gzip, and reports damage as a fault.
@@ -110,7 +119,7 @@ func (u *unpacker) Read(p []byte) (n int, err error) {
 		n, err = u.gzip.Read(p)
 	}
 	if _, isFault := errors.AsType[*fault.Error](err); err != nil && !isFault && !errors.Is(err, io.EOF) {
-		err = fault.New(fault.Invalid, "damaged_vote_file", "the gzip file is damaged or cut short").
+		err = fault.New(fault.Invalid, "damaged_file", "the gzip file is damaged or cut short").
 			WithHint("copy or download it again").WithCause(err)
 	}
 	return n, err

@@ -1,4 +1,4 @@
-package votefile
+package rowfile
 
 import (
 	"bufio"
@@ -14,12 +14,12 @@ func FuzzCellsMatchTheStandardLibrarys(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		want, err := csv.NewReader(strings.NewReader(text)).Read()
-		in := newLines(bufio.NewReader(strings.NewReader(text)))
-		line, _ := in.next()
+		in := NewLines(bufio.NewReader(strings.NewReader(text)))
+		line, _ := in.Next()
 		if err != nil || line == "" {
 			return
 		}
-		if got, err := split(nil, line, ',', in.next); err != nil || !slices.Equal(got, want) {
+		if got, err := Split(nil, line, ',', in.Next); err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %q and %v, want %q", got, err, want)
 		}
 	})

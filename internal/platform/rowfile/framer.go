@@ -1,4 +1,4 @@
-package votefile
+package rowfile
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ const maxDepth = 100
 
 // A framer finds where each top-level object starts and ends, and leaves the rest to a parser.
 type framer struct {
+	Objects
 	line, start int // of the next byte, and of the last object
 	inList      bool
 	problem     error
@@ -38,7 +39,7 @@ func (f *framer) split(data []byte, atEOF bool) (advance int, object []byte, err
 func (f *framer) skipToObject(data []byte) (int, error) {
 	for i, c := range data {
 		switch {
-		case c == '{':
+		case c == '{', c == '"' && f.Strings:
 			return i, nil
 		case c == '\n':
 			f.line++
@@ -46,7 +47,7 @@ func (f *framer) skipToObject(data []byte) (int, error) {
 			f.inList = !f.inList
 		case strings.IndexByte(" \t\r,\x1a"+byteOrderMark, c) < 0:
 			text, _, _ := bytes.Cut(data[i:], []byte("\n"))
-			return i, fmt.Errorf("%s is not an object: remove it, or %s", quote(string(text)), asList)
+			return i, fmt.Errorf("%s is not an object: remove it, or %s", Quote(string(text)), f.Hint)
 		}
 	}
 	return len(data), nil
@@ -57,7 +58,9 @@ func (f *framer) object(data []byte) ([]byte, error) {
 	for ; f.seen < len(data); f.seen++ {
 		switch c := data[f.seen]; {
 		case c == '"':
-			f.inString = !f.inString
+			if f.inString = !f.inString; !f.inString && f.depth == 0 {
+				return f.end(data), nil
+			}
 		case f.inString && c == '\\':
 			f.seen++
 		case f.inString && c == '\n':
@@ -69,11 +72,15 @@ func (f *framer) object(data []byte) ([]byte, error) {
 			}
 		case c == '}' || c == ']':
 			if f.depth--; f.depth == 0 {
-				object := data[:f.seen+1]
-				f.seen = 0
-				return object, nil
+				return f.end(data), nil
 			}
 		}
 	}
 	return nil, nil
+}
+
+func (f *framer) end(data []byte) []byte {
+	object := data[:f.seen+1]
+	f.seen = 0
+	return object
 }

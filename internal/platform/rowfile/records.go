@@ -1,4 +1,4 @@
-package votefile
+package rowfile
 
 import (
 	"bufio"
@@ -10,22 +10,24 @@ import (
 )
 
 var (
-	errRowTooLarge = fmt.Errorf("the row is over %d MiB: close a quote that was left open, or leave out long columns", maxRowSize>>20)
+	// ErrRowTooLarge is for a row past the limit.
+	ErrRowTooLarge = fmt.Errorf("the row is over %d MiB: close a quote that was left open, or leave out long columns", maxRowSize>>20)
 	errOpenQuote   = errors.New("a quote is never closed: close it")
 	errAfterQuote  = errors.New(`text follows a closing quote: put the whole cell in quotes, and write a quote inside it as ""`)
 )
 
-// lines hands out a text's lines, without their ends. They are cut from strings that
+// Lines hands out a text's lines, without their ends. They are cut from strings that
 // each hold a buffer's worth, so that a row costs no allocation.
-type lines struct {
+type Lines struct {
 	blocks *bufio.Scanner
 	block  string
 	end    byte
-	number int // of the last line handed out
+	Number int // of the last line handed out
 }
 
-func newLines(text *bufio.Reader) *lines {
-	l := &lines{blocks: newScanner(text), end: '\n'}
+// NewLines reads a text from [Decode].
+func NewLines(text *bufio.Reader) *Lines {
+	l := &Lines{blocks: newScanner(text), end: '\n'}
 	head, _ := text.Peek(text.Buffered()) // what is buffered cannot fail
 	if bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) {
 		l.end = '\r' // as Excel for Mac writes
@@ -52,15 +54,23 @@ func newScanner(text io.Reader) *bufio.Scanner {
 	return s
 }
 
-// next returns false at the end of the text, or after a failure that blocks.Err has.
-func (l *lines) next() (string, bool) {
+// Err returns what kept the text from being read to its end.
+func (l *Lines) Err() error {
+	if err := l.blocks.Err(); !errors.Is(err, bufio.ErrTooLong) {
+		return err
+	}
+	return ErrRowTooLarge
+}
+
+// Next returns false at the end of the text, or after a failure that [Lines.Err] has.
+func (l *Lines) Next() (string, bool) {
 	if l.block == "" {
 		if !l.blocks.Scan() || l.blocks.Err() != nil { // a failed read leaves half a line
 			return "", false
 		}
 		l.block = l.blocks.Text()
 	}
-	l.number++
+	l.Number++
 	line := l.block
 	if i := strings.IndexByte(line, l.end); i >= 0 {
 		line, l.block = line[:i], line[i+1:]
@@ -70,10 +80,10 @@ func (l *lines) next() (string, bool) {
 	return strings.TrimSuffix(line, "\r"), true
 }
 
-// split appends the cells of the CSV record that starts with line, and calls more when
+// Split appends the cells of the CSV record that starts with line, and calls more when
 // a quoted cell runs past a line's end. It accepts what encoding/csv does, and also
 // spaces around a quoted cell and quotes inside a bare one.
-func split(cells []string, line string, separator byte, more func() (string, bool)) ([]string, error) {
+func Split(cells []string, line string, separator byte, more func() (string, bool)) ([]string, error) {
 	room := maxRowSize - len(line)
 	for {
 		var cell string
@@ -117,7 +127,7 @@ func unquote(line string, more func() (string, bool), room *int) (cell, rest str
 				return "", "", errOpenQuote
 			}
 			if *room -= len(line) + 1; *room < 0 {
-				return "", "", errRowTooLarge
+				return "", "", ErrRowTooLarge
 			}
 		case strings.HasPrefix(after, `"`):
 			before.WriteString(line[:len(text)+1])
