@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/model/prompt"
@@ -78,5 +79,28 @@ func TestASamplerThatTheEngineLacksIsRefused(t *testing.T) {
 		_, err := s.Submit(t.Context(), fmt.Appendf(nil, `{endpoint: {url: %q, model: m, dialect: %s}, generation_params: {%s: 0.5}}`, newContestant(t, "Hi.").URL, dialect, field), "")
 		wantProblem(t, err, http.StatusUnprocessableEntity, "invalid_recipe")
 		wantInOrder(t, err.Error(), "generation_params."+field)
+	}
+}
+
+func TestAChangeOfSamplingSharesTheEngineWhateverAutoWouldPickNow(t *testing.T) {
+	t.Parallel()
+	model := modeltest.Llama{Hidden: 256}
+	s := start(t, realEngine(t), func(s *settings.Settings) { s.Stress.Count, s.Runtime.Memory = 1, 4e9 })
+	s.hub.AddRepo("test/wide", model.Write(t))
+	first := s.await(s.submit(`{model_repo: test/wide, generation_params: {max_output_tokens: 4}}`), lease.Deployed)
+	s.restart(func(s *settings.Settings) { // with memory so short that auto picks another type
+		target, source := must(app.Target(t.Context(), *s)), must(modeltest.Open(t, model.Write(t)))
+		claim, _ := target.Place(must(source.Plan(t.Context(), *first.Quantization, target)).Footprint)
+		for now, total := *first.Quantization, 3*claim.Memory; now == *first.Quantization; total -= claim.Memory / 10 {
+			if total < claim.Memory {
+				t.Fatalf("auto always picks %s", now)
+			}
+			s.Runtime.Memory = settings.Bytes(total)
+			now = must(source.Plan(t.Context(), "auto", must(app.Target(t.Context(), *s)))).Quantization
+		}
+	})
+	second := s.await(must(s.Resubmit(t.Context(), first.SubmissionID, []string{"temperature=0.5"})).SubmissionID, lease.Deployed)
+	if *second.Deployment != *first.Deployment {
+		t.Errorf("it got the engine %s, want %s", *second.Deployment, *first.Deployment)
 	}
 }

@@ -91,25 +91,6 @@ func TestChallengerThatCanNeverFitBesideTheChampionFailsBeforeItsDownload(t *tes
 	s.await(must(s.Resubmit(t.Context(), failed.SubmissionID, []string{"quantization=w4a16"})).SubmissionID, lease.Deployed)
 }
 
-func TestAChangeOfSamplingSharesTheEngineWhateverAutoWouldPickNow(t *testing.T) {
-	_, vLLM := gpuHost(t, 80<<30)
-	model := modeltest.Llama{Hidden: 512}
-	s := start(t, vLLM)
-	first := s.await(s.submitModel("model", model, "auto"), lease.Deployed)
-	s.restart(func(s *settings.Settings) {
-		target, source := must(app.Target(t.Context(), *s)), must(modeltest.Open(t, model.Write(t)))
-		claim, _ := target.Place(must(source.Plan(t.Context(), "w4a16", target)).Footprint)
-		s.Runtime.Memory = 2 * settings.Bytes(claim.Memory*100/94+1e5)
-		if now := must(source.Plan(t.Context(), "auto", must(app.Target(t.Context(), *s)))); now.Quantization == *first.Quantization {
-			t.Fatalf("auto still picks %s", now.Quantization)
-		}
-	})
-	second := s.await(must(s.Resubmit(t.Context(), first.SubmissionID, []string{"temperature=0.5"})).SubmissionID, lease.Deployed)
-	if *second.Deployment != *first.Deployment {
-		t.Errorf("it got the engine %s, want %s", *second.Deployment, *first.Deployment)
-	}
-}
-
 func TestOrganisationsCopyIsDownloadedInPlaceOfQuantizing(t *testing.T) {
 	_, vLLM := gpuHost(t, 80<<30)
 	s := start(t, vLLM, func(s *settings.Settings) { s.Models = settings.Models{CopiesIn: "test"} })
