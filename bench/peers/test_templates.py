@@ -40,6 +40,7 @@ TEMPLATES = {
     "qwen3_5_think": "<|im_end|>",
     "smollm2": "<|im_end|>",
 }
+SMALLEST = {"num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 1, "num_key_value_heads": 1}
 MARKER = re.compile(r"<[|\uff5c][^\s<>'\"]+>|<\w+\|>|<(?:start|end)_of_\w+>|\[/?[A-Z_]{4,}\]")
 
 HELLO = {"role": "user", "content": "Hello, café 你好"}
@@ -85,7 +86,7 @@ def tokenizer_for(template, eos, adds_bos, reply):
 def save_model(tokenizer, folder):
     """Whatever it is told, it writes token 256 and ends."""
     ids = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
-    model = tiny_model("llama", num_hidden_layers=1, max_position_embeddings=16384, **ids)
+    model = tiny_model("llama", max_position_embeddings=4096, **SMALLEST, **ids)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.fill_(parameter.ndim == 1)
@@ -121,8 +122,9 @@ def test_the_prompt_has_the_tokens_of_apply_chat_template(gauntlet, tmp_path, na
     gauntlet("quantize", tmp_path / "source", tmp_path / "gguf", "--mode", "none", "--engine", "llama.cpp")
 
     got, want = {}, {}
-    with serving(tmp_path / "gguf" / "model.gguf", context=16384, on_loopback=True) as engine:
+    with serving(tmp_path / "gguf" / "model.gguf", context=4096, on_loopback=True) as engine:
         settings = f'[endpoints.model]\nurl = "http://127.0.0.1:{engine.port}/v1"\ndialect = "llama.cpp"\n'
+        settings += '[safety]\njudge = "none"\n'
         with running(tmp_path / "data", settings) as url:
             (tmp_path / "recipe.yaml").write_text("endpoint: model\nmodel_name: model\n")
             gauntlet("submit", tmp_path / "recipe.yaml")

@@ -122,7 +122,8 @@ def test_a_completion_request_reaches_the_sampler_whatever_the_models_defaults(b
 
     defaults = {"temperature": 1.7, "top_p": 0.17, "top_k": 17, "min_p": 0.17, "repetition_penalty": 1.7}
     params = read_by(CompletionRequest, body).to_sampling_params(body["max_tokens"], defaults)
-    for name in body.keys() - {"model", "prompt", "add_special_tokens"}:
+    unread = {"top_k"} if body["temperature"] == 0 else set()  # vLLM resets it for greedy decoding.
+    for name in body.keys() - {"model", "prompt", "add_special_tokens"} - unread:
         assert getattr(params, name) == body[name], name
 
 

@@ -150,6 +150,13 @@ func TestALeftoverAutoMapIsAccepted(t *testing.T) {
 	}
 }
 
+func TestPhisProjectionsMayBeStoredApart(t *testing.T) {
+	dir := modeltest.Tiny(t)
+	modeltest.SetJSON(t, dir, "config.json", "architectures", `["Phi3ForCausalLM"]`)
+	planFor(t, openLocal(t, dir), "none", vLLM)
+	processtest.Start(t, modeltest.GGUF(t, dir))
+}
+
 func TestAModelsNameDoesNotStopLlamaCpp(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "distilled-from-phi3")
 	check(t, os.Rename(modeltest.Tiny(t), dir))

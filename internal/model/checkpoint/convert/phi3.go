@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"gauntlet/internal/model/checkpoint/weights"
 )
 
 // phi3 lays out Phi-3, Phi-3.5 and Phi-4, whose projections are fused as llama.cpp wants them.
@@ -39,14 +41,32 @@ func phi3(config []byte, l *layout) error {
 	if err != nil {
 		return err
 	}
+	keys := d.KVHeads * d.HeadDim
 	d.stack(func(at layer) {
-		d.take(at.to+"attn_qkv.weight", at.from+"self_attn.qkv_proj.weight", nil, d.Hidden+2*d.KVHeads*d.HeadDim, d.Hidden)
+		d.fused(at.to+"attn_qkv.weight", at.from+"self_attn.", "qkv", []string{"q", "k", "v"}, d.Hidden, keys, keys)
 		d.take(at.to+"attn_output.weight", at.from+"self_attn.o_proj.weight", nil, d.Hidden, d.Hidden)
 		d.norm(at.to+"ffn_norm", at.from+"post_attention_layernorm", d.Hidden)
-		d.take(at.to+"ffn_up.weight", at.from+"mlp.gate_up_proj.weight", nil, 2*d.Intermediate, d.Hidden)
+		d.fused(at.to+"ffn_up.weight", at.from+"mlp.", "gate_up", []string{"gate", "up"}, d.Intermediate, d.Intermediate)
 		d.take(at.to+"ffn_down.weight", at.from+"mlp.down_proj.weight", nil, d.Hidden, d.Intermediate)
 	})
 	return nil
+}
+
+// fused takes a projection that is stored whole, or in parts of the given rows.
+func (d decoder) fused(name, block, whole string, parts []string, rows ...int64) {
+	var total int64
+	for _, n := range rows {
+		total += n
+	}
+	if _, apart := d.unclaimed[block+parts[0]+"_proj.weight"]; !apart {
+		d.take(name, block+whole+"_proj.weight", nil, total, d.Hidden)
+		return
+	}
+	tensors := make([]weights.Tensor, len(parts))
+	for i, part := range parts {
+		tensors[i] = d.claim(block+part+"_proj.weight", rows[i], d.Hidden)
+	}
+	d.addQuantizable(name, []int64{total, d.Hidden}, tensors...)
 }
 
 // setLongRope gives llama.cpp a divisor for each frequency: one table for an engine
