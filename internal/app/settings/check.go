@@ -76,6 +76,8 @@ func (s *Settings) check() []fault.Problem {
 			field+".url", "must be an http:// or https:// address with no password in it")
 		need(slices.Contains(engine.Dialects, target.Dialect), field+".dialect", "must be one of %s", engine.Dialects)
 		need(target.Dialect != engine.OpenAI || target.Model != "", field+".model", "is needed with the dialect openai")
+		need(s.Endpoints[name].InputPrice >= 0, field+".input_price", "must be 0 or more")
+		need(s.Endpoints[name].OutputPrice >= 0, field+".output_price", "must be 0 or more")
 	}
 	return problems
 }

@@ -66,11 +66,11 @@ func TestOnlyAStoreAtAWSTakesTheRegionOfTheEnvironment(t *testing.T) {
 }
 
 func TestEveryProblemIsReportedAtOnce(t *testing.T) {
-	_, err := load(t, "listen = 'x'\n[runtime]\nkind = 'docker'\nslots = -1\n[database]\nurl = 'mysql://u:hunter2@h'\n[endpoints.a]\nurl = 'h:80'",
+	_, err := load(t, "listen = 'x'\n[runtime]\nkind = 'docker'\nslots = -1\n[database]\nurl = 'mysql://u:hunter2@h'\n[endpoints.a]\nurl = 'h:80'\ninput_price = -1.0",
 		"GAUNTLET_STRESS_TIMEOUT=20", "GAUNTLET_STRESS_COUNT=many")
 	for _, want := range []string{
 		"did you mean server.listen?", "runtime.kind: must be process, kserve or none", "runtime.slots: must be at least 0", "database.url: must",
-		"endpoints.a.url: must", "stress.timeout: must be a length of time", `GAUNTLET_STRESS_COUNT: "many" is not a whole number`,
+		"endpoints.a.url: must", "endpoints.a.input_price: must", "stress.timeout: must be a length of time", `GAUNTLET_STRESS_COUNT: "many" is not a whole number`,
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("want %q and no password in: %v", want, err)
