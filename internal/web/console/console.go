@@ -80,6 +80,12 @@ func (c *Console) routes() []route {
 		{"POST /models/{id}/chat", web.Developers, c.chat},
 		{"POST /models/{id}/{action}", web.Developers, c.act},
 
+		{"GET /comparisons", web.Developers, c.comparisons},
+		{"GET /comparisons/{comparison}", web.Developers, c.comparison},
+		{"GET /comparisons/{comparison}/report.html", web.Developers, c.downloadReport},
+		{"POST /comparisons/{comparison}/submit", web.Developers, c.submitWinner},
+		{"POST /comparisons/{comparison}/cancel", web.Developers, c.cancelComparison},
+		{"POST /comparisons/{comparison}/delete", web.Developers, c.deleteComparison},
 		{"GET /comparisons/{comparison}/vote", web.AtBallot, c.comparisonBallot},
 		{"POST /comparisons/{comparison}/vote", web.AtBallot, c.voteOnComparison},
 		{"GET /comparisons/{comparison}/invitations", web.Developers, c.invitations},

@@ -8,14 +8,21 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
+
+	"gauntlet/internal/web/report"
 )
 
 //go:embed static
 var static embed.FS
 
+// reportSheet is served like a static file, but belongs to package report.
+const reportSheet = "report.css"
+
 // staticVersion changes with any static file, so browsers may keep each for ever.
 var staticVersion = sync.OnceValue(func() string {
 	digest := sha256.New()
+	digest.Write([]byte(report.Style))
 	_ = fs.WalkDir(static, ".", func(path string, _ fs.DirEntry, _ error) error {
 		content, _ := static.ReadFile(path) // a folder adds nothing
 		digest.Write(content)
@@ -29,6 +36,10 @@ func asset(name string) string { return "/static/" + name + "?v=" + staticVersio
 func serveStatic(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Query().Get("v") == staticVersion() {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	if r.URL.Path == "/static/"+reportSheet {
+		http.ServeContent(w, r, reportSheet, time.Time{}, strings.NewReader(report.Style))
+		return
 	}
 	http.ServeFileFS(w, r, static, strings.TrimPrefix(r.URL.Path, "/"))
 }
