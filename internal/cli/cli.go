@@ -93,6 +93,7 @@ func (c *cli) root() *cobra.Command {
 		}
 	}
 	group("Run a server", c.demoCommand(), c.serveCommand())
+	group("Compare", c.compareCommand(), c.comparisonsCommand())
 	group("Submit and read", c.checkCommand(), c.submitCommand(), c.listCommand(), c.showCommand(), c.logsCommand(),
 		c.waitCommand(), c.chatCommand(), c.safetyCommand(), c.leaderboardCommand())
 	group("Change a submission", c.deactivateCommand(), c.redeployCommand(), c.teardownCommand(), c.resubmitCommand(), c.promoteCommand(), c.evaluateCommand())

@@ -22,6 +22,7 @@ func (c *cli) complete(root *cobra.Command) {
 	engines, quantizations := oneOf("vllm", "llama.cpp"), recipe.Choices("quantization")
 	values := map[string]map[string]cobra.CompletionFunc{
 		"check":       {"set": assignmentChoices},
+		"compare":     {"set": assignmentChoices, "require": oneOf("better", "no-worse")},
 		"submit":      {"set": assignmentChoices},
 		"resubmit":    {"set": assignmentChoices},
 		"list":        {"status": statuses},

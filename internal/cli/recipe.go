@@ -30,12 +30,15 @@ func modelRepo(name string) string {
 	return name
 }
 
+// modelExtensions end the names of files, and never of repos.
+var modelExtensions = []string{".json", ".yaml", ".yml", ".txt", ".gguf"}
+
 // readDraft reads what `submit` and `check` take: a recipe file, - for standard input, or a model.
 func (c *cli) readDraft(source string) (*recipe.Draft, error) {
 	info, statErr := os.Stat(source)
 	extension := strings.ToLower(filepath.Ext(source))
 	isFile := statErr == nil && !info.IsDir() && extension != ".gguf"
-	isMissingFile := statErr != nil && slices.Contains([]string{".json", ".yaml", ".yml", ".txt", ".gguf"}, extension)
+	isMissingFile := statErr != nil && slices.Contains(modelExtensions, extension)
 	if source != "-" && !isFile && !isMissingFile {
 		draft := recipe.NewDraft()
 		return draft, draft.Set("model_repo=" + modelRepo(source))

@@ -19,10 +19,13 @@ var errTextGone = fault.New(fault.NotFound, errNoBattle.Code, "this battle's tex
 // Each chunk shares a commit with the votes of its moment, so a long backlog keeps none of them waiting.
 func (bs *Battles) ExpireTexts(ctx context.Context) error {
 	if bs.config.Retention == 0 {
-		return nil
+		return bs.eraseCopies(ctx)
 	}
 	old := query.ExpireConversationsParams{Before: time.Now().Add(-bs.config.Retention).UnixMilli(), RowLimit: textChunk}
-	return bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireConversations(ctx, old) })
+	if err := bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireConversations(ctx, old) }); err != nil {
+		return err
+	}
+	return bs.eraseCopies(ctx)
 }
 
 // ExpireBattles deletes the battles that have waited too long for a vote, with their text, and lone replies of that age.

@@ -75,6 +75,9 @@ func (bs *Battles) Forget(ctx context.Context, v arena.Voter) (int64, error) {
 		})
 		deleted += lone
 	}
+	if err == nil {
+		err = bs.eraseCopies(ctx)
+	}
 	if err == nil && account.NamesPerson(v.App) && account.NamesPerson(v.Name) {
 		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error { return detachFromApp(ctx, tx, v) })
 	}

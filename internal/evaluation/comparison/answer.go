@@ -74,6 +74,10 @@ func (r *run) answer(ctx context.Context, l lease.Lease, row query.InsertCompari
 	if err != nil {
 		return err
 	}
+	if isErased(c) {
+		row.CacheKey = ""
+		return r.keep(ctx, 1, func(ctx context.Context, tx store.Tx) error { return tx.InsertComparisonReply(ctx, row) })
+	}
 	answer, failure, outage := r.ask(ctx, l, c)
 	switch {
 	case outage != nil:

@@ -29,6 +29,8 @@ func readPair(ctx context.Context, q *query.Queries, id ID, number, a, b int) (p
 // Settled returns the result of a pair that nobody needs to read, or no basis.
 func (p Pair) Settled() (Basis, judge.Winner) {
 	switch aFailed, bFailed := p.A.Failure != "", p.B.Failure != ""; {
+	case isErased(p.Conversation):
+		return Erased, ""
 	case aFailed && bFailed:
 		return Forfeit, judge.Tie
 	case aFailed:

@@ -26,17 +26,17 @@ const (
 	MaxModels      = 64
 	MaxPrompts     = 20_000
 	MaxRubricBytes = 16 << 10
-	maxNameBytes   = 200
 )
 
 // Spec asks for a comparison.
 type Spec struct {
-	Models   []ModelSpec        `json:"models" doc:"The first is the baseline."`
-	Prompts  []promptset.Prompt `json:"prompts"`
-	Judge    string             `json:"judge" doc:"endpoint:NAME, a repo, a path on the server, or people."`
-	Rubric   string             `json:"rubric,omitempty" doc:"What the judge should look for."`
-	Budget   int                `json:"budget,omitempty" minimum:"0" doc:"The most pairs to judge. Losers are then dropped early."`
-	HubToken string             `json:"hf_token,omitempty" doc:"For private or gated repos."`
+	Models      []ModelSpec        `json:"models" doc:"The first is the baseline."`
+	Prompts     []promptset.Prompt `json:"prompts,omitempty"`
+	ArenaSample int                `json:"arena_sample,omitempty" minimum:"0" doc:"In place of prompts: at most so many of the arena's conversations that you may read."`
+	Judge       string             `json:"judge" doc:"endpoint:NAME, a repo, a path on the server, or people."`
+	Rubric      string             `json:"rubric,omitempty" doc:"What the judge should look for."`
+	Budget      int                `json:"budget,omitempty" minimum:"0" doc:"The most pairs to judge. Losers are then dropped early."`
+	HubToken    string             `json:"hf_token,omitempty" doc:"For private or gated repos."`
 }
 
 // ModelSpec is a recipe, a submission, or replies that were made elsewhere.
@@ -61,6 +61,7 @@ type acceptedPrompt struct {
 	tags         []string
 	conversation prompt.Conversation
 	digest       string
+	source       string // the conversation that it is a copy of, if any
 }
 
 type acceptedModel struct {
@@ -80,7 +81,12 @@ func (cs *Comparisons) accept(ctx context.Context, c account.Caller, spec Spec) 
 	if err := spec.checkLimits(); err != nil {
 		return a, err
 	}
-	if a.prompts, err = acceptPrompts(spec.Prompts); err != nil {
+	if spec.ArenaSample > 0 {
+		a.prompts, err = cs.sample(ctx, c, spec.ArenaSample)
+	} else {
+		a.prompts, err = acceptPrompts(spec.Prompts)
+	}
+	if err != nil {
 		return a, err
 	}
 	for place, m := range spec.Models {
@@ -103,23 +109,21 @@ func (cs *Comparisons) accept(ctx context.Context, c account.Caller, spec Spec) 
 }
 
 func (s Spec) checkLimits() error {
-	switch {
+	switch prompts := cmp.Or(len(s.Prompts), s.ArenaSample); {
 	case len(s.Models) < 2 || len(s.Models) > MaxModels:
 		return invalid("a comparison takes 2 to %d models, not %d", MaxModels, len(s.Models))
-	case len(s.Prompts) == 0 || len(s.Prompts) > MaxPrompts:
-		return invalid("a comparison takes 1 to %d prompts, not %d", MaxPrompts, len(s.Prompts))
+	case len(s.Prompts) > 0 && s.ArenaSample != 0:
+		return invalid("it has both prompts and arena_sample").WithHint("give one of the two")
+	case prompts < 1 || prompts > MaxPrompts:
+		return invalid("a comparison takes 1 to %d prompts, not %d", MaxPrompts, prompts)
 	case s.Judge == "":
 		return invalid("it has no judge").WithHint("give endpoint:NAME, a repo, a GGUF file, or people")
 	case len(s.Rubric) > MaxRubricBytes || !plaintext.Valid(s.Rubric):
 		return invalid("the rubric must be text of at most %d bytes", MaxRubricBytes).WithHint("shorten it")
-	case slices.ContainsFunc(s.Models, func(m ModelSpec) bool { return !isLabel(m.Name) }):
-		return invalid("a model's name must be one line of at most %d bytes", maxNameBytes)
+	case slices.ContainsFunc(s.Models, func(m ModelSpec) bool { return !promptset.IsLabel(m.Name) }):
+		return invalid("a model's name must be one line of at most %d bytes", promptset.MaxLabelBytes)
 	}
 	return nil
-}
-
-func isLabel(s string) bool {
-	return len(s) <= maxNameBytes && lease.Printable(s) == s && !strings.Contains(s, "\n")
 }
 
 func acceptPrompts(rows []promptset.Prompt) ([]acceptedPrompt, error) {
@@ -129,9 +133,6 @@ func acceptPrompts(rows []promptset.Prompt) ([]acceptedPrompt, error) {
 		var err error
 		if p.conversation, err = row.Conversation(); err != nil {
 			return nil, fault.Prefix(fmt.Sprint("prompt ", i+1), err)
-		}
-		if !isLabel(p.id) || slices.ContainsFunc(p.tags, func(tag string) bool { return !isLabel(tag) }) {
-			return nil, invalid("prompt %d: its id and each of its tags must be one line of at most %d bytes", i+1, maxNameBytes)
 		}
 		if first := ids[p.id]; first > 0 {
 			return nil, invalid("prompts %d and %d both have the id %q", first, i+1, p.id).WithHint("give each its own")
@@ -218,9 +219,11 @@ func (a accepted) uniqueName(name string) string {
 
 // digest is the same for the same request, as long as the server would run the same models for it.
 func (a accepted) digest() string {
-	parts := []any{a.owner, a.Rubric, a.Budget}
+	parts := []any{a.owner, a.Rubric, a.Budget, a.ArenaSample}
 	for _, p := range a.prompts {
-		parts = append(parts, p.id, p.tags, p.digest)
+		if p.source == "" { // a sample is the same request though the arena has moved on
+			parts = append(parts, p.id, p.tags, p.digest)
+		}
 	}
 	for _, m := range a.all() {
 		parts = append(parts, m.Name, m.recipeDigest(), m.replies)

@@ -78,9 +78,7 @@ func (cs *Comparisons) insert(ctx context.Context, tx store.Tx, id ID, key strin
 	})
 	for number, p := range a.prompts {
 		if err == nil {
-			err = tx.InsertComparisonPrompt(ctx, query.InsertComparisonPromptParams{
-				ComparisonID: string(id), Number: int64(number), PromptID: p.id, Tags: store.Encode(p.tags), Digest: p.digest, Conversation: store.Encode(p.conversation),
-			})
+			err = insertPrompt(ctx, tx, id, number, p)
 		}
 	}
 	for _, m := range a.all() {
@@ -89,6 +87,16 @@ func (cs *Comparisons) insert(ctx context.Context, tx store.Tx, id ID, key strin
 		}
 	}
 	return err
+}
+
+func insertPrompt(ctx context.Context, tx store.Tx, id ID, number int, p acceptedPrompt) error {
+	err := tx.InsertComparisonPrompt(ctx, query.InsertComparisonPromptParams{
+		ComparisonID: string(id), Number: int64(number), PromptID: p.id, Tags: store.Encode(p.tags), Digest: p.digest, Conversation: store.Encode(p.conversation),
+	})
+	if err != nil || p.source == "" {
+		return err
+	}
+	return tx.LinkSampledPrompt(ctx, query.LinkSampledPromptParams{ComparisonID: string(id), Number: int64(number), Source: p.source})
 }
 
 func insertModel(ctx context.Context, tx store.Tx, id ID, m acceptedModel) error {

@@ -311,9 +311,14 @@ create table comparison_prompts (
     prompt_id     text not null,
     tags          text not null,
     digest        text not null,
+    -- A copy of one of the arena's conversations is erased once that is deleted.
+    sampled         boolean not null default false,
+    conversation_id text references conversations (id) on delete set null,
     conversation  text not null,
     primary key (comparison_id, number)
 );
+create index comparison_prompts_by_conversation on comparison_prompts (conversation_id) where conversation_id is not null;
+create index comparison_prompts_orphaned on comparison_prompts (comparison_id, number) where sampled = true and conversation_id is null;
 
 -- A row with a cache_key may be copied by its owner's later comparisons. What was not measured is null.
 create table comparison_replies (

@@ -233,7 +233,7 @@ func (q *Queries) GetComparison(ctx context.Context, id string) (Comparison, err
 }
 
 const getComparisonPrompt = `-- name: GetComparisonPrompt :one
-select comparison_id, number, prompt_id, tags, digest, conversation from comparison_prompts where comparison_id = $1 and number = $2
+select comparison_id, number, prompt_id, tags, digest, sampled, conversation_id, conversation from comparison_prompts where comparison_id = $1 and number = $2
 `
 
 type GetComparisonPromptParams struct {
@@ -250,6 +250,8 @@ func (q *Queries) GetComparisonPrompt(ctx context.Context, arg GetComparisonProm
 		&i.PromptID,
 		&i.Tags,
 		&i.Digest,
+		&i.Sampled,
+		&i.ConversationID,
 		&i.Conversation,
 	)
 	return i, err

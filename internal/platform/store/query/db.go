@@ -205,14 +205,26 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.eraseJudgmentsStmt, err = db.PrepareContext(ctx, eraseJudgments); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseJudgments: %w", err)
 	}
+	if q.eraseJudgmentsOfPromptStmt, err = db.PrepareContext(ctx, eraseJudgmentsOfPrompt); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseJudgmentsOfPrompt: %w", err)
+	}
 	if q.erasePromptsStmt, err = db.PrepareContext(ctx, erasePrompts); err != nil {
 		return nil, fmt.Errorf("error preparing query ErasePrompts: %w", err)
 	}
 	if q.eraseRepliesStmt, err = db.PrepareContext(ctx, eraseReplies); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseReplies: %w", err)
 	}
+	if q.eraseRepliesToPromptStmt, err = db.PrepareContext(ctx, eraseRepliesToPrompt); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseRepliesToPrompt: %w", err)
+	}
+	if q.eraseSampledPromptStmt, err = db.PrepareContext(ctx, eraseSampledPrompt); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseSampledPrompt: %w", err)
+	}
 	if q.eraseVoteReasonsStmt, err = db.PrepareContext(ctx, eraseVoteReasons); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseVoteReasons: %w", err)
+	}
+	if q.eraseVoteReasonsOfPromptStmt, err = db.PrepareContext(ctx, eraseVoteReasonsOfPrompt); err != nil {
+		return nil, fmt.Errorf("error preparing query EraseVoteReasonsOfPrompt: %w", err)
 	}
 	if q.eraseVotersReasonsStmt, err = db.PrepareContext(ctx, eraseVotersReasons); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseVotersReasons: %w", err)
@@ -276,6 +288,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.getComparisonReplyStmt, err = db.PrepareContext(ctx, getComparisonReply); err != nil {
 		return nil, fmt.Errorf("error preparing query GetComparisonReply: %w", err)
+	}
+	if q.getConversationTextStmt, err = db.PrepareContext(ctx, getConversationText); err != nil {
+		return nil, fmt.Errorf("error preparing query GetConversationText: %w", err)
 	}
 	if q.getDeploymentStmt, err = db.PrepareContext(ctx, getDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query GetDeployment: %w", err)
@@ -433,6 +448,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.leaderboardIndexStmt, err = db.PrepareContext(ctx, leaderboardIndex); err != nil {
 		return nil, fmt.Errorf("error preparing query LeaderboardIndex: %w", err)
 	}
+	if q.linkSampledPromptStmt, err = db.PrepareContext(ctx, linkSampledPrompt); err != nil {
+		return nil, fmt.Errorf("error preparing query LinkSampledPrompt: %w", err)
+	}
 	if q.listArtifactsStmt, err = db.PrepareContext(ctx, listArtifacts); err != nil {
 		return nil, fmt.Errorf("error preparing query ListArtifacts: %w", err)
 	}
@@ -514,6 +532,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.noteRewardStmt, err = db.PrepareContext(ctx, noteReward); err != nil {
 		return nil, fmt.Errorf("error preparing query NoteReward: %w", err)
 	}
+	if q.orphanedPromptsStmt, err = db.PrepareContext(ctx, orphanedPrompts); err != nil {
+		return nil, fmt.Errorf("error preparing query OrphanedPrompts: %w", err)
+	}
 	if q.othersSubmittedSinceStmt, err = db.PrepareContext(ctx, othersSubmittedSince); err != nil {
 		return nil, fmt.Errorf("error preparing query OthersSubmittedSince: %w", err)
 	}
@@ -579,6 +600,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.runComparisonStmt, err = db.PrepareContext(ctx, runComparison); err != nil {
 		return nil, fmt.Errorf("error preparing query RunComparison: %w", err)
+	}
+	if q.sampleConversationsStmt, err = db.PrepareContext(ctx, sampleConversations); err != nil {
+		return nil, fmt.Errorf("error preparing query SampleConversations: %w", err)
 	}
 	if q.sessionByHashStmt, err = db.PrepareContext(ctx, sessionByHash); err != nil {
 		return nil, fmt.Errorf("error preparing query SessionByHash: %w", err)
@@ -1070,6 +1094,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing eraseJudgmentsStmt: %w", cerr)
 		}
 	}
+	if q.eraseJudgmentsOfPromptStmt != nil {
+		if cerr := q.eraseJudgmentsOfPromptStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseJudgmentsOfPromptStmt: %w", cerr)
+		}
+	}
 	if q.erasePromptsStmt != nil {
 		if cerr := q.erasePromptsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing erasePromptsStmt: %w", cerr)
@@ -1080,9 +1109,24 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing eraseRepliesStmt: %w", cerr)
 		}
 	}
+	if q.eraseRepliesToPromptStmt != nil {
+		if cerr := q.eraseRepliesToPromptStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseRepliesToPromptStmt: %w", cerr)
+		}
+	}
+	if q.eraseSampledPromptStmt != nil {
+		if cerr := q.eraseSampledPromptStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseSampledPromptStmt: %w", cerr)
+		}
+	}
 	if q.eraseVoteReasonsStmt != nil {
 		if cerr := q.eraseVoteReasonsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing eraseVoteReasonsStmt: %w", cerr)
+		}
+	}
+	if q.eraseVoteReasonsOfPromptStmt != nil {
+		if cerr := q.eraseVoteReasonsOfPromptStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing eraseVoteReasonsOfPromptStmt: %w", cerr)
 		}
 	}
 	if q.eraseVotersReasonsStmt != nil {
@@ -1188,6 +1232,11 @@ func (q *Queries) Close() error {
 	if q.getComparisonReplyStmt != nil {
 		if cerr := q.getComparisonReplyStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getComparisonReplyStmt: %w", cerr)
+		}
+	}
+	if q.getConversationTextStmt != nil {
+		if cerr := q.getConversationTextStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getConversationTextStmt: %w", cerr)
 		}
 	}
 	if q.getDeploymentStmt != nil {
@@ -1450,6 +1499,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing leaderboardIndexStmt: %w", cerr)
 		}
 	}
+	if q.linkSampledPromptStmt != nil {
+		if cerr := q.linkSampledPromptStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing linkSampledPromptStmt: %w", cerr)
+		}
+	}
 	if q.listArtifactsStmt != nil {
 		if cerr := q.listArtifactsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing listArtifactsStmt: %w", cerr)
@@ -1585,6 +1639,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing noteRewardStmt: %w", cerr)
 		}
 	}
+	if q.orphanedPromptsStmt != nil {
+		if cerr := q.orphanedPromptsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing orphanedPromptsStmt: %w", cerr)
+		}
+	}
 	if q.othersSubmittedSinceStmt != nil {
 		if cerr := q.othersSubmittedSinceStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing othersSubmittedSinceStmt: %w", cerr)
@@ -1693,6 +1752,11 @@ func (q *Queries) Close() error {
 	if q.runComparisonStmt != nil {
 		if cerr := q.runComparisonStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing runComparisonStmt: %w", cerr)
+		}
+	}
+	if q.sampleConversationsStmt != nil {
+		if cerr := q.sampleConversationsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing sampleConversationsStmt: %w", cerr)
 		}
 	}
 	if q.sessionByHashStmt != nil {
@@ -2095,9 +2159,13 @@ type Queries struct {
 	eraseInvitationNameStmt            *sql.Stmt
 	eraseInvitationNamesStmt           *sql.Stmt
 	eraseJudgmentsStmt                 *sql.Stmt
+	eraseJudgmentsOfPromptStmt         *sql.Stmt
 	erasePromptsStmt                   *sql.Stmt
 	eraseRepliesStmt                   *sql.Stmt
+	eraseRepliesToPromptStmt           *sql.Stmt
+	eraseSampledPromptStmt             *sql.Stmt
 	eraseVoteReasonsStmt               *sql.Stmt
+	eraseVoteReasonsOfPromptStmt       *sql.Stmt
 	eraseVotersReasonsStmt             *sql.Stmt
 	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
@@ -2119,6 +2187,7 @@ type Queries struct {
 	getComparisonStmt                  *sql.Stmt
 	getComparisonPromptStmt            *sql.Stmt
 	getComparisonReplyStmt             *sql.Stmt
+	getConversationTextStmt            *sql.Stmt
 	getDeploymentStmt                  *sql.Stmt
 	getEvaluationStmt                  *sql.Stmt
 	getFitStmt                         *sql.Stmt
@@ -2171,6 +2240,7 @@ type Queries struct {
 	lastNumberStmt                     *sql.Stmt
 	latestEventsStmt                   *sql.Stmt
 	leaderboardIndexStmt               *sql.Stmt
+	linkSampledPromptStmt              *sql.Stmt
 	listArtifactsStmt                  *sql.Stmt
 	listCharactersStmt                 *sql.Stmt
 	listComparisonsStmt                *sql.Stmt
@@ -2198,6 +2268,7 @@ type Queries struct {
 	nameOwnerStmt                      *sql.Stmt
 	nextNumberStmt                     *sql.Stmt
 	noteRewardStmt                     *sql.Stmt
+	orphanedPromptsStmt                *sql.Stmt
 	othersSubmittedSinceStmt           *sql.Stmt
 	pendingLeasesStmt                  *sql.Stmt
 	pendingOnDeploymentStmt            *sql.Stmt
@@ -2220,6 +2291,7 @@ type Queries struct {
 	revokeKeyStmt                      *sql.Stmt
 	rewardInTrainingStmt               *sql.Stmt
 	runComparisonStmt                  *sql.Stmt
+	sampleConversationsStmt            *sql.Stmt
 	sessionByHashStmt                  *sql.Stmt
 	setAdmissionStmt                   *sql.Stmt
 	setAnsweredStmt                    *sql.Stmt
@@ -2347,9 +2419,13 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		eraseInvitationNameStmt:            q.eraseInvitationNameStmt,
 		eraseInvitationNamesStmt:           q.eraseInvitationNamesStmt,
 		eraseJudgmentsStmt:                 q.eraseJudgmentsStmt,
+		eraseJudgmentsOfPromptStmt:         q.eraseJudgmentsOfPromptStmt,
 		erasePromptsStmt:                   q.erasePromptsStmt,
 		eraseRepliesStmt:                   q.eraseRepliesStmt,
+		eraseRepliesToPromptStmt:           q.eraseRepliesToPromptStmt,
+		eraseSampledPromptStmt:             q.eraseSampledPromptStmt,
 		eraseVoteReasonsStmt:               q.eraseVoteReasonsStmt,
+		eraseVoteReasonsOfPromptStmt:       q.eraseVoteReasonsOfPromptStmt,
 		eraseVotersReasonsStmt:             q.eraseVotersReasonsStmt,
 		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
@@ -2371,6 +2447,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getComparisonStmt:                  q.getComparisonStmt,
 		getComparisonPromptStmt:            q.getComparisonPromptStmt,
 		getComparisonReplyStmt:             q.getComparisonReplyStmt,
+		getConversationTextStmt:            q.getConversationTextStmt,
 		getDeploymentStmt:                  q.getDeploymentStmt,
 		getEvaluationStmt:                  q.getEvaluationStmt,
 		getFitStmt:                         q.getFitStmt,
@@ -2423,6 +2500,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		lastNumberStmt:                     q.lastNumberStmt,
 		latestEventsStmt:                   q.latestEventsStmt,
 		leaderboardIndexStmt:               q.leaderboardIndexStmt,
+		linkSampledPromptStmt:              q.linkSampledPromptStmt,
 		listArtifactsStmt:                  q.listArtifactsStmt,
 		listCharactersStmt:                 q.listCharactersStmt,
 		listComparisonsStmt:                q.listComparisonsStmt,
@@ -2450,6 +2528,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		nameOwnerStmt:                      q.nameOwnerStmt,
 		nextNumberStmt:                     q.nextNumberStmt,
 		noteRewardStmt:                     q.noteRewardStmt,
+		orphanedPromptsStmt:                q.orphanedPromptsStmt,
 		othersSubmittedSinceStmt:           q.othersSubmittedSinceStmt,
 		pendingLeasesStmt:                  q.pendingLeasesStmt,
 		pendingOnDeploymentStmt:            q.pendingOnDeploymentStmt,
@@ -2472,6 +2551,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		revokeKeyStmt:                      q.revokeKeyStmt,
 		rewardInTrainingStmt:               q.rewardInTrainingStmt,
 		runComparisonStmt:                  q.runComparisonStmt,
+		sampleConversationsStmt:            q.sampleConversationsStmt,
 		sessionByHashStmt:                  q.sessionByHashStmt,
 		setAdmissionStmt:                   q.setAdmissionStmt,
 		setAnsweredStmt:                    q.setAnsweredStmt,

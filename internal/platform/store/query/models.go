@@ -68,12 +68,14 @@ type ComparisonModel struct {
 }
 
 type ComparisonPrompt struct {
-	ComparisonID string
-	Number       int64
-	PromptID     string
-	Tags         string
-	Digest       string
-	Conversation string
+	ComparisonID   string
+	Number         int64
+	PromptID       string
+	Tags           string
+	Digest         string
+	Sampled        bool
+	ConversationID sql.NullString
+	Conversation   string
 }
 
 type ComparisonReply struct {
