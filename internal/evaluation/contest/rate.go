@@ -2,6 +2,7 @@ package contest
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -46,73 +47,101 @@ func (t tally) mean() float64 { return (1 + t.win - t.loss) / 2 }
 
 func (t tally) mirror() tally { return tally{t.n, t.loss, t.win, t.prompts} }
 
-// tallyOf divides the votes by their design effect, and allows for few clusters as Korn and Graubard do.
-// Voters add the variance by which they differ more than chance would have it, so one voter alone stands for themselves.
+// leastVoterFreedom lets a team of two to four reach a verdict, which then speaks for them and not for people at large.
+const leastVoterFreedom = 4
+
+// tallyOf divides the votes by their design effect, clustered by prompt and by voter, and allows for few clusters as Korn and Graubard do.
 func tallyOf(all []observation) (t tally) {
-	var total, squares float64
-	for _, o := range all {
-		total, squares = total+o.weight, squares+o.weight*o.weight
-		t.win, t.loss = t.win+o.weight*max(0, 2*o.score-1), t.loss+o.weight*max(0, 1-2*o.score)
-	}
+	total, mean := weigh(all)
 	if total == 0 {
 		return tally{}
 	}
+	for _, o := range all {
+		t.win, t.loss = t.win+o.weight*max(0, 2*o.score-1), t.loss+o.weight*max(0, 1-2*o.score)
+	}
 	t.win, t.loss = t.win/total, t.loss/total
-	alone := clusterBy(all, t.mean(), total, func(i int, _ observation) int { return i })
-	prompts := clusterBy(all, t.mean(), total, func(_ int, o observation) int { return o.prompt })
-	t.n, t.prompts = prompts.effective, prompts.count
-	if alone.variance < 1e-18 { // the votes are all alike, and those on one prompt may be so by need
+	alone, prompts := unclustered(all, mean, total), clusterBy(all, mean, total, func(o observation) int { return o.prompt })
+	t.n, t.prompts = prompts.effective(), prompts.count
+	if alone.variance < 1e-18 || prompts.count == 1 { // there is no spread to go by, so the votes on a prompt count as one
 		return t
 	}
-	type voter struct {
-		name   string
-		prompt int
-	}
-	voters := clusterBy(all, t.mean(), total, func(_ int, o observation) voter {
-		if o.settled {
-			return voter{prompt: o.prompt + 1}
+	// size is how many votes a variance is worth, given how uncertain it is itself.
+	size := func(variance, uncertainty float64) float64 {
+		n := alone.effective() * alone.variance / variance
+		if freedom := variance * variance / uncertainty; freedom < alone.freedom()-1e-6 {
+			n *= math.Pow(student(alone.freedom())/student(max(1, freedom)), 2)
 		}
-		return voter{name: o.voter}
-	})
-	byPrompt, byVoter := max(prompts.variance, alone.variance), max(0, voters.variance-alone.variance)
-	variance := byPrompt + byVoter
-	freedom := variance * variance / (byPrompt*byPrompt/prompts.freedom() + byVoter*voters.variance/voters.freedom())
-	few := min(1, student(alone.freedom())/student(freedom))
-	t.n = total * total / squares * alone.variance / variance * few * few
-	if prompts.count == 1 {
-		t.n = min(t.n, 1)
+		return n
+	}
+	byPrompt := max(prompts.variance, alone.variance)
+	t.n = size(byPrompt, byPrompt*byPrompt/prompts.freedom())
+	if voters, shared := byVoter(all, total); voters.count > 1 {
+		uncertainty := voters.variance*voters.variance/max(leastVoterFreedom, voters.freedom()) + (byPrompt*byPrompt-shared*shared)/prompts.freedom()
+		t.n = min(t.n, size(max(1e-18, byPrompt+voters.variance-shared), uncertainty))
 	}
 	return t
 }
 
-type clusters struct {
-	count     int
-	effective float64 // so many of one size would be as good
-	variance  float64 // of the mean, corrected for each cluster's leverage
+// byVoter clusters the votes that were cast. It also returns their variance with no clusters, which the prompts' has in it too.
+func byVoter(all []observation, total float64) (voters clusters, shared float64) {
+	read := onlyRead(all)
+	weight, mean := weigh(read)
+	voters = clusterBy(read, mean, weight, func(o observation) string { return o.voter })
+	scale := weight * weight / (total * total)
+	voters.variance *= scale
+	return voters, scale * unclustered(read, mean, weight).variance
 }
 
-func (c clusters) freedom() float64 { return max(1, c.effective-1) }
+func onlyRead(all []observation) []observation {
+	return slices.DeleteFunc(slices.Clone(all), func(o observation) bool { return o.settled })
+}
 
-func clusterBy[K comparable](all []observation, mean, total float64, key func(int, observation) K) (c clusters) {
-	places := map[K]int{}
-	var shares, residuals []float64
-	for i, o := range all {
-		place, seen := places[key(i, o)]
+func weigh(all []observation) (total, mean float64) {
+	for _, o := range all {
+		total, mean = total+o.weight, mean+o.weight*o.score
+	}
+	return total, mean / max(total, 1e-300)
+}
+
+type clusters struct {
+	count    int
+	squares  float64 // of their shares of the votes
+	variance float64 // of the mean, corrected for each cluster's leverage
+}
+
+func (c *clusters) add(share, residual float64) {
+	c.count, c.squares = c.count+1, c.squares+share*share
+	if share < 1-1e-9 {
+		c.variance += residual * residual / (1 - share)
+	}
+}
+
+// effective is how many clusters of one size would be as good.
+func (c *clusters) effective() float64 { return 1 / c.squares }
+
+func (c *clusters) freedom() float64 { return max(1, c.effective()-1) }
+
+func unclustered(all []observation, mean, total float64) (c clusters) {
+	for _, o := range all {
+		c.add(o.weight/total, o.weight/total*(o.score-mean))
+	}
+	return c
+}
+
+func clusterBy[K comparable](all []observation, mean, total float64, key func(observation) K) (c clusters) {
+	places, sums := make(map[K]int, len(all)), make([][2]float64, 0, len(all))
+	for _, o := range all {
+		place, seen := places[key(o)]
 		if !seen {
-			place, shares, residuals = len(shares), append(shares, 0), append(residuals, 0)
-			places[key(i, o)] = place
+			place, sums = len(sums), append(sums, [2]float64{})
+			places[key(o)] = place
 		}
-		shares[place] += o.weight / total
-		residuals[place] += o.weight / total * (o.score - mean)
+		sums[place][0] += o.weight / total
+		sums[place][1] += o.weight / total * (o.score - mean)
 	}
-	var squares float64
-	for i, share := range shares {
-		squares += share * share
-		if share < 1-1e-9 {
-			c.variance += residuals[i] * residuals[i] / (1 - share)
-		}
+	for _, sum := range sums {
+		c.add(sum[0], sum[1])
 	}
-	c.count, c.effective = len(shares), 1/squares
 	return c
 }
 
@@ -143,4 +172,6 @@ func (t tally) lower(z float64) float64 {
 	return low
 }
 
-func (t tally) rate() Rate { return Rate{t.mean(), t.lower(z95), 1 - t.mirror().lower(z95), t.prompts} }
+func (t tally) rate() Rate {
+	return Rate{t.mean(), t.lower(z95), 1 - t.mirror().lower(z95), t.prompts}
+}

@@ -343,6 +343,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.hasExportedVoteStmt, err = db.PrepareContext(ctx, hasExportedVote); err != nil {
 		return nil, fmt.Errorf("error preparing query HasExportedVote: %w", err)
 	}
+	if q.identicalRepliesStmt, err = db.PrepareContext(ctx, identicalReplies); err != nil {
+		return nil, fmt.Errorf("error preparing query IdenticalReplies: %w", err)
+	}
 	if q.importedVotesAtStmt, err = db.PrepareContext(ctx, importedVotesAt); err != nil {
 		return nil, fmt.Errorf("error preparing query ImportedVotesAt: %w", err)
 	}
@@ -420,6 +423,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.joinSweepStmt, err = db.PrepareContext(ctx, joinSweep); err != nil {
 		return nil, fmt.Errorf("error preparing query JoinSweep: %w", err)
+	}
+	if q.judgeReasonsStmt, err = db.PrepareContext(ctx, judgeReasons); err != nil {
+		return nil, fmt.Errorf("error preparing query JudgeReasons: %w", err)
+	}
+	if q.judgeTokensStmt, err = db.PrepareContext(ctx, judgeTokens); err != nil {
+		return nil, fmt.Errorf("error preparing query JudgeTokens: %w", err)
 	}
 	if q.judgedWinsStmt, err = db.PrepareContext(ctx, judgedWins); err != nil {
 		return nil, fmt.Errorf("error preparing query JudgedWins: %w", err)
@@ -544,8 +553,14 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.pendingOnDeploymentStmt, err = db.PrepareContext(ctx, pendingOnDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query PendingOnDeployment: %w", err)
 	}
+	if q.peopleReasonsStmt, err = db.PrepareContext(ctx, peopleReasons); err != nil {
+		return nil, fmt.Errorf("error preparing query PeopleReasons: %w", err)
+	}
 	if q.peoplesWinsStmt, err = db.PrepareContext(ctx, peoplesWins); err != nil {
 		return nil, fmt.Errorf("error preparing query PeoplesWins: %w", err)
+	}
+	if q.promptTagsStmt, err = db.PrepareContext(ctx, promptTags); err != nil {
+		return nil, fmt.Errorf("error preparing query PromptTags: %w", err)
 	}
 	if q.putArtifactStmt, err = db.PrepareContext(ctx, putArtifact); err != nil {
 		return nil, fmt.Errorf("error preparing query PutArtifact: %w", err)
@@ -585,6 +600,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.releaseHoldsStmt, err = db.PrepareContext(ctx, releaseHolds); err != nil {
 		return nil, fmt.Errorf("error preparing query ReleaseHolds: %w", err)
+	}
+	if q.replyFiguresStmt, err = db.PrepareContext(ctx, replyFigures); err != nil {
+		return nil, fmt.Errorf("error preparing query ReplyFigures: %w", err)
+	}
+	if q.reportVotesStmt, err = db.PrepareContext(ctx, reportVotes); err != nil {
+		return nil, fmt.Errorf("error preparing query ReportVotes: %w", err)
 	}
 	if q.revisionStmt, err = db.PrepareContext(ctx, revision); err != nil {
 		return nil, fmt.Errorf("error preparing query Revision: %w", err)
@@ -1324,6 +1345,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing hasExportedVoteStmt: %w", cerr)
 		}
 	}
+	if q.identicalRepliesStmt != nil {
+		if cerr := q.identicalRepliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing identicalRepliesStmt: %w", cerr)
+		}
+	}
 	if q.importedVotesAtStmt != nil {
 		if cerr := q.importedVotesAtStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing importedVotesAtStmt: %w", cerr)
@@ -1452,6 +1478,16 @@ func (q *Queries) Close() error {
 	if q.joinSweepStmt != nil {
 		if cerr := q.joinSweepStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing joinSweepStmt: %w", cerr)
+		}
+	}
+	if q.judgeReasonsStmt != nil {
+		if cerr := q.judgeReasonsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing judgeReasonsStmt: %w", cerr)
+		}
+	}
+	if q.judgeTokensStmt != nil {
+		if cerr := q.judgeTokensStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing judgeTokensStmt: %w", cerr)
 		}
 	}
 	if q.judgedWinsStmt != nil {
@@ -1659,9 +1695,19 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing pendingOnDeploymentStmt: %w", cerr)
 		}
 	}
+	if q.peopleReasonsStmt != nil {
+		if cerr := q.peopleReasonsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing peopleReasonsStmt: %w", cerr)
+		}
+	}
 	if q.peoplesWinsStmt != nil {
 		if cerr := q.peoplesWinsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing peoplesWinsStmt: %w", cerr)
+		}
+	}
+	if q.promptTagsStmt != nil {
+		if cerr := q.promptTagsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing promptTagsStmt: %w", cerr)
 		}
 	}
 	if q.putArtifactStmt != nil {
@@ -1727,6 +1773,16 @@ func (q *Queries) Close() error {
 	if q.releaseHoldsStmt != nil {
 		if cerr := q.releaseHoldsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing releaseHoldsStmt: %w", cerr)
+		}
+	}
+	if q.replyFiguresStmt != nil {
+		if cerr := q.replyFiguresStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing replyFiguresStmt: %w", cerr)
+		}
+	}
+	if q.reportVotesStmt != nil {
+		if cerr := q.reportVotesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing reportVotesStmt: %w", cerr)
 		}
 	}
 	if q.revisionStmt != nil {
@@ -2205,6 +2261,7 @@ type Queries struct {
 	getVoteStmt                        *sql.Stmt
 	hasComparisonReplyStmt             *sql.Stmt
 	hasExportedVoteStmt                *sql.Stmt
+	identicalRepliesStmt               *sql.Stmt
 	importedVotesAtStmt                *sql.Stmt
 	inactiveSinceStmt                  *sql.Stmt
 	insertComparisonStmt               *sql.Stmt
@@ -2231,6 +2288,8 @@ type Queries struct {
 	insertVoteStmt                     *sql.Stmt
 	invitationByHashStmt               *sql.Stmt
 	joinSweepStmt                      *sql.Stmt
+	judgeReasonsStmt                   *sql.Stmt
+	judgeTokensStmt                    *sql.Stmt
 	judgedWinsStmt                     *sql.Stmt
 	keyByHashStmt                      *sql.Stmt
 	keyByIDStmt                        *sql.Stmt
@@ -2272,7 +2331,9 @@ type Queries struct {
 	othersSubmittedSinceStmt           *sql.Stmt
 	pendingLeasesStmt                  *sql.Stmt
 	pendingOnDeploymentStmt            *sql.Stmt
+	peopleReasonsStmt                  *sql.Stmt
 	peoplesWinsStmt                    *sql.Stmt
+	promptTagsStmt                     *sql.Stmt
 	putArtifactStmt                    *sql.Stmt
 	putCharacterStmt                   *sql.Stmt
 	putCharacterPictureStmt            *sql.Stmt
@@ -2286,6 +2347,8 @@ type Queries struct {
 	ratedSubmissionsStmt               *sql.Stmt
 	ratingPointsStmt                   *sql.Stmt
 	releaseHoldsStmt                   *sql.Stmt
+	replyFiguresStmt                   *sql.Stmt
+	reportVotesStmt                    *sql.Stmt
 	revisionStmt                       *sql.Stmt
 	revokeInvitationStmt               *sql.Stmt
 	revokeKeyStmt                      *sql.Stmt
@@ -2465,6 +2528,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getVoteStmt:                        q.getVoteStmt,
 		hasComparisonReplyStmt:             q.hasComparisonReplyStmt,
 		hasExportedVoteStmt:                q.hasExportedVoteStmt,
+		identicalRepliesStmt:               q.identicalRepliesStmt,
 		importedVotesAtStmt:                q.importedVotesAtStmt,
 		inactiveSinceStmt:                  q.inactiveSinceStmt,
 		insertComparisonStmt:               q.insertComparisonStmt,
@@ -2491,6 +2555,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		insertVoteStmt:                     q.insertVoteStmt,
 		invitationByHashStmt:               q.invitationByHashStmt,
 		joinSweepStmt:                      q.joinSweepStmt,
+		judgeReasonsStmt:                   q.judgeReasonsStmt,
+		judgeTokensStmt:                    q.judgeTokensStmt,
 		judgedWinsStmt:                     q.judgedWinsStmt,
 		keyByHashStmt:                      q.keyByHashStmt,
 		keyByIDStmt:                        q.keyByIDStmt,
@@ -2532,7 +2598,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		othersSubmittedSinceStmt:           q.othersSubmittedSinceStmt,
 		pendingLeasesStmt:                  q.pendingLeasesStmt,
 		pendingOnDeploymentStmt:            q.pendingOnDeploymentStmt,
+		peopleReasonsStmt:                  q.peopleReasonsStmt,
 		peoplesWinsStmt:                    q.peoplesWinsStmt,
+		promptTagsStmt:                     q.promptTagsStmt,
 		putArtifactStmt:                    q.putArtifactStmt,
 		putCharacterStmt:                   q.putCharacterStmt,
 		putCharacterPictureStmt:            q.putCharacterPictureStmt,
@@ -2546,6 +2614,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		ratedSubmissionsStmt:               q.ratedSubmissionsStmt,
 		ratingPointsStmt:                   q.ratingPointsStmt,
 		releaseHoldsStmt:                   q.releaseHoldsStmt,
+		replyFiguresStmt:                   q.replyFiguresStmt,
+		reportVotesStmt:                    q.reportVotesStmt,
 		revisionStmt:                       q.revisionStmt,
 		revokeInvitationStmt:               q.revokeInvitationStmt,
 		revokeKeyStmt:                      q.revokeKeyStmt,
