@@ -34,7 +34,7 @@ func (c *cli) exportCommand() *cobra.Command {
 		Example: "  gauntlet export -o votes.jsonl\n  gauntlet export --format pairs --since 2026-03-01 -o pairs.jsonl",
 	}
 	flags := cmd.Flags()
-	output := flags.StringP("output", "o", "", "write this `file`, whole or not at all, and gzipped if it ends in .gz")
+	output := addExportOutput(cmd)
 	format := flags.String("format", "", "the `format`: votes, csv or pairs (default votes, or csv for a file so named)")
 	filters := exportFilters(cmd)
 	return c.remote(cmd, func(ctx context.Context, server client.Client, _ []string) error {
@@ -49,28 +49,37 @@ func (c *cli) exportCommand() *cobra.Command {
 		}
 		defer stream.Close()
 
-		var rows lineCount
+		var header lineCount
 		if export.Format(*format) == export.FormatCSV {
-			rows-- // for the header
+			header = 1
 		}
-		toFile := *output != "" && *output != "-"
-		if counted := io.TeeReader(stream, &rows); toFile {
-			err = saveExport(*output, counted)
-		} else {
-			err = streamExport(private(c.stdout), counted)
-		}
-		switch {
-		case err != nil:
-			return err
-		case toFile && c.json:
-			return c.printJSON(exported{*output, int64(rows)})
-		case rows == 0:
-			fmt.Fprintln(c.stderr, "There was nothing to export. `gauntlet voters` lists the apps and their voters.")
-		case toFile:
-			fmt.Fprintf(c.stderr, "Wrote %d rows to %s\n", rows, *output)
-		}
-		return nil
+		return c.writeExport(stream, *output, header, "`gauntlet voters` lists the apps and their voters.")
 	})
+}
+
+func addExportOutput(cmd *cobra.Command) *string {
+	return cmd.Flags().StringP("output", "o", "", "write this `file`, whole or not at all, and gzipped if it ends in .gz")
+}
+
+// writeExport copies a stream to a file or to standard output, and says how many rows it had.
+func (c *cli) writeExport(stream io.Reader, output string, header lineCount, ifEmpty string) (err error) {
+	rows, toFile := -header, output != "" && output != "-"
+	if counted := io.TeeReader(stream, &rows); toFile {
+		err = saveExport(output, counted)
+	} else {
+		err = streamExport(private(c.stdout), counted)
+	}
+	switch {
+	case err != nil:
+		return err
+	case toFile && c.json:
+		return c.printJSON(exported{output, int64(rows)})
+	case rows == 0:
+		fmt.Fprintln(c.stderr, "There was nothing to export.", ifEmpty)
+	case toFile:
+		fmt.Fprintf(c.stderr, "Wrote %d rows to %s\n", rows, output)
+	}
+	return nil
 }
 
 // exportFilters adds the flags that the route takes under like names, and returns a function that reads them.

@@ -61,16 +61,16 @@ func panels(r comparison.Report) (all []panel) {
 	return all
 }
 
-func outcome(r comparison.Report) badge {
+func outcome(r comparison.Report) tone {
 	switch state := r.Comparison.State; {
 	case r.Winner != nil:
-		return badge{"A winner", up}
+		return up
 	case state != comparison.Done && state != comparison.Voting:
-		return badge{"Not finished", level}
+		return level
 	case r.DecidedBy == comparison.FromJudge && r.Judge != nil && !r.Judge.Reliable:
-		return badge{"Unreliable judge", wary}
+		return wary
 	}
-	return badge{"No winner", neutral}
+	return neutral
 }
 
 // between returns how a did against b. It has no prompts if they never met.
@@ -155,6 +155,14 @@ func tagRows(r comparison.Report) (rows []row) {
 
 func examplesOf(r comparison.Report, model string, won bool) []comparison.Example {
 	return slices.DeleteFunc(slices.Clone(r.Examples), func(e comparison.Example) bool { return e.Model != model || e.Won != won })
+}
+
+// decider names whose results the tags show.
+func decider(r comparison.Report) string {
+	if r.DecidedBy == comparison.FromPeople {
+		return "people"
+	}
+	return "the judge"
 }
 
 // A check is one figure about the judge.
