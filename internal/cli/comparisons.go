@@ -32,7 +32,7 @@ func (c *cli) comparisonsCommand() *cobra.Command {
 			deleted, err := server.DeleteComparison(ctx, comparison.ID(args[0]))
 			return c.show(deleted, err, func(w io.Writer) { fmt.Fprintln(w, "Deleted", deleted.ID) })
 		})
-	list.AddCommand(show, cancel, remove)
+	list.AddCommand(show, cancel, remove, c.submitWinnerCommand(), c.exportComparisonCommand())
 	return list
 }
 
