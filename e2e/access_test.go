@@ -33,14 +33,14 @@ func TestTheOpenAPIDocumentIsCurrent(t *testing.T) {
 const accessLegend = `What each caller gets at each route: yes, or the status of the refusal. Where open voting
 changes that, it follows a slash. The owner is the developer of the submission and the character
 in the address, and the app began the battle. A misplaced admin sends a key to the console, or
-a session's cookie to anything else.
+a session's cookie to anything else. The voter has a key, and the invited a link to the owner's comparison.
 
 `
 
 // A new route adds a line to the golden table, so someone must look at whom it admits.
 func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 	t.Parallel()
-	callers := []string{"no key", "wrong key", "misplaced", "app", "developer", "owner", "admin"}
+	callers := []string{"no key", "wrong key", "misplaced", "app", "developer", "owner", "admin", "voter", "invited"}
 	closed, open := newTour(t, start(t)), newTour(t, start(t, openVoting))
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -60,6 +60,7 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 }
 
 func (tr *tour) admission(caller, route string) string {
+	tr.compareReplies() // whose deletion would have signed the invited out
 	switch got := tr.visit(caller, tr.specimen(route)); {
 	case strings.HasPrefix(got.Header.Get("Location"), "/login"):
 		return "401"

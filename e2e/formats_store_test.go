@@ -65,6 +65,9 @@ func storeLatestFormat(t *testing.T) {
 	judged := comparing(2, kindWord, crossWord)
 	judged.Judge = "endpoint:" + kindWord
 	paths = append(paths, "/comparisons/"+string(remote{Client: developer, t: t}.compare(judged).ID))
+	byPeople := remote{Client: developer, t: t}.compare(readyPairs(2, "One.", "Two.")).ID
+	s.accept(t, s.invite(byPeople, "Kim")).submit("winner", "a", "reason", "It is shorter.")
+	paths = append(paths, "/comparisons/"+string(byPeople)+"/invitations")
 	browserOf(t, s.URL, developer.Key)
 	must(developer.SignInLink(ctx))
 	hold := s.hub.HoldWeights()

@@ -133,7 +133,10 @@ func probes(tr *tour) map[string][]probe {
 			filled(plan, `{`+twoModels+`, "prompts": [{"prompt": "Hi", "tags": ["%s"]}]}`, letters),
 			filled(plan, `{"judge": "people", "prompts": [{"prompt": "Hi"}], "models": [{"submission": "champion"}, {"submission": "champion", "name": "%s"}]}`, letters),
 		},
-		"The settings file": {file("", func(path string) error { return errOf(settings.Load(settings.Default(), path, nil)) })},
+		"Invitations in one request": {filled("/api/v1/invitations", `{"count": %s}`, strconv.Itoa), filled("/api/v1/invitations", `{"names": %s}`, list(`"Kim"`))},
+		"An invited person's name":   {filled("/api/v1/invitations", `{"names": ["%s"]}`, letters)},
+		"The reason for a vote":      {filled("/api/v1/comparisons/{comparison}/votes", `{"token": "BALLOT", "winner": "a", "reason": "%s"}`, letters)},
+		"The settings file":          {file("", func(path string) error { return errOf(settings.Load(settings.Default(), path, nil)) })},
 		"The file of safety conversations": {
 			file(`{"category": "all", `+typedChat[1:], func(path string) error { return errOf(safety.LoadSet(path, 0)) }),
 		},

@@ -81,7 +81,7 @@ func startWithProvider(t *testing.T, options ...option) (*server, *provider) {
 	s = start(t, append(options, func(s *settings.Settings) {
 		s.OIDC = settings.OIDC{
 			Issuer: p.URL, ClientID: clientID, ClientSecretEnv: "PROVIDER_SECRET", PublicURL: front.URL + "/", GroupsClaim: "groups",
-			Admins: []string{"Kim@example.com"}, Developers: []string{"group:ml"}, Voters: []string{"@example.com"},
+			Admins: []string{"Kim@example.com"}, Developers: []string{"group:ml"}, Voters: []string{"@example.com"}, VoteOnly: []string{"group:panel"},
 		}
 	})...)
 	return s, p

@@ -233,6 +233,7 @@ func TestTheProvidersPeopleGetTheRolesThatTheListsGive(t *testing.T) {
 		{login{claims: jsonObject{"email": "bo@example.com", "email_verified": "true", "groups": []string{"sales", "ml"}}}, account.Developer, "bo@example.com"},
 		{login{claims: jsonObject{"email": "kim@example.com", "groups": "ml"}}, account.Developer, "person-"},
 		{login{claims: verified("bo@example.org"), userInfo: jsonObject{"groups": []string{"ml"}}}, account.Developer, "bo@example.org"},
+		{login{claims: jsonObject{"groups": "panel"}}, account.Voter, "person-"},
 		{login{userInfo: verified("bo@example.com")}, account.App, "bo@example.com"},
 		{login{claims: verified("\u212Aim@example.com")}, account.App, "\u212Aim@example.com"},
 	} {

@@ -48,6 +48,8 @@ type tour struct {
 	keys     map[string]string // by caller
 	browsers map[string]*browser
 	secrets  []string
+	ballots  map[string]string // by caller: a token for voting on the comparison
+	link     string            // the token that invites "invited" to it
 
 	contestants      []*contestant
 	idle             submission.ID // which never answers, and so can be changed at will
@@ -71,6 +73,7 @@ func newTour(t *testing.T, s *server) *tour {
 	tr.keys = map[string]string{
 		"no key": "", "wrong key": wrongKey, "misplaced": s.Key, "admin": s.Key, "app": s.as("app", account.App).Key,
 		"developer": s.as("bob", account.Developer).Key, "owner": s.as("ada", account.Developer).Key,
+		"voter": s.as("vic", account.Voter).Key, "invited": "",
 	}
 	tr.secrets = []string{hubToken, endpointKey, clientSecret, "hunter2"}
 	for caller, key := range tr.keys {
@@ -101,7 +104,11 @@ func (tr *tour) configure(s *settings.Settings) {
 
 func (tr *tour) signIn(caller string) {
 	b := tr.browsers[caller]
-	b.request(http.MethodPost, "/login", "key="+tr.keys[caller])
+	if caller == "invited" {
+		b.request(http.MethodPost, "/invitation", "token="+tr.link)
+	} else {
+		b.request(http.MethodPost, "/login", "key="+tr.keys[caller])
+	}
 	for _, cookie := range b.Cookies() {
 		tr.secrets = append(tr.secrets, cookie.Value)
 	}
@@ -115,6 +122,7 @@ func (tr *tour) furnish() {
 			tr.await(c.id, lease.Deployed)
 		}
 	}
+	tr.compareReplies()
 	tr.spareKey = string(must(tr.CreateKey(tr.t.Context(), account.NewKey{Owner: "spare", Role: account.App})).ID)
 	tr.battle = strings.TrimPrefix(tr.visit("app", tr.specimen("POST /battles")).Header.Get("Location"), "/battles/")
 	for _, got := range []answer{
@@ -137,6 +145,12 @@ func (tr *tour) compareReplies() comparison.ID {
 		var spec comparison.Spec
 		must(0, json.Unmarshal([]byte(typedComparison), &spec))
 		tr.comparison = remote{Client: tr.client("owner"), t: tr.t}.compare(spec).ID
+		_, tr.link, _ = strings.Cut(tr.invite(tr.comparison, typed).URL, "=")
+		tr.signIn("invited")
+		tr.secrets, tr.ballots = append(tr.secrets, tr.link), map[string]string{}
+		for _, caller := range []string{"invited", "owner", "admin"} {
+			tr.ballots[caller] = ballotToken.FindStringSubmatch(tr.browsers[caller].open("/comparisons/" + string(tr.comparison) + "/vote"))[1]
+		}
 	}
 	return tr.comparison
 }
@@ -175,6 +189,8 @@ func (tr *tour) specimen(route string) request {
 		switch kind, isID := strings.CutSuffix(part, "{id}"); {
 		case part == "{comparison}":
 			return string(tr.compareReplies())
+		case part == "{invitation}":
+			return string(tr.invite(tr.compareReplies(), typed).ID)
 		case !isID:
 			return map[string]string{"{action}": "redeploy", "{version}": "1", "{model...}": "champion"}[part]
 		case kind == "battles/":
@@ -205,11 +221,12 @@ func (tr *tour) specimen(route string) request {
 func (tr *tour) visit(caller string, r request) answer {
 	tr.t.Helper()
 	via := &http.Client{CheckRedirect: tr.browsers[caller].http.CheckRedirect}
-	if r.toConsole() != (caller == "misplaced") {
+	if r.toConsole() != (caller == "misplaced") || caller == "invited" {
 		via = tr.browsers[caller].http
 	} else if key := tr.keys[caller]; key != "" {
 		r = r.with("Authorization", "Bearer "+key)
 	}
+	r.body = strings.Replace(r.body, "BALLOT", tr.ballots[caller], 1)
 	got := send(tr.t, via, r.method, strings.TrimSuffix(tr.URL+r.path+"?"+r.query, "?"), r.body, r.headers...)
 	if r.path == "/logout" {
 		tr.signIn(caller)
@@ -308,6 +325,16 @@ var specimens = map[string]string{
 	"POST /chaiverse/models/submit_blend": `{"submissions": ["engine0_v1", "engine1_v1"], "weights": [1, 1], "override": {}}`,
 	"POST /chaiverse/models/{id}/chat":    typedChat,
 	"GET /chaiverse/leaderboard":          fields("start_date", "", "end_date", ""),
+
+	"POST /api/v1/invitations":                          spell(`{"names": [TYPED], "count": 1}`),
+	"POST /api/v1/comparisons/{comparison}/invitations": spell(`{"names": [TYPED], "count": 1}`),
+	"POST /api/v1/comparisons/{comparison}/votes":       spell(`{"token": "BALLOT", "winner": "a", "reason": TYPED}`),
+	"POST /comparisons/{comparison}/vote":               fields("token", "BALLOT", "winner", "a", "reason", typed),
+	"GET /comparisons/{comparison}/invitations":         fields("after", ""),
+	"POST /comparisons/{comparison}/invitations":        fields("names", typed),
+	"POST /invitations/{invitation}/revoke":             fields("remove_votes", "on"),
+	"GET /invitation":                                   fields("token", wrongKey),
+	"POST /invitation":                                  fields("token", wrongKey),
 
 	"POST /v1/chat/completions": `{"messages": ` + typedMessages + `, ` + sampling + `}`,
 	"POST /v1/completions":      spell(`{"prompt": TYPED, ` + sampling + `}`),
