@@ -46,7 +46,7 @@ func ballotPage(id comparison.ID, b comparison.Ballot) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div id=\"pair\" class=\"pair\" hx-target=\"#pair\" hx-select=\"#pair\" hx-swap=\"outerHTML show:window:top\" hx-sync=\"#pair:drop\"><div class=\"title\"><h1 tabindex=\"-1\" autofocus>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div id=\"pair\" class=\"blind\" hx-target=\"#pair\" hx-select=\"#pair\" hx-swap=\"outerHTML show:window:top\" hx-sync=\"#pair:drop\"><div class=\"title\"><h1 tabindex=\"-1\" autofocus>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -92,33 +92,33 @@ func (q *Queries) EraseVotersReasons(ctx context.Context, voter string) (int64, 
 
 const insertComparisonVote = `-- name: InsertComparisonVote :exec
 insert into comparison_votes (comparison_id, voter, prompt, a, b, winner, reason, voted_at)
-select c.id, cast($1 as text), cast($2 as bigint), cast($3 as bigint), cast($4 as bigint), cast($5 as text), cast($6 as text), cast($7 as bigint)
-from comparisons as c
-where c.id = $8 and not c.expired and not exists (select 1 from invitations as i where i.id = $1 and i.revoked)
+select p.comparison_id, cast($1 as text), p.number, cast($2 as bigint), cast($3 as bigint), cast($4 as text), cast($5 as text), cast($6 as bigint)
+from comparison_prompts as p
+where p.comparison_id = $7 and p.number = $8 and p.digest <> '' and not exists (select 1 from invitations as i where i.id = $1 and i.revoked)
 on conflict do nothing
 `
 
 type InsertComparisonVoteParams struct {
 	Voter        string
-	Prompt       int64
 	A            int64
 	B            int64
 	Winner       string
 	Reason       string
 	Now          int64
 	ComparisonID string
+	Prompt       int64
 }
 
 func (q *Queries) InsertComparisonVote(ctx context.Context, arg InsertComparisonVoteParams) error {
 	_, err := q.exec(ctx, q.insertComparisonVoteStmt, insertComparisonVote,
 		arg.Voter,
-		arg.Prompt,
 		arg.A,
 		arg.B,
 		arg.Winner,
 		arg.Reason,
 		arg.Now,
 		arg.ComparisonID,
+		arg.Prompt,
 	)
 	return err
 }
@@ -126,8 +126,9 @@ func (q *Queries) InsertComparisonVote(ctx context.Context, arg InsertComparison
 const settledPrompts = `-- name: SettledPrompts :many
 select one.prompt
 from comparison_replies as one join comparison_replies as other on other.comparison_id = one.comparison_id and other.prompt = one.prompt
+join comparison_prompts as p on p.comparison_id = one.comparison_id and p.number = one.prompt
 where one.comparison_id = $1 and one.place = $2 and other.place = $3
-  and (one.failure <> '' or other.failure <> '' or (one.length = other.length and one.text = other.text))
+  and (p.digest = '' or one.failure <> '' or other.failure <> '' or (one.length = other.length and one.text = other.text))
 order by one.prompt
 `
 
@@ -137,7 +138,7 @@ type SettledPromptsParams struct {
 	B            int64
 }
 
-// It is Pair.Settled for all of two models' replies at once.
+// It is Pair.Settled for all of two models' replies at once. An erased prompt has no digest.
 func (q *Queries) SettledPrompts(ctx context.Context, arg SettledPromptsParams) ([]int64, error) {
 	rows, err := q.query(ctx, q.settledPromptsStmt, settledPrompts, arg.ComparisonID, arg.A, arg.B)
 	if err != nil {
