@@ -128,7 +128,9 @@ def test_the_prompt_has_the_tokens_of_apply_chat_template(gauntlet, tmp_path, na
         with running(tmp_path / "data", settings) as url:
             (tmp_path / "recipe.yaml").write_text("endpoint: model\nmodel_name: model\n")
             gauntlet("submit", tmp_path / "recipe.yaml")
-            for title, chat in (CHATS | (TOOL_CHATS if name in WITH_TOOLS else {})).items():
+            # With tools, llama-server's own BOS stays, as docs/prompts.md says.
+            with_tools = name in WITH_TOOLS and not (adds_bos and at_odds)
+            for title, chat in (CHATS | (TOOL_CHATS if with_tools else {})).items():
                 ids = expected_tokens(tokenizer, **chat)
                 answer = post(f"{url}/v1/chat/completions", model="model", **chat)
                 # The engine spells the tokens that it was given. Its cache then tells how many of them are these ids.

@@ -64,6 +64,9 @@ func (c *Client) route(ctx context.Context, p *profile, r Request) (_ Request, a
 	if r.Thinking = Tagged; c.TakesMessages() {
 		return r, false, nil
 	}
+	if _, is := c.dialect.(llamaCpp); is {
+		r.Sampling = r.withTemplateDefaults(p.ChatTemplate)
+	}
 	markers, err := c.typedMarkers(ctx, p, r)
 	if err != nil {
 		return r, false, err

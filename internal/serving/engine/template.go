@@ -63,6 +63,9 @@ func (c *Client) detokenize(ctx context.Context, p *profile, ids []int) (string,
 // generationPrompt returns a short chat as the template renders it, to show how a reply is opened. It is asked for once.
 func (c *Client) generationPrompt(ctx context.Context, p *profile, r Request) (string, error) {
 	r = Request{Sampling: r.Sampling, Messages: []prompt.ChatMessage{{Role: prompt.User, Content: "a"}}}
+	if _, is := c.dialect.(llamaCpp); is { // this chat has no tools, whatever the request has
+		r.Sampling = r.withTemplateDefaults(p.ChatTemplate)
+	}
 	arguments := r.renderRequest("").Arguments
 	if text, ok := p.openings.Get(string(arguments)); ok {
 		return text, nil
