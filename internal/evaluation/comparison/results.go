@@ -103,18 +103,15 @@ func peopleDecide(people, judge contest.Standings, reliable bool) bool {
 	return named || people.Beaten(judge.Running[0])
 }
 
-// verdict prefers people's. A judge's lead that is owed to length shows nothing.
+// verdict prefers people's, where they have shown a difference.
 func (o *outcomes) verdict(place int, deciding, people reading) contest.Verdict {
-	verdict := deciding.Verdicts[place]
 	switch {
 	case deciding.People:
-		return verdict
+		return deciding.Verdicts[place]
 	case people.People && (people.Verdicts[place] == contest.Better || people.Verdicts[place] == contest.Worse):
 		return people.Verdicts[place]
-	case o.checks.ByLength(deciding.Standings, place, 0) && verdict == contest.Better:
-		return contest.Unknown
 	}
-	return verdict
+	return o.checks.Verdict(deciding.Standings, place)
 }
 
 func (o *outcomes) readJudge() (reading, *JudgeReport) {

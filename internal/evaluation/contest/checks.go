@@ -98,7 +98,7 @@ func (c Checks) Flaw(s Standings) Flaw {
 	}
 	if winner, is := s.Winner(); is {
 		for rival := range s.Verdicts {
-			if rival != winner && c.ByLength(s, winner, rival) {
+			if rival != winner && c.byLength(s, winner, rival) {
 				return LengthAlone
 			}
 		}
@@ -106,9 +106,18 @@ func (c Checks) Flaw(s Standings) Flaw {
 	return ""
 }
 
-// ByLength reports whether a's lead over b is owed to length: control takes most of it away, and what is left may be chance.
+// Verdict returns the judge's verdict on a model, unless it is a good one that is owed to length.
+func (c Checks) Verdict(s Standings, m int) Verdict {
+	d, verdict := s.duels.between(0, m), s.Verdicts[m]
+	if verdict == Better && c.byLength(s, m, 0) || verdict == NoWorse && d.lean > z95 && d.controlled.lower(z95) > 0.5+Margin {
+		return Unknown
+	}
+	return verdict
+}
+
+// byLength reports whether a's lead over b is owed to length: control takes most of it away, and what is left may be chance.
 // Where a is always much the longer there is nothing to control with, and it is whether the judge ever prefers a shorter reply.
-func (c Checks) ByLength(s Standings, a, b int) bool {
+func (c Checks) byLength(s Standings, a, b int) bool {
 	d := s.duels.between(a, b)
 	lead := d.plain.mean() - 0.5
 	if lead <= 0 {

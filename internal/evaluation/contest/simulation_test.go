@@ -69,13 +69,16 @@ func TestIntervalsCoverTheTrueRate(t *testing.T) {
 		{rate: 0.55, ties: 0.2, prompts: 300, voters: 20, votes: 300, voterTaste: 0.3},
 		{rate: 0.5, ties: 0.2, prompts: 50, voters: 15, votes: 300, promptEffect: 0.2, voterTaste: 0.2},
 		{rate: 0.5, ties: 0.2, prompts: 100, voters: 5, votes: 200, promptEffect: 0.2, voterTaste: 0.2},
-		{rate: 0.6, ties: 0.2, prompts: 100, voters: 10, votes: 100},
 	} {
-		wantShare(t, fmt.Sprintf("%+v", c), 600, 0.94, 0.96, func(r *rand.Rand) bool {
-			got := tallyOf(Field{}.observe(c.vote(r))).rate()
-			return got.Lower <= c.rate && c.rate <= got.Upper
-		})
+		wantShare(t, fmt.Sprintf("%+v", c), 600, 0.94, 0.96, c.covered)
 	}
+	// An interval is never narrower than for independent votes, so it errs wide for a few voters who are all alike.
+	wantShare(t, "10 voters with one taste", 600, 0.95, 0.98, crowd{rate: 0.6, ties: 0.2, prompts: 100, voters: 10, votes: 100}.covered)
+}
+
+func (c crowd) covered(r *rand.Rand) bool {
+	got := tallyOf(Field{}.observe(c.vote(r))).rate()
+	return got.Lower <= c.rate && c.rate <= got.Upper
 }
 
 func TestControlledIntervalsCoverTheRateAtEqualLength(t *testing.T) {

@@ -47,7 +47,12 @@ func (c test) beats(t tally) bool {
 	return lead > c.critical(decisive)*math.Sqrt(decisive)
 }
 
-func (c test) noWorse(t tally) bool { return t.z(0.5-Margin) > c.critical(t.n) }
+// noWorse corrects for continuity by turning half a win into a loss, as far as there are any.
+func (c test) noWorse(t tally) bool {
+	half := min(t.win, (t.win+t.loss)/(2*max(1, t.n)))
+	t.win, t.loss = t.win-half, t.loss+half
+	return t.z(0.5-Margin) > c.critical(t.n)
+}
 
 // needs returns how many times as many votes would show a lead like this one, four times in five. A smaller lead than 2 points is taken as that.
 func (c test) needs(t tally) float64 {
