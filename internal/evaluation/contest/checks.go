@@ -123,7 +123,8 @@ func (c Checks) byLength(s Standings, a, b int) bool {
 	if lead <= 0 {
 		return false
 	}
-	if d.lean > z95 && d.controlled.mean()-0.5 < lead/2 && d.controlled.lower(z95) <= 0.5 {
+	alwaysLonger := c.LongerWins.Count > 0.95*c.LongerWins.Of
+	if d.lean > z95 && (alwaysLonger || d.controlled.mean()-0.5 < lead/2) && d.controlled.lower(z95) <= 0.5 {
 		return true
 	}
 	var excess Share
@@ -134,5 +135,5 @@ func (c Checks) byLength(s Standings, a, b int) bool {
 	}
 	const halfAsLongAgain = 0.2
 	mostlyRead := 2*excess.Of > float64(d.plain.prompts)
-	return mostlyRead && excess.Count > halfAsLongAgain*excess.Of && c.LongerWins.Count > 0.95*c.LongerWins.Of
+	return mostlyRead && excess.Count > halfAsLongAgain*excess.Of && alwaysLonger
 }

@@ -12,6 +12,12 @@ import (
 )
 
 func TestFlawedJudgesAreCaught(t *testing.T) {
+	for seed := range uint64(10 * *scale) {
+		wantFlawsCaught(t, seed)
+	}
+}
+
+func wantFlawsCaught(t *testing.T, seed uint64) {
 	type reply struct {
 		good   bool
 		length int
@@ -32,7 +38,7 @@ func TestFlawedJudgesAreCaught(t *testing.T) {
 		"by length, with no overlap":  {byLength, 1000, LengthAlone},
 		"the opposite of what people": {func(a, b reply) float64 { return fair(b, a) }, 0, AtOdds},
 	} {
-		r = rand.New(rand.NewPCG(1, 1))
+		r = rand.New(rand.NewPCG(seed, 1))
 		var checks Checks
 		var judged, people []Vote
 		for prompt := range 300 {

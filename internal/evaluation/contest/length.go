@@ -2,10 +2,11 @@ package contest
 
 import "math"
 
-// The ridge penalties of the regression on length. They matter only where the votes leave a coefficient open.
+// The priors of the regression on length matter only where the votes leave a coefficient open. The slope's is
+// Cauchy, since a normal one would leave part of the lean of a judge that goes by length alone.
 const (
 	interceptPenalty = 0.01
-	slopePenalty     = 0.1
+	slopeScale       = 4.5
 )
 
 func longer(a, b int) float64 { return float64(a-b) / float64(max(1, a+b)) }
@@ -29,7 +30,20 @@ func controlled(all []observation, plain tally) (_ tally, lean float64) {
 	inflation := max(1, weight*sigmoid(r.intercept)*sigmoid(-r.intercept)*r.h11/determinant)
 	rate = min(1, max(0, plain.mean()+share*(rate-mean)))
 	ties := max(0, min(1-plain.win-plain.loss, 2*rate, 2*(1-rate)))
-	return tally{plain.n / (1 - share + share*inflation), rate - ties/2, 1 - rate - ties/2, plain.prompts}, r.slope * math.Sqrt(determinant/r.h00)
+	return tally{plain.n / (1 - share + share*inflation), rate - ties/2, 1 - rate - ties/2, plain.prompts}, leanOf(read, weight, mean)
+}
+
+// leanOf is the score test of the slope, which holds up where length explains every vote.
+func leanOf(all []observation, weight, mean float64) float64 {
+	var center, sum, squares float64
+	for _, o := range all {
+		center += o.weight * o.longer / weight
+	}
+	for _, o := range all {
+		term := o.weight * (o.score - mean) * (o.longer - center)
+		sum, squares = sum+term, squares+term*term
+	}
+	return sum / math.Sqrt(squares+1e-12)
 }
 
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
@@ -41,6 +55,7 @@ type regression struct {
 }
 
 func (r *regression) measure(all []observation) {
+	slopePenalty := 2 / (slopeScale*slopeScale + r.slope*r.slope)
 	r.g0, r.g1, r.h00, r.h01, r.h11 = -interceptPenalty*r.intercept, -slopePenalty*r.slope, interceptPenalty, 0, slopePenalty
 	for _, o := range all {
 		p := sigmoid(r.intercept + r.slope*o.longer)
