@@ -245,7 +245,7 @@ func headline(r comparison.Report) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if r.Winner == nil && len(r.Running) > 0 && len(r.Running) < len(r.Models) {
+		if r.Winner == nil && len(r.Running) > 4 && len(r.Running) < len(r.Models) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<p>Still in the running: <b>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
