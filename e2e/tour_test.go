@@ -240,6 +240,9 @@ func (tr *tour) visit(caller string, r request) answer {
 	switch {
 	case got.Header.Get("X-Content-Type-Options") != "nosniff":
 		tr.t.Errorf("%s: a browser may take the answer for a page", what)
+	case strings.HasPrefix(kind, "text/html") && got.Header.Get("Content-Disposition") != "":
+		wantInOrder(tr.t, got.Header.Get("Content-Security-Policy"), "default-src 'none'; style-src 'sha256-")
+		wantNone(tr.t, got.body, "<x-typed", `a="'`)
 	case strings.HasPrefix(kind, "text/html") && got.Header.Get("Location") == "":
 		wantInOrder(tr.t, got.Header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';")
 		wantNone(tr.t, got.body, "<x-typed", `a="'`)
@@ -335,6 +338,10 @@ var specimens = map[string]string{
 	"POST /invitations/{invitation}/revoke":             fields("remove_votes", "on"),
 	"GET /invitation":                                   fields("token", wrongKey),
 	"POST /invitation":                                  fields("token", wrongKey),
+
+	"POST /api/v1/comparisons/{comparison}/submit": `{"hf_token": "` + hubToken + `"}`,
+	"POST /comparisons/{comparison}/submit":        fields("hf_token", hubToken),
+	"GET /comparisons":                             fields("before", ""),
 
 	"POST /v1/chat/completions": `{"messages": ` + typedMessages + `, ` + sampling + `}`,
 	"POST /v1/completions":      spell(`{"prompt": TYPED, ` + sampling + `}`),
