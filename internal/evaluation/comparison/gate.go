@@ -6,7 +6,7 @@ import "gauntlet/internal/evaluation/contest"
 // that is better than the baseline, since one is to be shipped; NoWorse takes every model to be no worse.
 func (r Report) Gate(required contest.Verdict) contest.Verdict {
 	count, others := map[contest.Verdict]int{}, len(r.Models)-1
-	for _, m := range r.Models[1:] {
+	for _, m := range r.Models { // the baseline has no verdict
 		count[m.Verdict]++
 	}
 	switch {

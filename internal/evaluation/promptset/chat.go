@@ -64,3 +64,11 @@ func readTurn(turn gjson.Result, number int) (m prompt.ChatMessage, err error) {
 	}
 	return m, err
 }
+
+// wrapTools turns ShareGPT's bare functions into OpenAI's tools.
+func wrapTools(tools json.RawMessage) json.RawMessage {
+	if first := gjson.GetBytes(tools, "0"); !first.Get("name").Exists() || first.Get("type").Exists() {
+		return tools
+	}
+	return json.RawMessage(gjson.GetBytes(tools, `#.{"function":@this,"type":!"function"}`).Raw)
+}

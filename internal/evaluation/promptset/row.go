@@ -93,10 +93,11 @@ func (r row) id() (string, error) {
 	if id.Type == gjson.JSON {
 		return "", errors.New("its id is not a text or a number")
 	}
-	if id.Type == gjson.Number {
-		return strings.TrimSuffix(id.Raw, ".0"), nil // as pandas writes whole numbers in a column with gaps
+	text := strings.TrimSpace(rowfile.CellOf(id))
+	if whole := strings.TrimSuffix(text, ".0"); whole != "" && strings.Trim(whole, "0123456789") == "" {
+		return whole, nil // 12.0 is how pandas writes 12 in a column with gaps
 	}
-	return strings.TrimSpace(rowfile.CellOf(id)), nil
+	return text, nil
 }
 
 // tags takes a list, or a text such as "code, hard" or "['code', 'hard']".
@@ -119,7 +120,7 @@ func (r row) tags() (tags []string) {
 }
 
 func (r row) prompt() (p Prompt, err error) {
-	p = Prompt{Tags: r.tags(), Tools: r.raw("tools"), ResponseFormat: r.raw("responseformat")}
+	p = Prompt{Tags: r.tags(), Tools: wrapTools(r.raw("tools")), ResponseFormat: r.raw("responseformat")}
 	if p.ID, err = r.id(); err != nil {
 		return p, err
 	}

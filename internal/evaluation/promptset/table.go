@@ -2,11 +2,15 @@ package promptset
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"gauntlet/internal/platform/rowfile"
 )
+
+// fence is left around a text that was pasted from Markdown.
+var fence = regexp.MustCompile("^```\\w*\\s*$")
 
 // A table is a CSV file from its header on.
 type table struct {
@@ -24,7 +28,7 @@ func (f *file) readLines(in *rowfile.Lines, isTable bool) error {
 			separators, isTable = named, true
 			continue
 		}
-		if rowfile.IsBlank(line) {
+		if rowfile.IsBlank(line) || fence.MatchString(line) {
 			continue
 		}
 		if first || isTable {
@@ -70,7 +74,7 @@ func (f *file) readTable(in *rowfile.Lines, t table) error {
 			}
 		}
 		switch {
-		case rowfile.AllBlank(cells) || rowfile.RepeatsHeader(cells, t.header):
+		case rowfile.AllBlank(cells) || fence.MatchString(line) || rowfile.RepeatsHeader(cells, t.header):
 		case len(cells) > len(t.header) && !rowfile.AllBlank(cells[len(t.header):]):
 			err = f.reject(start, fmt.Errorf("%s has more cells than the header's %d: put quotes around text that holds a %q", rowfile.Quote(line), len(t.header), t.separator))
 		default:
