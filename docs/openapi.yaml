@@ -219,6 +219,71 @@ components:
         - role
         - content
       type: object
+    CompareBallot:
+      additionalProperties: false
+      properties:
+        pair:
+          $ref: "#/components/schemas/CompareBlindPair"
+          description: Null when none is left for you.
+        rubric:
+          type: string
+        votes_cast:
+          description: By you, on this comparison.
+          format: int64
+          type: integer
+      required:
+        - votes_cast
+        - pair
+      type: object
+    CompareBlindPair:
+      additionalProperties: false
+      properties:
+        a:
+          $ref: "#/components/schemas/CompareBlindReply"
+        b:
+          $ref: "#/components/schemas/CompareBlindReply"
+        conversation:
+          $ref: "#/components/schemas/Conversation"
+        token:
+          description: Send it with your vote.
+          type: string
+      required:
+        - token
+        - conversation
+        - a
+        - b
+      type: object
+    CompareBlindReply:
+      additionalProperties: false
+      properties:
+        cut_off:
+          type: boolean
+        text:
+          type: string
+      required:
+        - text
+        - cut_off
+      type: object
+    CompareChoice:
+      additionalProperties: false
+      properties:
+        reason:
+          description: The comparison's owner reads it.
+          type: string
+        token:
+          description: Of the ballot's pair.
+          type: string
+        winner:
+          enum:
+            - a
+            - b
+            - tie
+            - both_bad
+          type: string
+      required:
+        - token
+        - winner
+      type: object
     CompareComparison:
       additionalProperties: false
       properties:
@@ -284,6 +349,197 @@ components:
         - created_at
         - ended_at
       type: object
+    CompareExample:
+      additionalProperties: false
+      properties:
+        baseline_reply:
+          $ref: "#/components/schemas/CompareExampleReply"
+        messages:
+          items:
+            $ref: "#/components/schemas/ChatMessage"
+          type:
+            - array
+            - "null"
+        model:
+          type: string
+        prompt_id:
+          type: string
+        reasons:
+          items:
+            $ref: "#/components/schemas/CompareReason"
+          type:
+            - array
+            - "null"
+        reply:
+          $ref: "#/components/schemas/CompareExampleReply"
+        tags:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        won:
+          type: boolean
+      required:
+        - model
+        - won
+        - prompt_id
+        - tags
+        - messages
+        - reply
+        - baseline_reply
+        - reasons
+      type: object
+    CompareExampleReply:
+      additionalProperties: false
+      properties:
+        cut_off:
+          type: boolean
+        failure:
+          type: string
+        text:
+          type: string
+      required:
+        - text
+        - cut_off
+      type: object
+    CompareGuests:
+      additionalProperties: false
+      properties:
+        count:
+          description: How many links to make with no name. With neither field, it is one.
+          format: int64
+          type: integer
+        names:
+          description: One link is made for each.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      type: object
+    CompareInvitation:
+      additionalProperties: false
+      properties:
+        comparison:
+          description: Absent if it is for the arena.
+          type: string
+        created_at:
+          format: date-time
+          type: string
+        id:
+          description: Also the voter's name, under the app (invited).
+          type: string
+        name:
+          type: string
+        revoked:
+          type: boolean
+        url:
+          description: Shown once, when the invitation is made. It works on any number of devices, which are all one voter.
+          type: string
+        votes:
+          format: int64
+          type: integer
+      required:
+        - id
+        - votes
+        - revoked
+        - created_at
+      type: object
+    CompareJudgeReport:
+      additionalProperties: false
+      properties:
+        answers:
+          description: Two for each pair that it was shown.
+          format: int64
+          type: integer
+        cost:
+          format: double
+          type:
+            - number
+            - "null"
+        failures:
+          description: Answers that could not be read. Their pairs are left out.
+          format: int64
+          type: integer
+        first_wins:
+          description: The share of points that it gave to the reply shown first. 0.5 is no lean.
+          format: double
+          type:
+            - number
+            - "null"
+        flaw:
+          enum:
+            - unreadable
+            - position
+            - flips
+            - people
+            - length
+          type: string
+        longer_wins:
+          description: The share of the pairs with a winner that the longer reply won.
+          format: double
+          type:
+            - number
+            - "null"
+        more_prompts:
+          description: About how many more would settle it, or more votes for people. 0 if it is settled, or if more would not help.
+          format: int64
+          type: integer
+        name:
+          type: string
+        order_agreement:
+          description: The share of pairs that it decided alike in both orders.
+          format: double
+          type:
+            - number
+            - "null"
+        pairs:
+          description: Each two models that met, in the order of the models.
+          items:
+            $ref: "#/components/schemas/ComparePairResult"
+          type:
+            - array
+            - "null"
+        people_agreement:
+          $ref: "#/components/schemas/CompareRate"
+          description: Its win_rate is the share of people's votes that match the judge's, where neither is a tie.
+        problem:
+          description: The flaw in words.
+          type: string
+        recipe: {}
+        reliable:
+          description: If not, its results name no winner and give no verdict.
+          type: boolean
+        running:
+          description: The models that may be the best, the leader first.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        tags:
+          description: "Each model against the baseline on each tag: regressions first, then from the lowest win rate."
+          items:
+            $ref: "#/components/schemas/CompareTagResult"
+          type:
+            - array
+            - "null"
+      required:
+        - name
+        - reliable
+        - answers
+        - failures
+        - order_agreement
+        - first_wins
+        - longer_wins
+        - people_agreement
+        - cost
+        - running
+        - more_prompts
+        - pairs
+        - tags
+      type: object
     CompareModel:
       additionalProperties: false
       properties:
@@ -297,6 +553,81 @@ components:
       required:
         - name
         - price
+      type: object
+    CompareModelReport:
+      additionalProperties: false
+      properties:
+        against_baseline:
+          $ref: "#/components/schemas/CompareRate"
+          description: Null for the baseline, and if the two never met.
+        against_baseline_length_controlled:
+          $ref: "#/components/schemas/CompareRate"
+        cost:
+          description: Of all its replies, reused ones too. Null without a price, or if its endpoint counts no tokens.
+          format: double
+          type:
+            - number
+            - "null"
+        cut_off:
+          description: Replies that ran into the limit on tokens.
+          format: int64
+          type: integer
+        dropped:
+          description: The race stopped judging it early.
+          type: boolean
+        failures:
+          description: Failed or blank replies. Each is a loss.
+          format: int64
+          type: integer
+        latency_p50_seconds:
+          description: Of a whole reply, with every slot busy.
+          format: double
+          type:
+            - number
+            - "null"
+        latency_p95_seconds:
+          format: double
+          type:
+            - number
+            - "null"
+        mean_length:
+          description: In characters, without the failures.
+          format: double
+          type: number
+        mean_tokens:
+          format: double
+          type:
+            - number
+            - "null"
+        name:
+          type: string
+        recipe:
+          description: As it was resolved, without an endpoint's address. Ready replies have none.
+        replies:
+          description: With the failures.
+          format: int64
+          type: integer
+        verdict:
+          description: Against the baseline, which has none.
+          enum:
+            - better
+            - no_worse
+            - worse
+            - unknown
+          type: string
+      required:
+        - name
+        - against_baseline
+        - against_baseline_length_controlled
+        - dropped
+        - replies
+        - failures
+        - cut_off
+        - mean_length
+        - mean_tokens
+        - latency_p50_seconds
+        - latency_p95_seconds
+        - cost
       type: object
     CompareModelSpec:
       additionalProperties: false
@@ -313,6 +644,91 @@ components:
         submission:
           description: "An id or a name: one of yours, or the champion."
           type: string
+      type: object
+    ComparePairResult:
+      additionalProperties: false
+      properties:
+        a:
+          type: string
+        b:
+          type: string
+        length_controlled:
+          $ref: "#/components/schemas/CompareRate"
+          description: As if their replies were equally long.
+        losses:
+          format: int64
+          type: integer
+        lower:
+          format: double
+          type: number
+        prompts:
+          format: int64
+          type: integer
+        ties:
+          format: int64
+          type: integer
+        upper:
+          format: double
+          type: number
+        win_rate:
+          format: double
+          type: number
+        wins:
+          format: int64
+          type: integer
+      required:
+        - a
+        - b
+        - length_controlled
+        - wins
+        - ties
+        - losses
+        - win_rate
+        - lower
+        - upper
+        - prompts
+      type: object
+    ComparePeopleReport:
+      additionalProperties: false
+      properties:
+        more_prompts:
+          description: About how many more would settle it, or more votes for people. 0 if it is settled, or if more would not help.
+          format: int64
+          type: integer
+        pairs:
+          description: Each two models that met, in the order of the models.
+          items:
+            $ref: "#/components/schemas/ComparePairResult"
+          type:
+            - array
+            - "null"
+        running:
+          description: The models that may be the best, the leader first.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        tags:
+          description: "Each model against the baseline on each tag: regressions first, then from the lowest win rate."
+          items:
+            $ref: "#/components/schemas/CompareTagResult"
+          type:
+            - array
+            - "null"
+        voters:
+          format: int64
+          type: integer
+        votes:
+          format: int64
+          type: integer
+      required:
+        - votes
+        - voters
+        - running
+        - more_prompts
+        - pairs
+        - tags
       type: object
     ComparePlan:
       additionalProperties: false
@@ -401,6 +817,49 @@ components:
             - "null"
         tools: {}
       type: object
+    CompareRate:
+      additionalProperties: false
+      properties:
+        lower:
+          format: double
+          type: number
+        prompts:
+          format: int64
+          type: integer
+        upper:
+          format: double
+          type: number
+        win_rate:
+          format: double
+          type: number
+      required:
+        - win_rate
+        - lower
+        - upper
+        - prompts
+      type: object
+    CompareReason:
+      additionalProperties: false
+      properties:
+        chose:
+          description: A model, or empty for a tie.
+          type: string
+        first:
+          description: The model that was shown first, which the text may call A.
+          type: string
+        source:
+          enum:
+            - judge
+            - people
+          type: string
+        text:
+          type: string
+      required:
+        - source
+        - first
+        - chose
+        - text
+      type: object
     CompareReply:
       additionalProperties: false
       properties:
@@ -413,9 +872,103 @@ components:
         - id
         - reply
       type: object
+    CompareReport:
+      additionalProperties: false
+      properties:
+        baseline:
+          type: string
+        comparison:
+          $ref: "#/components/schemas/CompareComparison"
+        decided_by:
+          description: "Whose results running, more_prompts, pairs and tags repeat: people's once they suffice."
+          enum:
+            - judge
+            - people
+          type: string
+        examples:
+          description: Each model's worst losses and best wins against the baseline. Empty once the text has expired.
+          items:
+            $ref: "#/components/schemas/CompareExample"
+          type:
+            - array
+            - "null"
+        headline:
+          description: "One sentence: what to ship, and how sure that is."
+          type: string
+        id:
+          type: string
+        judge:
+          $ref: "#/components/schemas/CompareJudgeReport"
+          description: Null if only people judge.
+        margin:
+          description: A model is no worse if its win rate against the baseline is shown to be above 0.5 less this.
+          format: double
+          type: number
+        models:
+          description: The first is the baseline.
+          items:
+            $ref: "#/components/schemas/CompareModelReport"
+          type:
+            - array
+            - "null"
+        more_prompts:
+          description: About how many more would settle it, or more votes for people. 0 if it is settled, or if more would not help.
+          format: int64
+          type: integer
+        pairs:
+          description: Each two models that met, in the order of the models.
+          items:
+            $ref: "#/components/schemas/ComparePairResult"
+          type:
+            - array
+            - "null"
+        people:
+          $ref: "#/components/schemas/ComparePeopleReport"
+          description: Null if a model judges and nobody has voted.
+        running:
+          description: The models that may be the best, the leader first.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        tags:
+          description: "Each model against the baseline on each tag: regressions first, then from the lowest win rate."
+          items:
+            $ref: "#/components/schemas/CompareTagResult"
+          type:
+            - array
+            - "null"
+        winner:
+          description: The model that is shown to beat every other, or null.
+          type:
+            - string
+            - "null"
+      required:
+        - id
+        - comparison
+        - headline
+        - winner
+        - baseline
+        - margin
+        - decided_by
+        - models
+        - judge
+        - people
+        - examples
+        - running
+        - more_prompts
+        - pairs
+        - tags
+      type: object
     CompareSpec:
       additionalProperties: false
       properties:
+        arena_sample:
+          description: "In place of prompts: at most so many of the arena's conversations that you may read."
+          format: int64
+          minimum: 0
+          type: integer
         budget:
           description: The most pairs to judge. Losers are then dropped early.
           format: int64
@@ -445,8 +998,38 @@ components:
           type: string
       required:
         - models
-        - prompts
         - judge
+      type: object
+    CompareTagResult:
+      additionalProperties: false
+      properties:
+        lower:
+          format: double
+          type: number
+        model:
+          type: string
+        prompts:
+          format: int64
+          type: integer
+        regression:
+          description: It is shown to be worse here, allowing for the number of tags and models.
+          type: boolean
+        tag:
+          type: string
+        upper:
+          format: double
+          type: number
+        win_rate:
+          format: double
+          type: number
+      required:
+        - tag
+        - model
+        - regression
+        - win_rate
+        - lower
+        - upper
+        - prompts
       type: object
     Comparison:
       additionalProperties: false
@@ -1180,6 +1763,7 @@ components:
             - admin
             - developer
             - app
+            - voter
           type: string
         submissions_per_day:
           description: In place of the server's limit; 0 means none.
@@ -1231,6 +1815,22 @@ components:
         rows:
           items:
             $ref: "#/components/schemas/CompareComparison"
+          type: array
+      required:
+        - rows
+        - next_cursor
+      type: object
+    PageInvitation:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor to get the next page. Null on the last.
+          type:
+            - string
+            - "null"
+        rows:
+          items:
+            $ref: "#/components/schemas/CompareInvitation"
           type: array
       required:
         - rows
@@ -2861,6 +3461,35 @@ paths:
       x-roles:
         - admin
         - developer
+  /api/v1/comparisons/{comparison}/ballot:
+    get:
+      operationId: get-ballot
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompareBallot"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Get the next blind pair of your comparison to vote on
+      x-roles:
+        - admin
+        - developer
   /api/v1/comparisons/{comparison}/cancel:
     post:
       operationId: cancel-comparison
@@ -2887,6 +3516,252 @@ paths:
       security:
         - key: []
       summary: Stop your comparison; what it has stored stays
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/{comparison}/invitations:
+    get:
+      operationId: list-invitations
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            pattern: ^[\w-]{0,64}$
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageInvitation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: List your comparison's invitations, with their votes
+      x-roles:
+        - admin
+        - developer
+    post:
+      operationId: invite
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CompareGuests"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageInvitation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Make links that let people vote on your comparison; they are shown this once
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/{comparison}/pairs:
+    get:
+      operationId: export-comparison
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+        - description: Only the judge's choices, or only people's.
+          explode: false
+          in: query
+          name: source
+          schema:
+            description: Only the judge's choices, or only people's.
+            enum:
+              - judge
+              - people
+            type: string
+      responses:
+        "200":
+          content:
+            application/jsonl:
+              schema:
+                type: string
+          description: A row on each line. If the export fails midway, the connection is cut before the body ends.
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Stream your comparison's pairs to train on
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/{comparison}/report:
+    get:
+      operationId: get-comparison-report
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompareReport"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Read your comparison's winner, win rates and checks
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/{comparison}/report.html:
+    get:
+      operationId: get-comparison-page
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      responses:
+        "200":
+          content:
+            text/html:
+              schema:
+                type: string
+          description: The report.
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Download your comparison's report, as one HTML file that loads nothing
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/{comparison}/submit:
+    post:
+      operationId: submit-winner
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Redeployment"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Submit your comparison's winner to a live trial, unless it is there already
+      x-roles:
+        - admin
+        - developer
+  /api/v1/comparisons/{comparison}/votes:
+    post:
+      operationId: vote-on-comparison
+      parameters:
+        - in: path
+          name: comparison
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CompareChoice"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompareBallot"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Vote on a pair, and get the next; a second vote on one changes nothing
       x-roles:
         - admin
         - developer
@@ -3017,6 +3892,107 @@ paths:
       summary: Stream the votes, or the pairs among them to train on
       x-roles:
         - admin
+  /api/v1/invitations:
+    get:
+      operationId: list-arena-invitations
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            pattern: ^[\w-]{0,64}$
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageInvitation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: List the arena's invitations, with their votes
+      x-roles:
+        - admin
+    post:
+      operationId: invite-to-arena
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CompareGuests"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageInvitation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Make links that let people vote in the arena; they are shown this once
+      x-roles:
+        - admin
+  /api/v1/invitations/{invitation}:
+    delete:
+      operationId: revoke-invitation
+      parameters:
+        - in: path
+          name: invitation
+          required: true
+          schema:
+            pattern: ^[\w-]{1,64}$
+            type: string
+        - description: Also delete its votes on the comparison, or void those in the arena.
+          explode: false
+          in: query
+          name: remove_votes
+          schema:
+            description: Also delete its votes on the comparison, or void those in the arena.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompareInvitation"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: End a link and its sessions at once
+      x-roles:
+        - admin
+        - developer
   /api/v1/keys:
     get:
       operationId: list-keys
@@ -4018,7 +4994,7 @@ paths:
           description: Error
       security:
         - key: []
-      summary: Delete a voter's conversations; their votes stay
+      summary: Delete a voter's conversations and reasons; their votes stay
       x-roles:
         - admin
   /api/v1/voters/void:

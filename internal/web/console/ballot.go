@@ -13,7 +13,7 @@ import (
 	"gauntlet/internal/platform/account"
 )
 
-func ballotURL(id comparison.ID) string { return "/comparisons/" + string(id) + "/vote" }
+func ballotURL(id comparison.ID) string { return comparisonURL(id) + "/vote" }
 
 // homeOf returns where someone who was invited votes.
 func homeOf(who account.Invitee) string {
@@ -24,13 +24,13 @@ func homeOf(who account.Invitee) string {
 }
 
 func (c *Console) comparisonBallot(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	id := comparison.ID(r.PathValue("comparison"))
+	id := comparisonIn(r)
 	ballot, err := c.Comparisons.Ballot(r.Context(), caller, id)
 	return ballotPage(id, ballot), err
 }
 
 func (c *Console) voteOnComparison(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	id := comparison.ID(r.PathValue("comparison"))
+	id := comparisonIn(r)
 	choice := comparison.Choice{Token: r.PostFormValue("token"), Winner: arena.Winner(r.PostFormValue("winner")), Reason: typed(r, "reason")}
 	if err := c.Comparisons.Vote(r.Context(), caller, id, choice); err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ type invitationsView struct {
 	Refusal *fault.Error
 }
 
-func invitationsURL(id comparison.ID) string { return "/comparisons/" + string(id) + "/invitations" }
+func invitationsURL(id comparison.ID) string { return comparisonURL(id) + "/invitations" }
 
 func (c *Console) invitationsView(ctx context.Context, caller account.Caller, id comparison.ID, after string) (v invitationsView, err error) {
 	v.ID = id
@@ -36,12 +36,12 @@ func (c *Console) invitationsView(ctx context.Context, caller account.Caller, id
 }
 
 func (c *Console) invitations(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	view, err := c.invitationsView(r.Context(), caller, comparison.ID(r.PathValue("comparison")), r.FormValue("after"))
+	view, err := c.invitationsView(r.Context(), caller, comparisonIn(r), r.FormValue("after"))
 	return invitationsPage(view), err
 }
 
 func (c *Console) invite(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	id, names := comparison.ID(r.PathValue("comparison")), r.PostFormValue("names")
+	id, names := comparisonIn(r), r.PostFormValue("names")
 	guests := comparison.Guests{Names: strings.FieldsFunc(strings.Trim(names, ", "), func(r rune) bool { return r == ',' })}
 	made, refusal := c.Comparisons.Invite(r.Context(), caller, id, guests, web.Origin(r)+web.InvitationLink)
 	view, err := c.invitationsView(r.Context(), caller, id, "")
