@@ -94,8 +94,9 @@ func storeLatestFormat(t *testing.T) {
 	must(0, os.WriteFile(storedFormat(store.Format(), ".json"), append(must(json.MarshalIndent(record, "", " ")), '\n'), 0o644))
 }
 
-// derived are the fields that follow the clock, the fit or the engines, and not only what is stored.
-var derived = strings.Fields("celo_rating rating controlled_rating days_left votes_left voters_needed progress stalled next_cursor")
+// derived are the fields that follow the clock, the fit, the engines or their addresses, and not only what is stored.
+var derived = strings.Fields(`celo_rating rating controlled_rating days_left votes_left voters_needed progress stalled next_cursor
+	fingerprint_a fingerprint_b`)
 
 // lasting returns JSON without those.
 func lasting(value any) any {
