@@ -32,6 +32,7 @@ type Feedback struct {
 	SentAt       time.Time            `json:"sent_at"`
 	Conversation *prompt.Conversation `json:"conversation,omitempty" doc:"Only if it is public."`
 	Reply        string               `json:"reply,omitempty" doc:"Only if it is public."`
+	ToolCalls    []prompt.ToolCall    `json:"tool_calls,omitempty" doc:"The reply's. Only if it is public."`
 }
 
 // Thumbs sums a submission's feedback.
@@ -127,7 +128,7 @@ func feedbackOf(row query.ListFeedbackRow, names account.Pseudonyms) (Feedback, 
 		return f, nil
 	}
 	f.Reply = row.Text
-	err := store.Decode(row.Conversation, &f.Conversation)
+	err := cmp.Or(store.Decode(row.Conversation, &f.Conversation), store.Decode(row.ToolCalls.String, &f.ToolCalls))
 	return f, err
 }
 

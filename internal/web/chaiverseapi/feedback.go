@@ -67,7 +67,7 @@ func itemOf(id submission.ID, f battle.Feedback) feedbackItem {
 	var c prompt.Conversation
 	if f.Conversation != nil {
 		c = *f.Conversation
-		c.ChatHistory = append(c.ChatHistory, prompt.Message{Sender: c.BotName, Message: f.Reply})
+		c.ChatHistory = append(c.ChatHistory, prompt.Message{Sender: c.BotName, Message: battle.Side{Text: f.Reply, ToolCalls: f.ToolCalls}.String()})
 	}
 	bot := sender{c.BotName, "_bot_" + uuid.NewSHA1(uuid.Nil, []byte(c.BotName+"\n"+c.Memory)).String()}
 	item := feedbackItem{

@@ -7,7 +7,7 @@ on conflict (conversation_id, submission_id) do update
 set thumbs_up = excluded.thumbs_up, comment = excluded.comment, shared = excluded.shared, sent_at = excluded.sent_at;
 
 -- name: ListFeedback :many
-select sqlc.embed(feedback), votes.app, votes.voter, conversations.conversation, replies.text
+select sqlc.embed(feedback), votes.app, votes.voter, conversations.conversation, replies.text, replies.tool_calls
 from feedback
 join votes on votes.id = feedback.conversation_id
 join conversations on conversations.id = feedback.conversation_id

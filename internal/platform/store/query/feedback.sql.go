@@ -5,6 +5,7 @@ package query
 
 import (
 	"context"
+	"database/sql"
 )
 
 const countThumbs = `-- name: CountThumbs :one
@@ -26,7 +27,7 @@ func (q *Queries) CountThumbs(ctx context.Context, submissionID string) (CountTh
 }
 
 const listFeedback = `-- name: ListFeedback :many
-select feedback.conversation_id, feedback.submission_id, feedback.seq, feedback.thumbs_up, feedback.comment, feedback.shared, feedback.sent_at, votes.app, votes.voter, conversations.conversation, replies.text
+select feedback.conversation_id, feedback.submission_id, feedback.seq, feedback.thumbs_up, feedback.comment, feedback.shared, feedback.sent_at, votes.app, votes.voter, conversations.conversation, replies.text, replies.tool_calls
 from feedback
 join votes on votes.id = feedback.conversation_id
 join conversations on conversations.id = feedback.conversation_id
@@ -48,6 +49,7 @@ type ListFeedbackRow struct {
 	Voter        string
 	Conversation string
 	Text         string
+	ToolCalls    sql.NullString
 }
 
 func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]ListFeedbackRow, error) {
@@ -71,6 +73,7 @@ func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]L
 			&i.Voter,
 			&i.Conversation,
 			&i.Text,
+			&i.ToolCalls,
 		); err != nil {
 			return nil, err
 		}
