@@ -69,13 +69,33 @@ func (p *params) refuse(name, format string, args ...any) {
 // number returns a parameter that lies in a range, or nil if it was not given.
 func number[T int | float64](p *params, name string, least, most T) *T {
 	var n T
-	if !p.take(name, &n) {
+	var into any = &n
+	if whole, is := into.(*int); is {
+		into = (*integer)(whole)
+	}
+	if !p.take(name, into) {
 		return nil
 	}
 	if n < least || n > most {
 		p.refuse(name, "must be from %v to %v", least, most)
 	}
 	return &n
+}
+
+// integer is a whole number however it is written, as in JSON Schema: 1000.0 too. The ends of
+// the range stand for what is beyond them, as JavaScript rounds the largest seed up.
+type integer int
+
+func (i *integer) UnmarshalJSON(data []byte) error {
+	err := json.Unmarshal(data, (*int)(i))
+	var f float64
+	if err == nil || json.Unmarshal(data, &f) != nil || f != math.Trunc(f) {
+		return err
+	}
+	if *i = integer(max(f, math.MinInt)); f >= math.MaxInt {
+		*i = math.MaxInt
+	}
+	return nil
 }
 
 // texts is one string, or a list of them.
