@@ -1264,6 +1264,13 @@ components:
           type: string
         thumbs_up:
           type: boolean
+        tool_calls:
+          description: The reply's. Only if it is public.
+          items:
+            $ref: "#/components/schemas/ToolCall"
+          type:
+            - array
+            - "null"
         voter:
           description: A pseudonym that tells voters apart, in place of the app's own id.
           type: string
@@ -2694,6 +2701,9 @@ components:
         mean:
           format: double
           type: number
+        opens_thinking:
+          description: Whether a hosted model's replies begin with thinking that has only a closing tag.
+          type: boolean
         passed:
           type: boolean
         percentiles:

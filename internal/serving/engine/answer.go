@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
@@ -99,18 +100,35 @@ func (d *sampleDraft) size() int { return len(d.text) + len(d.thinking) + d.call
 
 func (d *sampleDraft) thought() string { return strings.TrimSpace(plainText(string(d.thinking))) }
 
-// thinkingIn allows for an engine that has already taken the thinking out of the text.
-func (d *sampleDraft) thinkingIn(s stops) Thinking {
-	if len(d.thinking) > 0 {
-		return min(s.thinking, Tagged)
+// thinkingIn allows for an engine that has already taken the thinking out of the text, and for JSON, whose strings may hold any tag.
+func (a *answer) thinkingIn(d *sampleDraft) Thinking {
+	switch {
+	case a.request.Needs.JSON && bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("{")):
+		return Untouched
+	case len(d.thinking) > 0:
+		return min(a.stops.thinking, Tagged)
 	}
-	return s.thinking
+	return a.stops.thinking
+}
+
+// toolCalls returns the calls, with a custom tool's name and input back in their own field.
+func (d *sampleDraft) toolCalls() []prompt.ToolCall {
+	for i := range d.calls {
+		if call := &d.calls[i]; call.Type == "custom" {
+			call.Custom, _ = json.Marshal(map[string]string{"name": call.Function.Name, "input": call.Function.Arguments}) // text cannot fail
+			call.Function = prompt.Function{}
+		}
+	}
+	return d.calls
 }
 
 func (d *sampleDraft) add(p part) {
 	d.text = append(append(d.text, p.Content.text...), p.Refusal...)
 	d.thinking = append(d.thinking, cmp.Or(p.ReasoningContent.text, p.Reasoning.text, p.Content.thinking)...)
 	for _, more := range p.ToolCalls {
+		if custom := gjson.ParseBytes(more.Custom); custom.IsObject() { // it comes in parts, as a function does
+			more.Type, more.Function = "custom", prompt.Function{Name: custom.Get("name").Str, Arguments: custom.Get("input").Str}
+		}
 		d.callBytes += 1 + len(more.Function.Arguments)
 		// Some providers give every call the index 0, and some no id.
 		i := slices.Index(d.callIndexes, more.Index)
@@ -168,10 +186,10 @@ func (a *answer) samples() []Sample {
 	samples := make([]Sample, len(a.drafts))
 	for i := range a.drafts {
 		d, s := &a.drafts[i], a.stops
-		s.thinking = d.thinkingIn(s)
+		s.thinking = a.thinkingIn(d)
 		samples[i] = s.sample(strings.TrimPrefix(string(d.text), s.echo), d.finishReason)
 		samples[i].Thinking = d.thought() + samples[i].Thinking
-		samples[i].ToolCalls, samples[i].Logprobs, samples[i].PromptTokens = d.calls, d.logprobs, a.usage.Prompt
+		samples[i].ToolCalls, samples[i].Logprobs, samples[i].PromptTokens = d.toolCalls(), d.logprobs, a.usage.Prompt
 	}
 	a.pass(samples[0])
 	return a.usage.ofOne(samples)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"regexp"
@@ -116,14 +115,13 @@ func (llamaCpp) chat(ctx context.Context, c *conn, model string, r Request, s st
 // forLlama says in other words what llama-server would ignore: a choice of tools by name, and JSON without a schema.
 func (o ChatOptions) forLlama() ChatOptions {
 	if choice := gjson.ParseBytes(o.ToolChoice); choice.IsObject() {
-		named := append(choice.Get("allowed_tools.tools.#.function.name").Array(), choice.Get("function.name"))
 		var tools []string
 		for _, tool := range gjson.ParseBytes(o.Tools).Array() {
-			if slices.ContainsFunc(named, func(name gjson.Result) bool { return name.Str == tool.Get("function.name").Str }) {
+			if tool.Get("function.name").Str == choice.Get("function.name").Str {
 				tools = append(tools, tool.Raw)
 			}
 		}
-		o.Tools, o.ToolChoice = []byte("["+strings.Join(tools, ",")+"]"), []byte(cmp.Or(choice.Get("allowed_tools.mode").Raw, `"required"`))
+		o.Tools, o.ToolChoice = []byte("["+strings.Join(tools, ",")+"]"), []byte(`"required"`)
 	}
 	if format := gjson.ParseBytes(o.ResponseFormat); o.Needs.JSON && !format.Get("schema").Exists() && !format.Get("json_schema.schema").Exists() {
 		o.ResponseFormat = []byte(`{"type":"json_schema","json_schema":{"name":"object","schema":{"type":"object"}}}`)

@@ -38,6 +38,8 @@ type Request struct {
 	OnThinking func(string) // likewise, beside OnText
 	OnProgress func()       // is called whenever a long answer grows, whatever N is
 	Thinking   Thinking
+	// OpensThinking says that a hosted model is known to begin inside a thinking tag, which its template has opened.
+	OpensThinking bool
 
 	promptTokens, answerTokens int  // the most that a fitted chat has, and the room for its answer
 	unchecked                  bool // it was fitted to no known context
@@ -54,9 +56,9 @@ type Sample struct {
 	PromptTokens int       // likewise
 	Thinking     string
 	ToolCalls    []prompt.ToolCall
+	Unopened     bool // its thinking had no opening tag
 
-	unopened bool // its thinking had no opening tag
-	thought  bool // it began with a thinking tag
+	thought bool // it began with a thinking tag
 }
 
 // stoppedThinking reports whether the sample ended of itself before any reply had begun.

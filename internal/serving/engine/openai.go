@@ -69,7 +69,7 @@ func (*openAI) complete(context.Context, *conn, string, Request, stops) ([]Sampl
 }
 
 func (o *openAI) chat(ctx context.Context, c *conn, model string, r Request, s stops) ([]Sample, error) {
-	if s.thinking == Tagged && o.opens.Load() && !r.Needs.JSON {
+	if s.thinking == Tagged && (r.OpensThinking || o.opens.Load()) && r.Sampling.ReasoningEffort != "none" {
 		s.thinking = suspected
 	}
 	if r.N == 1 {
@@ -118,7 +118,7 @@ func (o *openAI) sample(ctx context.Context, c *conn, model string, r Request, s
 		request := o.request(model, r, s)
 		samples, err := c.samples(ctx, "/chat/completions", request, r, s)
 		if err == nil {
-			o.opens.Store(samples[0].unopened)
+			o.opens.Store(samples[0].Unopened)
 			return samples, nil
 		}
 		if !fault.Is(err, codeRejected) || !o.learn(request, fault.From(err).Quote) {

@@ -81,7 +81,7 @@ func essential(words []string) []string {
 func (s stops) sample(text, finishReason string) Sample {
 	sample := Sample{CutOff: finishReason == "length"}
 	text = plainText(text)
-	sample.Thinking, sample.Text, sample.unopened = s.thinking.split(text, true, sample.CutOff)
+	sample.Thinking, sample.Text, sample.Unopened = s.thinking.split(text, true, sample.CutOff)
 	sample.thought = len(sample.Text) < len(text)
 	sample.Text, sample.CutOff = s.cut(sample.Text, sample.CutOff)
 	return sample

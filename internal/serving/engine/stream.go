@@ -117,7 +117,7 @@ func (a *answer) settled() Sample {
 	if strings.HasPrefix(s.echo, text) {
 		text = ""
 	}
-	thinking, text, _ := d.thinkingIn(s).split(strings.TrimPrefix(text, s.echo), false, false)
+	thinking, text, _ := a.thinkingIn(d).split(strings.TrimPrefix(text, s.echo), false, false)
 	text, _ = s.cut(text, true)
 	end := len(text)
 	for _, word := range s.words {

@@ -47,7 +47,7 @@ func (g Generator) ReplyWith(ctx context.Context, l lease.Lease, c prompt.Conver
 	}
 	request := reply.Request{
 		Conversation: c, Native: m.Recipe.Native(), Params: m.Recipe.GenerationParams,
-		Priority: priority, Timeout: g.Timeouts.on(m.Dialect),
+		Priority: priority, Timeout: g.Timeouts.on(m.Dialect), OpensThinking: l.Stress != nil && l.Stress.OpensThinking,
 	}
 	if !request.Native {
 		request.Formatter = *m.Recipe.Formatter

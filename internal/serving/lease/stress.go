@@ -12,15 +12,16 @@ var StressPercentiles = []int{5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99}
 
 // Stress is the latest round of a stress check. Times are in seconds, and include those of failed requests.
 type Stress struct {
-	Round       int                `json:"round"`
-	Passed      bool               `json:"passed"`
-	Requests    int                `json:"requests"`
-	Failed      int                `json:"failed"`
-	Empty       int                `json:"empty" doc:"Replies with no text."`
-	CutOff      int                `json:"cut_off" doc:"Replies that reached max_output_tokens."`
-	Mean        float64            `json:"mean"`
-	Percentiles map[string]float64 `json:"percentiles" doc:"Keyed p5, p10, p20 … p90, p95, p99."`
-	Latencies   []float64          `json:"latencies,omitempty"`
+	Round         int                `json:"round"`
+	Passed        bool               `json:"passed"`
+	Requests      int                `json:"requests"`
+	Failed        int                `json:"failed"`
+	Empty         int                `json:"empty" doc:"Replies with no text."`
+	CutOff        int                `json:"cut_off" doc:"Replies that reached max_output_tokens."`
+	Mean          float64            `json:"mean"`
+	Percentiles   map[string]float64 `json:"percentiles" doc:"Keyed p5, p10, p20 … p90, p95, p99."`
+	Latencies     []float64          `json:"latencies,omitempty"`
+	OpensThinking bool               `json:"opens_thinking,omitzero" doc:"Whether a hosted model's replies begin with thinking that has only a closing tag."`
 	// Abilities are shown in the record as a field of their own.
 	Abilities prompt.Abilities `json:"abilities,omitzero" hidden:"true"`
 }

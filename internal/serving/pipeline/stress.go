@@ -12,7 +12,9 @@ import (
 	"gauntlet/internal/platform/retry"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/lease"
+	"gauntlet/internal/serving/reply"
 )
 
 // StressConfig is how hard a submission is tried before people see it.
@@ -73,6 +75,7 @@ func (r *run) warmUp(ctx context.Context) error {
 		r.report(lease.Progress{Step: "warm-up"})
 		answer, err := r.ask(ctx, warmUpConversation)
 		if err == nil {
+			r.readToEnd(ctx, answer)
 			r.infof(ctx, "Warmed up with a reply in %.2fs", answer.Latency.Seconds())
 			return nil
 		}
@@ -81,6 +84,14 @@ func (r *run) warmUp(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// readToEnd asks a hosted model again for a warm-up reply that the check cut short. What it wrote may be thinking whose
+// tag its template opened, and the engine's client learns that only from the closing tag.
+func (r *run) readToEnd(ctx context.Context, start reply.Reply) {
+	if r.lease.Dialect == engine.OpenAI && start.FinishReason == reply.Length && !start.CutOff && start.Thinking == "" {
+		_, _ = r.Generator.Brief(ctx, r.lease, warmUpConversation, wholeReplyTokens) // the round meets any lasting fault
+	}
 }
 
 // beforeRetry follows a failed warm-up or round. It returns nil when another should be
@@ -106,6 +117,9 @@ func (r *run) finalFailure(cause *fault.Error) error {
 	final := fault.New(fault.Blocked, "stress_check_failed", "%s", cause.Message).WithCause(cause)
 	p := r.lease.Params()
 	lower := fmt.Sprintf("lower best_of (now %d), max_input_tokens (%d) or max_output_tokens (%d)", p.BestOf, p.MaxInputTokens, p.MaxOutputTokens)
+	if p.MaxInputTokens == 0 || p.MaxOutputTokens == 0 {
+		lower = fmt.Sprintf("lower best_of (now %d), or set a low max_input_tokens and max_output_tokens", p.BestOf)
+	}
 	switch {
 	case cause.Code == "engine_timeout" || cause.Code == tooSlow:
 		return final.WithHint("%s, or use a smaller model", lower)

@@ -10,6 +10,7 @@ import (
 
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
 )
@@ -23,6 +24,7 @@ const (
 	nativeRequests     = 10
 	nativePromptTokens = 1024
 	stressReplyTokens  = 64
+	wholeReplyTokens   = 1024 // for one reply, which is read to its end
 
 	thinkingUsedLimit fault.Code = "thinking_used_limit"
 	tooSlow           fault.Code = "p95_over_limit"
@@ -75,7 +77,9 @@ func (r *run) stressRound(ctx context.Context, number int) round {
 		})
 	}
 	requests.Wait()
-	return seen.judge(number, config)
+	result := seen.judge(number, config)
+	result.OpensThinking = r.lease.Dialect == engine.OpenAI && !r.lease.Recipe.IsBlend() && seen.unopened*2 > result.Requests
+	return result
 }
 
 // observations are the replies of a round so far.
@@ -84,7 +88,7 @@ type observations struct {
 	latencies              []float64
 	failed, empty, cutOff  int
 	failedInARow, unranked int
-	emptyAtLimit           int
+	emptyAtLimit, unopened int
 	lastErr                error
 }
 
@@ -97,6 +101,9 @@ func (o *observations) add(answer reply.Reply, err error) (count int) {
 		return len(o.latencies)
 	}
 	o.failedInARow = 0
+	if answer.Unopened {
+		o.unopened++
+	}
 	if len(answer.Candidates) > 1 && !slices.ContainsFunc(answer.Candidates, func(c reply.Candidate) bool { return c.Reward != nil }) && answer.Text != "" {
 		o.unranked++
 	}

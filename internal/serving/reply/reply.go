@@ -39,6 +39,8 @@ type Request struct {
 	OnText func(string)
 	// OnThinking gets the model's thinking likewise.
 	OnThinking func(string)
+	// OpensThinking is [engine.Request.OpensThinking].
+	OpensThinking bool
 	// OnProgress is called, perhaps concurrently, whenever a long answer grows.
 	OnProgress func()
 	// ShowInput asks for a chat's [Reply.ModelInput], which costs further calls. A formatter's is always given.
@@ -53,6 +55,7 @@ type Reply struct {
 	Text         string
 	ToolCalls    []prompt.ToolCall
 	Thinking     string // what the model wrote before its reply; never for a voter or a judge
+	Unopened     bool   // its thinking had no opening tag
 	FinishReason FinishReason
 	Candidates   []Candidate
 	PromptTokens int
@@ -132,7 +135,7 @@ func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, err
 
 // take makes a sample the reply.
 func (r *Reply) take(text string, s engine.Sample) {
-	r.Text, r.ToolCalls, r.Thinking, r.CutOff = text, s.ToolCalls, s.Thinking, s.CutOff
+	r.Text, r.ToolCalls, r.Thinking, r.Unopened, r.CutOff = text, s.ToolCalls, s.Thinking, s.Unopened, s.CutOff
 	r.Tokens, r.PromptTokens = cmp.Or(max(0, s.Tokens), len(s.Logprobs)), cmp.Or(s.PromptTokens, r.PromptTokens)
 	switch {
 	case s.CutOff:
@@ -186,6 +189,8 @@ func (r Request) forEngine() engine.Request {
 		Logprobs:   p.BestOf > 1 && r.Reward == nil,
 		Priority:   r.Priority,
 		Timeout:    r.Timeout,
+
+		OpensThinking: r.OpensThinking,
 	}
 }
 
