@@ -100,7 +100,7 @@ type Pipeline struct {
 
 // Stress is the check that a submission must pass before people see it.
 type Stress struct {
-	Count       int      `toml:"count" min:"1" comment:"Requests in a round. The second of every ten fills max_input_tokens."`
+	Count       int      `toml:"count" min:"1" comment:"Requests in a round; at most 10 for a native recipe. The second of every ten fills max_input_tokens, or about 1,024 tokens if it is native."`
 	Concurrency int      `toml:"concurrency" min:"1" comment:"Requests in flight at once."`
 	Rounds      int      `toml:"rounds" min:"1" comment:"Rounds tried before the submission fails. One failed request fails a round."`
 	WarmUps     int      `toml:"warm_ups" min:"0" comment:"Requests tried before the first round, until one is answered in time. They count in no figure."`
