@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -142,6 +143,11 @@ func TestCompareGoesOnAfterCtrlCAndAfterAKill(t *testing.T) {
 		if code := first.signal(signal); signal == syscall.SIGINT && (code != 130 || !strings.Contains(first.output(), "The same command goes on")) {
 			t.Errorf("Ctrl-C gave the code %d:\n%s", code, first.output())
 		}
+		if signal == syscall.SIGKILL {
+			id, _ := d.run(0, "comparisons --json")
+			_, log := d.run(0, "comparisons show "+regexp.MustCompile(`cmp-\w+`).FindString(id))
+			wantInOrder(t, log, "no server runs it")
+		}
 		p.intercept.Store(nil)
 		out, _ := d.run(0, line+" --prompts prompts.txt --json")
 		if p.count(model) != 30 || p.count("mm") != 30 || p.count("judge")-before != 60 || gjson.Get(out, "pairs.0.prompts").Int() != 30 {
@@ -175,6 +181,30 @@ func TestACommandKeepsItsServerForAnotherThatUsesIt(t *testing.T) {
 		if <-command.ended; !command.cmd.ProcessState.Success() {
 			t.Errorf("it failed:\n%s", command.output())
 		}
+	}
+}
+
+func TestACommandsOwnServerLeavesTheArenaAsItIs(t *testing.T) {
+	t.Parallel()
+	p := newHostedAPI(t)
+	s := start(t, p.endpoints)
+	champion := s.submit(`{"endpoint": "xxxx"}`)
+	s.await(champion, lease.Deployed)
+	s.stop()
+
+	// In these settings the champion's endpoint is another, so a server would deactivate it at its first check, after 2 s.
+	d := newDesk(t, append(p.environment(), "GAUNTLET_ENDPOINTS_XXXX_URL="+p.URL+"/other")...)
+	d.data = s.data
+	p.intercept.Store(new(func(_ http.ResponseWriter, _ *http.Request, model, asked string) bool {
+		if model == "s" && asked == "question 1." {
+			time.Sleep(3 * time.Second) // nothing signals a check that is not made
+		}
+		return false
+	}))
+	d.run(0, "compare endpoint:s endpoint:mm --prompts prompts.txt --judge endpoint:judge")
+	s.run()
+	if status := s.record(champion).Status; status != lease.Deployed {
+		t.Errorf("the champion is %s", status)
 	}
 }
 

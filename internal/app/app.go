@@ -22,6 +22,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/serving/fleet"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/pipeline"
 	"gauntlet/internal/web"
 	"gauntlet/internal/webhook"
@@ -35,6 +36,7 @@ type App struct {
 	Routes   []string // the pattern of each
 
 	alone       bool // no other replica may share the database
+	scope       Scope
 	log         *slog.Logger
 	listener    net.Listener
 	handler     http.Handler
@@ -42,6 +44,7 @@ type App struct {
 	jobs        *job.Queue
 	builder     *pipeline.Builder
 	fleet       *fleet.Fleet
+	leases      *lease.Leases
 	lifecycle   *lifecycle.Lifecycle
 	arena       *arena.Arena
 	battles     *battle.Battles
@@ -57,11 +60,22 @@ type Environment struct {
 	AdminKey string // the first admin key; if empty, the one in the data folder is used or made
 	Hub      hub.Config
 	Log      *slog.Logger
+	Scope    Scope
 }
+
+// Scope is how much of a server's work is done. A command's own server does less, since it may not have the arena's usual settings.
+type Scope int
+
+// The scopes.
+const (
+	Everything   Scope = iota
+	EnginesOnly        // it runs jobs and engines, but decides no trial and deactivates nothing
+	RequestsOnly       // it starts no job or engine, and other commands do not find it
+)
 
 // Open claims the data folder, the database and the address.
 func Open(ctx context.Context, s settings.Settings, env Environment) (*App, error) {
-	a := &App{log: env.Log, atOnce: s.Limits.RequestsAtOnce}
+	a := &App{scope: env.Scope, log: env.Log, atOnce: s.Limits.RequestsAtOnce}
 	if err := a.wire(ctx, s, env); err != nil {
 		return nil, errors.Join(err, a.close())
 	}
@@ -72,6 +86,9 @@ func Open(ctx context.Context, s settings.Settings, env Environment) (*App, erro
 // the engines, and releases what Open claimed.
 func (a *App) Run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, a.close()) }()
+	if a.scope == RequestsOnly {
+		return web.Serve(ctx, a.listener, a.handler, a.atOnce, a.log)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer a.fleet.Wait()
 	defer cancel()
@@ -85,8 +102,10 @@ func (a *App) Run(ctx context.Context) (err error) {
 		}
 	}
 
-	if err := a.arena.RejudgeTrials(ctx); err != nil && ctx.Err() == nil {
-		return err
+	if a.scope == Everything {
+		if err := a.arena.RejudgeTrials(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
 	}
 
 	parts, ctx := errgroup.WithContext(ctx)

@@ -18,15 +18,21 @@ type task struct {
 
 // replicaTasks are those of every replica.
 func (a *App) replicaTasks() []task {
-	return []task{
+	tasks := []task{
 		{"note which engines are ready", 200 * time.Millisecond, a.fleet.Refresh},
-		{"check the contestants' health", 2 * time.Second, a.battles.CheckHealth},
 		{"count the replies", time.Second, a.battles.SaveReplyCounts},
 	}
+	if a.scope == EnginesOnly {
+		return tasks
+	}
+	return append(tasks, task{"check the contestants' health", 2 * time.Second, a.battles.CheckHealth})
 }
 
 // leaderTasks are those of one replica at a time.
 func (a *App) leaderTasks() []task {
+	if a.scope == EnginesOnly {
+		return append(a.runtimeTasks(), task{"settle the scorers", 500 * time.Millisecond, a.leases.SettleScorers})
+	}
 	return append(a.runtimeTasks(), []task{
 		{"give up the engines of other runtimes", time.Second, a.fleet.Disown},
 		{"apply verdicts and time limits", 500 * time.Millisecond, a.lifecycle.Tend},

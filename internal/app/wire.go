@@ -67,6 +67,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 			return checkpoint.Places{Hub: hub.New(env.Hub).WithToken(token), Store: s.Storage.Config()}
 		},
 	})
+	a.leases = leases
 	if err := leases.PinStored(ctx); err != nil {
 		return err
 	}
@@ -125,6 +126,9 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	a.handler = (&metrics.Metrics{Auth: auth, DB: db, Battles: a.battles, Log: a.log}).Watch(mux)
 	a.Routes = mux.Patterns()
 
+	if a.scope == RequestsOnly {
+		return nil
+	}
 	a.onClose(a.Folder.forgetURL)
 	return a.Folder.rememberURL(a.URL)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gauntlet/internal/app"
 	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/platform/retry"
 )
@@ -45,13 +46,13 @@ func (c *cli) compareCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.withServer(ctx, needsEngine(spec) && !*dryRun, func(server anyServer) error {
-			if *dryRun {
+		if *dryRun {
+			return c.withServer(ctx, app.RequestsOnly, false, func(server anyServer) error {
 				plan, err := server.PlanComparison(ctx, spec)
 				return c.show(plan, err, func(w io.Writer) { fmt.Fprintln(w, describePlan(plan)) })
-			}
-			return c.compare(ctx, server, spec, *out)
-		})
+			})
+		}
+		return c.withServer(ctx, app.EnginesOnly, needsEngine(spec), func(server anyServer) error { return c.compare(ctx, server, spec, *out) })
 	})
 }
 

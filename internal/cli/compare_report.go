@@ -65,8 +65,11 @@ func (c *cli) report(ctx context.Context, server anyServer, id comparison.ID, f 
 		}
 		fmt.Fprintf(c.stderr, "The report is in %s\n", f.page)
 	}
-	if r.Comparison.State == comparison.Voting {
+	switch state := r.Comparison.State; {
+	case state == comparison.Voting && r.People.Votes == 0:
 		c.explainVoting(server, id)
+	case state == comparison.Running && server.own:
+		fmt.Fprintln(c.stderr, "It was interrupted, and no server runs it now. The same `gauntlet compare` goes on with it.")
 	}
 	return gate(r, f.require)
 }

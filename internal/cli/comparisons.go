@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gauntlet/internal/app"
 	"gauntlet/internal/evaluation/comparison"
 )
 
@@ -39,7 +40,7 @@ func (c *cli) comparisonsCommand() *cobra.Command {
 // served is [cli.remote] for a command that runs its own server if it finds none.
 func (c *cli) served(cmd *cobra.Command, run func(context.Context, anyServer, []string) error) *cobra.Command {
 	return c.local(cmd, func(ctx context.Context, args []string) error {
-		return c.withServer(ctx, false, func(server anyServer) error { return run(ctx, server, args) })
+		return c.withServer(ctx, app.RequestsOnly, false, func(server anyServer) error { return run(ctx, server, args) })
 	})
 }
 

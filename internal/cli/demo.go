@@ -92,7 +92,7 @@ func (c *cli) demo(ctx context.Context, s settings.Settings, model string, autov
 			return err
 		}
 	}
-	server, err := c.open(ctx, s)
+	server, err := c.open(ctx, s, app.Everything)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ type anyServer struct {
 }
 
 // withServer calls run with the running server, or else with one of its own on the data folder.
-func (c *cli) withServer(ctx context.Context, needsEngine bool, run func(anyServer) error) error {
+func (c *cli) withServer(ctx context.Context, scope app.Scope, needsEngine bool, run func(anyServer) error) error {
 	if os.Getenv("GAUNTLET_URL") != "" {
 		server, err := c.connect()
 		if err != nil {
@@ -58,9 +58,9 @@ func (c *cli) withServer(ctx context.Context, needsEngine bool, run func(anyServ
 		if answers(ctx, server) {
 			return run(anyServer{Client: server})
 		}
-		own, err := c.openOwn(ctx, needsEngine)
+		own, err := c.openOwn(ctx, scope, needsEngine)
 		if err == nil {
-			return c.host(ctx, own, visit, run)
+			return c.host(ctx, own, scope, visit, run)
 		}
 		if !fault.Is(err, "data_folder_in_use") || time.Since(began) > startTime {
 			return err
@@ -81,7 +81,7 @@ func answers(ctx context.Context, server client.Client) bool {
 	return refused
 }
 
-func (c *cli) openOwn(ctx context.Context, needsEngine bool) (*app.App, error) {
+func (c *cli) openOwn(ctx context.Context, scope app.Scope, needsEngine bool) (*app.App, error) {
 	quiet := settings.Default()
 	quiet.Server.LogLevel = slog.LevelError
 	s, err := c.serverSettings(quiet)
@@ -94,17 +94,19 @@ func (c *cli) openOwn(ctx context.Context, needsEngine bool) (*app.App, error) {
 			return nil, err
 		}
 	}
-	return c.open(ctx, s)
+	return c.open(ctx, s, scope)
 }
 
 // host runs the server until run has returned, Ctrl-C or not, and until the other commands that have found it have ended.
-func (c *cli) host(ctx context.Context, server *app.App, visit app.Visit, run func(anyServer) error) error {
+func (c *cli) host(ctx context.Context, server *app.App, scope app.Scope, visit app.Visit, run func(anyServer) error) error {
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.Run(serving) }()
 	key := cmp.Or(strings.TrimSpace(os.Getenv("GAUNTLET_KEY")), server.AdminKey)
 	err := run(anyServer{client.Client{URL: server.URL, Key: key}, true})
-	visit.AwaitOthers(ctx, func() { fmt.Fprintln(c.stderr, "Waiting for another command that uses this one's server.") })
+	if scope != app.RequestsOnly {
+		visit.AwaitOthers(ctx, func() { fmt.Fprintln(c.stderr, "Waiting for another command that uses this one's server.") })
+	}
 	stop()
 	return errors.Join(err, <-stopped)
 }

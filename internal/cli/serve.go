@@ -64,8 +64,8 @@ func (c *cli) server(cmd *cobra.Command, base settings.Settings, run func(contex
 	return cmd
 }
 
-func (c *cli) open(ctx context.Context, s settings.Settings) (*app.App, error) {
-	return app.Open(ctx, s, app.Environment{AdminKey: givenAdminKey(), Hub: hub.ConfigFromEnv(), Log: s.Server.Logger(c.stderr)})
+func (c *cli) open(ctx context.Context, s settings.Settings, scope app.Scope) (*app.App, error) {
+	return app.Open(ctx, s, app.Environment{AdminKey: givenAdminKey(), Hub: hub.ConfigFromEnv(), Log: s.Server.Logger(c.stderr), Scope: scope})
 }
 
 // ballast makes collections rare in a small heap, where they would delay over one request in a hundred. It is never touched.
@@ -73,7 +73,7 @@ const ballast = 32 << 20
 
 func (c *cli) serve(ctx context.Context, s settings.Settings) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
-	server, err := c.open(ctx, s)
+	server, err := c.open(ctx, s, app.Everything)
 	if err != nil {
 		return err
 	}
