@@ -3619,12 +3619,12 @@ paths:
           schema:
             pattern: ^[\w-]{1,64}$
             type: string
-        - description: Only the judge's choices, or only people's.
+        - description: Only the judge's choices, or only people's. Without it, an unreliable judge's are left out.
           explode: false
           in: query
           name: source
           schema:
-            description: Only the judge's choices, or only people's.
+            description: Only the judge's choices, or only people's. Without it, an unreliable judge's are left out.
             enum:
               - judge
               - people

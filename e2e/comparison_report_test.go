@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/tidwall/gjson"
 
 	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/evaluation/promptset"
@@ -96,11 +97,27 @@ func TestTheWinnerIsSubmittedAsItWasMeasured(t *testing.T) {
 		t.Errorf("measured %s as %s, and submitted %s as %s", *measured.Commit, *measured.Quantization, *live.Commit, *live.Quantization)
 	}
 
+	recipes := must(s.ComparisonReport(ctx, id)).Models[0].Recipe
+	db, _ := s.readers()
+	submitted := must(lease.Get(ctx, db.Queries, live.SubmissionID)).Recipe
+	if got := gjson.GetBytes(recipes, "quantization").Str; got != *measured.Quantization || submitted.Quantization != got {
+		t.Errorf("the report says %s and the submission %s, want %s in place of auto", got, submitted.Quantization, *measured.Quantization)
+	}
+
 	folder := modeltest.Llama{Seed: 3}.Write(t)
 	id = winning(folder)
+	byPeople := comparing(1, fmt.Sprintf(`{"model_repo": %q, "generation_params": {"max_output_tokens": 6}}`, folder), "s")
+	byPeople.Judge = comparison.People
+	voting := s.compare(byPeople).ID
+	if s.compare(byPeople).ID != voting {
+		t.Error("the same request started another comparison")
+	}
 	retrained := must(os.ReadFile(filepath.Join(modeltest.Llama{Seed: 4}.Write(t), "model.safetensors")))
 	must(0, os.WriteFile(filepath.Join(folder, "model.safetensors"), retrained, 0o600))
 	wantProblem(t, errOf(s.SubmitWinner(ctx, id, "")), http.StatusConflict, "model_changed")
+	if s.compare(byPeople).ID == voting {
+		t.Error("people would vote on the replies of the folder's old weights")
+	}
 }
 
 func (r remote) preferences(id comparison.ID, flags ...string) (rows []comparison.Preference) {
@@ -137,6 +154,23 @@ func TestPairsToTrainOnLeaveOutTiesAndFailures(t *testing.T) {
 			t.Errorf("got %+v, want one vote for %q beside the judge's two", rows, pair.B.Text)
 		}
 	})
+}
+
+func TestAnUnreliableJudgesPairsAreExportedOnlyWhenAskedFor(t *testing.T) {
+	t.Parallel()
+	p := newHostedAPI(t)
+	p.intercept.Store(new(func(w http.ResponseWriter, r *http.Request, model, asked string) bool {
+		picksFirst := model == "judge" && !strings.Contains(asked, "question 1.")
+		if picksFirst {
+			answerWith(w, r, nil, `{"reason": "It came first.", "winner": "A"}`)
+		}
+		return picksFirst
+	}))
+	s := start(t, p.endpoints)
+	id := s.compare(comparing(5, "s", "mm")).ID
+	if usual, asked := s.preferences(id), s.preferences(id, "--source", "judge"); len(usual) != 0 || len(asked) != 1 {
+		t.Errorf("got %d pairs, and %d when asked for the judge's; want 0 and 1", len(usual), len(asked))
+	}
 }
 
 func TestInABrowserAComparisonIsWatchedSubmittedAndDeleted(t *testing.T) {

@@ -25,7 +25,8 @@ func (c *cli) exportComparisonCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export ID",
 		Short: "Write out a comparison's pairs to train on",
-		Long:  "Stream prompt, chosen and rejected for TRL's trainers, each row with its source: judge or people. Ties and failed replies are left out.",
+		Long: "Stream prompt, chosen and rejected for TRL's trainers, each row with its source: judge or people. Ties and failed replies are left out.\n" +
+			"So are the choices of an unreliable judge, unless you give --source judge.",
 	}
 	output := addExportOutput(cmd)
 	source := cmd.Flags().String("source", "", "only the choices of this `source`: judge or people")
@@ -35,6 +36,6 @@ func (c *cli) exportComparisonCommand() *cobra.Command {
 			return err
 		}
 		defer stream.Close()
-		return c.writeExport(stream, *output, 0, "No pair has a winner.")
+		return c.writeExport(stream, *output, 0, "No pair has a winner, or the judge is unreliable: --source judge writes its pairs all the same.")
 	})
 }

@@ -88,5 +88,5 @@ func resolvedRecipe(ctx context.Context, q *query.Queries, m Model) (json.RawMes
 	if e := l.Recipe.Endpoint; e != nil {
 		l.Recipe.Endpoint = &recipe.Endpoint{Name: e.Name, Model: cmp.Or(e.Model, e.Pin.Model), Dialect: cmp.Or(e.Dialect, e.Pin.Dialect)}
 	}
-	return json.Marshal(l.Recipe)
+	return json.Marshal(asMeasured(l))
 }

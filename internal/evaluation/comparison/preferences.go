@@ -20,7 +20,7 @@ type Preference struct {
 	Prompt        []prompt.ChatMessage `json:"prompt"`
 	Chosen        []prompt.ChatMessage `json:"chosen"`
 	Rejected      []prompt.ChatMessage `json:"rejected"`
-	Source        Source              `json:"source"`
+	Source        Source               `json:"source"`
 	QuestionID    string               `json:"question_id"`
 	ChosenModel   string               `json:"chosen_model"`
 	RejectedModel string               `json:"rejected_model"`
@@ -45,13 +45,26 @@ type win struct {
 }
 
 // Preferences prepares the export of a comparison's pairs: one for each pair that the judge decided alike in both orders, and one
-// for each vote of a person. Ties are left out, and so are failed and blank replies. An empty source is both.
+// for each vote of a person. Ties are left out, and so are failed and blank replies. With no source it is both,
+// but only people's if the judge is unreliable.
 func (cs *Comparisons) Preferences(ctx context.Context, c account.Caller, id ID, only Source) (Preferences, error) {
 	found, err := cs.Get(ctx, c, id)
-	if err == nil && found.Expired {
-		err = fault.New(fault.Conflict, "comparison_expired", "the text of %s is past the retention period, and was erased", id).WithHint("run the comparison again")
+	if err != nil {
+		return Preferences{}, err
 	}
-	return Preferences{found, only, cs.DB.Queries}, err
+	if found.Expired {
+		return Preferences{}, fault.New(fault.Conflict, "comparison_expired", "the text of %s is past the retention period, and was erased", id).WithHint("run the comparison again")
+	}
+	if only == "" && found.Judge != nil {
+		o, err := readOutcomes(ctx, cs.DB.Queries, found)
+		if err != nil {
+			return Preferences{}, err
+		}
+		if _, j := o.readJudge(); !j.Reliable {
+			only = FromPeople
+		}
+	}
+	return Preferences{found, only, cs.DB.Queries}, nil
 }
 
 // Write writes a [Preference] on each line. It holds the text of one pair at a time.

@@ -15,7 +15,8 @@ import (
 	"gauntlet/internal/serving/lease"
 )
 
-// Start begins a comparison. If the caller has asked for the same one before and it is not done, that goes on instead.
+// Start begins a comparison. If the caller has asked for the same one before and it is not done, that goes on instead,
+// unless some of its weights have changed since.
 func (cs *Comparisons) Start(ctx context.Context, c account.Caller, spec Spec) (started Comparison, err error) {
 	a, err := cs.accept(ctx, c, spec)
 	if err != nil {
@@ -26,12 +27,16 @@ func (cs *Comparisons) Start(ctx context.Context, c account.Caller, spec Spec) (
 		return started, err
 	}
 	key := a.digest()
+	outdated, err := cs.outdated(ctx, key, a)
+	if err != nil {
+		return started, err
+	}
 	err = cs.DB.Write(ctx, func(tx store.Tx) error {
 		if err := lease.LockAll(ctx, tx); err != nil {
 			return err
 		}
 		id, err := tx.UnfinishedComparison(ctx, key)
-		if store.Absent(err) {
+		if store.Absent(err) || err == nil && id == outdated {
 			id = "cmp-" + strings.ToLower(rand.Text()[:12])
 			err = cs.insert(ctx, tx, ID(id), key, a)
 		}
@@ -51,6 +56,26 @@ func (cs *Comparisons) Start(ctx context.Context, c account.Caller, spec Spec) (
 		return err
 	})
 	return started, err
+}
+
+// outdated returns the id of the request's unfinished comparison if that has measured weights which the request no longer names.
+func (cs *Comparisons) outdated(ctx context.Context, key string, a accepted) (string, error) {
+	id, err := cs.DB.UnfinishedComparison(ctx, key)
+	if store.Absent(err) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	for _, m := range a.all() {
+		if m.Sent == nil { // a submission and ready replies cannot change
+			continue
+		}
+		l, err := lease.Get(ctx, cs.DB.Queries, leaseID(ID(id), m.Place))
+		if err != nil || cs.Leases.Moved(ctx, l, m.lease.Recipe.Revision, m.token) {
+			return id, err
+		}
+	}
+	return "", nil
 }
 
 func (cs *Comparisons) enqueue(ctx context.Context, tx store.Tx, c Comparison, plan Plan, a accepted) error {

@@ -73,14 +73,14 @@ func (cs *Comparisons) liveAlready(ctx context.Context, c account.Caller, measur
 	return submission.Submission{}, false, nil
 }
 
-// pinnedDraft is a recipe as it was sent, with the commits that were measured in place of its branches.
+// pinnedDraft is a recipe as it was sent, with the commits and the quantization that were measured.
 func pinnedDraft(sent []byte, measured lease.Lease, hubToken string) (*recipe.Draft, error) {
 	draft, err := recipe.Read(sent)
 	if err != nil {
 		return nil, err
 	}
-	r := measured.Recipe
-	for _, pin := range [][2]string{{"revision", r.Revision}, {"base_repo", r.BaseRepo}, {"base_revision", r.BaseRevision}} {
+	r := asMeasured(measured)
+	for _, pin := range [][2]string{{"revision", r.Revision}, {"base_repo", r.BaseRepo}, {"base_revision", r.BaseRevision}, {"quantization", r.Quantization}} {
 		if pin[1] == "" {
 			continue
 		}
@@ -90,4 +90,12 @@ func pinnedDraft(sent []byte, measured lease.Lease, hubToken string) (*recipe.Dr
 	}
 	body, _ := draft.Request(hubToken)
 	return recipe.Read(body)
+}
+
+// asMeasured returns a lease's recipe with the quantization that auto came to, which follows the hardware and the settings.
+func asMeasured(l lease.Lease) recipe.Recipe {
+	if l.Weights != nil && l.Recipe.Quantization == "auto" && recipe.IsQuantization(l.Weights.Footprint.Quantization) {
+		l.Recipe.Quantization = l.Weights.Footprint.Quantization
+	}
+	return l.Recipe
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -56,6 +57,11 @@ func resolveRevision(top section, key string) string {
 		return ""
 	}
 	return revision
+}
+
+// IsQuantization reports whether a recipe can ask for it. Weights that came quantized, as with AWQ, may have another.
+func IsQuantization(name string) bool {
+	return ggufType.MatchString(name) || slices.Contains(quantizations, name)
 }
 
 func resolveQuantization(top section) string {

@@ -22,3 +22,12 @@ func (ls *Leases) CheckUnchanged(ctx context.Context, l Lease) error {
 	}
 	return ls.CheckPins(l)
 }
+
+// Moved reports whether the folder, bucket or branch that a lease was made from is known to hold other weights by now.
+func (ls *Leases) Moved(ctx context.Context, l Lease, revision, hubToken string) bool {
+	if l.Weights == nil {
+		return false
+	}
+	commit, err := ls.config.Places(hubToken).Commit(ctx, l.Recipe.ModelRepo, revision)
+	return err == nil && commit != l.Weights.Commit
+}

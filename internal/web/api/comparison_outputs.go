@@ -39,7 +39,7 @@ func (a *API) comparisonPage(ctx context.Context, c account.Caller, in *OfCompar
 
 type exportComparisonInput struct {
 	OfComparison
-	Source comparison.Source `query:"source" enum:"judge,people" doc:"Only the judge's choices, or only people's."`
+	Source comparison.Source `query:"source" enum:"judge,people" doc:"Only the judge's choices, or only people's. Without it, an unreliable judge's are left out."`
 }
 
 func (a *API) exportComparison(ctx context.Context, c account.Caller, in *exportComparisonInput) (func(huma.Context), error) {
