@@ -133,3 +133,14 @@ func TestPeopleOverruleTheJudgeOnceTheySuffice(t *testing.T) {
 		}
 	})
 }
+
+func TestModelsThatAllFailAreNotCalledLevel(t *testing.T) {
+	t.Parallel()
+	s, spec := start(t, newHostedAPI(t).endpoints), comparing(100)
+	spec.Models = []comparison.ModelSpec{readyModel("base", "", 100), readyModel("tune", "", 100)}
+	r := s.reportOn(spec)
+	wantInOrder(t, r.Headline, "No result", "every model failed", "blank")
+	if got := r.Gate(contest.NoWorse); got != contest.Unknown {
+		t.Errorf("the gate gives %s, want unknown", got)
+	}
+}

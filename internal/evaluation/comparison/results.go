@@ -19,6 +19,9 @@ func (cs *Comparisons) Report(ctx context.Context, caller account.Caller, id ID)
 		return Report{}, err
 	}
 	r, deciding := o.report()
+	if err := o.explainFailures(ctx, cs.DB.Queries, &r); err != nil {
+		return r, err
+	}
 	if err := o.addFigures(ctx, cs.DB.Queries, &r); err != nil {
 		return r, err
 	}
@@ -81,8 +84,8 @@ func (o *outcomes) report() (Report, contest.Field) {
 		model := ModelReport{Name: m.Name, Dropped: deciding.Dropped[place]}
 		if place > 0 {
 			model.Verdict = contest.Unknown
-			if believed {
-				model.Verdict = o.verdict(place, deciding, people)
+			if v := o.verdict(place, deciding, people); believed && (v != contest.NoWorse || !o.mostlyFailed(place)) {
+				model.Verdict = v
 			}
 		}
 		if i := slices.IndexFunc(deciding.Pairs, func(p contest.Pair) bool { return p.A == 0 && p.B == place }); i >= 0 {
