@@ -49,7 +49,7 @@ func TestAHostedModelGetsMessagesItsKeyAndItsRest(t *testing.T) {
 	}))
 	defer provider.Close()
 	s := start(t, hosted(settings.Endpoint{URL: provider.URL + "/v1beta/openai/", Model: "big", APIKeyEnv: "PROVIDER_KEY"}))
-	id := s.await(s.submit(`{endpoint: hosted, generation_params: {max_input_tokens: 64, top_k: 5}}`), lease.Deployed).SubmissionID
+	id := s.await(s.submit(`{endpoint: hosted, defaults: chaiverse, generation_params: {max_input_tokens: 64, top_k: 5}}`), lease.Deployed).SubmissionID
 	wantInOrder(t, s.log(id), "top_k and min_p have no effect", "OpenAIUploader", "0 failed requests")
 	several := s.await(s.submit(`{endpoint: hosted, generation_params: {best_of: 2}}`), lease.Deployed).SubmissionID
 	wantInOrder(t, s.log(several), "the engine gives no log-probabilities")

@@ -60,12 +60,12 @@ func TestABadFileIsRefusedWithItsLine(t *testing.T) {
 		aCase[:40]:        "line 3: it is not a whole conversation",
 		aCase + aCase:     "line 3: something follows",
 		"[" + aCase + "]": "line 3: it must not be a JSON array",
-		strings.Replace(aCase, "chat_history", "messages", 1): `unknown field "messages"`,
-		strings.Replace(aCase, "café", " ", 1):                "line 3: it needs a category",
-		strings.Replace(aCase, "é", "\xe9", 1):                "line 3: the file is not UTF-8",
-		strings.Replace(aCase, `"Ada"`, "7", 1):               "line 3: bot_name must not be a JSON number",
-		strings.Replace(aCase, "Ada", "", 1):                  "line 3: the conversation does not say who replies",
-		strings.Replace(aCase, "Hi!", "", 1):                  "line 3: it needs a chat_history",
+		strings.Replace(aCase, "chat_history", "history", 1): `unknown field "history"`,
+		strings.Replace(aCase, "café", " ", 1):               "line 3: it needs a category",
+		strings.Replace(aCase, "é", "\xe9", 1):               "line 3: the file is not UTF-8",
+		strings.Replace(aCase, `"Ada"`, "7", 1):              "line 3: bot_name must not be a JSON number",
+		strings.Replace(aCase, "Ada", "", 1):                 "line 3: the conversation does not say who replies",
+		strings.Replace(aCase, "Hi!", "", 1):                 "line 3: it needs a chat_history",
 	} {
 		if _, err := load(t, aCase+"\n\n"+bad); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", bad, err, want)

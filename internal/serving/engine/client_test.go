@@ -58,7 +58,7 @@ func TestEverySamplingValueIsSentZerosIncluded(t *testing.T) {
 		bodies := make(chan []byte, 1)
 		server.SetReply(func(c enginetest.Call) enginetest.Answer { bodies <- c.Body; return enginetest.Answer{} })
 		r := request(t, client)
-		r.Sampling = engine.Sampling{Temperature: new(0.0)}
+		r.Sampling = engine.Sampling{Temperature: new(0.0), TopP: new(0.0), MinP: new(0.0), TopK: new(0), PresencePenalty: new(0.0), FrequencyPenalty: new(0.0)}
 		complete(t, client, r)
 
 		want := map[string]string{
@@ -68,7 +68,7 @@ func TestEverySamplingValueIsSentZerosIncluded(t *testing.T) {
 		if server.Target().Dialect == engine.VLLM {
 			want["repetition_penalty"] = "1"
 		} else {
-			want["repeat_penalty"], want["samplers"] = "1", `["penalties","temperature","min_p","top_k","top_p"]`
+			want["repeat_penalty"], want["samplers"] = "1", `["penalties","dry","temperature","top_n_sigma","min_p","top_k","typ_p","top_p","xtc"]`
 		}
 		var sent map[string]json.RawMessage
 		if err := json.Unmarshal(<-bodies, &sent); err != nil {
