@@ -142,10 +142,17 @@ func TestAStressCheckThatKeepsFailingSaysWhatToLower(t *testing.T) {
 
 func TestEmptyAndCutOffRepliesEarnAWarning(t *testing.T) {
 	t.Parallel()
-	s := start(t)
-	both := s.deploy(" ", strings.Repeat("on and ", 500))
-	wantInOrder(t, s.log(both[0].id), "3 of 3 replies were empty")
-	wantInOrder(t, s.log(both[1].id), "3 of 3 replies were cut off")
+	s := start(t, func(s *settings.Settings) { s.Stress.WarmUps = 0 })
+	hesitant := newContestant(t, "Hi.")
+	var asked atomic.Bool
+	hesitant.SetReply(func(enginetest.Call) enginetest.Answer {
+		if asked.Swap(true) {
+			return enginetest.Answer{Texts: []string{hesitant.text}}
+		}
+		return enginetest.Answer{Texts: []string{" "}}
+	})
+	wantInOrder(t, s.log(s.await(s.submit(hesitant.recipe()), lease.Deployed).SubmissionID), "1 of 3 replies were empty")
+	wantInOrder(t, s.log(s.deploy(strings.Repeat("on and ", 500))[0].id), "3 of 3 replies were cut off")
 }
 
 func TestAnEndpointThatIsDownFailsAfterItsAttempts(t *testing.T) {

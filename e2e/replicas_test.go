@@ -251,6 +251,7 @@ func TestAnArenaMovesToPostgresWhole(t *testing.T) {
 	chat := p.as("chat-app", account.App)
 	voteOnce(t, chat, liking(one))
 	eventually(t, "the vote is rated", func() bool { return p.record(one.id).CeloRating != nil })
+	eventually(t, "its replies are counted", func() bool { return p.record(one.id).CutOffShare != nil })
 	unvoted := battleFor(t, chat, "ada")
 	pending, release := p.stallInStressCheck("Three.")
 	contents := func() string {
