@@ -24,7 +24,7 @@ import (
 func lookalikes(t *testing.T, s *server) (all []*contestant, behave func()) {
 	for i, recipe := range []string{
 		`model_name: slow, formatter: ChatML, generation_params: {best_of: 2}`,
-		`model_name: cut-off, formatter: Llama3, generation_params: {best_of: 1, max_output_tokens: 1}`,
+		`model_name: stopped, formatter: Llama3, generation_params: {best_of: 1, stopping_words: [" could"]}`,
 		`model_name: spaced, formatter: Vicuna, generation_params: {best_of: 3, max_input_tokens: 512}`,
 	} {
 		c := newContestant(t, []string{"I", "I could go on", "  I "}[i])

@@ -14,7 +14,7 @@ const maxAnswer = 8192
 
 // Defaults are the defaults that depend on where a recipe will run.
 type Defaults struct {
-	// BestOf, among Chaiverse's defaults, suits the engine: 1 on a CPU, 8 on a GPU. Zero means 1.
+	// BestOf, for Chaiverse's defaults or a named reward model, suits the engine: 1 on a CPU, 8 on a GPU. Zero means 1.
 	BestOf int
 }
 

@@ -86,3 +86,12 @@ func TestASillyTavernPresetBringsTheSamplersThatAreOn(t *testing.T) {
 		}
 	}
 }
+
+func TestANamedRewardModelGetsSamplesToPickFrom(t *testing.T) {
+	for text, want := range map[string]int{"reward_model: org/rm": 8, "reward_model: default": 1, "reward_model: org/rm\ngeneration_params: {best_of: 2}": 2} {
+		r, _, err := draft(t, "model_repo: org/model\n"+text).Resolve(onGPU)
+		if err != nil || r.GenerationParams.BestOf != want {
+			t.Errorf("%s: got best_of %d and %v, want %d", text, r.GenerationParams.BestOf, err, want)
+		}
+	}
+}

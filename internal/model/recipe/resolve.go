@@ -43,10 +43,12 @@ func resolveBasic(top section, defaults Defaults) Recipe {
 	r.Cluster = top.line("cluster", maxNameLength)
 	preset, named := resolveFormatter(top)
 	chaiverse := top.choice(defaultsKey, Native, Chaiverse) == Chaiverse || named && preset.Name != Native
-	if params := top.child("generation_params"); chaiverse {
-		r.GenerationParams = resolveGeneration(params, max(defaults.BestOf, 1)).WithChaiverseDefaults()
-	} else {
-		r.GenerationParams = resolveGeneration(params, 1)
+	bestOf := 1
+	if chaiverse || r.RewardModel != DefaultReward { // with one sample, the reward model that it names would have nothing to pick
+		bestOf = max(defaults.BestOf, 1)
+	}
+	if r.GenerationParams = resolveGeneration(top.child("generation_params"), bestOf); chaiverse {
+		r.GenerationParams = r.GenerationParams.WithChaiverseDefaults()
 	}
 	switch {
 	case preset.Name == Native, !chaiverse && r.Endpoint != nil:
