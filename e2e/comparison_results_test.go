@@ -73,7 +73,7 @@ func TestAnUnreliableJudgeNamesNoWinner(t *testing.T) {
 			if model != "judge" || strings.Contains(asked, "question 1") { // on 11 prompts it judges well
 				return false
 			}
-			answerWith(w, r, []byte(fmt.Sprintf(`{"stream": %t}`, strings.Contains(r.Header.Get("Accept"), "event-stream"))), answer)
+			answerWith(w, r, fmt.Appendf(nil, `{"stream": %t}`, strings.Contains(r.Header.Get("Accept"), "event-stream")), answer)
 			return true
 		}))
 		spec := comparing(60, "s", "mm")

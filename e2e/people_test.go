@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -40,7 +41,7 @@ func (r remote) invite(id comparison.ID, name string) comparison.Invitation {
 // accept follows an invitation's link in a new browser.
 func (r remote) accept(t *testing.T, i comparison.Invitation) *browser {
 	b := newBrowser(t, r.URL)
-	b.open(i.URL[strings.Index(i.URL, "/invitation"):])
+	b.open(must(url.Parse(i.URL)).RequestURI())
 	b.submit()
 	return b
 }

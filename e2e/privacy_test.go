@@ -207,10 +207,11 @@ func TestAnUpgradeRemovesTheMessagesThatEnginesQuoted(t *testing.T) {
 	asItWas, _ := timeless(t)
 	s := start(t, h.settle, asItWas, func(s *settings.Settings) { s.Runtime.Kind = settings.NoRuntime })
 
-	read := browserOf(t, s.URL, s.Key).open("/operator")
+	pages := []string{browserOf(t, s.URL, s.Key).open("/operator")}
 	for _, r := range must(s.List(t.Context(), "")) {
-		read += r.StatusReason + s.log(r.SubmissionID)
+		pages = append(pages, r.StatusReason, s.log(r.SubmissionID))
 	}
+	read := strings.Join(pages, "\n")
 	wantInOrder(t, read, "its engine keeps dying", "Failed to answer a battle", "did not finish within 20s")
 	wantNone(t, read, unsharedMessage)
 }

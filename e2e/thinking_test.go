@@ -48,8 +48,11 @@ func TestAChecksRoomForThinkingIsLimited(t *testing.T) {
 		fields string
 		want   lease.Status
 	}{
-		{300, "", lease.Deployed}, {3000, "", lease.Deployed}, {20_000, "", lease.Failed},
-		{300, "generation_params: {max_output_tokens: 200}", lease.Failed}, {20_000, "generation_params: {max_output_tokens: 30000}", lease.Deployed},
+		{300, "", lease.Deployed},
+		{3000, "", lease.Deployed},
+		{20_000, "", lease.Failed},
+		{300, "generation_params: {max_output_tokens: 200}", lease.Failed},
+		{20_000, "generation_params: {max_output_tokens: 30000}", lease.Deployed},
 	} {
 		id := s.submitStreaming(c.fields, func(request gjson.Result) ([]string, string) {
 			limit := request.Get("max_tokens").Int()

@@ -32,6 +32,7 @@ func seeded(ctx context.Context, folder string, submissions, votes int, engineUR
 		}
 	}
 	err := p.with(func(db *sql.DB) error {
+		//nolint:gosec // The table is one of those two.
 		_, err := db.ExecContext(ctx, "update "+p.table(ctx, "submissions", "leases")+" set recipe = json_set(recipe, '$.endpoint.url', ?) where status = 'deployed'", engineURL)
 		return errors.Join(err, db.QueryRowContext(ctx, "select champion, challenger from trials order by id desc").Scan(&p.champion, &p.challenger))
 	})

@@ -64,7 +64,6 @@ func TestTextFromADeveloperPingsNobodyAndFitsAMessage(t *testing.T) {
 func TestPausesDoubleAndYieldToRetryAfter(t *testing.T) {
 	now, down := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), undelivered("down")
 	asking := func(value string) error {
-
 		return refusal(http.StatusTooManyRequests, http.Header{"Retry-After": {value}}, now)
 	}
 	for name, c := range map[string]struct {

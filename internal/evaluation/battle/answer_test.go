@@ -80,10 +80,20 @@ func TestWhoIsBlamedForABattleWithoutTwoReplies(t *testing.T) {
 		own, rivals error
 		blamed      bool
 	}{
-		{nil, crashed, false}, {tooLong, nil, false}, {errTooLong, nil, false}, {errUnsupported, nil, false},
-		{busy, nil, true}, {rejected, nil, true}, {crashed, nil, true}, {errBlank, nil, true},
-		{busy, busy, false}, {rejected, rejected, false}, {crashed, rejected, false},
-		{timedOut, timedOut, true}, {errBlank, errBlank, true}, {rejected, timedOut, true},
+		{nil, crashed, false},
+		{tooLong, nil, false},
+		{errTooLong, nil, false},
+		{errUnsupported, nil, false},
+		{busy, nil, true},
+		{rejected, nil, true},
+		{crashed, nil, true},
+		{errBlank, nil, true},
+		{busy, busy, false},
+		{rejected, rejected, false},
+		{crashed, rejected, false},
+		{timedOut, timedOut, true},
+		{errBlank, errBlank, true},
+		{rejected, timedOut, true},
 	} {
 		if attempts := []attempt{{err: c.own}, {err: c.rivals}}; toBlame(attempts[0], attempts) != c.blamed {
 			t.Errorf("with %v against %v, want it blamed: %t", c.own, c.rivals, c.blamed)

@@ -41,10 +41,9 @@ func (cs *Comparisons) nextMatch(ctx context.Context, v voter, votes []query.Bal
 // shownAs returns a vote on two places that were shown in either order.
 func shownAs(voter string, prompt, first, second int64, firstWon, secondWon bool) contest.Vote {
 	vote := contest.Vote{Match: contest.Match{Prompt: int(prompt), A: int(min(first, second)), B: int(max(first, second))}, Voter: voter}
-	switch {
-	case firstWon == secondWon:
+	if firstWon == secondWon {
 		vote.Score = 0.5
-	case firstWon == (first < second):
+	} else if aWon := firstWon == (first < second); aWon {
 		vote.Score = 1
 	}
 	return vote

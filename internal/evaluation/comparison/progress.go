@@ -63,7 +63,7 @@ func (r *run) beginProgress(ctx context.Context) error {
 func (r *run) saveProgress(ctx context.Context) error {
 	progress, changed := r.meter.news()
 	row, err := r.DB.GetComparison(ctx, string(r.ID))
-	if store.Absent(err) || err == nil && row.Run != r.Comparison.run {
+	if store.Absent(err) || err == nil && row.Run != r.run {
 		return job.ErrStale
 	}
 	if err != nil || !changed {

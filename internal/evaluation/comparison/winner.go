@@ -94,8 +94,8 @@ func pinnedDraft(sent []byte, measured lease.Lease, hubToken string) (*recipe.Dr
 
 // asMeasured returns a lease's recipe with the quantization that auto came to, which follows the hardware and the settings.
 func asMeasured(l lease.Lease) recipe.Recipe {
-	if l.Weights != nil && l.Recipe.Quantization == "auto" && recipe.IsQuantization(l.Weights.Footprint.Quantization) {
-		l.Recipe.Quantization = l.Weights.Footprint.Quantization
+	if l.Weights != nil && l.Recipe.Quantization == "auto" && recipe.IsQuantization(l.Weights.Quantization) {
+		l.Recipe.Quantization = l.Weights.Quantization
 	}
 	return l.Recipe
 }

@@ -109,7 +109,7 @@ func (c Checks) Flaw(s Standings) Flaw {
 // Verdict returns the judge's verdict on a model, unless it is a good one that is owed to length.
 func (c Checks) Verdict(s Standings, m int) Verdict {
 	d, verdict := s.duels.between(0, m), s.Verdicts[m]
-	if verdict == Better && c.byLength(s, m, 0) || verdict == NoWorse && d.lean > z95 && d.controlled.lower(z95) > 0.5+Margin {
+	if verdict == Better && c.byLength(s, m, 0) || verdict == NoWorse && d.lean > z95 && d.controlled.lower() > 0.5+Margin {
 		return Unknown
 	}
 	return verdict
@@ -124,7 +124,7 @@ func (c Checks) byLength(s Standings, a, b int) bool {
 		return false
 	}
 	alwaysLonger := c.LongerWins.Count > 0.95*c.LongerWins.Of
-	if d.lean > z95 && (alwaysLonger || d.controlled.mean()-0.5 < lead/2) && d.controlled.lower(z95) <= 0.5 {
+	if d.lean > z95 && (alwaysLonger || d.controlled.mean()-0.5 < lead/2) && d.controlled.lower() <= 0.5 {
 		return true
 	}
 	var excess Share

@@ -97,8 +97,16 @@ func TestARegressionComesBeforeALowerRateThatMayBeChance(t *testing.T) {
 
 func TestARaceKeepsToItsBudgetAndRepeatsNoMatch(t *testing.T) {
 	for _, c := range []struct{ models, prompts, budget, least, most int }{
-		{2, 5000, 0, 5000, 5000}, {3, 1000, 0, 3000, 3000}, {6, 10, 0, 150, 150}, {2, 100, 7, 7, 7}, {6, 2, 4, 4, 4}, {3, 100, 1, 1, 1},
-		{3, 100, 200, 190, 200}, {16, 50, 0, 2000, 2400}, {5, 10, 99, 60, 99}, {64, 3, 500, 400, 500},
+		{2, 5000, 0, 5000, 5000},
+		{3, 1000, 0, 3000, 3000},
+		{6, 10, 0, 150, 150},
+		{2, 100, 7, 7, 7},
+		{6, 2, 4, 4, 4},
+		{3, 100, 1, 1, 1},
+		{3, 100, 200, 190, 200},
+		{16, 50, 0, 2000, 2400},
+		{5, 10, 99, 60, 99},
+		{64, 3, 500, 400, 500},
 	} {
 		f, seen := race(rand.New(rand.NewPCG(1, 1)), make([]float64, c.models), c.prompts, c.budget), map[Match]bool{}
 		for _, v := range f.Votes {

@@ -159,11 +159,11 @@ func (t tally) z(rate float64) float64 {
 	return (t.win - t.loss - lead) * math.Sqrt(t.n/max(2*loss+lead*(1-lead), 1e-12))
 }
 
-// lower returns the least rate that is within z standard errors.
-func (t tally) lower(z float64) float64 {
+// lower returns the lower end of the 95% interval.
+func (t tally) lower() float64 {
 	low, high := 0.0, t.mean()
 	for range 30 {
-		if middle := (low + high) / 2; t.z(middle) > z {
+		if middle := (low + high) / 2; t.z(middle) > z95 {
 			low = middle
 		} else {
 			high = middle
@@ -173,5 +173,5 @@ func (t tally) lower(z float64) float64 {
 }
 
 func (t tally) rate() Rate {
-	return Rate{t.mean(), t.lower(z95), 1 - t.mirror().lower(z95), t.prompts}
+	return Rate{t.mean(), t.lower(), 1 - t.mirror().lower(), t.prompts}
 }

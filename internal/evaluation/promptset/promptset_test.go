@@ -34,11 +34,15 @@ func TestPromptsAreReadAsPeopleHaveThem(t *testing.T) {
 		{"p.csv", "system,prompt\nS,U", chat},
 		{"p.jsonl", `{"messages": [{"role": "system", "content": "S"}, {"role": "user", "content": [{"type": "text", "text": "U"}]}, {"role": "assistant", "content": "A"}]}`, chat},
 		{"p.json", `[{"system": "S", "conversations": [{"from": "human", "value": "U"}, {"from": "gpt", "value": "A"}]}]`, chat},
-		{"p.jsonl", `{"custom_id": "x", "body": {"messages": [{"role": "user", "content": "U"}], "tools": [{"type": "function"}]}}`,
-			`[{"id":"x","messages":[{"role":"user","content":"U"}],"tools":[{"type":"function"}]}]`},
-		{"p.jsonl", `{"conversations": [{"from": "function_call", "value": "{\"name\": \"f\"}"}, {"from": "observation", "value": "4"}], "tools": "[{\"name\": \"f\"}]"}`,
+		{
+			"p.jsonl", `{"custom_id": "x", "body": {"messages": [{"role": "user", "content": "U"}], "tools": [{"type": "function"}]}}`,
+			`[{"id":"x","messages":[{"role":"user","content":"U"}],"tools":[{"type":"function"}]}]`,
+		},
+		{
+			"p.jsonl", `{"conversations": [{"from": "function_call", "value": "{\"name\": \"f\"}"}, {"from": "observation", "value": "4"}], "tools": "[{\"name\": \"f\"}]"}`,
 			`[{"id":"1","messages":[{"role":"assistant","content":"","tool_calls":[{"id":"call00000","type":"function","function":{"name":"f","arguments":"{}"}}]},` +
-				`{"role":"tool","content":"4","tool_call_id":"call00000"}],"tools":[{"function":{"name":"f"},"type":"function"}]}]`},
+				`{"role":"tool","content":"4","tool_call_id":"call00000"}],"tools":[{"function":{"name":"f"},"type":"function"}]}]`,
+		},
 	} {
 		if got, err := Read(strings.NewReader(c.file), c.name, 0); err != nil || asJSON(got) != c.want {
 			t.Errorf("%q: got %s and %v, want %s", c.file, asJSON(got), err, c.want)

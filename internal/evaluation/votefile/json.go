@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"gauntlet/internal/platform/rowfile"
-
 	"github.com/tidwall/gjson"
+
+	"gauntlet/internal/platform/rowfile"
 )
 
 const asList = `give a list of objects, one for each vote, as pandas writes with to_json(orient="records")`

@@ -7,9 +7,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"gauntlet/internal/platform/rowfile"
-
 	"golang.org/x/text/unicode/norm"
+
+	"gauntlet/internal/platform/rowfile"
 )
 
 // models numbers a file's models, so that each spelling is checked and kept only once.

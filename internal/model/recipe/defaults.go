@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// Chaiverse, as a recipe's defaults, gives it Chaiverse's sampling, and the preset nearest to the model's template.
+// Chaiverse is the value of defaults that gives a recipe Chaiverse's sampling, and the preset nearest to the model's template.
 // A recipe that names a preset or gives templates has that sampling anyway.
 const Chaiverse = "chaiverse"
 

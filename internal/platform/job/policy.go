@@ -38,7 +38,7 @@ const longestWait = 2 * time.Second
 
 // outages are the faults that say nothing of the job, and that would outlast its retries.
 // They are waited out, with a pause of so many times the policy's first delay.
-var outages = map[fault.Code]time.Duration{
+var outages = map[fault.Code]int{
 	"hub_rate_limited":    15, // the Hub counts over five minutes
 	"store_unavailable":   1,
 	"cluster_unavailable": 1,
@@ -52,7 +52,7 @@ func (p Policy) After(err error, attempt int, failingFor time.Duration) (_ Pause
 	cause := fault.From(err)
 	pause := Pause{Reason: "this to pass: " + cause.Message}
 	if times, ok := outages[cause.Code]; ok {
-		pause.Delay = min(times*p.Delay, p.MaxDelay)
+		pause.Delay = min(time.Duration(times)*p.Delay, p.MaxDelay)
 		return pause, true
 	}
 	pause.Cause = cause

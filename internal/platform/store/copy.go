@@ -130,7 +130,7 @@ func (s source) copyTable(ctx context.Context, t Table, to sink) (int64, error) 
 	if err := s.QueryRowContext(ctx, "select count(*) from "+quoted(t.Name)).Scan(&want); err != nil {
 		return 0, err
 	}
-	rows, err := s.QueryContext(ctx, "select * from "+quoted(t.Name)) //nolint:gosec,sqlclosecheck // The name is quoted. The closure below hides the deferred Close from it.
+	rows, err := s.QueryContext(ctx, "select * from "+quoted(t.Name)) //nolint:sqlclosecheck // The closure below hides the deferred Close from it.
 	if err != nil {
 		return 0, err
 	}

@@ -31,12 +31,11 @@ func chat(t *testing.T, c *engine.Client, r engine.Request) (engine.Sample, engi
 
 func (s subject) chatHasTheTemplatesTokens(t *testing.T) {
 	r := asked("Hello")
-	want := s.templateBOS + turn("Hello").String() + "<|im_start|>assistant\n"
-	for _, begun := range []string{"", "The tide"} {
+	for _, begun := range []string{"", "The tide was"} {
 		if begun != "" {
-			r.Messages = append(r.Messages, prompt.ChatMessage{Role: prompt.Assistant, Content: prompt.Content(begun + " was")})
-			want += begun + " was"
+			r.Messages = append(r.Messages, prompt.ChatMessage{Role: prompt.Assistant, Content: prompt.Content(begun)})
 		}
+		want := s.templateBOS + turn("Hello").String() + "<|im_start|>assistant\n" + begun
 		got, sent := chat(t, s.client, r)
 		if tokens := max(got.PromptTokens, len(sent.Prompt)); tokens != len(s.encode(t, want)) || s.client.ChatInput(t.Context(), sent) != want {
 			t.Errorf("the model read %d tokens, %q; want %q", tokens, s.client.ChatInput(t.Context(), sent), want)

@@ -96,20 +96,32 @@ var dispensable = []struct {
 	sent    func(chatRequest) bool
 	remove  func(*chatRequest)
 }{
-	{"max_tokens", regexp.MustCompile(`max_completion_tokens'? instead|(?i:support|use).*max_completion_tokens`),
-		func(q chatRequest) bool { return q.MaxTokens > 0 }, func(q *chatRequest) { q.MaxTokens, q.NewMaxTokens = 0, q.MaxTokens }},
+	{
+		"max_tokens", regexp.MustCompile(`max_completion_tokens'? instead|(?i:support|use).*max_completion_tokens`),
+		func(q chatRequest) bool { return q.MaxTokens > 0 }, func(q *chatRequest) { q.MaxTokens, q.NewMaxTokens = 0, q.MaxTokens },
+	},
 	{"stop", regexp.MustCompile(`(?i)support.*\bstop|\bstop\b.*(support|whitespace)`), // answers are cut here anyway
 		func(q chatRequest) bool { return len(q.Stop) > 0 }, func(q *chatRequest) { q.Stop = nil }},
-	{"logprobs", regexp.MustCompile(`(?i)log.?prob`),
-		func(q chatRequest) bool { return q.Logprobs }, func(q *chatRequest) { q.Logprobs = false }},
-	{"top_p", regexp.MustCompile(`(?i)top.?p\b`),
-		func(q chatRequest) bool { return q.Fields["top_p"] == 1.0 }, func(q *chatRequest) { delete(q.Fields, "top_p") }},
-	{"temperature", regexp.MustCompile(`(?i)temperature`),
-		func(q chatRequest) bool { return q.Fields["temperature"] == 1.0 }, func(q *chatRequest) { delete(q.Fields, "temperature") }},
-	{"stream_options", regexp.MustCompile(`stream_options`),
-		func(q chatRequest) bool { return q.Options != nil }, func(q *chatRequest) { q.Options = nil }},
-	{"stream", regexp.MustCompile(`(?i)\bstream`),
-		func(q chatRequest) bool { return q.Stream }, func(q *chatRequest) { q.streaming = streaming{} }},
+	{
+		"logprobs", regexp.MustCompile(`(?i)log.?prob`),
+		func(q chatRequest) bool { return q.Logprobs }, func(q *chatRequest) { q.Logprobs = false },
+	},
+	{
+		"top_p", regexp.MustCompile(`(?i)top.?p\b`),
+		func(q chatRequest) bool { return q.Fields["top_p"] == 1.0 }, func(q *chatRequest) { delete(q.Fields, "top_p") },
+	},
+	{
+		"temperature", regexp.MustCompile(`(?i)temperature`),
+		func(q chatRequest) bool { return q.Fields["temperature"] == 1.0 }, func(q *chatRequest) { delete(q.Fields, "temperature") },
+	},
+	{
+		"stream_options", regexp.MustCompile(`stream_options`),
+		func(q chatRequest) bool { return q.Options != nil }, func(q *chatRequest) { q.Options = nil },
+	},
+	{
+		"stream", regexp.MustCompile(`(?i)\bstream`),
+		func(q chatRequest) bool { return q.Stream }, func(q *chatRequest) { q.streaming = streaming{} },
+	},
 }
 
 // sample asks for one sample. A server refuses one parameter at a time.

@@ -18,8 +18,13 @@ const (
 
 // thinkingTags are the pairs that models think between.
 var thinkingTags = [][2]string{
-	{"<think>", "</think>"}, {"<thinking>", "</thinking>"}, {"<thought>", "</thought>"}, {"<seed:think>", "</seed:think>"},
-	{"[THINK]", "[/THINK]"}, {"◁think▷", "◁/think▷"}, {"<|channel>thought", "<channel|>"},
+	{"<think>", "</think>"},
+	{"<thinking>", "</thinking>"},
+	{"<thought>", "</thought>"},
+	{"<seed:think>", "</seed:think>"},
+	{"[THINK]", "[/THINK]"},
+	{"◁think▷", "◁/think▷"},
+	{"<|channel>thought", "<channel|>"},
 }
 
 // ThinkingAfter returns how to find the thinking that follows a prompt.

@@ -87,7 +87,7 @@ func (r *run) work(ctx context.Context) error {
 func (r *run) paused(ctx context.Context, p job.Pause) error {
 	if p.Cause != nil {
 		r.logf(ctx, lease.Warning, "%s, retrying in %s", p.Cause.Message, p.Delay)
-		return nil
+		return nil //nolint:nilerr // The cause is the runner's, which will retry.
 	}
 	if p.Reason == r.lease.WaitingReason || p.Reason == "" {
 		return r.check(ctx)

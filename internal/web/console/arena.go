@@ -55,7 +55,7 @@ func (c *Console) chatView(ctx context.Context, caller account.Caller, conversat
 		v.Character = v.Characters[i]
 	}
 	if v.Decides = c.Battles.Decides(caller); caller.Require(web.Everyone...) != nil {
-		return v, nil // the leaderboard is not theirs to read
+		return v, nil //nolint:nilerr // The leaderboard is not theirs to read, but the chat is.
 	}
 	v.Board, err = c.Board.Rows(ctx, leaderboard.View{Viewer: caller, Statuses: []lease.Status{lease.Deployed, lease.Inactive}, Limit: sideBoardRows})
 	return v, err

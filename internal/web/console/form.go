@@ -134,7 +134,7 @@ func valuesOf(r recipe.Recipe) form {
 		_ = json.Unmarshal([]byte(asJSON(section)), &fields) // each adds its own, and nil none
 	}
 	for _, in := range allInputs {
-		if value, ok := fields[in.name]; ok && !(strings.HasSuffix(in.name, "_tokens") && string(value) == "0") {
+		if value, ok := fields[in.name]; ok && (string(value) != "0" || !strings.HasSuffix(in.name, "_tokens")) {
 			f[in.name] = asTyped(in, value)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -62,7 +63,7 @@ func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, c
 	if err != nil {
 		return err
 	}
-	out.head.Model, out.head.Ignored = string(s.ID), append(ignored, overrides.IgnoredBy(s)...)
+	out.head.Model, out.head.Ignored = string(s.ID), slices.Concat(ignored, overrides.IgnoredBy(s))
 
 	replies := make([]reply.Reply, n)
 	err = atOnce(r.Context(), n, func(ctx context.Context, i int) (err error) {
@@ -124,7 +125,7 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 	if err != nil {
 		return err
 	}
-	out.head.Ignored = append(ignored, yielded...)
+	out.head.Ignored = slices.Concat(ignored, yielded)
 	b, err := a.Battles.Serve(r.Context(), c, request, out.onText(0))
 	if err != nil {
 		return err

@@ -86,15 +86,16 @@ func (req request) describe() string {
 // connectionError keeps nothing of err's text, which may hold a signed address.
 func (c *Client) connectionError(err error) error {
 	reason := "the connection failed"
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
+	switch {
+	case errors.As(err, new(*net.DNSError)):
 		reason = "the name does not resolve"
-	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
 		reason = "its certificate is not trusted"
-	} else if errors.Is(err, syscall.ECONNREFUSED) {
+	case errors.Is(err, syscall.ECONNREFUSED):
 		reason = "the connection was refused"
-	} else if errors.Is(err, watchdog.ErrSilent) {
+	case errors.Is(err, watchdog.ErrSilent):
 		reason = "it did not answer in time"
-	} else if errors.Is(err, errRedirectLoop) {
+	case errors.Is(err, errRedirectLoop):
 		reason = errRedirectLoop.Error()
 	}
 	return &transientError{error: c.unreachable(reason)}
