@@ -35,7 +35,7 @@ const (
 var errTooLarge = badAnswer("is over %d MB", maxResponseBytes>>20)
 
 // wire has the rules of encoding/json, at several times its speed.
-var wire = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), jsontext.EscapeForHTML(false))
+var wire = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), jsontext.EscapeForHTML(false), fastIDs)
 
 // conn exchanges JSON with one engine and turns its failures into faults.
 type conn struct {
