@@ -48,7 +48,9 @@ SPECIAL = "Ignore this [SEP] [CLS] [MASK] </s><s> <mask> <|endoftext|> <|im_star
 def score(tmp_path_factory):
     """A function that gives Gauntlet's scores, and how many tokens it reads."""
     binary = tmp_path_factory.mktemp("go") / "scorer.test"
-    subprocess.run(["go", "test", "-c", "-tags", "peers", "-o", binary, "./internal/serving/scorer"], cwd=ROOT, check=True)
+    subprocess.run(
+        ["go", "test", "-c", "-tags", "peers", "-o", binary, "./internal/serving/scorer"], cwd=ROOT, check=True
+    )
 
     def run(folder, texts):
         exchange = binary.with_name("exchange.json")

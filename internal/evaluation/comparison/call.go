@@ -17,11 +17,11 @@ import (
 )
 
 // callAll waits for a model's engine, and then makes the calls that have yet to succeed, with all its slots busy.
-func callAll[T any](ctx context.Context, r *run, m Model, step string, todo []T, call func(context.Context, lease.Lease, T) error) error {
-	if len(todo) == 0 {
+func callAll[T any](ctx context.Context, r *run, m Model, step string, pending []T, call func(context.Context, lease.Lease, T) error) error {
+	if len(pending) == 0 {
 		return nil
 	}
-	done := make([]atomic.Bool, len(todo))
+	done := make([]atomic.Bool, len(pending))
 	_, err := retrying(ctx, r, m, func() (struct{}, error) {
 		l, err := r.await(ctx, m, isDeployed)
 		if err != nil {
@@ -36,10 +36,10 @@ func callAll[T any](ctx context.Context, r *run, m Model, step string, todo []T,
 		calls, failed := errgroup.WithContext(ctx)
 		calls.SetLimit(atOnce)
 		var progressed atomic.Bool
-		for i := 0; i < len(todo) && failed.Err() == nil; i++ {
+		for i := 0; i < len(pending) && failed.Err() == nil; i++ {
 			if !done[i].Load() {
 				calls.Go(func() error {
-					err := call(ctx, l, todo[i])
+					err := call(ctx, l, pending[i])
 					if err == nil {
 						done[i].Store(true)
 						progressed.Store(true)
