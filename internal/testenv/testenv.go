@@ -6,14 +6,22 @@ package testenv
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
+// packageDir is where go test starts a test, noted before any test can change folder.
+var packageDir, _ = os.Getwd()
+
 // Root returns the folder that holds go.mod.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	dir := packageDir
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
 
 // LlamaCpp returns the folder that holds llama-server and llama-quantize.
