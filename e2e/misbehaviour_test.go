@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,9 +28,10 @@ func TestAContestantThatHangsKeepsNoOtherOnTheBench(t *testing.T) {
 		return s.record(hangs.id).NumFailures >= 3 && s.record(recovers.id).NumFailures >= 3
 	})
 
-	examined := make(chan bool, 1)
+	examined := make(chan struct{})
+	noteCall := sync.OnceFunc(func() { close(examined) })
 	hangs.SetReply(func(call enginetest.Call) enginetest.Answer {
-		examined <- true
+		noteCall()
 		return untilAbandoned(call)
 	})
 	<-examined
