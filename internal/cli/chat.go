@@ -34,9 +34,11 @@ func (c *cli) chatCommand() *cobra.Command {
 		if len(args) == 2 {
 			return s.turn(ctx, args[1])
 		}
-		if _, err := server.Get(ctx, s.id); err != nil {
+		record, err := server.Get(ctx, s.id)
+		if err != nil {
 			return err
 		}
+		s.id = record.SubmissionID
 		return s.converse(ctx)
 	})
 }

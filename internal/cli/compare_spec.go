@@ -124,14 +124,8 @@ func (c *cli) readModels(source string, assignments []string) ([]comparison.Mode
 	stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
 	info, statErr := os.Stat(source)
 	isFile := statErr == nil && !info.IsDir()
-	endpoint, isEndpoint := strings.CutPrefix(source, endpointPrefix)
 	switch {
-	case isEndpoint:
-		draft, err := recipe.Read(fmt.Appendf(nil, `{"endpoint": %q}`, endpoint))
-		if err != nil {
-			return nil, err
-		}
-		return draftModels(draft, "", assignments)
+	case strings.HasPrefix(source, endpointPrefix): // a draft, whatever its name looks like
 	case extension == ".jsonl" || extension == ".csv":
 		replies, err := readReplies(source)
 		return []comparison.ModelSpec{{Name: stem, Replies: replies}}, err

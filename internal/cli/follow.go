@@ -59,10 +59,11 @@ func (f *follower) follow(ctx context.Context, ids ...submission.ID) (last submi
 			if err != nil {
 				return last, err
 			}
+			open[slices.Index(open, id)] = record.SubmissionID // a name may come to mean another version
 			if isPending(record) {
 				pause = pollInterval * time.Duration(1+len(open)/4) // a large sweep asks no more often than a small one
 			} else if !f.goesOn(record) {
-				last, open = record, slices.DeleteFunc(open, func(other submission.ID) bool { return other == id })
+				last, open = record, slices.DeleteFunc(open, func(other submission.ID) bool { return other == record.SubmissionID })
 				if f.onEnd != nil {
 					f.onEnd(record)
 				}
@@ -85,6 +86,7 @@ func (f *follower) poll(ctx context.Context, id submission.ID) (submission.Recor
 	if err != nil {
 		return record, err
 	}
+	id = record.SubmissionID
 	if _, begun := f.seen[id]; f.brief && !begun && record.Status == lease.Deployed {
 		f.say("%s is deployed already", record.DisplayName)
 		return record, nil

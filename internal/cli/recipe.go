@@ -33,8 +33,11 @@ func modelRepo(name string) string {
 // modelExtensions end the names of files, and never of repos.
 var modelExtensions = []string{".json", ".yaml", ".yml", ".txt", ".gguf"}
 
-// readDraft reads what `submit` and `check` take: a recipe file, - for standard input, or a model.
+// readDraft reads what `submit` and `check` take: a recipe file, - for standard input, endpoint:NAME, or a model.
 func (c *cli) readDraft(source string) (*recipe.Draft, error) {
+	if name, ok := strings.CutPrefix(source, endpointPrefix); ok {
+		return recipe.Read(fmt.Appendf(nil, `{"endpoint": %q}`, name))
+	}
 	info, statErr := os.Stat(source)
 	extension := strings.ToLower(filepath.Ext(source))
 	isFile := statErr == nil && !info.IsDir() && extension != ".gguf"
@@ -104,6 +107,7 @@ func (c *cli) checkSweep(draft *recipe.Draft, assignments []string, check func(*
 func (c *cli) checker(s settings.Settings) func(*recipe.Draft) (recipe.Recipe, error) {
 	warned := map[fault.Problem]bool{}
 	return func(draft *recipe.Draft) (recipe.Recipe, error) {
+		draft.PreferEndpoint(func(name string) bool { return s.Endpoints[name].URL != "" })
 		resolved, err := lifecycle.Resolve(draft, s.Runtime.Engine, func(e recipe.Endpoint) (engine.Dialect, error) {
 			if e.URL != "" {
 				return engine.Dialect(e.Dialect), nil

@@ -69,8 +69,8 @@ func (c *cli) submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit REPO_OR_FILE",
 		Short: "Submit a model, and follow its log until it is deployed",
-		Long: "Submit a repo on the Hub, a recipe file (- reads standard input), or, as an admin on the server's\n" +
-			"machine, a folder or a GGUF file. It exits 0 once the submission is deployed, and 2 if it fails.\n" +
+		Long: "Submit a repo on the Hub, a configured endpoint's name, a recipe file (- reads standard input), or, as an admin\n" +
+			"on the server's machine, a folder or a GGUF file. It exits 0 once the submission is deployed, and 2 if it fails.\n" +
 			"A file with `sweep:` makes a submission for each combination of its values, and exits 0 once all are deployed.",
 		Example: "  gauntlet submit " + demoModel + " --set temperature=0.8\n  gauntlet submit recipe.yaml --no-wait",
 	}

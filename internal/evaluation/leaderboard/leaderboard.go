@@ -10,7 +10,6 @@ import (
 	"gauntlet/internal/evaluation/rating"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
-	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
 )
@@ -49,10 +48,8 @@ func (b *Board) Rows(ctx context.Context, view View) ([]submission.Record, error
 
 // Page is [Board.Rows], and also counts the view's rows on all pages.
 func (b *Board) Page(ctx context.Context, view View) (records []submission.Record, total int, err error) {
-	figure, known := figures[view.Sort]
-	if !known {
-		return nil, 0, fault.New(fault.Invalid, "invalid_sort", "the leaderboard cannot be sorted by %.20q", view.Sort).
-			WithHint("use battles, win_ratio, newest, latency, size or safety, or leave it out to sort by rating")
+	if err := view.check(); err != nil {
+		return nil, 0, err
 	}
 	index, err := b.db.LeaderboardIndex(ctx, view.showsStatus(lease.Torndown))
 	if err != nil {
@@ -61,7 +58,7 @@ func (b *Board) Page(ctx context.Context, view View) (records []submission.Recor
 	entries := view.choose(index)
 	sortBy(entries, figures[ByRating], false)
 	entries, groups := view.rollUp(entries)
-	sortBy(entries, figure, view.Ascending)
+	sortBy(entries, figures[view.Sort], view.Ascending)
 
 	page := entries[min(max(view.Offset, 0), len(entries)):]
 	records = make([]submission.Record, min(view.Limit, len(page)))

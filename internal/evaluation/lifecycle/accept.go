@@ -57,6 +57,10 @@ func Resolve(draft *recipe.Draft, dialect engine.Dialect, dialectOf func(recipe.
 
 // Check is [Resolve] for this server's engines and endpoints. It asks no hub.
 func (l *Lifecycle) Check(draft *recipe.Draft) (Resolved, error) {
+	draft.PreferEndpoint(func(name string) bool {
+		_, err := l.fleet.Locate(recipe.Endpoint{Name: name})
+		return err == nil
+	})
 	usual, _ := l.fleet.Site("") // with none, only endpoints are accepted
 	return Resolve(draft, usual.Engine, func(e recipe.Endpoint) (engine.Dialect, error) {
 		target, err := l.fleet.Locate(e)

@@ -3,6 +3,7 @@ package lease
 import (
 	"slices"
 
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/serving/engine"
 )
 
@@ -28,6 +29,14 @@ var transitions = map[Status][]Status{
 
 // Known reports whether s is one of the five.
 func (s Status) Known() bool { return transitions[s] != nil }
+
+// Check refuses a filter's status that is none of the five.
+func (s Status) Check() error {
+	if s.Known() {
+		return nil
+	}
+	return fault.New(fault.Invalid, "invalid_filter", "%.20q is not a status", s).WithHint("use pending, deployed, failed, inactive or torndown")
+}
 
 // CanBecome reports whether a submission may go from s to next.
 func (s Status) CanBecome(next Status) bool { return slices.Contains(transitions[s], next) }

@@ -114,6 +114,9 @@ func handle[In, Out any](a *API, r route, handler func(context.Context, account.
 	}
 	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*output[Out], error) {
 		caller, _ := ctx.Value(callerKey{}).(account.Caller)
+		if err := a.resolveNames(ctx, caller, in); err != nil {
+			return nil, web.Report(a.Log, r.id, err)
+		}
 		out, err := handler(ctx, caller, in)
 		if err != nil {
 			return nil, web.Report(a.Log, r.id, err)
@@ -126,6 +129,9 @@ func (a *API) admit(r route) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		request, w := humago.Unwrap(ctx)
 		caller, err := a.Auth.Admit(request, web.BearerKey(request), r.roles...)
+		if err == nil {
+			err = web.CheckParameters(request, queryParameters(ctx.Operation())...)
+		}
 		if err != nil {
 			web.WriteProblem(w, web.Report(a.Log, r.id, err))
 			return
@@ -133,6 +139,15 @@ func (a *API) admit(r route) func(huma.Context, func(huma.Context)) {
 		request.Header.Set("Content-Type", "application/json") // curl -d calls every body a form
 		next(huma.WithValue(ctx, callerKey{}, caller))
 	}
+}
+
+func queryParameters(operation *huma.Operation) (names []string) {
+	for _, p := range operation.Parameters {
+		if p.In == "query" {
+			names = append(names, p.Name)
+		}
+	}
+	return names
 }
 
 // huma makes its own errors, for a body or parameter that fails its schema, through a global.

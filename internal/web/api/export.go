@@ -30,8 +30,8 @@ type exportInput struct {
 	Format      export.Format `query:"format" enum:"votes,csv,pairs" default:"votes"`
 	Since       string        `query:"since" doc:"Cast on or after this day in UTC, or this RFC 3339 time."`
 	Until       string        `query:"until" doc:"Cast on or before this day in UTC, or before this RFC 3339 time."`
-	Submission  submission.ID `query:"submission" doc:"The id of the submission on one side."`
-	Against     submission.ID `query:"against" doc:"The id of the submission on the other."`
+	Submission  submission.ID `query:"submission" doc:"The id or name of the submission on one side."`
+	Against     submission.ID `query:"against" doc:"The id or name of the submission on the other."`
 	Apps        []string      `query:"app" doc:"Separated by commas."`
 	NotApps     []string      `query:"not_app" doc:"Separated by commas."`
 	Voter       string        `query:"voter" doc:"As their app names them."`
@@ -40,6 +40,10 @@ type exportInput struct {
 	Limit       int           `query:"limit" minimum:"0" doc:"The most rows to give. 0 is no limit."`
 	NameVoters  bool          `query:"name_voters" doc:"Gives APP/VOTER instead of a pseudonym."`
 	Counts      bool          `query:"counts" doc:"Adds a count to each row, instead of repeating an imported row that stands for several votes."`
+}
+
+func (in *exportInput) submissions() []*submission.ID {
+	return []*submission.ID{&in.Submission, &in.Against}
 }
 
 func (a *API) export(ctx context.Context, _ account.Caller, in *exportInput) (stream func(huma.Context), err error) {

@@ -41,7 +41,26 @@ func (a *API) submissionRoutes() {
 
 // Addressed is the path of a route that concerns one submission.
 type Addressed struct {
-	ID submission.ID `path:"id"`
+	ID submission.ID `path:"id" doc:"The submission's id, or its name if that means only one."`
+}
+
+func (in *Addressed) submissions() []*submission.ID { return []*submission.ID{&in.ID} }
+
+// resolveNames puts ids in place of the names in an input that concerns submissions.
+func (a *API) resolveNames(ctx context.Context, c account.Caller, input any) (err error) {
+	in, ok := input.(interface{ submissions() []*submission.ID })
+	if !ok {
+		return nil
+	}
+	for _, id := range in.submissions() {
+		if *id == "" {
+			continue
+		}
+		if *id, err = submission.Resolve(ctx, a.DB.Queries, c, *id); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Logs is a page of a submission's log.

@@ -13,6 +13,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/web"
 )
 
 type row struct {
@@ -41,6 +42,9 @@ func (b board) MarshalJSON() ([]byte, error) {
 func settled(r submission.Record) bool { return r.Rating != nil && !r.Rating.Provisional }
 
 func (a *API) leaderboard(r *http.Request, c account.Caller) (rows board, err error) {
+	if err := web.CheckParameters(r, "start_date", "end_date"); err != nil {
+		return nil, err
+	}
 	view := leaderboard.View{Viewer: c, Limit: math.MaxInt32}
 	if view.From, err = isoTime(r, "start_date"); err != nil {
 		return nil, err

@@ -15,8 +15,9 @@ import (
 func (c *Console) models(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	filter := submission.Filter{Limit: boardRows + 1}
 	filter.Before, _ = strconv.ParseInt(r.FormValue("before"), 10, 64) // anything else is the first page
-	if status := lease.Status(r.FormValue("status")); status.Known() {
-		filter.Status = status
+	filter.Status = lease.Status(r.FormValue("status"))
+	if err := filter.Status.Check(); err != nil && filter.Status != "" {
+		return nil, err
 	}
 	subs, err := submission.List(r.Context(), c.DB.Queries, filter.ManagedBy(caller))
 	older := ""

@@ -742,6 +742,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.submissionsCalledStmt, err = db.PrepareContext(ctx, submissionsCalled); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsCalled: %w", err)
 	}
+	if q.submissionsNamedStmt, err = db.PrepareContext(ctx, submissionsNamed); err != nil {
+		return nil, fmt.Errorf("error preparing query SubmissionsNamed: %w", err)
+	}
 	if q.submissionsVotesStmt, err = db.PrepareContext(ctx, submissionsVotes); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsVotes: %w", err)
 	}
@@ -2010,6 +2013,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing submissionsCalledStmt: %w", cerr)
 		}
 	}
+	if q.submissionsNamedStmt != nil {
+		if cerr := q.submissionsNamedStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing submissionsNamedStmt: %w", cerr)
+		}
+	}
 	if q.submissionsVotesStmt != nil {
 		if cerr := q.submissionsVotesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionsVotesStmt: %w", cerr)
@@ -2394,6 +2402,7 @@ type Queries struct {
 	submissionByIdempotencyKeyStmt     *sql.Stmt
 	submissionStatusStmt               *sql.Stmt
 	submissionsCalledStmt              *sql.Stmt
+	submissionsNamedStmt               *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
 	sweepMembersStmt                   *sql.Stmt
 	sweepSizeStmt                      *sql.Stmt
@@ -2661,6 +2670,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,
 		submissionStatusStmt:               q.submissionStatusStmt,
 		submissionsCalledStmt:              q.submissionsCalledStmt,
+		submissionsNamedStmt:               q.submissionsNamedStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
 		sweepMembersStmt:                   q.sweepMembersStmt,
 		sweepSizeStmt:                      q.sweepSizeStmt,

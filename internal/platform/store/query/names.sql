@@ -1,0 +1,2 @@
+-- name: SubmissionsNamed :many
+select id from entries where name = @name and name <> '' order by seq desc;
