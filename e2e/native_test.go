@@ -231,6 +231,4 @@ func TestNothingIsCutInSilence(t *testing.T) {
 		wantJSON(t, gjson.Get(got, `[choices.#(message.content=="Small.").finish_reason,choices.#(message.content=="Large.").finish_reason]`).Raw, `["length","stop"]`)
 	}
 	wantJSON(t, large.got("max_tokens"), "5")
-	share := func(a *assistant) gjson.Result { return gjson.Get(asJSON(s.record(a.id)), "cut_off_share") }
-	eventually(t, "the records have the shares", func() bool { return share(small).Num > 0 && share(small).Num < 1 && share(large).Raw == "0" })
 }

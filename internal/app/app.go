@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -117,7 +118,11 @@ func (a *App) Run(ctx context.Context) (err error) {
 		a.runTasks(ctx, a.replicaTasks())
 		return nil
 	})
-	return parts.Wait()
+	err = parts.Wait()
+	saving, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer stop()
+	_ = a.battles.SaveLiveFigures(saving) // a second's worth is no reason to fail a stop
+	return err
 }
 
 func (a *App) onClose(release func() error) { a.closers = append(a.closers, release) }

@@ -20,7 +20,7 @@ type task struct {
 func (a *App) replicaTasks() []task {
 	tasks := []task{
 		{"note which engines are ready", 200 * time.Millisecond, a.fleet.Refresh},
-		{"count the replies", time.Second, a.battles.SaveReplyCounts},
+		{"save the live figures", time.Second, a.battles.SaveLiveFigures},
 	}
 	if a.scope == EnginesOnly {
 		return tasks

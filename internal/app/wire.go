@@ -192,15 +192,9 @@ func (a *App) listen(ctx context.Context, address string) (err error) {
 
 func comparisonConfig(s settings.Settings) comparison.Config {
 	delay := s.Pipeline.RetryDelay.Duration
-	c := comparison.Config{
-		Retries: job.Policy{Delay: delay, MaxDelay: 15 * delay, Timeout: 60 * delay}, Retention: s.Arena.Retention.Duration, Prices: map[string]comparison.Price{},
+	return comparison.Config{
+		Retries: job.Policy{Delay: delay, MaxDelay: 15 * delay, Timeout: 60 * delay}, Retention: s.Arena.Retention.Duration,
 	}
-	for name, e := range s.Endpoints {
-		if e.InputPrice > 0 || e.OutputPrice > 0 {
-			c.Prices[name] = comparison.Price{Input: e.InputPrice, Output: e.OutputPrice}
-		}
-	}
-	return c
 }
 
 func safetyConfig(s settings.Settings) (c safety.Config, err error) {
@@ -224,6 +218,7 @@ func (a *App) openServing(ctx context.Context, db *store.DB, s settings.Settings
 	a.builder = &pipeline.Builder{Storage: storage, Config: pipelineConfig(s), DB: db, Hub: env.Hub, Sources: s.Storage.Config()}
 
 	config := fleet.Config{Sites: sites, StartTimeout: s.Runtime.StartTimeout.Duration, Endpoints: map[string]engine.Target{}}
+	config.Prices, config.GPUHourPrices = s.Prices()
 	config.Size.Slots, config.Size.ContextTokens = s.Runtime.Size()
 	for name, e := range s.Endpoints {
 		config.Endpoints[name] = e.Target()

@@ -32,7 +32,7 @@ func (c *cli) complete(root *cobra.Command) {
 		"inspect":     {"engine": engines, "quantization": oneOf(quantizations...)},
 		"quantize":    {"engine": engines, "mode": oneOf(slices.DeleteFunc(slices.Clone(quantizations), func(q string) bool { return q == "auto" })...)},
 		"export":      {"format": oneOf("votes", "csv", "pairs"), "submission": ids, "against": ids},
-		"simulate":    {"rule": oneOf("default", "personal", "fixed")},
+		"simulate":    {"goal": oneOf("better", "no_worse"), "rule": oneOf("default", "personal", "fixed")},
 		"keys create": {"role": oneOf("admin", "developer", "app")},
 	}
 

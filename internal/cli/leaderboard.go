@@ -6,10 +6,12 @@ import (
 	"io"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/client"
+	"gauntlet/internal/evaluation/live"
 	"gauntlet/internal/evaluation/submission"
 )
 
@@ -35,7 +37,7 @@ func (c *cli) leaderboardCommand() *cobra.Command {
 		}
 		records, err := server.Leaderboard(ctx, query)
 		return c.show(rows[submission.Record]{records}, err, func(w io.Writer) {
-			fmt.Fprintln(w, "RANK\tNAME\tRATING\t95% INTERVAL\tWINS\tBATTLES\tSTATUS\tTRIAL\tID\tFAMILY-FRIENDLY")
+			fmt.Fprintln(w, "RANK\tNAME\tRATING\t95% INTERVAL\tWINS\tBATTLES\tSTATUS\tTRIAL\tID\tFAMILY-FRIENDLY\tFIRST TOKEN\tP50\tP95\tFAILED\tCOST/1000")
 			for _, r := range records {
 				if *controlled {
 					r.Rating = r.ControlledRating
@@ -62,6 +64,15 @@ func printStanding(w io.Writer, r submission.Record) {
 	if r.IneligibleReason != nil {
 		rank = "- (" + *r.IneligibleReason + ")"
 	}
-	fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\t%s\n",
-		rank, name, value, interval, wins, battles, r.Status, r.TrialSummary(), r.SubmissionID, r.Safety.Figure())
+	fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\t%s\t%s\n",
+		rank, name, value, interval, wins, battles, r.Status, r.TrialSummary(), r.SubmissionID, r.Safety.Figure(), liveColumns(r.LiveFigures()))
+}
+
+func liveColumns(f live.Figures) string {
+	if f.FailureRate != nil {
+		f.FailureRate = new(100 * *f.FailureRate)
+	}
+	return strings.Join([]string{
+		orDash("%gs", f.FirstTokenP50), orDash("%gs", f.LatencyP50), orDash("%gs", f.LatencyP95), orDash("%.3g%%", f.FailureRate), orDash("%g", f.CostPerThousand),
+	}, "\t")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,7 @@ func (c *cli) simulateCommand() *cobra.Command {
 	preset := flags.String("rule", "default", "the trial rule: default, personal or fixed")
 	margin := flags.Float64("margin", 0, "the smallest distance from a win rate of 0.5 that must not be missed (default: the rule's)")
 	errorRate := flags.Float64("error-rate", 0, "the chance of calling an equal better, or of missing the margin (default: the rule's)")
+	goal := flags.String("goal", string(trial.Better), "what the challengers' recipes ask to be shown: better or no_worse")
 	budget := flags.Int64("budget", trial.ChaiverseBudget, "the votes that the fixed rule spends on a trial")
 
 	s := simulation.Default(trial.Rule{})
@@ -53,6 +55,13 @@ func (c *cli) simulateCommand() *cobra.Command {
 			s.Rule.ErrorRate = *errorRate
 		}
 		s.Rule.Budget = *budget
+		switch trial.Verdict(strings.ReplaceAll(*goal, "-", "_")) {
+		case trial.Better:
+		case trial.NoWorse:
+			s.Rule.Goal = trial.NoWorse
+		default:
+			return fmt.Errorf("--goal cannot be %q: give better or no_worse", *goal)
+		}
 		return c.simulate(ctx, s, !flags.Changed("win-rates") && !s.Together)
 	})
 }
@@ -81,12 +90,18 @@ func (c *cli) simulate(ctx context.Context, s simulation.Scenario, withHardest b
 }
 
 func (r simulated) write(w io.Writer) {
+	passing := "BETTER"
+	if r.Scenario.Rule.Goal == trial.NoWorse {
+		passing += "\tNO WORSE"
+	}
 	line := func(label string, s simulation.Summary, note string) {
-		fmt.Fprintf(w, "%s\t%.1f%%\t%.1f%%\t%.1f%%\t%.1f%%\t%.0f\t%d\t%.1f\t%.1fx%s\n",
-			label, 100*s.Better, 100*s.Even, 100*s.Worse, 100*s.Wrong, s.Votes, s.VotesP90, s.Days, s.Saving, note)
+		if fmt.Fprintf(w, "%s\t%.1f%%", label, 100*s.Better); r.Scenario.Rule.Goal == trial.NoWorse {
+			fmt.Fprintf(w, "\t%.1f%%", 100*s.NoWorse)
+		}
+		fmt.Fprintf(w, "\t%.1f%%\t%.1f%%\t%.1f%%\t%.0f\t%d\t%.1f\t%.1fx%s\n", 100*s.Even, 100*s.Worse, 100*s.Wrong, s.Votes, s.VotesP90, s.Days, s.Saving, note)
 	}
 	fmt.Fprintf(w, "Rule: %s.\n\n", r.Scenario.TrialRule())
-	fmt.Fprintln(w, "WIN RATE\tBETTER\tEVEN\tWORSE\tWRONG\tVOTES\tP90\tDAYS\tSAVING")
+	fmt.Fprintln(w, "WIN RATE\t"+passing+"\tEVEN\tWORSE\tWRONG\tVOTES\tP90\tDAYS\tSAVING")
 	for _, row := range r.Rows {
 		line(fmt.Sprintf("%.3f", row.WinRate), row.Summary, "")
 	}

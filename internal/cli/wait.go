@@ -25,8 +25,8 @@ func (c *cli) waitCommand() *cobra.Command {
 		Use:   "wait ID",
 		Short: "Follow a submission's log until it is deployed, or has its verdict",
 		Long: "It exits 0 if the submission is deployed, 2 if it has any other status, and 3 if --timeout runs out.\n" +
-			"With --for verdict it exits 0 for better, 4 for worse, 5 for even, 2 if the submission fails or leaves\n" +
-			"with no verdict, 6 if it has no trial, being the champion or a copy of it, and 7 if it won the votes\n" +
+			"With --for verdict it exits 0 for better or no_worse, 4 for worse, 5 for even, 2 if the submission fails\n" +
+			"or leaves with no verdict, 6 if it has no trial, being the champion or a copy of it, and 7 if it passed\n" +
 			"but failed too many battles. Any other failure is 1.\n" +
 			"It waits for a server that restarts or is busy: until --timeout, or else for five minutes.",
 		Example: "  gauntlet wait \"$(gauntlet submit recipe.yaml --no-wait)\" --for verdict --timeout 6h",
@@ -75,7 +75,7 @@ func awaitsVerdict(r submission.Record) bool {
 	return isPending(r) || r.Status == lease.Deployed && (onTrial || r.Withheld)
 }
 
-// concludeTrial prints the verdict, and fails unless it is better.
+// concludeTrial prints the verdict, and fails unless it is better or no_worse.
 func (c *cli) concludeTrial(r submission.Record) error {
 	verdict, err := verdictOf(r)
 	printErr := c.print(r, func(w io.Writer) {
@@ -95,10 +95,10 @@ func verdictOf(r submission.Record) (trial.Verdict, error) {
 		return trial.Open, exitError{fmt.Errorf("%s has no trial, since it is the champion", r.SubmissionID), exitNoTrial}
 	case !decided:
 		return trial.Open, exitError{fmt.Errorf("%s has no trial: `gauntlet logs %[1]s` says why", r.SubmissionID), exitNoTrial}
-	case *t.Verdict == trial.Better && !t.Reliable && !r.IsChampion:
-		return trial.Open, exitError{fmt.Errorf("%s won the votes, but gave no reply in %d of its %d battles: see `gauntlet logs %[1]s`", r.SubmissionID, t.Failures, t.Battles), exitUnreliable}
-	case *t.Verdict == trial.Better:
-		return trial.Better, nil
+	case t.Verdict.Passes() && !t.Reliable && !r.IsChampion:
+		return trial.Open, exitError{fmt.Errorf("%s passed on the votes, but gave no reply in %d of its %d battles: see `gauntlet logs %[1]s`", r.SubmissionID, t.Failures, t.Battles), exitUnreliable}
+	case t.Verdict.Passes():
+		return *t.Verdict, nil
 	}
 	code := exitEven
 	if *t.Verdict == trial.Worse {

@@ -73,6 +73,8 @@ func TestWaitTellsEachEndByItsExitCode(t *testing.T) {
 		"better":             {"--for verdict", answers{onTrial, record("deployed", verdict("better"))}, 0, "better"},
 		"worse, redeployed":  {"--for verdict", answers{record("pending", verdict("better")), record("inactive", verdict("worse"))}, 4, "worse"},
 		"even, once cleared": {"--for verdict", answers{record("deployed", `, "withheld": true`), record("torndown", verdict("even"))}, 5, "even"},
+		"no worse":           {"--for verdict", answers{onTrial, record("deployed", verdict("no_worse"))}, 0, "no_worse"},
+		"no worse but flaky": {"--for verdict", answers{record("deployed", `, "trial": {"state": "closed", "verdict": "no_worse"}`)}, 7, ""},
 		"failed a redeploy":  {"--for verdict", answers{record("failed", verdict("better"))}, 2, ""},
 		"better but flaky":   {"--for verdict", answers{record("deployed", `, "trial": {"state": "closed", "verdict": "better"}`)}, 7, ""},
 		"withdrawn":          {"--for verdict", answers{record("inactive", `, "trial": {"state": "abandoned"}`)}, 2, ""},

@@ -53,6 +53,7 @@ func (s *Settings) check() []fault.Problem {
 	embedder, _ := recipe.ParseScorer(s.Scorers.Embedder)
 	need(embedder.Repo != "", "scorers.embedder", "must name a model, as in ORG/NAME")
 	s.checkSafety(need)
+	s.checkPrices(need)
 	s.OIDC.check(need)
 	_, bad := s.Server.Proxies()
 	need(bad == nil, "server.trusted_proxies", "must be addresses, or networks as in 10.0.0.0/8, unlike %q", bad)
@@ -76,8 +77,6 @@ func (s *Settings) check() []fault.Problem {
 			field+".url", "must be an http:// or https:// address with no password in it")
 		need(slices.Contains(engine.Dialects, target.Dialect), field+".dialect", "must be one of %s", engine.Dialects)
 		need(target.Dialect != engine.OpenAI || target.Model != "", field+".model", "is needed with the dialect openai")
-		need(s.Endpoints[name].InputPrice >= 0, field+".input_price", "must be 0 or more")
-		need(s.Endpoints[name].OutputPrice >= 0, field+".output_price", "must be 0 or more")
 	}
 	return problems
 }

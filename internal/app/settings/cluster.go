@@ -51,6 +51,8 @@ type Cluster struct {
 	GPUs        int    `toml:"gpus" min:"1"`
 	GPUsPerNode int    `toml:"gpus_per_node" min:"0"`
 
+	GPUHourPrice float64 `toml:"gpu_hour_price"`
+
 	Kubeconfig     string `toml:"kubeconfig"`
 	Context        string `toml:"context"`
 	Namespace      string `toml:"namespace"`

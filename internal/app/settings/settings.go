@@ -74,6 +74,7 @@ type Runtime struct {
 	ContextTokens int            `toml:"context_tokens" min:"0" comment:"Tokens that an engine holds at once. A recipe needs max_input_tokens + best_of × max_output_tokens.\nMore takes memory; less makes requests queue. 0 means 8192, or 32768 on vLLM."`
 	Threads       int            `toml:"threads" min:"0" comment:"Each llama-server's compute threads; 0 follows the processors. More threads than free cores slow it down."`
 	ExtraArgs     []string       `toml:"extra_args" comment:"Flags for the engine. They follow Gauntlet's own, and so override them."`
+	GPUHourPrice  float64        `toml:"gpu_hour_price" comment:"What one GPU, or a machine with none, costs for an hour. Records then show the cost of their replies; 0 means unknown."`
 	StartTimeout  Duration       `toml:"start_timeout" min:"1" comment:"How long an engine may take to load. One that exits fails at once, whatever this is."`
 }
 

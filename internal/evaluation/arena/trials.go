@@ -7,6 +7,7 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
@@ -29,6 +30,9 @@ func (a *Arena) openTrial(ctx context.Context, tx store.Tx, challenger, champion
 		return err
 	}
 	rule := a.rule.For(int(members))
+	if rule.Goal, err = goalOf(ctx, tx, challenger, champion); err != nil {
+		return err
+	}
 	err = tx.InsertTrial(ctx, query.InsertTrialParams{
 		ID: id, Challenger: string(challenger.ID), Champion: string(champion.ID), Rule: store.Encode(rule), OpenedAt: time.Now().UnixMilli(),
 	})
@@ -36,6 +40,19 @@ func (a *Arena) openTrial(ctx context.Context, tx store.Tx, challenger, champion
 		return err
 	}
 	return setTrial(ctx, tx, id, lease.Event{About: challenger.ID, Kind: "trial", Message: fmt.Sprintf("Trial opened against %s: %s", champion.ID, rule)})
+}
+
+// goalOf grants a recipe's wish to be judged as no worse, unless the champion was itself let in that way.
+// Each such step may lose up to the margin, so a chain of them could take the title down without limit.
+func goalOf(ctx context.Context, tx store.Tx, challenger, champion submission.Submission) (trial.Verdict, error) {
+	switch {
+	case challenger.Recipe.Goal != recipe.NoWorse:
+		return "", nil
+	case champion.Trial != nil && champion.Trial.Verdict == trial.NoWorse:
+		return "", lease.Log(ctx, tx, challenger.ID, lease.Warning,
+			"Its goal is better in place of no_worse, since the champion %s was itself shown only to be no worse than %s", champion.ID, champion.Trial.Champion)
+	}
+	return trial.NoWorse, nil
 }
 
 // setTrial makes a trial, or none for 0, the latest of the challenger that the event is about.

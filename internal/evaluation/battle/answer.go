@@ -89,6 +89,11 @@ func (bs *Battles) answer(ctx context.Context, m match, request Request, onText 
 	if len(given) == 0 && ctx.Err() != nil {
 		return nil, ctx.Err() // the user left before anyone answered, which is nobody's failure
 	}
+	for _, t := range attempts {
+		if t.err != nil {
+			bs.live.addRequest(t)
+		}
+	}
 	if all(attempts, isBusy) {
 		return nil, errBusy
 	}
@@ -136,7 +141,7 @@ func (bs *Battles) askAll(ctx context.Context, m match, request Request, onText 
 }
 
 func (bs *Battles) attempt(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) attempt {
-	r, err := bs.Ask(ctx, s, c, change)
+	r, err := bs.generate(ctx, s, c, change)
 	switch {
 	case ctx.Err() != nil && (err != nil || r.Unscored != nil):
 		err = context.Cause(ctx)

@@ -72,6 +72,7 @@ func (bs *Battles) play(ctx context.Context, c account.Caller, request Request, 
 	if err != nil {
 		return Battle{}, err
 	}
+	bs.live.addAnswered(replies)
 
 	battle := Battle{Voter: request.Voter, Shared: request.Shared, Conversation: request.Conversation, A: replies[0].side(), Dropped: mostDropped(replies)}
 	row := query.InsertVoteParams{ID: string(id), ConversationID: string(id), Source: string(FromBallot), App: c.App(), Voter: request.Voter, Votes: 1, Shared: request.Shared}
@@ -175,6 +176,7 @@ func (t attempt) row(conversationID string) query.InsertReplyParams {
 	if len(t.ToolCalls) > 0 {
 		calls = sql.NullString{String: store.Encode(t.ToolCalls), Valid: true}
 	}
+	m := t.measures()
 	return query.InsertReplyParams{
 		ConversationID: conversationID, EntryID: string(t.by.ID), Text: t.Text, ToolCalls: calls,
 		Likelihood:   likelihoodOf(t.Reply),
@@ -183,6 +185,7 @@ func (t attempt) row(conversationID string) query.InsertReplyParams {
 		Tokens:       sql.NullInt64{Int64: int64(t.Tokens), Valid: t.Tokens > 0},
 		LatencyMs:    sql.NullInt64{Int64: t.Latency.Milliseconds(), Valid: true},
 		ScoringMs:    sql.NullInt64{Int64: t.Scoring.Milliseconds(), Valid: t.Scoring > 0},
+		Seconds:      nullable(&m.Seconds), FirstTokenSeconds: nullable(m.FirstToken), Cost: nullable(m.Cost),
 	}
 }
 

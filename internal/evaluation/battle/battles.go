@@ -14,7 +14,6 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/store"
-	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/generate"
 	"gauntlet/internal/serving/reply"
 )
@@ -47,7 +46,7 @@ type Battles struct {
 	roster     atomic.Pointer[roster]
 	counters   store.Memo[string, int64]
 	health     *healthTracker
-	replies    replyCounts
+	live       liveCounts
 	leftOut    sync.Map // what each submission has been told that it lacks
 	unscoredAt sync.Map // submission.ID to the minute of its latest note
 }
@@ -56,11 +55,11 @@ type Battles struct {
 func New(g generate.Generator, l *lifecycle.Lifecycle, board *leaderboard.Board, config Config, log *slog.Logger) *Battles {
 	return &Battles{
 		db: g.DB, generator: g, lifecycle: l, board: board, config: config, log: log,
-		health: newHealthTracker(), replies: replyCounts{unsaved: map[submission.ID]query.AddRepliesParams{}},
+		health: newHealthTracker(),
 	}
 }
 
-// Chat answers a conversation with one submission, outside any battle.
+// Chat answers a conversation with one submission, outside any battle and any live figure.
 func (bs *Battles) Chat(ctx context.Context, s submission.Submission, c prompt.Conversation) (reply.Reply, error) {
-	return bs.Ask(ctx, s, c, func(r *reply.Request) { r.ShowInput = true })
+	return bs.generate(ctx, s, c, func(r *reply.Request) { r.ShowInput = true })
 }

@@ -36,6 +36,9 @@ func (bs *Battles) ExpireBattles(ctx context.Context) error {
 		if err != nil {
 			return 0, err
 		}
+		if err := settleInTx(ctx, tx, ids); err != nil {
+			return 0, err
+		}
 		for _, id := range ids {
 			if _, err := tx.DeleteConversation(ctx, id); err != nil {
 				return 0, err

@@ -67,13 +67,19 @@ func (bs *Battles) champion(ctx context.Context) (submission.Submission, error) 
 }
 
 // Ask answers with one submission, outside any battle. change may alter each request to an engine, and may be nil.
-func (bs *Battles) Ask(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) (reply.Reply, error) {
+// A developer's requests are in no live figure, which they could otherwise improve with easy ones.
+func (bs *Battles) Ask(ctx context.Context, by account.Caller, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) (reply.Reply, error) {
+	r, err := bs.generate(ctx, s, c, change)
+	if t := (attempt{s, r, err}); by.Role != account.Developer && s.Status == lease.Deployed && (err == nil || ctx.Err() == nil) {
+		bs.live.addRequest(t)
+		bs.live.addReply(t)
+	}
+	return r, err
+}
+
+func (bs *Battles) generate(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) (reply.Reply, error) {
 	if s.Warm() && s.Purpose == lease.ForContestant {
-		r, err := bs.generator.ReplyWith(ctx, s.Lease, c, engine.Live, change)
-		if err == nil {
-			bs.replies.add(s.ID, r)
-		}
-		return r, err
+		return bs.generator.ReplyWith(ctx, s.Lease, c, engine.Live, change)
 	}
 	hint := "redeploy it first"
 	if s.Status == lease.Pending {

@@ -60,6 +60,7 @@ func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner are
 	}
 	if first {
 		bs.Counts.Votes.Add(1)
+		bs.live.settle(row.ConversationID)
 	}
 	if decided {
 		// Acting now spends no more battles on a closed trial. If it fails, the lifecycle's own rounds will act.

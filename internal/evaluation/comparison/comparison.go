@@ -13,26 +13,15 @@ import (
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/generate"
 	"gauntlet/internal/serving/lease"
 )
 
 // Config is what the operator decides about comparisons.
 type Config struct {
-	Retries   job.Policy       // for an engine that cannot answer at all
-	Retention time.Duration    // after which a comparison's text is erased; zero for never
-	Prices    map[string]Price // by the name of an endpoint
-}
-
-// Price is what an endpoint charges for a million tokens.
-type Price struct {
-	Input  float64 `json:"input"`
-	Output float64 `json:"output"`
-}
-
-// Cost returns what so many tokens cost.
-func (p Price) Cost(input, output int64) float64 {
-	return (p.Input*float64(input) + p.Output*float64(output)) / 1e6
+	Retries   job.Policy    // for an engine that cannot answer at all
+	Retention time.Duration // after which a comparison's text is erased; zero for never
 }
 
 // Comparisons starts comparisons, works their jobs and reports on them.
@@ -86,8 +75,8 @@ type Comparison struct {
 
 // Model is one of a comparison's models, or its judge.
 type Model struct {
-	Name  string `json:"name"`
-	Price *Price `json:"price" doc:"Null unless the settings give one."`
+	Name  string       `json:"name"`
+	Price *fleet.Price `json:"price" doc:"Null unless the settings give one."`
 
 	Place int      `json:"-"` // among the models; judgePlace for the judge
 	Lease lease.ID `json:"-"` // has its resolved recipe; empty for ready replies

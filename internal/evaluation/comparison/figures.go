@@ -10,6 +10,7 @@ import (
 
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/serving/reply"
 )
@@ -34,7 +35,7 @@ func (o *outcomes) addFigures(ctx context.Context, q *query.Queries, r *Report) 
 	return err
 }
 
-func (m *ModelReport) measure(replies []*query.ReplyFiguresRow, price *Price) {
+func (m *ModelReport) measure(replies []*query.ReplyFiguresRow, price *fleet.Price) {
 	var input, output int64
 	var lengths, tokens, seconds []float64
 	for _, row := range replies {
@@ -69,7 +70,7 @@ func (m *ModelReport) measure(replies []*query.ReplyFiguresRow, price *Price) {
 	m.Cost = costOf(price, input, output)
 }
 
-func costOf(price *Price, input, output int64) *float64 {
+func costOf(price *fleet.Price, input, output int64) *float64 {
 	if price == nil || input+output == 0 {
 		return nil
 	}

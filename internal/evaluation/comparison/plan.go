@@ -7,6 +7,7 @@ import (
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/fleet"
 )
 
 // Plan is what a comparison is expected to take, before it starts.
@@ -39,7 +40,7 @@ func (cs *Comparisons) plan(ctx context.Context, a accepted) (p Plan, err error)
 		meanPrompt += int64(prompt.Estimate(prompt.ChatText(row.conversation.Chat())))
 	}
 	meanPrompt /= int64(len(a.prompts))
-	charge := func(price *Price, calls int, input, output int64) {
+	charge := func(price *fleet.Price, calls int, input, output int64) {
 		if price != nil {
 			p.Cost = new(orZero(p.Cost) + float64(calls)*price.Cost(input, output))
 		}

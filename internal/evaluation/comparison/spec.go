@@ -152,7 +152,7 @@ func (cs *Comparisons) acceptModel(ctx context.Context, c account.Caller, m Mode
 		return cs.acceptRecipe(ctx, c, m.Recipe, a.HubToken)
 	case hasSubmission && !hasRecipe && !hasReplies:
 		s, err := cs.Lifecycle.Comparable(ctx, c, m.Submission)
-		model := acceptedModel{Model: Model{Name: s.Name(), Submission: s.ID, Price: cs.priceOf(s.Recipe)}, lease: s.Lease, token: cs.Lifecycle.HubToken(c, a.HubToken)}
+		model := acceptedModel{Model: Model{Name: s.Name(), Submission: s.ID, Price: cs.Generator.Fleet.PriceOf(s.Recipe.Endpoint)}, lease: s.Lease, token: cs.Lifecycle.HubToken(c, a.HubToken)}
 		return model, err
 	case hasReplies && !hasRecipe && !hasSubmission:
 		replies, err := matchReplies(m.Replies, a.prompts)
@@ -168,7 +168,7 @@ func (cs *Comparisons) acceptRecipe(ctx context.Context, c account.Caller, file 
 	}
 	token = cs.Lifecycle.HubToken(c, cmp.Or(draft.TakeToken(), token))
 	s, _, err := cs.Lifecycle.Accept(ctx, c, draft)
-	model := Model{Name: cmp.Or(s.ModelName, s.Subject()), Sent: draft.JSON(), Price: cs.priceOf(s.Recipe)}
+	model := Model{Name: cmp.Or(s.ModelName, s.Subject()), Sent: draft.JSON(), Price: cs.Generator.Fleet.PriceOf(s.Recipe.Endpoint)}
 	return acceptedModel{Model: model, lease: s.Lease, token: token}, err
 }
 
@@ -178,16 +178,6 @@ func judgeRecipe(name string) []byte {
 		return fmt.Appendf(nil, `{"endpoint": %s}`, store.Encode(endpoint))
 	}
 	return fmt.Appendf(nil, `{"model_repo": %s, "generation_params": {"temperature": 0, "max_output_tokens": %d}}`, store.Encode(name), judge.MaxTokens)
-}
-
-func (cs *Comparisons) priceOf(r recipe.Recipe) *Price {
-	if r.Endpoint == nil {
-		return nil
-	}
-	if price, set := cs.Config.Prices[r.Endpoint.Name]; set {
-		return &price
-	}
-	return nil
 }
 
 // matchReplies puts ready replies in the order of their prompts. Every prompt needs one, or a slip in the file would count as a loss.

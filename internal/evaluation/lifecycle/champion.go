@@ -47,6 +47,9 @@ func mayPromote(c account.Caller, s submission.Submission, champion *submission.
 	case c.Role != account.Admin && s.Status != lease.Deployed:
 		return fault.New(fault.Forbidden, "not_proven", "%s is %s, and a developer may promote only a submission that is deployed and has won its trial", s.ID, s.Status).
 			WithHint("deploy it for a new trial, or ask an admin")
+	case c.Role != account.Admin && t != nil && t.Verdict == trial.NoWorse:
+		return fault.New(fault.Forbidden, "not_proven", "%s is shown only to be no worse, and so only an admin may promote it", s.ID).
+			WithHint("show an admin its cost and speed, or resubmit it with the goal better")
 	case c.Role != account.Admin && (!won || force):
 		return fault.New(fault.Forbidden, "not_proven", "a developer may promote only a submission whose verdict against the champion is better").
 			WithHint("wait for the verdict, or ask an admin")

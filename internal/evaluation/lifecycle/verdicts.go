@@ -40,10 +40,12 @@ func (l *Lifecycle) applyVerdict(ctx context.Context, tx store.Tx, s submission.
 		return note("The verdict changes nothing, since the submission or the champion changed first")
 	case l.config.DryRun:
 		return note("The verdict changes nothing, since trial.dry_run is on")
-	case t.Verdict != trial.Better:
+	case !t.Verdict.Passes():
 		return l.Change(ctx, tx, s, lease.Inactive, lease.Verdict.Because("%s", verdict))
 	case !t.Reliable():
 		return lease.Log(ctx, tx, s.ID, lease.Warning, "It is not promoted, because it %s", unreliability(t))
+	case t.Verdict == trial.NoWorse: // a near copy earns this, so whether it is cheaper or faster is for an admin to weigh
+		return note("It stays deployed, and an admin may make it the champion with `gauntlet promote %s`", s.ID)
 	case l.config.AutoPromote:
 		return l.crown(ctx, tx, s, lease.Manager.Because("%s", verdict))
 	default:

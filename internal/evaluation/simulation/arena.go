@@ -138,7 +138,6 @@ func (c *contestant) spend(outcome trial.Outcome) {
 
 // close ends a trial and retires its loser, which is the champion if the verdict is better.
 func (a *arena) close(c *contestant, verdict trial.Verdict) {
-	const rounding = 1e-9
 	edge := winRateOf(c.strength-a.champion.strength) - 0.5
 	loser := c
 	if verdict == trial.Better {
@@ -146,11 +145,24 @@ func (a *arena) close(c *contestant, verdict trial.Verdict) {
 		a.promote(c)
 	}
 	c.verdict, c.waited, c.onTrial = verdict, a.votes, false
-	c.wrong = verdict == trial.Better && edge <= rounding || verdict == trial.Worse && edge >= -rounding ||
-		verdict == trial.Even && math.Abs(edge) >= a.Rule.Margin-rounding
+	c.wrong = isWrong(a.Rule, verdict, edge)
 	a.open--
 	a.deployed = slices.DeleteFunc(a.deployed, func(d *contestant) bool { return d == loser })
 	a.refreshField()
+}
+
+// isWrong judges a verdict on a challenger whose true win rate is so far above 0.5.
+func isWrong(rule trial.Rule, verdict trial.Verdict, edge float64) bool {
+	const rounding = 1e-9
+	switch {
+	case verdict == trial.Better:
+		return edge <= rounding
+	case verdict == trial.NoWorse:
+		return edge <= -rule.Margin+rounding
+	case verdict == trial.Worse, rule.Goal == trial.NoWorse:
+		return edge >= -rounding
+	}
+	return math.Abs(edge) >= rule.Margin-rounding
 }
 
 // promote makes c the champion, and restarts the open trials.

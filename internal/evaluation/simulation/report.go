@@ -21,11 +21,13 @@ type Row struct {
 // Summary describes many trials.
 type Summary struct {
 	// The share of each verdict.
-	Better float64 `json:"better"`
-	Even   float64 `json:"even"`
-	Worse  float64 `json:"worse"`
+	Better  float64 `json:"better"`
+	NoWorse float64 `json:"no_worse"`
+	Even    float64 `json:"even"`
+	Worse   float64 `json:"worse"`
 	// Wrong is the share of verdicts that were untrue, against the champion of the time: better or
 	// worse for a challenger that was not, or even for one that was off by the margin or more.
+	// Under the goal no_worse: that verdict for one that was behind by the margin, or even for one that was not behind.
 	Wrong float64 `json:"wrong"`
 
 	// Votes is the mean over every battle that a challenger was in: ties, votes
@@ -71,6 +73,7 @@ func (s Scenario) summarize(fates []fate) Summary {
 	mean := func(sum int64) float64 { return float64(sum) / float64(len(fates)) }
 	return Summary{
 		Better:   mean(verdicts[trial.Better]),
+		NoWorse:  mean(verdicts[trial.NoWorse]),
 		Even:     mean(verdicts[trial.Even]),
 		Worse:    mean(verdicts[trial.Worse]),
 		Wrong:    mean(wrong),

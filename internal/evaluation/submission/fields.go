@@ -2,12 +2,15 @@ package submission
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gauntlet/internal/evaluation/live"
 )
 
 // Field is one line of a record, as Chaiverse's model page prints it.
@@ -44,6 +47,9 @@ func (r Record) AllFields() []Field {
 	}
 	return fields
 }
+
+// LiveFigures has none set if the record shows none.
+func (r Record) LiveFigures() live.Figures { return *cmp.Or(r.Live, new(live.Figures)) }
 
 // RankSummary is the rank with its spread, as in "2 (1-4)", or a dash if there is none.
 func (r Record) RankSummary() string {

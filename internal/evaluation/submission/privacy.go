@@ -14,6 +14,10 @@ func (r Record) shownTo(viewer account.Caller) Record {
 	if !viewer.Manages(r.DeveloperUID) {
 		r = r.public()
 	}
+	// A voter could hold a reply's speed, length or ending against these. Those with a key can ask models by name, and so learn nothing new.
+	if hasKey := viewer.Role == account.Admin || viewer.Role == account.Developer || viewer.Role == account.App; !hasKey && r.Status == lease.Deployed {
+		r.Live, r.CutOffShare = nil, nil
+	}
 	r.DeveloperUID, r.StatusReason = viewer.NameFor(r.DeveloperUID), viewer.HideAddresses(r.StatusReason)
 	return r
 }

@@ -115,10 +115,11 @@ func entryOf(ctx context.Context, q *query.Queries, row query.Entry, standing qu
 	e := Entry{
 		Kind: Kind(row.Kind), ModelName: row.Name, Owner: row.Owner, Internal: row.Internal, Sent: []byte(row.RecipeSent),
 		CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), Withheld: row.Withheld, Champion: row.Champion,
-		Standing: Standing{Battles: standing.Battles, Wins: standing.Wins, Ties: standing.Ties, Failures: standing.Failures, Replies: standing.Replies, CutOff: standing.CutOff},
+		Standing: Standing{Battles: standing.Battles, Wins: standing.Wins, Ties: standing.Ties, Failures: standing.Failures},
 	}
 	err := errors.Join(
 		store.Decode(row.Safety, &e.Safety),
+		store.Decode(standing.Live, &e.Standing.Live),
 		store.Decode(standing.Rating, &e.Standing.Rating),
 		store.Decode(standing.Controlled, &e.Standing.Controlled),
 	)

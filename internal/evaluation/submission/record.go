@@ -7,6 +7,7 @@ import (
 	"time"
 	_ "time/tzdata" // us_pacific_date must not depend on the host's zone files
 
+	"gauntlet/internal/evaluation/live"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
@@ -70,6 +71,7 @@ type Record struct {
 	NumTies          int64               `json:"num_ties" doc:"Ties and both-bad votes."`
 	NumFailures      int64               `json:"num_failures" doc:"Battles in which it gave no reply."`
 	CutOffShare      *float64            `json:"cut_off_share" doc:"The share of its replies to users that reached their limit of tokens."`
+	Live             *live.Figures       `json:"live" doc:"Its speed, failures and cost with real users. While it is deployed, this and cut_off_share are null for those with no key."`
 	Rating           *Rating             `json:"rating"`
 	ControlledRating *Rating             `json:"controlled_rating" doc:"As if all replies had the same length and side."`
 	IsChampion       bool                `json:"is_champion"`
@@ -116,7 +118,7 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 		Stage: unlessZero(s.StageName()), WaitingReason: unlessZero(s.WaitingReason), Progress: s.Progress,
 		Cluster: unlessZero(s.Recipe.Cluster), Deployment: unlessZero(string(s.Deployment)), Stress: s.Stress,
 		NumBattles: s.Standing.Battles, NumWins: s.Standing.Wins, NumTies: s.Standing.Ties,
-		NumFailures: s.Standing.Failures, CutOffShare: s.Standing.CutOffShare(), Rating: s.Standing.Rating,
+		NumFailures: s.Standing.Failures, Live: &s.Standing.Live, CutOffShare: s.Standing.Live.CutOffShare, Rating: s.Standing.Rating,
 	}
 	if named, err := recipe.ParseScorer(r.RewardModel); err == nil {
 		r.RewardModel = named.String()

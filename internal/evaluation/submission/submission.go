@@ -4,9 +4,9 @@ package submission
 
 import (
 	"cmp"
-	"math"
 	"time"
 
+	"gauntlet/internal/evaluation/live"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/serving/lease"
 )
@@ -68,17 +68,9 @@ func (s Submission) Subject() string {
 type Standing struct {
 	Battles, Wins, Ties int64 // of the battles that got a vote
 	Failures            int64 // battles in which it gave no reply
-	Replies, CutOff     int64 // to users, in battles or not; and those that reached their limit
+	Live                live.Figures
 	Rating              *Rating
 	Controlled          *Rating // as if all replies had the same length and side
-}
-
-// CutOffShare is nil until there is a reply. It is rounded, so that a voter cannot watch it to learn who is in a battle.
-func (s Standing) CutOffShare() *float64 {
-	if s.Replies == 0 {
-		return nil
-	}
-	return new(math.Round(100*float64(s.CutOff)/float64(s.Replies)) / 100)
 }
 
 // Rating is a submission's place in the latest fit of all votes.

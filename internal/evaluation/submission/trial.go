@@ -75,7 +75,7 @@ func (t *Trial) Reliable() bool { return t == nil || trial.Reliable(t.Battles, t
 type TrialRecord struct {
 	Champion     ID             `json:"champion"`
 	State        TrialState     `json:"state" enum:"open,closed,abandoned"`
-	Verdict      *trial.Verdict `json:"verdict" doc:"better, worse or even; null until there is one."`
+	Verdict      *trial.Verdict `json:"verdict" doc:"better, no_worse, worse or even; null until there is one."`
 	Rule         trial.Rule     `json:"rule"`
 	Wins         int64          `json:"wins" doc:"Of the votes that count in the trial, as are losses and ties."`
 	Losses       int64          `json:"losses"`

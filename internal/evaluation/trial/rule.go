@@ -31,6 +31,8 @@ const Version = 2
 type Rule struct {
 	Version int  `json:"version,omitempty" doc:"Absent in a trial that ended when better meant only not worse by the margin."`
 	Kind    Kind `json:"kind"`
+	// Goal is NoWorse if that is all that the challenger asks to be shown, and else empty.
+	Goal Verdict `json:"goal,omitempty" enum:"no_worse"`
 	// Margin is the smallest distance from a win rate of 0.5 that must not be missed.
 	// Halving it quadruples the votes for a close case, and hardly changes a clear one.
 	Margin float64 `json:"margin"`
@@ -123,6 +125,10 @@ func (r Rule) String() string {
 	}
 	text := fmt.Sprintf("%s with a margin of %.4g, which calls an equal better at most %.2g%% of the time, and misses a win rate of %.4g %s as often",
 		terms, r.Margin, 100*r.ownErrorRate(), 0.5+r.Margin, bound)
+	if r.Goal == NoWorse {
+		text = fmt.Sprintf("%s of being no worse, with a margin of %.4g, which passes a win rate of %.4g at most %.2g%% of the time",
+			terms, r.Margin, 0.5-r.Margin, 100*r.ownErrorRate())
+	}
 	if r.SharedBy > 1 {
 		text += fmt.Sprintf("; the %d members of its sweep share an error rate of %.4g%%", r.SharedBy, 100*r.ErrorRate)
 	}

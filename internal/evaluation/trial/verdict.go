@@ -16,7 +16,13 @@ const (
 	Better Verdict = "better" // its win rate is shown to be above 0.5
 	Worse  Verdict = "worse"  // it is shown to be below 0.5
 	Even   Verdict = "even"   // it is shown to be within the margin
+
+	// NoWorse needs a rule with that goal, under which Even means only that the votes did not show it.
+	NoWorse Verdict = "no_worse" // its win rate is shown to be above 0.5 less the margin
 )
+
+// Passes reports whether the challenger stays deployed.
+func (v Verdict) Passes() bool { return v == Better || v == NoWorse }
 
 // Verdict judges a score. Ask after every counted vote: the first answer other than Open stands.
 func (r Rule) Verdict(s Score) Verdict { return r.Judge().Verdict(s) }
@@ -25,7 +31,8 @@ func (r Rule) Verdict(s Score) Verdict { return r.Judge().Verdict(s) }
 type Judge struct {
 	rule     Rule
 	equal    test    // against a win rate of 0.5
-	level    float64 // the evidence that rules that out
+	floor    test    // against 0.5 less the margin
+	level    float64 // the evidence that rules either out
 	within   float64 // the log likelihood ratio that rules out the margin
 	decisive float64 // wins plus losses at which it is even
 	total    float64 // votes of any outcome at which it is even
@@ -39,6 +46,7 @@ const evenSlack = 1.1
 func (r Rule) Judge() *Judge {
 	errorRate := r.ownErrorRate()
 	j := &Judge{rule: r, equal: mixtureFor(r.Margin).against(0.5), level: 1 / errorRate, within: -math.Log(evenSlack * errorRate)}
+	j.floor = j.equal.against(0.5 - r.Margin)
 	j.decisive = j.limit()
 	j.total = math.Ceil(j.decisive / (1 - r.TieAllowance))
 	return j
@@ -72,7 +80,7 @@ func (j *Judge) Verdict(s Score) Verdict {
 	if wins != losses && mathext.RegIncBeta(max(wins, losses), min(wins, losses)+1, 0.5) <= 1/j.level {
 		return leader(wins, losses)
 	}
-	return Even
+	return j.lastVerdict(wins, losses, float64(s.Total())/d)
 }
 
 // sequential judges counts of independent votes.
@@ -81,8 +89,12 @@ func (j *Judge) sequential(wins, losses, total float64) Verdict {
 	switch {
 	case j.equal.evidence(most, decisive) >= j.level:
 		return leader(wins, losses)
-	case j.equal.costs[0]*decisive-j.equal.mixture[0].shift*most >= j.within, decisive >= j.decisive, total >= j.total:
+	case j.rule.Goal == NoWorse && j.showsNoWorse(wins, losses):
+		return NoWorse
+	case j.rule.Goal != NoWorse && j.equal.costs[0]*decisive-j.equal.mixture[0].shift*most >= j.within:
 		return Even
+	case decisive >= j.decisive, total >= j.total:
+		return j.lastVerdict(wins, losses, total)
 	}
 	return Open
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // odds are the exact chances of each verdict, and the mean length of a trial in decisive votes.
-type odds struct{ better, worse, even, votes float64 }
+type odds struct{ better, worse, even, noWorse, votes float64 }
 
 // exactly follows every sequence of independent, decisive votes to its verdict.
 func exactly(rule trial.Rule, winRate float64) odds {
@@ -20,7 +20,7 @@ func exactly(rule trial.Rule, winRate float64) odds {
 }
 
 func follow(winRate float64, judge func(wins, losses int64) trial.Verdict) (o odds) {
-	ends := map[trial.Verdict]*float64{trial.Better: &o.better, trial.Worse: &o.worse, trial.Even: &o.even}
+	ends := map[trial.Verdict]*float64{trial.Better: &o.better, trial.Worse: &o.worse, trial.Even: &o.even, trial.NoWorse: &o.noWorse}
 	const negligible = 1e-18
 	fewestWins, open := int64(0), []float64{1} // the chance of each count of wins, from fewestWins up
 	for n := int64(1); len(open) > 0; n++ {
@@ -50,7 +50,7 @@ func follow(winRate float64, judge func(wins, losses int64) trial.Verdict) (o od
 
 // withTies is exactly for a short rule, when a share of the votes are ties.
 func withTies(rule trial.Rule, winRate, ties float64) (o odds) {
-	ends := map[trial.Verdict]*float64{trial.Better: &o.better, trial.Worse: &o.worse, trial.Even: &o.even}
+	ends := map[trial.Verdict]*float64{trial.Better: &o.better, trial.Worse: &o.worse, trial.Even: &o.even, trial.NoWorse: &o.noWorse}
 	var open, next [302][302]float64 // by wins and losses
 	open[0][0] = 1
 	for n, judge := int64(0), rule.Judge(); n <= 300; n++ {

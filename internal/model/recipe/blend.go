@@ -13,7 +13,7 @@ const BlendType = "blend"
 const maxMembers = 16
 
 // blendFields are all that a blend's recipe may have: its members bring the rest.
-var blendFields = []string{"submission_type", "submissions", "weights", "model_name", defaultsKey, "hf_token", "hf_auth_token"}
+var blendFields = []string{"submission_type", "submissions", "weights", "model_name", goalKey, defaultsKey, "hf_token", "hf_auth_token"}
 
 // IsBlend reports whether each reply is to come from one of Submissions.
 func (r Recipe) IsBlend() bool { return r.SubmissionType == BlendType }

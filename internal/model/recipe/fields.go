@@ -12,12 +12,13 @@ import (
 const (
 	defaultsKey = "defaults"
 	extraKey    = "extra"
+	goalKey     = "goal"
 )
 
 var (
 	topFields = []string{
 		"model_repo", "revision", "base_repo", "base_revision", "model_name", "quantization", "reward_model", "cluster",
-		"endpoint", defaultsKey, "generation_params", "formatter", "preset", "reward_formatter",
+		"endpoint", goalKey, defaultsKey, "generation_params", "formatter", "preset", "reward_formatter",
 		"submission_type", "submissions", "weights",
 		"function", "platform", "cluster_name", "validate_params", "reward_repo", "hf_token", "hf_auth_token",
 	}

@@ -15,7 +15,7 @@ import (
 // Recipe is a checked recipe with its defaults filled in. Its JSON is a recipe
 // file that resolves to the same Recipe.
 type Recipe struct {
-	// A blend has these, a ModelName, and nothing else.
+	// A blend has these, a ModelName, a Goal, and nothing else.
 	SubmissionType string    `json:"submission_type,omitempty"`
 	Submissions    []string  `json:"submissions,omitempty"`
 	Weights        []float64 `json:"weights,omitempty"`
@@ -35,6 +35,8 @@ type Recipe struct {
 	Cluster          string           `json:"cluster,omitempty"`
 	Endpoint         *Endpoint        `json:"endpoint,omitempty"`
 	GenerationParams GenerationParams `json:"generation_params,omitzero"`
+	// Goal is [NoWorse] if its trial need show no more than that, and else empty.
+	Goal string `json:"goal,omitempty"`
 	// Defaults is [Chaiverse] while a preset is yet to be picked for the model, and else empty.
 	Defaults string `json:"defaults,omitempty"`
 	// Formatter is nil under [Recipe.Native], and while a preset is yet to be picked; see [Recipe.WithPreset].
@@ -85,6 +87,12 @@ func (r Recipe) WithPreset(p prompt.Preset) Recipe {
 	}
 	return r
 }
+
+// The values of goal.
+const (
+	Better  = "better"
+	NoWorse = "no_worse"
+)
 
 // The two values of formatter that name no preset.
 const (

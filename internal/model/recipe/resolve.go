@@ -29,6 +29,9 @@ func (d *Draft) Resolve(defaults Defaults) (r Recipe, warnings []fault.Problem, 
 	} else {
 		r = resolveBasic(top, defaults)
 	}
+	if top.choice(goalKey, Better, NoWorse) == NoWorse {
+		r.Goal = NoWorse
+	}
 	if n := len(found.problems); n > 0 {
 		return Recipe{}, found.warnings, fault.New(fault.Invalid, codeInvalid, "the recipe has %s", english.Plural(n, "problem", "")).
 			WithProblems(found.problems...)

@@ -50,6 +50,8 @@ func Choices(name string) (choices []string) {
 		choices = quantizations
 	case defaultsKey:
 		choices = []string{Native, Chaiverse}
+	case goalKey:
+		choices = []string{Better, NoWorse}
 	case "dialect":
 		choices = dialects
 	case "reward_model":

@@ -166,6 +166,9 @@ func (a *answer) add(e event, data []byte) error {
 		for _, token := range choice.Logprobs.Content {
 			d.logprobs = append(d.logprobs, token.Logprob)
 		}
+		if before == 0 && d.size() > 0 && a.request.stream && a.request.OnFirstToken != nil {
+			a.request.OnFirstToken()
+		}
 		if grew = grew || d.size() > before; d.size() > a.request.maxBytes() {
 			return errRunsOn
 		}

@@ -37,7 +37,9 @@ type Request struct {
 	OnText     func(string)
 	OnThinking func(string) // likewise, beside OnText
 	OnProgress func()       // is called whenever a long answer grows, whatever N is
-	Thinking   Thinking
+	// OnFirstToken is called when a sample begins, if the engine is asked for a stream. Nothing else shows when that is.
+	OnFirstToken func()
+	Thinking     Thinking
 	// OpensThinking says that a hosted model is known to begin inside a thinking tag, which its template has opened.
 	OpensThinking bool
 
@@ -69,6 +71,7 @@ func (s Sample) stoppedThinking() bool {
 // Completion is the answer to a Request.
 type Completion struct {
 	Samples []Sample
+	Usage   Usage
 	Latency time.Duration // counted from admission, and set on failure too
 }
 
@@ -131,7 +134,8 @@ func (c *Client) complete(ctx context.Context, r Request) (Completion, error) {
 	if err != nil {
 		samples = nil
 	}
-	return Completion{Samples: slices.Repeat(samples, copies), Latency: time.Since(admitted)}, r.explain(err)
+	took := time.Since(admitted)
+	return Completion{Samples: slices.Repeat(samples, copies), Usage: c.usageOf(r, samples, took), Latency: took}, r.explain(err)
 }
 
 // sample makes the call. A long answer is streamed, so that it can be timed by silence,

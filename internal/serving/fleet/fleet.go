@@ -8,6 +8,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gauntlet/internal/model/artifact"
@@ -19,10 +20,12 @@ import (
 
 // Config is what the operator decides about engines.
 type Config struct {
-	Sites        []Site // the default one first; none when only endpoints are used
-	Size         Size   // of every new engine
-	StartTimeout time.Duration
-	Endpoints    map[string]engine.Target
+	Sites         []Site // the default one first; none when only endpoints are used
+	Size          Size   // of every new engine
+	StartTimeout  time.Duration
+	Endpoints     map[string]engine.Target
+	Prices        map[string]Price   // by the name of an endpoint
+	GPUHourPrices map[string]float64 // by the name of a site
 	// Refetch brings back weights that have gone from one machine, however long that takes. It may be nil.
 	Refetch func(context.Context, Site, artifact.Key) error
 }
@@ -38,6 +41,8 @@ type Fleet struct {
 	ready    sync.Map // DeploymentID to engine.Target, so that a reply reads no row
 	stopping sync.Map // the DeploymentIDs that are busy in the background: being stopped, or waiting for their weights
 	stops    sync.WaitGroup
+
+	slotPrices atomic.Pointer[map[DeploymentID]float64] // for an hour
 }
 
 // New returns a fleet that does nothing until it is reconciled.
@@ -83,6 +88,7 @@ func (f *Fleet) Refresh(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	f.noteSlotPrices(engines)
 	ready := map[any]engine.Target{}
 	for _, e := range engines {
 		if e.State == Ready {

@@ -60,7 +60,9 @@ func (g Generator) ReplyWith(ctx context.Context, l lease.Lease, c prompt.Conver
 	if change != nil {
 		change(&request)
 	}
-	return reply.Generate(ctx, client, request)
+	answer, err := reply.Generate(ctx, client, request)
+	answer.Cost = g.Fleet.Cost(m.Recipe.Endpoint, m.Deployment, answer.Usage)
+	return answer, err
 }
 
 // Ready reports whether every engine that may answer for l is running. It asks none of them.

@@ -47,6 +47,8 @@ type Request struct {
 	ShowInput bool
 	// Count asks for [Reply.Tokens] even if the engine does not report them, which costs another call.
 	Count bool
+
+	onFirstToken func()
 }
 
 // Reply is the chosen text, and how it came about.
@@ -64,6 +66,10 @@ type Reply struct {
 	CutOff       bool          // the chosen candidate reached max_output_tokens
 	Latency      time.Duration // counted from admission, and set on failure too
 	Scoring      time.Duration // the part of Latency that the reward model took
+	Elapsed      time.Duration // from the request, so with its waits
+	FirstToken   time.Duration // likewise; 0 if the engine was not asked for a stream, and Elapsed if there were samples to pick from
+	Usage        engine.Usage
+	Cost         *float64 // of Usage, which is for the caller to price; nil if it cannot be
 	// Unscored is why the reward model gave no scores. Text is then a candidate that the recipe might not have chosen.
 	Unscored error
 }
@@ -98,6 +104,19 @@ type Candidate struct {
 
 // Generate answers a conversation. The reply is blank only if every candidate is.
 func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, error) {
+	start := time.Now()
+	var firstToken time.Duration
+	if r.Params.BestOf <= 1 {
+		r.onFirstToken = func() { firstToken = time.Since(start) }
+	}
+	reply, err := r.generate(ctx, client)
+	if reply.Elapsed, reply.FirstToken = time.Since(start), firstToken; r.Params.BestOf > 1 {
+		reply.FirstToken = reply.Elapsed
+	}
+	return reply, err
+}
+
+func (r Request) generate(ctx context.Context, client *engine.Client) (Reply, error) {
 	if err := cmp.Or(r.Conversation.Check(), client.Refusal(r.Priority)); err != nil {
 		return Reply{}, err
 	}
@@ -109,7 +128,7 @@ func Generate(ctx context.Context, client *engine.Client, r Request) (Reply, err
 		sample = r.chat
 	}
 	reply, completion, err := sample(ctx, client)
-	if reply.Latency = completion.Latency; err != nil {
+	if reply.Latency, reply.Usage = completion.Latency, completion.Usage; err != nil {
 		return reply, err
 	}
 	reply.Candidates = r.candidates(completion.Samples)
@@ -190,6 +209,7 @@ func (r Request) forEngine() engine.Request {
 		Priority:   r.Priority,
 		Timeout:    r.Timeout,
 
+		OnFirstToken:  r.onFirstToken,
 		OpensThinking: r.OpensThinking,
 	}
 }

@@ -7,18 +7,18 @@ import (
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/leaderboard"
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/console/plot"
 )
 
 // tradeoffChart plots a board, best first, against a cost, and names those that are cheaper than all above them.
-func tradeoffChart(b board, costOf func(submission.Record) *float64, x plot.Axis) plot.Chart {
+func tradeoffChart(b board, t tradeoff) plot.Chart {
+	x := t.axis
 	chart := plot.Chart{Summary: "Rating against: " + x.Title, X: x, Y: plot.Axis{Title: "Rating", Scale: plot.Whole}}
 	cheapest := math.Inf(1)
 	for _, r := range b.Records {
-		rating, cost := ratingOf(r, b.View.Controlled), costOf(r)
-		if rating == nil || cost == nil || *cost <= 0 {
+		rating, cost := ratingOf(r, b.View.Controlled), t.of(r)
+		if rating == nil || cost == nil || *cost <= 0 && x.Scale == plot.Log {
 			continue
 		}
 		dot := plot.Dot{

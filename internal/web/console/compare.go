@@ -87,6 +87,9 @@ func resultLines(r submission.Record) []submission.Field {
 		{Name: "Wins", Value: orDash(r.WinRatio, percent) + " of " + count(r.NumBattles)},
 		{Name: "Trial", Value: cmp.Or(r.TrialSummary(), dash)},
 		{Name: "Latency", Value: orDash(medianLatency(r), seconds)},
+		{Name: "First token", Value: orDash(r.LiveFigures().FirstTokenP50, seconds)},
+		{Name: "Failed requests", Value: orDash(r.LiveFigures().FailureRate, finePercent)},
+		{Name: "Cost of 1,000 replies", Value: orDash(r.LiveFigures().CostPerThousand, money)},
 		{Name: "Family-friendly", Value: r.Safety.Figure()},
 		{Name: "Size", Value: orDash(size(r), parameters)},
 	}

@@ -26,7 +26,7 @@ func cellsOf(r submission.Record, controlled bool) []cell {
 	if rating := ratingOf(r, controlled); rating != nil {
 		value, lower, upper, rank, provisional = &rating.Value, &rating.Lower, &rating.Upper, rating.Rank, strconv.FormatBool(rating.Provisional)
 	}
-	safety := cmp.Or(r.Safety, &submission.Safety{})
+	safety, figures := cmp.Or(r.Safety, &submission.Safety{}), r.LiveFigures()
 	return []cell{
 		{"rank", number(rank)},
 		{"submission_id", export.AsText(string(r.SubmissionID))},
@@ -49,6 +49,12 @@ func cellsOf(r submission.Record, controlled bool) []cell {
 		{"submitted_at", r.SubmittedAt.Format(time.RFC3339)},
 		{"family_friendly_lower", number(safety.Lower)},
 		{"family_friendly_upper", number(safety.Upper)},
+		{"first_token_p50_seconds", exact(figures.FirstTokenP50)},
+		{"first_token_p95_seconds", exact(figures.FirstTokenP95)},
+		{"latency_p50_seconds", exact(figures.LatencyP50)},
+		{"latency_p95_seconds", exact(figures.LatencyP95)},
+		{"failure_rate", exact(figures.FailureRate)},
+		{"cost_per_1000_replies", exact(figures.CostPerThousand)},
 	}
 }
 
@@ -58,6 +64,14 @@ func number[T int | int64 | float64](n *T) string {
 		return ""
 	}
 	return strconv.FormatFloat(math.Round(float64(*n)*1e4)/1e4, 'f', -1, 64)
+}
+
+// exact is [number] for a figure that is rounded already, and may be tiny.
+func exact(n *float64) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*n, 'f', -1, 64)
 }
 
 func (c *Console) leaderboardCSV(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {

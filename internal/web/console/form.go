@@ -23,6 +23,7 @@ var (
 		{"model_name", "Name", "its id"},
 		{"revision", "Branch, tag or commit", "main"},
 		{"quantization", "Quantization", "auto"},
+		{"goal", "Goal against the champion", "better, or no_worse"},
 	}
 	samplingInputs = []input{
 		{"temperature", "Temperature", ""},
@@ -124,7 +125,7 @@ func defaultsUnder(r recipe.Recipe) recipe.Recipe {
 }
 
 func valuesOf(r recipe.Recipe) form {
-	f := form{"model_name": r.ModelName, "submissions": strings.Join(r.Submissions, ", ")}
+	f := form{"model_name": r.ModelName, "goal": r.Goal, "submissions": strings.Join(r.Submissions, ", ")}
 	if r.IsBlend() {
 		f["weights"] = asJSON(r.Weights)
 		return f

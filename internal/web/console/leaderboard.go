@@ -67,11 +67,6 @@ func (c *Console) matrix(_ http.ResponseWriter, r *http.Request, caller account.
 	return matrixPage(b, scores), err
 }
 
-func (c *Console) tradeoffs(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	b, err := c.best(r, caller, tradeoffRows)
-	return tradeoffsPage(b), err
-}
-
 // split sets apart the records whose ratings are provisional or missing.
 func (b board) split() (settled, provisional []submission.Record) {
 	for _, r := range b.Records {

@@ -67,7 +67,7 @@ func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, c
 
 	replies := make([]reply.Reply, n)
 	err = atOnce(r.Context(), n, func(ctx context.Context, i int) (err error) {
-		replies[i], err = a.Battles.Ask(ctx, s, conversation, func(request *reply.Request) {
+		replies[i], err = a.Battles.Ask(ctx, c, s, conversation, func(request *reply.Request) {
 			overrides.Replace(s, &request.Params)
 			if seed := request.Params.Seed; seed != nil && i > 0 { // or all n would be the same
 				request.Params.Seed = new(*seed + i)

@@ -43,9 +43,12 @@ alter table submissions add column sweep_size bigint not null default 0;
 alter table standings add column settled boolean not null default false;
 update standings set settled = true where rating like '%"provisional":false%';
 
--- A submission's replies to users, and those of them that reached their limit.
-alter table standings add column replies bigint not null default 0;
-alter table standings add column cut_off bigint not null default 0;
+-- A submission's speed, failures and cost in live use. The sums that they are read from are too wide for a row that every vote rewrites.
+alter table standings add column live text not null default '';
+create table live_tallies (
+    submission_id text primary key references submissions (id),
+    tally         text not null
+);
 
 -- Marks an evaluation whose score the next start works out again from its counts.
 alter table evaluations add column rescore boolean not null default false;
@@ -202,6 +205,9 @@ create table replies (
     tokens          bigint,
     latency_ms      bigint,
     scoring_ms      bigint, -- the reward model's part of the latency
+    seconds         double precision, -- from the request, as is the next
+    first_token_seconds double precision,
+    cost            double precision,
     text            text not null,
     tool_calls      text,
     primary key (conversation_id, entry_id)

@@ -12,8 +12,8 @@ where not exists (select 1 from votes where votes.id = cast(@id as text))
 on conflict (id) do nothing;
 
 -- name: InsertReply :exec
-insert into replies (conversation_id, entry_id, likelihood, finish_reason, prompt_tokens, tokens, latency_ms, scoring_ms, text, tool_calls)
-values (@conversation_id, @entry_id, @likelihood, @finish_reason, @prompt_tokens, @tokens, @latency_ms, @scoring_ms, @text, @tool_calls);
+insert into replies (conversation_id, entry_id, likelihood, finish_reason, prompt_tokens, tokens, latency_ms, scoring_ms, seconds, first_token_seconds, cost, text, tool_calls)
+values (@conversation_id, @entry_id, @likelihood, @finish_reason, @prompt_tokens, @tokens, @latency_ms, @scoring_ms, @seconds, @first_token_seconds, @cost, @text, @tool_calls);
 
 -- name: GetVote :one
 select * from votes where id = @id and app = @app;

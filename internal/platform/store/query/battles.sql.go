@@ -339,21 +339,24 @@ func (q *Queries) InsertConversation(ctx context.Context, arg InsertConversation
 }
 
 const insertReply = `-- name: InsertReply :exec
-insert into replies (conversation_id, entry_id, likelihood, finish_reason, prompt_tokens, tokens, latency_ms, scoring_ms, text, tool_calls)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+insert into replies (conversation_id, entry_id, likelihood, finish_reason, prompt_tokens, tokens, latency_ms, scoring_ms, seconds, first_token_seconds, cost, text, tool_calls)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 `
 
 type InsertReplyParams struct {
-	ConversationID string
-	EntryID        string
-	Likelihood     sql.NullFloat64
-	FinishReason   sql.NullString
-	PromptTokens   sql.NullInt64
-	Tokens         sql.NullInt64
-	LatencyMs      sql.NullInt64
-	ScoringMs      sql.NullInt64
-	Text           string
-	ToolCalls      sql.NullString
+	ConversationID    string
+	EntryID           string
+	Likelihood        sql.NullFloat64
+	FinishReason      sql.NullString
+	PromptTokens      sql.NullInt64
+	Tokens            sql.NullInt64
+	LatencyMs         sql.NullInt64
+	ScoringMs         sql.NullInt64
+	Seconds           sql.NullFloat64
+	FirstTokenSeconds sql.NullFloat64
+	Cost              sql.NullFloat64
+	Text              string
+	ToolCalls         sql.NullString
 }
 
 func (q *Queries) InsertReply(ctx context.Context, arg InsertReplyParams) error {
@@ -366,6 +369,9 @@ func (q *Queries) InsertReply(ctx context.Context, arg InsertReplyParams) error 
 		arg.Tokens,
 		arg.LatencyMs,
 		arg.ScoringMs,
+		arg.Seconds,
+		arg.FirstTokenSeconds,
+		arg.Cost,
 		arg.Text,
 		arg.ToolCalls,
 	)

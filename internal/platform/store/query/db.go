@@ -28,9 +28,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.addHoldStmt, err = db.PrepareContext(ctx, addHold); err != nil {
 		return nil, fmt.Errorf("error preparing query AddHold: %w", err)
 	}
-	if q.addRepliesStmt, err = db.PrepareContext(ctx, addReplies); err != nil {
-		return nil, fmt.Errorf("error preparing query AddReplies: %w", err)
-	}
 	if q.addToStandingStmt, err = db.PrepareContext(ctx, addToStanding); err != nil {
 		return nil, fmt.Errorf("error preparing query AddToStanding: %w", err)
 	}
@@ -313,6 +310,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.getLeaseStmt, err = db.PrepareContext(ctx, getLease); err != nil {
 		return nil, fmt.Errorf("error preparing query GetLease: %w", err)
 	}
+	if q.getLiveTallyStmt, err = db.PrepareContext(ctx, getLiveTally); err != nil {
+		return nil, fmt.Errorf("error preparing query GetLiveTally: %w", err)
+	}
 	if q.getLoneReplyStmt, err = db.PrepareContext(ctx, getLoneReply); err != nil {
 		return nil, fmt.Errorf("error preparing query GetLoneReply: %w", err)
 	}
@@ -517,6 +517,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.markComparisonExpiredStmt, err = db.PrepareContext(ctx, markComparisonExpired); err != nil {
 		return nil, fmt.Errorf("error preparing query MarkComparisonExpired: %w", err)
 	}
+	if q.measuredRepliesStmt, err = db.PrepareContext(ctx, measuredReplies); err != nil {
+		return nil, fmt.Errorf("error preparing query MeasuredReplies: %w", err)
+	}
 	if q.moveNumberStmt, err = db.PrepareContext(ctx, moveNumber); err != nil {
 		return nil, fmt.Errorf("error preparing query MoveNumber: %w", err)
 	}
@@ -582,6 +585,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.putHubTokenStmt, err = db.PrepareContext(ctx, putHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query PutHubToken: %w", err)
+	}
+	if q.putLiveTallyStmt, err = db.PrepareContext(ctx, putLiveTally); err != nil {
+		return nil, fmt.Errorf("error preparing query PutLiveTally: %w", err)
 	}
 	if q.putTrialAppStmt, err = db.PrepareContext(ctx, putTrialApp); err != nil {
 		return nil, fmt.Errorf("error preparing query PutTrialApp: %w", err)
@@ -666,6 +672,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.setHoldsEvictableStmt, err = db.PrepareContext(ctx, setHoldsEvictable); err != nil {
 		return nil, fmt.Errorf("error preparing query SetHoldsEvictable: %w", err)
+	}
+	if q.setLiveFiguresStmt, err = db.PrepareContext(ctx, setLiveFigures); err != nil {
+		return nil, fmt.Errorf("error preparing query SetLiveFigures: %w", err)
 	}
 	if q.setModelStmt, err = db.PrepareContext(ctx, setModel); err != nil {
 		return nil, fmt.Errorf("error preparing query SetModel: %w", err)
@@ -821,11 +830,6 @@ func (q *Queries) Close() error {
 	if q.addHoldStmt != nil {
 		if cerr := q.addHoldStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing addHoldStmt: %w", cerr)
-		}
-	}
-	if q.addRepliesStmt != nil {
-		if cerr := q.addRepliesStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing addRepliesStmt: %w", cerr)
 		}
 	}
 	if q.addToStandingStmt != nil {
@@ -1298,6 +1302,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing getLeaseStmt: %w", cerr)
 		}
 	}
+	if q.getLiveTallyStmt != nil {
+		if cerr := q.getLiveTallyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getLiveTallyStmt: %w", cerr)
+		}
+	}
 	if q.getLoneReplyStmt != nil {
 		if cerr := q.getLoneReplyStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getLoneReplyStmt: %w", cerr)
@@ -1638,6 +1647,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing markComparisonExpiredStmt: %w", cerr)
 		}
 	}
+	if q.measuredRepliesStmt != nil {
+		if cerr := q.measuredRepliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing measuredRepliesStmt: %w", cerr)
+		}
+	}
 	if q.moveNumberStmt != nil {
 		if cerr := q.moveNumberStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing moveNumberStmt: %w", cerr)
@@ -1746,6 +1760,11 @@ func (q *Queries) Close() error {
 	if q.putHubTokenStmt != nil {
 		if cerr := q.putHubTokenStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing putHubTokenStmt: %w", cerr)
+		}
+	}
+	if q.putLiveTallyStmt != nil {
+		if cerr := q.putLiveTallyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing putLiveTallyStmt: %w", cerr)
 		}
 	}
 	if q.putTrialAppStmt != nil {
@@ -1886,6 +1905,11 @@ func (q *Queries) Close() error {
 	if q.setHoldsEvictableStmt != nil {
 		if cerr := q.setHoldsEvictableStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setHoldsEvictableStmt: %w", cerr)
+		}
+	}
+	if q.setLiveFiguresStmt != nil {
+		if cerr := q.setLiveFiguresStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setLiveFiguresStmt: %w", cerr)
 		}
 	}
 	if q.setModelStmt != nil {
@@ -2164,7 +2188,6 @@ type Queries struct {
 	tx                                 *sql.Tx
 	addFailureStmt                     *sql.Stmt
 	addHoldStmt                        *sql.Stmt
-	addRepliesStmt                     *sql.Stmt
 	addToStandingStmt                  *sql.Stmt
 	addToTallyStmt                     *sql.Stmt
 	addToVoterTallyStmt                *sql.Stmt
@@ -2259,6 +2282,7 @@ type Queries struct {
 	getImportedStmt                    *sql.Stmt
 	getInvitationStmt                  *sql.Stmt
 	getLeaseStmt                       *sql.Stmt
+	getLiveTallyStmt                   *sql.Stmt
 	getLoneReplyStmt                   *sql.Stmt
 	getRelayedStmt                     *sql.Stmt
 	getRewardStmt                      *sql.Stmt
@@ -2327,6 +2351,7 @@ type Queries struct {
 	lockDeploymentStmt                 *sql.Stmt
 	lockTrialStmt                      *sql.Stmt
 	markComparisonExpiredStmt          *sql.Stmt
+	measuredRepliesStmt                *sql.Stmt
 	moveNumberStmt                     *sql.Stmt
 	moveVotersTalliesStmt              *sql.Stmt
 	moveVotersTrialsStmt               *sql.Stmt
@@ -2349,6 +2374,7 @@ type Queries struct {
 	putFeedbackStmt                    *sql.Stmt
 	putHoldStmt                        *sql.Stmt
 	putHubTokenStmt                    *sql.Stmt
+	putLiveTallyStmt                   *sql.Stmt
 	putTrialAppStmt                    *sql.Stmt
 	putTrialPointStmt                  *sql.Stmt
 	putTrialVoterStmt                  *sql.Stmt
@@ -2377,6 +2403,7 @@ type Queries struct {
 	setFitStmt                         *sql.Stmt
 	setHeartbeatStmt                   *sql.Stmt
 	setHoldsEvictableStmt              *sql.Stmt
+	setLiveFiguresStmt                 *sql.Stmt
 	setModelStmt                       *sql.Stmt
 	setPrimaryStmt                     *sql.Stmt
 	setProgressStmt                    *sql.Stmt
@@ -2432,7 +2459,6 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		tx:                                 tx,
 		addFailureStmt:                     q.addFailureStmt,
 		addHoldStmt:                        q.addHoldStmt,
-		addRepliesStmt:                     q.addRepliesStmt,
 		addToStandingStmt:                  q.addToStandingStmt,
 		addToTallyStmt:                     q.addToTallyStmt,
 		addToVoterTallyStmt:                q.addToVoterTallyStmt,
@@ -2527,6 +2553,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getImportedStmt:                    q.getImportedStmt,
 		getInvitationStmt:                  q.getInvitationStmt,
 		getLeaseStmt:                       q.getLeaseStmt,
+		getLiveTallyStmt:                   q.getLiveTallyStmt,
 		getLoneReplyStmt:                   q.getLoneReplyStmt,
 		getRelayedStmt:                     q.getRelayedStmt,
 		getRewardStmt:                      q.getRewardStmt,
@@ -2595,6 +2622,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		lockDeploymentStmt:                 q.lockDeploymentStmt,
 		lockTrialStmt:                      q.lockTrialStmt,
 		markComparisonExpiredStmt:          q.markComparisonExpiredStmt,
+		measuredRepliesStmt:                q.measuredRepliesStmt,
 		moveNumberStmt:                     q.moveNumberStmt,
 		moveVotersTalliesStmt:              q.moveVotersTalliesStmt,
 		moveVotersTrialsStmt:               q.moveVotersTrialsStmt,
@@ -2617,6 +2645,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		putFeedbackStmt:                    q.putFeedbackStmt,
 		putHoldStmt:                        q.putHoldStmt,
 		putHubTokenStmt:                    q.putHubTokenStmt,
+		putLiveTallyStmt:                   q.putLiveTallyStmt,
 		putTrialAppStmt:                    q.putTrialAppStmt,
 		putTrialPointStmt:                  q.putTrialPointStmt,
 		putTrialVoterStmt:                  q.putTrialVoterStmt,
@@ -2645,6 +2674,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		setFitStmt:                         q.setFitStmt,
 		setHeartbeatStmt:                   q.setHeartbeatStmt,
 		setHoldsEvictableStmt:              q.setHoldsEvictableStmt,
+		setLiveFiguresStmt:                 q.setLiveFiguresStmt,
 		setModelStmt:                       q.setModelStmt,
 		setPrimaryStmt:                     q.setPrimaryStmt,
 		setProgressStmt:                    q.setProgressStmt,

@@ -286,6 +286,11 @@ type Lease struct {
 	MedianLatency  sql.NullFloat64
 }
 
+type LiveTally struct {
+	SubmissionID string
+	Tally        string
+}
+
 type Log struct {
 	SubmissionID string
 	Line         int64
@@ -312,16 +317,19 @@ type Replica struct {
 }
 
 type Reply struct {
-	ConversationID string
-	EntryID        string
-	Likelihood     sql.NullFloat64
-	FinishReason   sql.NullString
-	PromptTokens   sql.NullInt64
-	Tokens         sql.NullInt64
-	LatencyMs      sql.NullInt64
-	ScoringMs      sql.NullInt64
-	Text           string
-	ToolCalls      sql.NullString
+	ConversationID    string
+	EntryID           string
+	Likelihood        sql.NullFloat64
+	FinishReason      sql.NullString
+	PromptTokens      sql.NullInt64
+	Tokens            sql.NullInt64
+	LatencyMs         sql.NullInt64
+	ScoringMs         sql.NullInt64
+	Seconds           sql.NullFloat64
+	FirstTokenSeconds sql.NullFloat64
+	Cost              sql.NullFloat64
+	Text              string
+	ToolCalls         sql.NullString
 }
 
 type Reward struct {
@@ -365,8 +373,7 @@ type Standing struct {
 	Changes         int64
 	Charted         int64
 	Settled         bool
-	Replies         int64
-	CutOff          int64
+	Live            string
 }
 
 type Tally struct {

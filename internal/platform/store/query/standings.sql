@@ -14,9 +14,6 @@ set a_wins = voter_tallies.a_wins + excluded.a_wins, b_wins = voter_tallies.b_wi
 update standings set battles = battles + @battles, wins = wins + @wins, ties = ties + @ties, changes = changes + 1
 where submission_id = @submission_id;
 
--- name: AddReplies :exec
-update standings set replies = replies + @replies, cut_off = cut_off + @cut_off where submission_id = @submission_id;
-
 -- name: AddFailure :one
 update standings set failures = failures + 1 where submission_id = @submission_id returning failures;
 

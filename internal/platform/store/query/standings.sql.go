@@ -19,21 +19,6 @@ func (q *Queries) AddFailure(ctx context.Context, submissionID string) (int64, e
 	return failures, err
 }
 
-const addReplies = `-- name: AddReplies :exec
-update standings set replies = replies + $1, cut_off = cut_off + $2 where submission_id = $3
-`
-
-type AddRepliesParams struct {
-	Replies      int64
-	CutOff       int64
-	SubmissionID string
-}
-
-func (q *Queries) AddReplies(ctx context.Context, arg AddRepliesParams) error {
-	_, err := q.exec(ctx, q.addRepliesStmt, addReplies, arg.Replies, arg.CutOff, arg.SubmissionID)
-	return err
-}
-
 const addToStanding = `-- name: AddToStanding :exec
 update standings set battles = battles + $1, wins = wins + $2, ties = ties + $3, changes = changes + 1
 where submission_id = $4
@@ -403,7 +388,7 @@ func (q *Queries) ListVoters(ctx context.Context, arg ListVotersParams) ([]ListV
 }
 
 const ratedSubmissions = `-- name: RatedSubmissions :many
-select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.replies, standings.cut_off, entries.kind, cast(coalesce(status, 'torndown') as text) as status, cast(coalesce(recipe, '') as text) as recipe
+select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, entries.kind, cast(coalesce(status, 'torndown') as text) as status, cast(coalesce(recipe, '') as text) as recipe
 from standings join entries on entries.id = standings.submission_id left join leases on leases.id = entries.id
 where battles > 0 or rating <> ''
 order by entries.seq
@@ -438,8 +423,7 @@ func (q *Queries) RatedSubmissions(ctx context.Context) ([]RatedSubmissionsRow, 
 			&i.Standing.Changes,
 			&i.Standing.Charted,
 			&i.Standing.Settled,
-			&i.Standing.Replies,
-			&i.Standing.CutOff,
+			&i.Standing.Live,
 			&i.Kind,
 			&i.Status,
 			&i.Recipe,

@@ -1,0 +1,160 @@
+package battle
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+
+	"gauntlet/internal/evaluation/live"
+	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
+	"gauntlet/internal/serving/reply"
+)
+
+// liveCounts is what this replica has measured since its last save, so that no request waits for a write of it.
+//
+// A blind reply is in no figure while it can get a vote: whoever read the figures before and after would learn
+// who wrote it. Its measures wait in its row until its conversation is settled.
+type liveCounts struct {
+	mu      sync.Mutex
+	tallies tallies
+	settled []string // conversations whose replies are yet to be read
+}
+
+type tallies map[submission.ID]*live.Tally
+
+func (ts *tallies) of(id submission.ID) *live.Tally {
+	if *ts == nil {
+		*ts = tallies{}
+	}
+	if (*ts)[id] == nil {
+		(*ts)[id] = new(live.Tally)
+	}
+	return (*ts)[id]
+}
+
+func (c *liveCounts) add(id submission.ID, change func(*live.Tally)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(c.tallies.of(id))
+}
+
+// addRequest counts an attempt in its contestant's failure rate, unless the user left or asked for what cannot be done.
+func (c *liveCounts) addRequest(t attempt) {
+	if t.err != nil && (errors.Is(t.err, context.Canceled) || store.Interrupted(t.err) || fault.From(t.err).Kind == fault.Invalid) {
+		return
+	}
+	c.add(t.by.ID, func(tally *live.Tally) { tally.AddRequest(t.err != nil || t.Blank(), 1) })
+}
+
+// addReply measures a reply that nobody can vote on.
+func (c *liveCounts) addReply(t attempt) {
+	if t.err == nil && !t.Blank() {
+		c.add(t.by.ID, func(tally *live.Tally) { tally.AddReply(t.measures()) })
+	}
+}
+
+// addAnswered counts the replies to one request. Two are a battle: both requests count at once, which favours neither side.
+func (c *liveCounts) addAnswered(replies []attempt) {
+	for _, t := range replies {
+		c.addRequest(t)
+	}
+	if len(replies) == 1 {
+		c.addReply(replies[0])
+	}
+}
+
+// settle lets a conversation's stored replies into the figures. Call it once, when they can get no further vote.
+func (c *liveCounts) settle(conversationID string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settled = append(c.settled, conversationID)
+}
+
+func (c *liveCounts) take() (ts tallies, settled []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ts, settled, c.tallies, c.settled = c.tallies, c.settled, nil, nil
+	return ts, settled
+}
+
+func (t attempt) measures() live.Reply {
+	m := live.Reply{Seconds: t.Elapsed.Seconds(), Cost: t.Cost, CutOff: t.CutOff}
+	if t.FirstToken > 0 {
+		m.FirstToken = new(t.FirstToken.Seconds())
+	}
+	return m
+}
+
+// SaveLiveFigures adds this replica's counts to the stored ones. Those that a failure or a kill loses are left out of every figure alike.
+func (bs *Battles) SaveLiveFigures(ctx context.Context) error {
+	ts, settled := bs.live.take()
+	if err := ts.addStored(ctx, bs.db.Queries, settled); err != nil || len(ts) == 0 {
+		return err
+	}
+	return bs.db.WriteGrouped(ctx, ts.save)
+}
+
+// settleInTx is [liveCounts.settle] for conversations that a grouped write is about to delete.
+func settleInTx(ctx context.Context, tx store.Tx, conversationIDs []string) error {
+	var ts tallies
+	if err := ts.addStored(ctx, tx.Queries, conversationIDs); err != nil {
+		return err
+	}
+	return ts.save(ctx, tx)
+}
+
+func (ts *tallies) addStored(ctx context.Context, q *query.Queries, conversationIDs []string) error {
+	for _, id := range conversationIDs {
+		rows, err := q.MeasuredReplies(ctx, id)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			ts.of(submission.ID(row.EntryID)).AddReply(live.Reply{
+				Seconds: row.Seconds.Float64, FirstToken: unlessNull(row.FirstTokenSeconds), Cost: unlessNull(row.Cost),
+				CutOff: reply.FinishReason(row.FinishReason.String) == reply.Length,
+			})
+		}
+	}
+	return nil
+}
+
+// save must be a grouped write: those take turns across replicas, so no other comes between its reading and its writing.
+func (ts *tallies) save(ctx context.Context, tx store.Tx) error {
+	for id, newer := range *ts {
+		var sum live.Tally
+		stored, err := tx.GetLiveTally(ctx, string(id))
+		if err != nil {
+			return err
+		}
+		if err := store.Decode(stored, &sum); err != nil {
+			return err
+		}
+		sum.Merge(*newer)
+		if err := tx.PutLiveTally(ctx, query.PutLiveTallyParams{SubmissionID: string(id), Tally: store.Encode(sum)}); err != nil {
+			return err
+		}
+		if err := tx.SetLiveFigures(ctx, query.SetLiveFiguresParams{SubmissionID: string(id), Live: store.Encode(sum.Figures())}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unlessNull(n sql.NullFloat64) *float64 {
+	if !n.Valid {
+		return nil
+	}
+	return &n.Float64
+}
+
+func nullable(n *float64) sql.NullFloat64 {
+	if n == nil {
+		return sql.NullFloat64{}
+	}
+	return sql.NullFloat64{Float64: *n, Valid: true}
+}
