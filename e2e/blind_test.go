@@ -46,7 +46,7 @@ var (
 	// battleID has a time, and then only random bits.
 	battleID = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}`)
 	// incidental is what else changes from one answer to the next.
-	incidental = regexp.MustCompile(`chatcmpl-[A-Z2-7]{26}|"created":\d+|Date:\[[^\]]*\]`)
+	incidental = regexp.MustCompile(`chatcmpl-[\w-]{59}|"created":\d+|Date:\[[^\]]*\]`)
 )
 
 // surfaces returns each way to ask for a battle. All are one app, and so its key can vote on any.

@@ -57,6 +57,7 @@ func storeLatestFormat(t *testing.T) {
 	voted, _ := votedBattle(t, app, "critic", "")
 	sendFeedback(t, app, voted, arena.WinnerA, battle.Opinion{ThumbsUp: true, Text: "Très bien 👍", Public: true})
 	battleFor(t, app, "undecided")
+	ask(t, app, `"model":"arena:swipe","user":"undecided"`)
 	must(s.Void(ctx, arena.Voter{App: "chat-app", Name: "voter3"}))
 	must(s.Forget(ctx, arena.Voter{App: "chat-app", Name: "voter4"}))
 	must(s.Import(ctx, battle.Batch{Source: "earlier", Votes: []battle.ImportedVote{{A: kindWord, B: "old-model", Winner: arena.WinnerA, Count: 2}}}))

@@ -220,7 +220,7 @@ func TestNothingIsCutInSilence(t *testing.T) {
 	wantChoice(t, chatWith(t, s.Client, "arena", longRules(400)), "Large.", "", "", "stop")
 	s.restart(func(s *settings.Settings) { s.Arena.BattleShare = 1 })
 	wantChoice(t, chatWith(t, s.Client, "arena", longRules(400)), "Large.", "", "", "stop")
-	wantChoice(t, chatWith(t, s.Client, "arena", greeting+`,"stream":true,"n":1`), "Small.", "", "", "stop")
+	wantChoice(t, chatWith(t, s.Client, "arena", longRules(400)+`,"stream":true,"n":1`), "Large.", "", "", "stop")
 	if n := s.record(small.id).NumFailures; n != 0 {
 		t.Errorf("it was blamed %d times for what it cannot hold", n)
 	}

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/character/cardtest"
@@ -189,6 +191,8 @@ func (tr *tour) specimen(route string) request {
 		switch kind, isID := strings.CutSuffix(part, "{id}"); {
 		case part == "{comparison}":
 			return string(tr.compareReplies())
+		case part == "{reply}":
+			return gjson.Get(tr.visit("app", tr.specimen("POST /v1/chat/completions")).body, "id").Str
 		case part == "{invitation}":
 			return string(tr.invite(tr.compareReplies(), typed).ID)
 		case !isID:
@@ -315,6 +319,7 @@ var specimens = map[string]string{
 	"POST /api/v1/battles":                   spell(`{"voter": TYPED, "public": true, "conversation": ` + typedChat + `}`),
 	"POST /api/v1/battles/{id}/vote":         `{"winner": "a"}`,
 	"POST /api/v1/battles/{id}/feedback":     spell(`{"side": "a", "thumbs_up": true, "text": TYPED, "public": true}`),
+	"POST /api/v1/replies/{reply}/feedback":  spell(`{"voter": TYPED, "thumbs_up": true, "text": TYPED}`),
 	"POST /api/v1/characters":                typedCard,
 	"POST /api/v1/voters/void":               typedVoter,
 	"POST /api/v1/voters/forget":             typedVoter,

@@ -30,7 +30,7 @@ func main() {
 	flag.StringVar(&o.gauntlet, "gauntlet", "./gauntlet", "the `binary` to measure")
 	flag.StringVar(&o.liteLLM, "litellm", "", "LiteLLM's `program`; without it, that side is left out")
 	flag.StringVar(&o.profile, "cpu-profile", "", "write a CPU profile of Gauntlet to this `file`")
-	flag.StringVar(&o.only, "only", "", "run only the scenario with this `name`: fitting, native, truncated or steady")
+	flag.StringVar(&o.only, "only", "", "run only the scenario with this `name`: fitting, native, truncated, steady or swipe")
 	flag.IntVar(&o.rounds, "rounds", 3, "how many turns each side has in a scenario")
 	flag.DurationVar(&o.turn, "turn", 3*time.Second, "how long a turn lasts")
 	flag.Parse()
@@ -76,6 +76,13 @@ func run(ctx context.Context, o options) error {
 		}
 		s.print(results)
 		verdicts = append(verdicts, s.judge(results)...)
+	}
+	if o.only == "" || o.only == swipe {
+		v, err := compareSwipes(ctx, sides, o)
+		if err != nil {
+			return err
+		}
+		verdicts = append(verdicts, v)
 	}
 	printVerdicts(verdicts)
 	return nil

@@ -30,7 +30,7 @@ func (s scenario) print(results map[sideName]*result) {
 	fmt.Printf("\n%s: requests of %.1f kB, %s\n", s.name, float64(s.chats.meanBytes())/1000, pace)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "\trequests\ta second\tp50 ms\tp99 ms\tits CPU µs\tothers' CPU µs\t/tokenize\t")
-	for _, name := range []sideName{direct, bareProxy, gauntlet, liteLLM} {
+	for _, name := range []sideName{direct, bareProxy, gauntlet, liteLLM, champion, arenaSwipe} {
 		if r := results[name]; r != nil {
 			fmt.Fprintf(table, "%s\t%.0f\t%.0f\t%.2f\t%.2f\t%.0f\t%.0f\t%.4f\t\n", name, r.requests(), r.rate(),
 				r.milliseconds(50), r.milliseconds(99), r.microsecondsEach(r.cpu), r.microsecondsEach(r.otherCPU), r.calls())

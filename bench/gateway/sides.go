@@ -27,6 +27,9 @@ const (
 	bareProxy sideName = "Bare Go proxy"
 	gauntlet  sideName = "Gauntlet"
 	liteLLM   sideName = "LiteLLM"
+
+	champion   sideName = "champion"
+	arenaSwipe sideName = "arena:swipe"
 )
 
 // A side is a server that answers chat completions.
@@ -59,33 +62,34 @@ func startSides(ctx context.Context, o options) (s *sides, err error) {
 	if err := s.start(ctx, proxy, child.Command(ctx, self, "proxy", proxy.Address, s.engine.Address), "/health"); err != nil {
 		return s, err
 	}
-	if err = s.startGauntlet(ctx, o); err == nil && o.liteLLM != "" {
+	if o.only == swipe {
+		return s, nil
+	}
+	preset := fmt.Sprintf("formatter: ChatML, generation_params: {max_input_tokens: %d, best_of: 1}", window)
+	if _, err = s.startGauntlet(ctx, o, "data", preset, "formatter: native, model_name: "+native); err == nil && o.liteLLM != "" {
 		err = s.startLiteLLM(ctx, o.liteLLM)
 	}
 	return s, err
 }
 
 // startGauntlet serves from SQLite with the default settings, but for a judge, which would be downloaded.
-func (s *sides) startGauntlet(ctx context.Context, o options) error {
+func (s *sides) startGauntlet(ctx context.Context, o options, data string, recipes ...string) (*side, error) {
 	g := &side{name: gauntlet, Server: rig.NewServer(ctx)}
 	admin := client.Client{URL: g.URL(""), Key: account.NewSecret()}
 	cmd := child.Command(ctx, o.gauntlet, "serve", "--listen", g.Address, "--cpu-profile", o.profile)
-	cmd.Env = []string{"GAUNTLET_SERVER_DATA=" + filepath.Join(s.folder, "data"), "GAUNTLET_ADMIN_KEY=" + admin.Key, "GAUNTLET_SAFETY_JUDGE=none"}
+	cmd.Env = []string{"GAUNTLET_SERVER_DATA=" + filepath.Join(s.folder, data), "GAUNTLET_ADMIN_KEY=" + admin.Key, "GAUNTLET_SAFETY_JUDGE=none"}
 	if err := s.start(ctx, g, cmd, "/readyz"); err != nil {
-		return err
+		return nil, err
 	}
 	endpoint := fmt.Sprintf(`endpoint: {url: %q, model: %q}`, s.engine.URL(""), rig.Model)
-	for _, recipe := range []string{
-		fmt.Sprintf(`{%s, formatter: ChatML, generation_params: {max_input_tokens: %d, best_of: 1}}`, endpoint, window),
-		fmt.Sprintf(`{%s, formatter: native, model_name: %s}`, endpoint, native),
-	} {
-		if err := deploy(ctx, admin, recipe); err != nil {
-			return err
+	for _, fields := range recipes {
+		if err := deploy(ctx, admin, "{"+endpoint+", "+fields+"}"); err != nil {
+			return nil, err
 		}
 	}
 	key, err := admin.CreateKey(ctx, account.NewKey{Owner: "bench", Role: account.App})
 	g.key = key.Secret
-	return err
+	return g, err
 }
 
 func deploy(ctx context.Context, admin client.Client, recipe string) error {

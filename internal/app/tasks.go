@@ -25,7 +25,9 @@ func (a *App) replicaTasks() []task {
 	if a.scope == EnginesOnly {
 		return tasks
 	}
-	return append(tasks, task{"check the contestants' health", 2 * time.Second, a.battles.CheckHealth})
+	return append(tasks,
+		task{"check the contestants' health", 2 * time.Second, a.battles.CheckHealth},
+		task{"count the regenerated replies", time.Second, a.battles.SaveTurnCounts})
 }
 
 // leaderTasks are those of one replica at a time.
@@ -37,6 +39,7 @@ func (a *App) leaderTasks() []task {
 		{"give up the engines of other runtimes", time.Second, a.fleet.Disown},
 		{"apply verdicts and time limits", 500 * time.Millisecond, a.lifecycle.Tend},
 		{"expire the battles", 2 * time.Second, a.battles.ExpireBattles},
+		{"expire the swipes", 2 * time.Second, a.battles.ExpireTurns},
 		{"expire the conversations", 2 * time.Second, a.battles.ExpireTexts},
 		{"expire the comparisons", 2 * time.Second, a.comparisons.ExpireTexts},
 		{"scrub the database", 500 * time.Millisecond, a.builder.DB.Scrub},

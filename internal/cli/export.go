@@ -90,6 +90,7 @@ func exportFilters(cmd *cobra.Command) func() url.Values {
 		"until":      flags.String("until", "", "only votes cast on or before this `day`, or before this time"),
 		"submission": flags.String("submission", "", "only battles with this `id` on either side"),
 		"against":    flags.String("against", "", "only battles with this `id` on the other side"),
+		"source":     flags.String("source", "", "only votes of this `kind`: ballot, swipe or import"),
 		"voter":      flags.String("voter", "", "only the votes of the voter with this `name`"),
 	}
 	lists := map[string]*[]string{

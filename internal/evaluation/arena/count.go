@@ -39,7 +39,9 @@ func addVoteToTrial(ctx context.Context, tx store.Tx, t *submission.Trial, vote 
 	if err != nil {
 		return "", err
 	}
-	after, withinLimit := t.Rule.Add(before, trial.Vote{Outcome: vote.OutcomeFor(t.Challenger), Left: vote.Winner == WinnerA, Unnamed: vote.Voter.Name == Unnamed})
+	after, withinLimit := t.Rule.Add(before, trial.Vote{
+		Outcome: vote.OutcomeFor(t.Challenger), Left: vote.Winner == WinnerA, Swipe: vote.Swipe, Unnamed: vote.Voter.Name == Unnamed,
+	})
 	if !withinLimit {
 		uncounted = PastVoterCap
 	}

@@ -43,6 +43,7 @@ type Vote struct {
 	Voter     Voter
 	A         submission.ID // who was on the left
 	Winner    Winner
+	Swipe     bool   // the replies came one after the other, and had no sides
 	Uncounted string // why it is left out of its trial, if that was known before it was cast
 }
 

@@ -133,7 +133,18 @@ func (bs *Battles) askAll(ctx context.Context, m match, request Request, onText 
 		})
 	}
 	if len(m) == 1 {
+		request.noteAuthor(m[0])
 		return []attempt{ask(ctx, m[0], onText, nil)}
+	}
+	if request.Swipe {
+		wait := bs.config.SecondReplyWait
+		if m[0].Champion {
+			wait = 0
+		}
+		return askWithStandIn(ctx, wait, func(side int) { request.noteAuthor(m[side]) }, onText,
+			func(ctx context.Context, side int, onText func(string), onProgress func()) attempt {
+				return ask(ctx, m[side], onText, onProgress)
+			})
 	}
 	return askBoth(ctx, bs.config.SecondReplyWait, func(ctx context.Context, side int, onProgress func()) attempt {
 		return ask(ctx, m[side], nil, onProgress)

@@ -43,7 +43,20 @@ type Request struct {
 	Shared         bool // the contestants' owners may read it once it has its vote
 	IdempotencyKey string
 	Overrides      Overrides
-	OneReply       bool // the app can show no more, so [Battles.Serve] makes no battle
+
+	// These are for [Battles.Serve].
+	Swipe     bool          // give one reply, and its rival's if the user regenerates
+	Retry     bool          // the client says that it sends this again after an error
+	OnReplyID func(ReplyID) // gets the id of a reply that is in no battle, before its first text
+
+	onAuthor func(submission.Submission)
+}
+
+// noteAuthor is called once it is known who gives the only reply.
+func (r Request) noteAuthor(s submission.Submission) {
+	if r.onAuthor != nil {
+		r.onAuthor(s)
+	}
 }
 
 const maxVoterBytes = 200
@@ -81,10 +94,14 @@ func (bs *Battles) play(ctx context.Context, c account.Caller, request Request, 
 		blind(replies[0].ToolCalls) // the sides share these
 		blind(replies[1].ToolCalls)
 		row.TrialID, row.Uncounted = bs.countsIn(c, m, replies)
-	} else if request.IdempotencyKey == "" {
+	} else if request.noteAuthor(replies[0].by); request.IdempotencyKey == "" {
 		return battle, nil
 	}
-	first, err := bs.save(ctx, battle, row, replies)
+	stored := make([]query.InsertReplyParams, len(replies))
+	for i, t := range replies {
+		stored[i] = t.row(string(id))
+	}
+	first, err := bs.save(ctx, battle, row, stored)
 	if streamed := onText != nil && len(m) == 1; err == nil && !first && !streamed {
 		return bs.replay(ctx, c, id, request)
 	}
@@ -105,12 +122,14 @@ func (bs *Battles) countsIn(c account.Caller, m match, replies []attempt) (trial
 	return trialID, uncounted
 }
 
-func (r Request) check() error {
-	if r.Voter == "" || len(r.Voter) > maxVoterBytes || !plainText(r.Voter) {
+func (r Request) check() error { return cmp.Or(checkVoter(r.Voter), r.Conversation.Check()) }
+
+func checkVoter(voter string) error {
+	if voter == "" || len(voter) > maxVoterBytes || !plainText(voter) {
 		return fault.New(fault.Invalid, "invalid_voter", "voter must be 1 to %d bytes of plain text", maxVoterBytes).
 			WithHint("send your app's own id for the person who will vote")
 	}
-	return r.Conversation.Check()
+	return nil
 }
 
 func plainText(s string) bool {
@@ -139,8 +158,8 @@ func (bs *Battles) replay(ctx context.Context, c account.Caller, id ID, request 
 }
 
 // save stores a conversation with its replies, and an open ballot if there are two. It reports whether it is the first with its id.
-func (bs *Battles) save(ctx context.Context, b Battle, ballot query.InsertVoteParams, replies []attempt) (bool, error) {
-	ballot.A, ballot.B, ballot.CreatedAt = string(replies[0].by.ID), string(replies[len(replies)-1].by.ID), time.Now().UnixMilli()
+func (bs *Battles) save(ctx context.Context, b Battle, ballot query.InsertVoteParams, replies []query.InsertReplyParams) (bool, error) {
+	ballot.A, ballot.B, ballot.CreatedAt = replies[0].EntryID, replies[len(replies)-1].EntryID, time.Now().UnixMilli()
 	ballot.ALength, ballot.BLength = b.A.length(), b.B.length()
 	conversation := query.InsertConversationParams{
 		ID: ballot.ID, App: ballot.App, Voter: b.Voter, Shared: b.Shared, Lone: len(replies) == 1, CreatedAt: ballot.CreatedAt, Conversation: store.Encode(b.Conversation),
@@ -155,7 +174,7 @@ func (bs *Battles) save(ctx context.Context, b Battle, ballot query.InsertVotePa
 			return err
 		}
 		for _, r := range replies {
-			if err := tx.InsertReply(ctx, r.row(conversation.ID)); err != nil || conversation.Lone {
+			if err := tx.InsertReply(ctx, r); err != nil || conversation.Lone {
 				return err
 			}
 		}

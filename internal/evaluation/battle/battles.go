@@ -47,6 +47,7 @@ type Battles struct {
 	counters   store.Memo[string, int64]
 	health     *healthTracker
 	live       liveCounts
+	turns      turnCounts
 	leftOut    sync.Map // what each submission has been told that it lacks
 	unscoredAt sync.Map // submission.ID to the minute of its latest note
 }

@@ -33,6 +33,7 @@ var outcomes = map[trial.Outcome]Outcome{trial.Win: Won, trial.Loss: Lost, trial
 type PastBattle struct {
 	VotedAt       time.Time           `json:"voted_at"`
 	Outcome       Outcome             `json:"outcome" enum:"won,lost,tied"`
+	Source        Source              `json:"source" enum:"ballot,swipe"`
 	Opponent      submission.ID       `json:"opponent"`
 	Conversation  prompt.Conversation `json:"conversation"`
 	Reply         string              `json:"reply"`
@@ -112,7 +113,7 @@ func (bs *Battles) readPast(ctx context.Context, id submission.ID, vote query.Su
 		opponent, own, other = vote.A, b.B, b.A
 	}
 	return PastBattle{
-		VotedAt: time.UnixMilli(vote.VotedAt).UTC(), Outcome: went, Opponent: submission.ID(opponent), Conversation: b.Conversation,
+		VotedAt: time.UnixMilli(vote.VotedAt).UTC(), Outcome: went, Source: Source(vote.Source), Opponent: submission.ID(opponent), Conversation: b.Conversation,
 		Reply: own.Text, ToolCalls: own.ToolCalls, OpponentReply: other.Text, OpponentToolCalls: other.ToolCalls,
 	}, len(text.Conversation) + len(own.String()) + len(other.String()), err
 }

@@ -94,7 +94,16 @@ func (bs *Battles) Serve(ctx context.Context, c account.Caller, request Request,
 	if err := c.Require(account.App); err != nil {
 		return Battle{}, err
 	}
-	if request.OneReply {
+	var t turn
+	var isTurn bool
+	if request.Swipe {
+		t, isTurn = turnOf(request.Conversation)
+	}
+	request.onAuthor = func(s submission.Submission) { request.OnReplyID(newReplyID(c, request.Voter, s, t.id)) }
+	switch {
+	case isTurn:
+		return bs.swipe(ctx, swipe{request, c, t, onText})
+	case request.Swipe:
 		return bs.play(ctx, c, request, bs.drawOne, onText)
 	}
 	return bs.play(ctx, c, request, bs.drawForApp, onText)

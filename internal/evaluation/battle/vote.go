@@ -18,6 +18,7 @@ type Source string
 // The sources.
 const (
 	FromBallot Source = "ballot"
+	FromSwipe  Source = "swipe" // the reply that a chat went on from, after its user regenerated
 	FromImport Source = "import"
 	FromJudge  Source = "judge" // a model's, which is in no tally or export of people's votes
 )
@@ -93,5 +94,8 @@ func cast(ctx context.Context, tx store.Tx, ballot query.GetVoteParams, winner a
 }
 
 func voteOf(row query.Vote) arena.Vote {
-	return arena.Vote{Voter: arena.Voter{App: row.App, Name: row.Voter}, A: submission.ID(row.A), Winner: arena.Winner(row.Winner), Uncounted: row.Uncounted}
+	return arena.Vote{
+		Voter: arena.Voter{App: row.App, Name: row.Voter}, A: submission.ID(row.A), Winner: arena.Winner(row.Winner), Uncounted: row.Uncounted,
+		Swipe: Source(row.Source) == FromSwipe,
+	}
 }

@@ -35,6 +35,9 @@ func (bs *Battles) Voters(ctx context.Context, app string, offset, limit int) ([
 // have been reached stand. If it is interrupted, calling it again finishes it.
 func (bs *Battles) Void(ctx context.Context, v arena.Voter) (int64, error) {
 	defer bs.board.Nudge()
+	if _, err := bs.dropSingleReplies(ctx, v); err != nil {
+		return 0, err
+	}
 	votes, err := bs.eachVoteOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
 		return voidVote(ctx, tx, query.GetVoteParams{ID: id, App: v.App})
 	})
@@ -74,6 +77,11 @@ func (bs *Battles) Forget(ctx context.Context, v arena.Voter) (int64, error) {
 			return err
 		})
 		deleted += lone
+	}
+	if err == nil {
+		var single int64
+		single, err = bs.dropSingleReplies(ctx, v)
+		deleted += single
 	}
 	if err == nil {
 		err = bs.eraseCopies(ctx)

@@ -34,6 +34,7 @@ type ballot struct {
 	LenB          int64        `json:"len_b"`
 	FingerprintA  string       `json:"fingerprint_a"`
 	FingerprintB  string       `json:"fingerprint_b"`
+	Source        string       `json:"source"`
 	Count         int64        `json:"count,omitempty"`
 
 	// These are there only if the battle had them.
@@ -102,7 +103,7 @@ func (e Export) ballot(v vote) (ballot, error) {
 	b := ballot{
 		QuestionID: row.ID, ModelA: row.A, ModelB: row.B, Winner: winners[arena.Winner(row.Winner)],
 		Judge: e.judge(arena.Voter{App: row.App, Name: row.Voter}), ConversationA: []message{}, ConversationB: []message{},
-		Anony: true, Tstamp: tstamp(at), App: e.app(row.App), LenA: row.ALength, LenB: row.BLength, votedAt: at,
+		Anony: true, Tstamp: tstamp(at), App: e.app(row.App), LenA: row.ALength, LenB: row.BLength, Source: row.Source, votedAt: at,
 	}
 	if !v.hasText() {
 		return b, nil

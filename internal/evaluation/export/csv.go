@@ -14,7 +14,7 @@ func (e Export) writeCSV(ctx context.Context, w io.Writer) error {
 		header = append(header, "count")
 	}
 	table := csv.NewWriter(w)
-	if err := table.Write(append(header, "fingerprint_a", "fingerprint_b")); err != nil {
+	if err := table.Write(append(header, "fingerprint_a", "fingerprint_b", "source")); err != nil {
 		return err
 	}
 	err := e.eachBallot(ctx, false, func(b ballot) error {
@@ -23,7 +23,7 @@ func (e Export) writeCSV(ctx context.Context, w io.Writer) error {
 			b.votedAt.UTC().Format("2006-01-02T15:04:05.000Z"), AsText(b.App),
 			strconv.FormatInt(b.LenA, 10), strconv.FormatInt(b.LenB, 10), strconv.FormatInt(b.Count, 10),
 		}
-		return table.Write(append(cells[:len(header)], AsText(b.FingerprintA), AsText(b.FingerprintB)))
+		return table.Write(append(cells[:len(header)], AsText(b.FingerprintA), AsText(b.FingerprintB), b.Source))
 	})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
 )
 
@@ -14,7 +15,8 @@ type Filter struct {
 	Submission, Against submission.ID // each on either side
 	Apps, NotApps       []string
 	Voter               string // as their app names them
-	HasText             bool   // only votes that have their text
+	Source              battle.Source
+	HasText             bool // only votes that have their text
 	NewestFirst         bool
 	Limit               int // the most rows to give; 0 is no limit
 }
@@ -26,5 +28,5 @@ func (f Filter) admits(v vote) bool {
 	return arena.Rated(b.Uncounted) && (!f.HasText || v.hasText()) &&
 		fought(f.Submission) && fought(f.Against) &&
 		(len(f.Apps) == 0 || slices.Contains(f.Apps, b.App)) && !slices.Contains(f.NotApps, b.App) &&
-		(f.Voter == "" || f.Voter == b.Voter)
+		(f.Voter == "" || f.Voter == b.Voter) && (f.Source == "" || string(f.Source) == b.Source)
 }

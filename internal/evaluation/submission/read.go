@@ -117,6 +117,7 @@ func entryOf(ctx context.Context, q *query.Queries, row query.Entry, standing qu
 		CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), Withheld: row.Withheld, Champion: row.Champion,
 		Standing: Standing{Battles: standing.Battles, Wins: standing.Wins, Ties: standing.Ties, Failures: standing.Failures},
 	}
+	e.Standing.FirstReplies, e.Standing.Regenerated = standing.FirstReplies, standing.Regenerated
 	err := errors.Join(
 		store.Decode(row.Safety, &e.Safety),
 		store.Decode(standing.Live, &e.Standing.Live),

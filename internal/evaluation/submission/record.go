@@ -72,6 +72,7 @@ type Record struct {
 	NumFailures      int64               `json:"num_failures" doc:"Battles in which it gave no reply."`
 	CutOffShare      *float64            `json:"cut_off_share" doc:"The share of its replies to users that reached their limit of tokens."`
 	Live             *live.Figures       `json:"live" doc:"Its speed, failures and cost with real users. While it is deployed, this and cut_off_share are null for those with no key."`
+	RegenerateRate   *RegenerateRate     `json:"regenerate_rate" doc:"How often users of arena:swipe asked again after its reply."`
 	Rating           *Rating             `json:"rating"`
 	ControlledRating *Rating             `json:"controlled_rating" doc:"As if all replies had the same length and side."`
 	IsChampion       bool                `json:"is_champion"`
@@ -105,7 +106,7 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 		DeveloperUID: s.Owner, IsInternalDeveloper: s.Internal,
 		SubmissionID: s.ID, ModelName: s.Name(), DisplayName: s.Name(),
 		SubmissionType: string(s.Kind), RankingGroup: s.Kind.RankingGroup(), IsChampion: s.Champion,
-		IneligibleReason: unlessZero(rules.Reason(s)), ControlledRating: s.Standing.Controlled,
+		IneligibleReason: unlessZero(rules.Reason(s)), ControlledRating: s.Standing.Controlled, RegenerateRate: s.Standing.RegenerateRate(),
 		ModelRepo: unlessZero(s.Recipe.ModelRepo), LanguageModel: cmp.Or(s.Recipe.ModelRepo, s.Subject()),
 		ModelGroup: recipe.ModelGroup(s.Subject()),
 		Status:     s.Status, StatusReason: s.Reason, Timestamp: s.ChangedAt,

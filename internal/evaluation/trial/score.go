@@ -14,6 +14,7 @@ const (
 type Vote struct {
 	Outcome Outcome
 	Left    bool // the voter picked the reply on the left; it means nothing in a tie
+	Swipe   bool // it picks no side: most people keep the later reply, and regenerating was their choice
 	Unnamed bool // the app did not say who the voter is
 }
 
@@ -43,8 +44,10 @@ func (s Sides) OneSided() bool {
 	return picks >= 20 && 20*min(s.Lefts, s.Rights) < picks
 }
 
-// unvaried reports whether there are picks, and all are of one side.
-func (s Sides) unvaried() bool { return (s.Lefts == 0) != (s.Rights == 0) }
+// unvaried reports whether all picks are of one side, and there are no swipes beside them.
+func (s Score) unvaried() bool {
+	return (s.Lefts == 0) != (s.Rights == 0) && s.Lefts+s.Rights >= s.decisive()
+}
 
 // Voter is one voter's part in a trial.
 type Voter struct {
@@ -84,9 +87,9 @@ func (r Rule) Add(t Tally, v Vote) (_ Tally, withinLimit bool) {
 			voter.Ties++
 		}
 	}
-	if v.Outcome != Tie && v.Left {
+	if picked := v.Outcome != Tie && !v.Swipe; picked && v.Left {
 		voter.Lefts++
-	} else if v.Outcome != Tie {
+	} else if picked {
 		voter.Rights++
 	}
 

@@ -33,7 +33,8 @@ type ChatMessage struct {
 	ToolCallID string     `json:"tool_call_id,omitempty"` // of the call that a tool's message answers
 }
 
-func (m ChatMessage) isSystem() bool { return m.Role == System || m.Role == "developer" }
+// IsSystem reports whether m is an instruction, and no turn of the chat.
+func (m ChatMessage) IsSystem() bool { return m.Role == System || m.Role == "developer" }
 
 // Content is a message's text. In JSON it may also be a list of parts of text.
 type Content string
@@ -76,7 +77,7 @@ func FromChat(messages []ChatMessage) (Conversation, error) {
 	examples := map[string]string{"example_user": c.UserName, "example_assistant": c.BotName}
 	var persona, dialogue []string
 	for i, m := range messages {
-		text, system := string(m.Content), m.isSystem()
+		text, system := string(m.Content), m.IsSystem()
 		switch {
 		case system && c.ChatHistory == nil && examples[m.Name] != "":
 			dialogue = append(dialogue, examples[m.Name]+": "+text)

@@ -8,7 +8,7 @@ func Cuts(messages []ChatMessage) []int {
 		if spoken && (m.Role == User || i > asked && m.Role == Assistant && len(m.ToolCalls) > 0 && messages[i-1].isResult()) {
 			cuts = append(cuts, i)
 		}
-		spoken = spoken || !m.isSystem()
+		spoken = spoken || !m.IsSystem()
 	}
 	return cuts
 }
@@ -20,7 +20,7 @@ func From(messages []ChatMessage, cut int) []ChatMessage {
 	}
 	kept, asked := make([]ChatMessage, 0, len(messages)-cut+2), newestQuestion(messages)
 	for i, m := range messages {
-		if i >= cut || i == asked || m.isSystem() {
+		if i >= cut || i == asked || m.IsSystem() {
 			kept = append(kept, m)
 		}
 	}

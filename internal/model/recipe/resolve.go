@@ -13,7 +13,7 @@ const maxModelName = 100
 
 var (
 	quantizations = []string{"auto", "none", "fp8", "w4a16", "q8_0", "q6_k", "q5_k_m", "q4_k_m", "q4_0", "f16"}
-	reservedNames = []string{"champion", "arena"}
+	reservedNames = []string{"champion", "arena", "arena:swipe"}
 )
 
 // Resolve checks the draft and fills in its defaults. The error is one Invalid

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/klauspost/compress/gzip"
 
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/export"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
@@ -35,6 +36,7 @@ type exportInput struct {
 	Apps        []string      `query:"app" doc:"Separated by commas."`
 	NotApps     []string      `query:"not_app" doc:"Separated by commas."`
 	Voter       string        `query:"voter" doc:"As their app names them."`
+	Source      battle.Source `query:"source" enum:"ballot,swipe,import" doc:"How the vote came to be."`
 	HasText     bool          `query:"has_text" doc:"Leaves out the votes with no text: imported, forgotten or expired."`
 	NewestFirst bool          `query:"newest_first"`
 	Limit       int           `query:"limit" minimum:"0" doc:"The most rows to give. 0 is no limit."`
@@ -49,7 +51,7 @@ func (in *exportInput) submissions() []*submission.ID {
 func (a *API) export(ctx context.Context, _ account.Caller, in *exportInput) (stream func(huma.Context), err error) {
 	filter := export.Filter{
 		Submission: in.Submission, Against: in.Against, Apps: in.Apps, NotApps: in.NotApps, Voter: in.Voter,
-		HasText: in.HasText, NewestFirst: in.NewestFirst, Limit: in.Limit,
+		Source: in.Source, HasText: in.HasText, NewestFirst: in.NewestFirst, Limit: in.Limit,
 	}
 	if filter.Since, err = moment("since", in.Since, 0); err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func (a *API) chat(out *response, r *http.Request, c account.Caller) error {
 	if err != nil {
 		return err
 	}
-	if out.head.Model == arenaModel {
+	if out.head.Model == arenaModel || out.head.Model == swipeModel {
 		return a.battle(out, r, c, p, conversation)
 	}
 	return a.ask(out, r, c, p, conversation, "")
@@ -43,8 +43,8 @@ func (a *API) complete(out *response, r *http.Request, c account.Caller) error {
 	switch p.take("prompt", &prompts); {
 	case len(prompts) != 1 || prompts[0] == "":
 		return badParam("prompt", "must be one text that is not empty")
-	case out.head.Model == arenaModel:
-		return badParam("model", "cannot be arena here, as each contestant formats its own prompt").WithHint("use /v1/chat/completions")
+	case out.head.Model == arenaModel || out.head.Model == swipeModel:
+		return badParam("model", "cannot be %s here, as each contestant formats its own prompt", out.head.Model).WithHint("use /v1/chat/completions")
 	}
 	// The conversation is for a reward model, which knows no other form.
 	return a.ask(out, r, c, p, prompt.Conversation{BotName: "Assistant", ChatHistory: []prompt.Message{{Message: prompts[0]}}}, prompts[0])
@@ -54,7 +54,7 @@ func (a *API) complete(out *response, r *http.Request, c account.Caller) error {
 func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, conversation prompt.Conversation, raw string) error {
 	n := *cmp.Or(number(p, "n", 1, maxChoices), new(1))
 	overrides := p.overrides()
-	p.take("user", new(string)) // which asks nothing of the answer
+	voter := voterOf(r, p)
 	ignored, err := p.finish()
 	if err != nil {
 		return err
@@ -64,6 +64,7 @@ func (a *API) ask(out *response, r *http.Request, c account.Caller, p *params, c
 		return err
 	}
 	out.head.Model, out.head.Ignored = string(s.ID), slices.Concat(ignored, overrides.IgnoredBy(s))
+	out.identify(battle.NewReplyID(c, voter, s))
 
 	replies := make([]reply.Reply, n)
 	err = atOnce(r.Context(), n, func(ctx context.Context, i int) (err error) {
@@ -104,21 +105,28 @@ func atOnce(ctx context.Context, n int, call func(ctx context.Context, i int) er
 	return calls.Wait()
 }
 
-// battle answers with two blind choices, or with the champion's one. Usage is an estimate, since a count of tokens would tell whose they are.
-func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params, conversation prompt.Conversation) error {
+// voterOf takes the app's name for the person. Open WebUI can send it only in a header.
+func voterOf(r *http.Request, p *params) string {
 	var user, identifier string
 	p.take("user", &user)
 	p.take("safety_identifier", &identifier)
-	n := *cmp.Or(number(p, "n", 1, maxChoices), new(2))
+	return cmp.Or(user, identifier, r.Header.Get("X-OpenWebUI-User-Id"), arena.Unnamed)
+}
+
+// battle answers with two blind choices, or with one. Usage is an estimate, since a count of tokens would tell whose they are.
+func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params, conversation prompt.Conversation) error {
+	n := *cmp.Or(number(p, "n", 1, maxChoices), new(0))
 	request := battle.Request{
-		Voter: cmp.Or(user, identifier, arena.Unnamed), Conversation: conversation, IdempotencyKey: r.Header.Get("Idempotency-Key"), Overrides: p.overrides(),
-		OneReply: out.stream && n == 1, // such a client reads every chunk as part of one reply
+		Voter: voterOf(r, p), Conversation: conversation, IdempotencyKey: r.Header.Get("Idempotency-Key"), Overrides: p.overrides(),
+		Swipe: n == 1 || out.head.Model == swipeModel, OnReplyID: out.identify,
+		Retry: cmp.Or(r.Header.Get("X-Stainless-Retry-Count"), "0") != "0", // as OpenAI's own clients say it
 	}
+	out.together = n == 0 && request.Voter == arena.Unnamed // nothing shows that it knows of battles
 	ignored, err := p.finish()
 	if err != nil {
 		return err
 	}
-	if n != 2 && !request.OneReply {
+	if n > 2 || n == 2 && request.Swipe {
 		ignored = append(ignored, "n")
 	}
 	yielded, err := a.Battles.IgnoredInArena(r.Context(), request.Overrides)
@@ -131,7 +139,7 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 		return err
 	}
 	answers := []answer{{Side: b.A}}
-	if out.head.Dropped = b.Dropped; b.ID != "" && !request.OneReply {
+	if out.head.Dropped = b.Dropped; b.ID != "" && !request.Swipe {
 		answers, out.head.ID, out.head.Battle = append(answers, answer{Side: b.B}), string(b.ID), b.ID
 	}
 	used := usage{Prompt: prompt.Estimate(string(conversation.Tools)), Completion: prompt.Estimate(b.A.String() + b.B.String())}

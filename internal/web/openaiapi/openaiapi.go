@@ -1,5 +1,5 @@
 // Package openaiapi speaks OpenAI's protocol under /v1, so that any app or client library can
-// chat with a submission, and can run battles by asking for the model "arena".
+// chat with a submission, and can run battles by asking for the model "arena" or "arena:swipe".
 package openaiapi
 
 import (
@@ -16,7 +16,10 @@ import (
 	"gauntlet/internal/web"
 )
 
-const arenaModel = "arena"
+const (
+	arenaModel = "arena"
+	swipeModel = "arena:swipe"
+)
 
 // API is the routes under /v1.
 type API struct {
@@ -59,7 +62,7 @@ type model struct {
 func (a *API) models(r *http.Request, c account.Caller) ([]model, error) {
 	models := []model{{battle.ChampionName, "model", 0, "gauntlet", battle.ChampionName}}
 	if c.Require(account.App) == nil {
-		models = append(models, model{arenaModel, "model", 0, "gauntlet", arenaModel})
+		models = append(models, model{arenaModel, "model", 0, "gauntlet", arenaModel}, model{swipeModel, "model", 0, "gauntlet", swipeModel})
 	}
 	deployed, err := a.Battles.Models(r.Context(), c)
 	for _, s := range deployed {

@@ -73,6 +73,7 @@ type response struct {
 
 	chat, stream, streamUsage bool
 	functions                 bool // the request has tools in their older form, and so must the answer
+	together                  bool // stream all choices in each chunk, as a chat client takes the first of each for one reply
 
 	mu    sync.Mutex
 	begun bool
@@ -103,6 +104,13 @@ func (out *response) prepare(p *params, chat bool) {
 	}
 }
 
+// identify gives the answer an id that a thumb can be sent to, unless a chunk has had another.
+func (out *response) identify(id battle.ReplyID) {
+	if prefix, _, _ := strings.Cut(out.head.ID, "-"); !out.begun {
+		out.head.ID = prefix + "-" + string(id)
+	}
+}
+
 // onText returns where one choice's text goes as it is made, or nil if the caller wants it whole.
 func (out *response) onText(index int) func(string) {
 	if !out.stream {
@@ -122,6 +130,11 @@ func (out *response) onThinking(index int) func(string) {
 func (out *response) chunk(index int, delta message, finishReason *string) {
 	out.mu.Lock()
 	defer out.mu.Unlock()
+	out.send(out.part(index, delta, finishReason))
+}
+
+// part returns the next part of a streamed choice.
+func (out *response) part(index int, delta message, finishReason *string) choice {
 	c := choice{Index: index, Text: delta.Content, FinishReason: finishReason}
 	sent, begun := out.sent[index]
 	if out.chat {
@@ -131,8 +144,12 @@ func (out *response) chunk(index int, delta message, finishReason *string) {
 		delta.Role = "assistant"
 	}
 	out.sent[index] = progress{sent.text + len(*delta.Content), sent.thinking + len(delta.Thinking)}
+	return c
+}
+
+func (out *response) send(choices ...choice) {
 	chunk := out.head
-	chunk.Choices = []choice{c}
+	chunk.Choices = choices
 	out.event(chunk)
 }
 
@@ -166,9 +183,12 @@ func (out *response) finish(answers []answer, used usage) {
 	used.Total = used.Prompt + used.Completion
 	whole := out.head
 	whole.Usage, whole.Choices = &used, []choice{}
+	var texts, ends []choice
 	for i, a := range answers {
 		rest, reason := out.unsent(i, a)
 		switch {
+		case out.stream && out.together && len(answers) > 1:
+			texts, ends = append(texts, out.part(i, rest, nil)), append(ends, out.part(i, message{Content: new("")}, &reason))
 		case out.stream && len(a.ToolCalls) > 0: // some clients read no more of a chunk that has a finish_reason
 			out.chunk(i, rest, nil)
 			out.chunk(i, message{Content: new("")}, &reason)
@@ -187,6 +207,10 @@ func (out *response) finish(answers []answer, used usage) {
 		out.announce()
 		out.write(http.StatusOK, whole)
 		return
+	}
+	if texts != nil {
+		out.send(texts...)
+		out.send(ends...)
 	}
 	if out.streamUsage {
 		out.event(whole)

@@ -272,6 +272,31 @@ create index votes_by_time on votes (voted_at, id) where winner <> '';
 create index votes_on_left on votes (a, shared, voted_at) where voted_at > 0 and source not in ('import', 'judge');
 create index votes_on_right on votes (b, shared, voted_at) where voted_at > 0 and source not in ('import', 'judge');
 
+-- A turn of arena:swipe, from its first reply until its chat goes on. The second reply opens a ballot.
+create table swipes (
+    app         text not null,
+    voter       text not null,
+    turn        bigint not null, -- a digest of its place in the chat
+    request     bigint not null, -- a digest of what a regenerate sends again
+    nonce       bigint not null, -- tells it from a row that has taken its place
+    created_at  bigint not null,
+    author      text not null,
+    rival       text not null, -- who answers a regenerate; '' if no vote can come of it
+    trial_id    bigint not null, -- in which the author is the challenger
+    sampled     boolean not null, -- it counts in the author's regenerate rate
+    regenerated boolean not null default false,
+    ballot_id   text not null default '',
+    reply       text not null, -- its row for replies, with text only if it has a rival
+    primary key (app, voter, turn)
+);
+create index swipes_by_age on swipes (created_at);
+alter table standings add column first_replies bigint not null default 0;
+alter table standings add column regenerated bigint not null default 0;
+
+-- A thumb on a reply that was in no battle has a conversation with no text and, if that was a swipe, a turn.
+alter table feedback add column turn bigint not null default 0;
+create index textless_by_voter on conversations (app, voter) where conversation = '';
+
 -- A replica of format 1 that still runs loses its lease, and cannot write the row for another.
 delete from replicas;
 alter table replicas add column format bigint not null;

@@ -59,28 +59,28 @@ delete from conversations where lone = true and app = @app and voter = @voter;
 -- SubmissionsVotes merges four short runs of votes_on_left and votes_on_right. It must not
 -- say "winner <> ''", or PostgreSQL would walk votes_by_time through everyone's votes.
 -- name: SubmissionsVotes :many
-select id, a, b, winner, voted_at, uncounted, exists (select 1 from conversations where conversations.id = latest.conversation_id) as has_text
+select id, a, b, winner, voted_at, source, uncounted, exists (select 1 from conversations where conversations.id = latest.conversation_id) as has_text
 from (
     select * from (
-        select id, conversation_id, a, b, winner, voted_at, uncounted from votes as l
+        select id, conversation_id, a, b, winner, voted_at, source, uncounted from votes as l
         where l.a = @submission_id and shared = true and l.voted_at <= @until and voted_at > 0 and source not in ('import', 'judge')
         order by voted_at desc, id desc limit @row_limit
     ) as l
     union all
     select * from (
-        select id, conversation_id, a, b, winner, voted_at, uncounted from votes as r
+        select id, conversation_id, a, b, winner, voted_at, source, uncounted from votes as r
         where r.b = @submission_id and shared = true and r.voted_at <= @until and voted_at > 0 and source not in ('import', 'judge')
         order by voted_at desc, id desc limit @row_limit
     ) as r
     union all
     select * from (
-        select id, conversation_id, a, b, winner, voted_at, uncounted from votes as ul
+        select id, conversation_id, a, b, winner, voted_at, source, uncounted from votes as ul
         where ul.a = @submission_id and shared = false and cast(@unshared as boolean) and ul.voted_at <= @until and voted_at > 0 and source not in ('import', 'judge')
         order by voted_at desc, id desc limit @row_limit
     ) as ul
     union all
     select * from (
-        select id, conversation_id, a, b, winner, voted_at, uncounted from votes as ur
+        select id, conversation_id, a, b, winner, voted_at, source, uncounted from votes as ur
         where ur.b = @submission_id and shared = false and cast(@unshared as boolean) and ur.voted_at <= @until and voted_at > 0 and source not in ('import', 'judge')
         order by voted_at desc, id desc limit @row_limit
     ) as ur

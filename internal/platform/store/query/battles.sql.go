@@ -443,28 +443,28 @@ func (q *Queries) SetUncounted(ctx context.Context, arg SetUncountedParams) erro
 }
 
 const submissionsVotes = `-- name: SubmissionsVotes :many
-select id, a, b, winner, voted_at, uncounted, exists (select 1 from conversations where conversations.id = latest.conversation_id) as has_text
+select id, a, b, winner, voted_at, source, uncounted, exists (select 1 from conversations where conversations.id = latest.conversation_id) as has_text
 from (
-    select id, conversation_id, a, b, winner, voted_at, uncounted from (
-        select id, conversation_id, a, b, winner, voted_at, uncounted from votes as l
+    select id, conversation_id, a, b, winner, voted_at, source, uncounted from (
+        select id, conversation_id, a, b, winner, voted_at, source, uncounted from votes as l
         where l.a = $2 and shared = true and l.voted_at <= $3 and voted_at > 0 and source not in ('import', 'judge')
         order by voted_at desc, id desc limit $1
     ) as l
     union all
-    select id, conversation_id, a, b, winner, voted_at, uncounted from (
-        select id, conversation_id, a, b, winner, voted_at, uncounted from votes as r
+    select id, conversation_id, a, b, winner, voted_at, source, uncounted from (
+        select id, conversation_id, a, b, winner, voted_at, source, uncounted from votes as r
         where r.b = $2 and shared = true and r.voted_at <= $3 and voted_at > 0 and source not in ('import', 'judge')
         order by voted_at desc, id desc limit $1
     ) as r
     union all
-    select id, conversation_id, a, b, winner, voted_at, uncounted from (
-        select id, conversation_id, a, b, winner, voted_at, uncounted from votes as ul
+    select id, conversation_id, a, b, winner, voted_at, source, uncounted from (
+        select id, conversation_id, a, b, winner, voted_at, source, uncounted from votes as ul
         where ul.a = $2 and shared = false and cast($4 as boolean) and ul.voted_at <= $3 and voted_at > 0 and source not in ('import', 'judge')
         order by voted_at desc, id desc limit $1
     ) as ul
     union all
-    select id, conversation_id, a, b, winner, voted_at, uncounted from (
-        select id, conversation_id, a, b, winner, voted_at, uncounted from votes as ur
+    select id, conversation_id, a, b, winner, voted_at, source, uncounted from (
+        select id, conversation_id, a, b, winner, voted_at, source, uncounted from votes as ur
         where ur.b = $2 and shared = false and cast($4 as boolean) and ur.voted_at <= $3 and voted_at > 0 and source not in ('import', 'judge')
         order by voted_at desc, id desc limit $1
     ) as ur
@@ -486,6 +486,7 @@ type SubmissionsVotesRow struct {
 	B         string
 	Winner    string
 	VotedAt   int64
+	Source    string
 	Uncounted string
 	HasText   bool
 }
@@ -512,6 +513,7 @@ func (q *Queries) SubmissionsVotes(ctx context.Context, arg SubmissionsVotesPara
 			&i.B,
 			&i.Winner,
 			&i.VotedAt,
+			&i.Source,
 			&i.Uncounted,
 			&i.HasText,
 		); err != nil {

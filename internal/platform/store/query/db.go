@@ -25,6 +25,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.addFailureStmt, err = db.PrepareContext(ctx, addFailure); err != nil {
 		return nil, fmt.Errorf("error preparing query AddFailure: %w", err)
 	}
+	if q.addFirstRepliesStmt, err = db.PrepareContext(ctx, addFirstReplies); err != nil {
+		return nil, fmt.Errorf("error preparing query AddFirstReplies: %w", err)
+	}
 	if q.addHoldStmt, err = db.PrepareContext(ctx, addHold); err != nil {
 		return nil, fmt.Errorf("error preparing query AddHold: %w", err)
 	}
@@ -40,6 +43,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.addTrialBattleStmt, err = db.PrepareContext(ctx, addTrialBattle); err != nil {
 		return nil, fmt.Errorf("error preparing query AddTrialBattle: %w", err)
 	}
+	if q.addTrialBattlesStmt, err = db.PrepareContext(ctx, addTrialBattles); err != nil {
+		return nil, fmt.Errorf("error preparing query AddTrialBattles: %w", err)
+	}
 	if q.artifactBytesStmt, err = db.PrepareContext(ctx, artifactBytes); err != nil {
 		return nil, fmt.Errorf("error preparing query ArtifactBytes: %w", err)
 	}
@@ -48,6 +54,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.beginEvaluationStmt, err = db.PrepareContext(ctx, beginEvaluation); err != nil {
 		return nil, fmt.Errorf("error preparing query BeginEvaluation: %w", err)
+	}
+	if q.blockTurnStmt, err = db.PrepareContext(ctx, blockTurn); err != nil {
+		return nil, fmt.Errorf("error preparing query BlockTurn: %w", err)
 	}
 	if q.cachedJudgmentStmt, err = db.PrepareContext(ctx, cachedJudgment); err != nil {
 		return nil, fmt.Errorf("error preparing query CachedJudgment: %w", err)
@@ -61,8 +70,14 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.characterPictureStmt, err = db.PrepareContext(ctx, characterPicture); err != nil {
 		return nil, fmt.Errorf("error preparing query CharacterPicture: %w", err)
 	}
+	if q.claimRivalStmt, err = db.PrepareContext(ctx, claimRival); err != nil {
+		return nil, fmt.Errorf("error preparing query ClaimRival: %w", err)
+	}
 	if q.closeTrialStmt, err = db.PrepareContext(ctx, closeTrial); err != nil {
 		return nil, fmt.Errorf("error preparing query CloseTrial: %w", err)
+	}
+	if q.closeTurnStmt, err = db.PrepareContext(ctx, closeTurn); err != nil {
+		return nil, fmt.Errorf("error preparing query CloseTurn: %w", err)
 	}
 	if q.comparisonModelsStmt, err = db.PrepareContext(ctx, comparisonModels); err != nil {
 		return nil, fmt.Errorf("error preparing query ComparisonModels: %w", err)
@@ -172,6 +187,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.deleteUnheldDeploymentStmt, err = db.PrepareContext(ctx, deleteUnheldDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteUnheldDeployment: %w", err)
 	}
+	if q.deleteVotersThumbsStmt, err = db.PrepareContext(ctx, deleteVotersThumbs); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteVotersThumbs: %w", err)
+	}
+	if q.deleteVotersTurnsStmt, err = db.PrepareContext(ctx, deleteVotersTurns); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteVotersTurns: %w", err)
+	}
 	if q.demoteRewardStmt, err = db.PrepareContext(ctx, demoteReward); err != nil {
 		return nil, fmt.Errorf("error preparing query DemoteReward: %w", err)
 	}
@@ -189,6 +210,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.engineHoldsStmt, err = db.PrepareContext(ctx, engineHolds); err != nil {
 		return nil, fmt.Errorf("error preparing query EngineHolds: %w", err)
+	}
+	if q.entryAtStmt, err = db.PrepareContext(ctx, entryAt); err != nil {
+		return nil, fmt.Errorf("error preparing query EntryAt: %w", err)
 	}
 	if q.eraseHubTokenStmt, err = db.PrepareContext(ctx, eraseHubToken); err != nil {
 		return nil, fmt.Errorf("error preparing query EraseHubToken: %w", err)
@@ -544,6 +568,15 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.noteRewardStmt, err = db.PrepareContext(ctx, noteReward); err != nil {
 		return nil, fmt.Errorf("error preparing query NoteReward: %w", err)
 	}
+	if q.oldTurnsStmt, err = db.PrepareContext(ctx, oldTurns); err != nil {
+		return nil, fmt.Errorf("error preparing query OldTurns: %w", err)
+	}
+	if q.openTurnStmt, err = db.PrepareContext(ctx, openTurn); err != nil {
+		return nil, fmt.Errorf("error preparing query OpenTurn: %w", err)
+	}
+	if q.openTurnsStmt, err = db.PrepareContext(ctx, openTurns); err != nil {
+		return nil, fmt.Errorf("error preparing query OpenTurns: %w", err)
+	}
 	if q.orphanedPromptsStmt, err = db.PrepareContext(ctx, orphanedPrompts); err != nil {
 		return nil, fmt.Errorf("error preparing query OrphanedPrompts: %w", err)
 	}
@@ -721,6 +754,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.setTrialScoreStmt, err = db.PrepareContext(ctx, setTrialScore); err != nil {
 		return nil, fmt.Errorf("error preparing query SetTrialScore: %w", err)
 	}
+	if q.setTurnBallotStmt, err = db.PrepareContext(ctx, setTurnBallot); err != nil {
+		return nil, fmt.Errorf("error preparing query SetTurnBallot: %w", err)
+	}
 	if q.setUncountedStmt, err = db.PrepareContext(ctx, setUncounted); err != nil {
 		return nil, fmt.Errorf("error preparing query SetUncounted: %w", err)
 	}
@@ -827,6 +863,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing addFailureStmt: %w", cerr)
 		}
 	}
+	if q.addFirstRepliesStmt != nil {
+		if cerr := q.addFirstRepliesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing addFirstRepliesStmt: %w", cerr)
+		}
+	}
 	if q.addHoldStmt != nil {
 		if cerr := q.addHoldStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing addHoldStmt: %w", cerr)
@@ -852,6 +893,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing addTrialBattleStmt: %w", cerr)
 		}
 	}
+	if q.addTrialBattlesStmt != nil {
+		if cerr := q.addTrialBattlesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing addTrialBattlesStmt: %w", cerr)
+		}
+	}
 	if q.artifactBytesStmt != nil {
 		if cerr := q.artifactBytesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing artifactBytesStmt: %w", cerr)
@@ -865,6 +911,11 @@ func (q *Queries) Close() error {
 	if q.beginEvaluationStmt != nil {
 		if cerr := q.beginEvaluationStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing beginEvaluationStmt: %w", cerr)
+		}
+	}
+	if q.blockTurnStmt != nil {
+		if cerr := q.blockTurnStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing blockTurnStmt: %w", cerr)
 		}
 	}
 	if q.cachedJudgmentStmt != nil {
@@ -887,9 +938,19 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing characterPictureStmt: %w", cerr)
 		}
 	}
+	if q.claimRivalStmt != nil {
+		if cerr := q.claimRivalStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing claimRivalStmt: %w", cerr)
+		}
+	}
 	if q.closeTrialStmt != nil {
 		if cerr := q.closeTrialStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing closeTrialStmt: %w", cerr)
+		}
+	}
+	if q.closeTurnStmt != nil {
+		if cerr := q.closeTurnStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing closeTurnStmt: %w", cerr)
 		}
 	}
 	if q.comparisonModelsStmt != nil {
@@ -1072,6 +1133,16 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing deleteUnheldDeploymentStmt: %w", cerr)
 		}
 	}
+	if q.deleteVotersThumbsStmt != nil {
+		if cerr := q.deleteVotersThumbsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteVotersThumbsStmt: %w", cerr)
+		}
+	}
+	if q.deleteVotersTurnsStmt != nil {
+		if cerr := q.deleteVotersTurnsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteVotersTurnsStmt: %w", cerr)
+		}
+	}
 	if q.demoteRewardStmt != nil {
 		if cerr := q.demoteRewardStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing demoteRewardStmt: %w", cerr)
@@ -1100,6 +1171,11 @@ func (q *Queries) Close() error {
 	if q.engineHoldsStmt != nil {
 		if cerr := q.engineHoldsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing engineHoldsStmt: %w", cerr)
+		}
+	}
+	if q.entryAtStmt != nil {
+		if cerr := q.entryAtStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing entryAtStmt: %w", cerr)
 		}
 	}
 	if q.eraseHubTokenStmt != nil {
@@ -1692,6 +1768,21 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing noteRewardStmt: %w", cerr)
 		}
 	}
+	if q.oldTurnsStmt != nil {
+		if cerr := q.oldTurnsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing oldTurnsStmt: %w", cerr)
+		}
+	}
+	if q.openTurnStmt != nil {
+		if cerr := q.openTurnStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing openTurnStmt: %w", cerr)
+		}
+	}
+	if q.openTurnsStmt != nil {
+		if cerr := q.openTurnsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing openTurnsStmt: %w", cerr)
+		}
+	}
 	if q.orphanedPromptsStmt != nil {
 		if cerr := q.orphanedPromptsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing orphanedPromptsStmt: %w", cerr)
@@ -1987,6 +2078,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing setTrialScoreStmt: %w", cerr)
 		}
 	}
+	if q.setTurnBallotStmt != nil {
+		if cerr := q.setTurnBallotStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setTurnBallotStmt: %w", cerr)
+		}
+	}
 	if q.setUncountedStmt != nil {
 		if cerr := q.setUncountedStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setUncountedStmt: %w", cerr)
@@ -2187,19 +2283,24 @@ type Queries struct {
 	db                                 DBTX
 	tx                                 *sql.Tx
 	addFailureStmt                     *sql.Stmt
+	addFirstRepliesStmt                *sql.Stmt
 	addHoldStmt                        *sql.Stmt
 	addToStandingStmt                  *sql.Stmt
 	addToTallyStmt                     *sql.Stmt
 	addToVoterTallyStmt                *sql.Stmt
 	addTrialBattleStmt                 *sql.Stmt
+	addTrialBattlesStmt                *sql.Stmt
 	artifactBytesStmt                  *sql.Stmt
 	ballotVotesStmt                    *sql.Stmt
 	beginEvaluationStmt                *sql.Stmt
+	blockTurnStmt                      *sql.Stmt
 	cachedJudgmentStmt                 *sql.Stmt
 	castVoteStmt                       *sql.Stmt
 	championIDStmt                     *sql.Stmt
 	characterPictureStmt               *sql.Stmt
+	claimRivalStmt                     *sql.Stmt
 	closeTrialStmt                     *sql.Stmt
+	closeTurnStmt                      *sql.Stmt
 	comparisonModelsStmt               *sql.Stmt
 	comparisonsToExpireStmt            *sql.Stmt
 	contestantsOnFailedDeploymentsStmt *sql.Stmt
@@ -2236,12 +2337,15 @@ type Queries struct {
 	deleteTrialVotersStmt              *sql.Stmt
 	deleteUnheldArtifactStmt           *sql.Stmt
 	deleteUnheldDeploymentStmt         *sql.Stmt
+	deleteVotersThumbsStmt             *sql.Stmt
+	deleteVotersTurnsStmt              *sql.Stmt
 	demoteRewardStmt                   *sql.Stmt
 	describeEnginesStmt                *sql.Stmt
 	endComparisonStmt                  *sql.Stmt
 	endRemovalStmt                     *sql.Stmt
 	engineHoldersStmt                  *sql.Stmt
 	engineHoldsStmt                    *sql.Stmt
+	entryAtStmt                        *sql.Stmt
 	eraseHubTokenStmt                  *sql.Stmt
 	eraseInvitationNameStmt            *sql.Stmt
 	eraseInvitationNamesStmt           *sql.Stmt
@@ -2360,6 +2464,9 @@ type Queries struct {
 	nameOwnerStmt                      *sql.Stmt
 	nextNumberStmt                     *sql.Stmt
 	noteRewardStmt                     *sql.Stmt
+	oldTurnsStmt                       *sql.Stmt
+	openTurnStmt                       *sql.Stmt
+	openTurnsStmt                      *sql.Stmt
 	orphanedPromptsStmt                *sql.Stmt
 	othersSubmittedSinceStmt           *sql.Stmt
 	pendingLeasesStmt                  *sql.Stmt
@@ -2419,6 +2526,7 @@ type Queries struct {
 	setTrialIDStmt                     *sql.Stmt
 	setTrialRuleStmt                   *sql.Stmt
 	setTrialScoreStmt                  *sql.Stmt
+	setTurnBallotStmt                  *sql.Stmt
 	setUncountedStmt                   *sql.Stmt
 	setWaitingReasonStmt               *sql.Stmt
 	setWithheldStmt                    *sql.Stmt
@@ -2458,19 +2566,24 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		db:                                 tx,
 		tx:                                 tx,
 		addFailureStmt:                     q.addFailureStmt,
+		addFirstRepliesStmt:                q.addFirstRepliesStmt,
 		addHoldStmt:                        q.addHoldStmt,
 		addToStandingStmt:                  q.addToStandingStmt,
 		addToTallyStmt:                     q.addToTallyStmt,
 		addToVoterTallyStmt:                q.addToVoterTallyStmt,
 		addTrialBattleStmt:                 q.addTrialBattleStmt,
+		addTrialBattlesStmt:                q.addTrialBattlesStmt,
 		artifactBytesStmt:                  q.artifactBytesStmt,
 		ballotVotesStmt:                    q.ballotVotesStmt,
 		beginEvaluationStmt:                q.beginEvaluationStmt,
+		blockTurnStmt:                      q.blockTurnStmt,
 		cachedJudgmentStmt:                 q.cachedJudgmentStmt,
 		castVoteStmt:                       q.castVoteStmt,
 		championIDStmt:                     q.championIDStmt,
 		characterPictureStmt:               q.characterPictureStmt,
+		claimRivalStmt:                     q.claimRivalStmt,
 		closeTrialStmt:                     q.closeTrialStmt,
+		closeTurnStmt:                      q.closeTurnStmt,
 		comparisonModelsStmt:               q.comparisonModelsStmt,
 		comparisonsToExpireStmt:            q.comparisonsToExpireStmt,
 		contestantsOnFailedDeploymentsStmt: q.contestantsOnFailedDeploymentsStmt,
@@ -2507,12 +2620,15 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		deleteTrialVotersStmt:              q.deleteTrialVotersStmt,
 		deleteUnheldArtifactStmt:           q.deleteUnheldArtifactStmt,
 		deleteUnheldDeploymentStmt:         q.deleteUnheldDeploymentStmt,
+		deleteVotersThumbsStmt:             q.deleteVotersThumbsStmt,
+		deleteVotersTurnsStmt:              q.deleteVotersTurnsStmt,
 		demoteRewardStmt:                   q.demoteRewardStmt,
 		describeEnginesStmt:                q.describeEnginesStmt,
 		endComparisonStmt:                  q.endComparisonStmt,
 		endRemovalStmt:                     q.endRemovalStmt,
 		engineHoldersStmt:                  q.engineHoldersStmt,
 		engineHoldsStmt:                    q.engineHoldsStmt,
+		entryAtStmt:                        q.entryAtStmt,
 		eraseHubTokenStmt:                  q.eraseHubTokenStmt,
 		eraseInvitationNameStmt:            q.eraseInvitationNameStmt,
 		eraseInvitationNamesStmt:           q.eraseInvitationNamesStmt,
@@ -2631,6 +2747,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		nameOwnerStmt:                      q.nameOwnerStmt,
 		nextNumberStmt:                     q.nextNumberStmt,
 		noteRewardStmt:                     q.noteRewardStmt,
+		oldTurnsStmt:                       q.oldTurnsStmt,
+		openTurnStmt:                       q.openTurnStmt,
+		openTurnsStmt:                      q.openTurnsStmt,
 		orphanedPromptsStmt:                q.orphanedPromptsStmt,
 		othersSubmittedSinceStmt:           q.othersSubmittedSinceStmt,
 		pendingLeasesStmt:                  q.pendingLeasesStmt,
@@ -2690,6 +2809,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		setTrialIDStmt:                     q.setTrialIDStmt,
 		setTrialRuleStmt:                   q.setTrialRuleStmt,
 		setTrialScoreStmt:                  q.setTrialScoreStmt,
+		setTurnBallotStmt:                  q.setTurnBallotStmt,
 		setUncountedStmt:                   q.setUncountedStmt,
 		setWaitingReasonStmt:               q.setWaitingReasonStmt,
 		setWithheldStmt:                    q.setWithheldStmt,

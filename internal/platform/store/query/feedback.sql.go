@@ -10,8 +10,11 @@ import (
 
 const countThumbs = `-- name: CountThumbs :one
 select count(*) filter (where thumbs_up) as up, count(*) filter (where not thumbs_up) as down
-from feedback join votes on votes.id = feedback.conversation_id
-where feedback.submission_id = $1 and votes.uncounted <> 'voided'
+from feedback
+join conversations on conversations.id = feedback.conversation_id
+left join votes on votes.id = feedback.conversation_id
+where feedback.submission_id = $1 and coalesce(votes.uncounted, '') <> 'voided'
+  and not exists (select 1 from swipes as s where s.app = conversations.app and s.voter = conversations.voter and s.turn = feedback.turn and s.author <> '')
 `
 
 type CountThumbsRow struct {
@@ -27,12 +30,13 @@ func (q *Queries) CountThumbs(ctx context.Context, submissionID string) (CountTh
 }
 
 const listFeedback = `-- name: ListFeedback :many
-select feedback.conversation_id, feedback.submission_id, feedback.seq, feedback.thumbs_up, feedback.comment, feedback.shared, feedback.sent_at, votes.app, votes.voter, conversations.conversation, replies.text, replies.tool_calls
+select feedback.conversation_id, feedback.submission_id, feedback.seq, feedback.thumbs_up, feedback.comment, feedback.shared, feedback.sent_at, feedback.turn, conversations.app, conversations.voter, conversations.conversation, replies.text, replies.tool_calls
 from feedback
-join votes on votes.id = feedback.conversation_id
+left join votes on votes.id = feedback.conversation_id
 join conversations on conversations.id = feedback.conversation_id
 join replies on replies.conversation_id = feedback.conversation_id and replies.entry_id = feedback.submission_id
-where feedback.submission_id = $1 and feedback.seq < $2 and votes.uncounted <> 'voided'
+where feedback.submission_id = $1 and feedback.seq < $2 and coalesce(votes.uncounted, '') <> 'voided'
+  and not exists (select 1 from swipes as s where s.app = conversations.app and s.voter = conversations.voter and s.turn = feedback.turn and s.author <> '')
 order by feedback.seq desc
 limit $3
 `
@@ -52,6 +56,7 @@ type ListFeedbackRow struct {
 	ToolCalls    sql.NullString
 }
 
+// These two leave out the thumbs of an open turn, which would tell its user who wrote the reply.
 func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]ListFeedbackRow, error) {
 	rows, err := q.query(ctx, q.listFeedbackStmt, listFeedback, arg.SubmissionID, arg.Before, arg.RowLimit)
 	if err != nil {
@@ -69,6 +74,7 @@ func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]L
 			&i.Feedback.Comment,
 			&i.Feedback.Shared,
 			&i.Feedback.SentAt,
+			&i.Feedback.Turn,
 			&i.App,
 			&i.Voter,
 			&i.Conversation,
@@ -89,10 +95,10 @@ func (q *Queries) ListFeedback(ctx context.Context, arg ListFeedbackParams) ([]L
 }
 
 const putFeedback = `-- name: PutFeedback :execrows
-insert into feedback (conversation_id, submission_id, seq, thumbs_up, comment, shared, sent_at)
+insert into feedback (conversation_id, submission_id, seq, thumbs_up, comment, shared, sent_at, turn)
 select replies.conversation_id, replies.entry_id, cast($1 as bigint),
-    cast($2 as boolean), cast($3 as text), cast($4 as boolean), cast($5 as bigint)
-from replies where replies.conversation_id = $6 and replies.entry_id = $7
+    cast($2 as boolean), cast($3 as text), cast($4 as boolean), cast($5 as bigint), cast($6 as bigint)
+from replies where replies.conversation_id = $7 and replies.entry_id = $8
 on conflict (conversation_id, submission_id) do update
 set thumbs_up = excluded.thumbs_up, comment = excluded.comment, shared = excluded.shared, sent_at = excluded.sent_at
 `
@@ -103,6 +109,7 @@ type PutFeedbackParams struct {
 	Comment        string
 	Shared         bool
 	SentAt         int64
+	Turn           int64
 	ConversationID string
 	SubmissionID   string
 }
@@ -114,6 +121,7 @@ func (q *Queries) PutFeedback(ctx context.Context, arg PutFeedbackParams) (int64
 		arg.Comment,
 		arg.Shared,
 		arg.SentAt,
+		arg.Turn,
 		arg.ConversationID,
 		arg.SubmissionID,
 	)

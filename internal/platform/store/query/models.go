@@ -183,6 +183,7 @@ type Feedback struct {
 	Comment        string
 	Shared         bool
 	SentAt         int64
+	Turn           int64
 }
 
 type Fit struct {
@@ -374,6 +375,24 @@ type Standing struct {
 	Charted         int64
 	Settled         bool
 	Live            string
+	FirstReplies    int64
+	Regenerated     int64
+}
+
+type Swipe struct {
+	App         string
+	Voter       string
+	Turn        int64
+	Request     int64
+	Nonce       int64
+	CreatedAt   int64
+	Author      string
+	Rival       string
+	TrialID     int64
+	Sampled     bool
+	Regenerated bool
+	BallotID    string
+	Reply       string
 }
 
 type Tally struct {
