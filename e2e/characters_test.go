@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"gauntlet/internal/client"
-	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/evaluation/character/cardtest"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
@@ -37,6 +37,26 @@ func TestALargeCardReachesThePromptWithItsNamesFilledOnce(t *testing.T) {
 	}
 }
 
+func TestAnArchiveOfManyUnusedPicturesIsImportedByEveryWayIn(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	archive := func(name string) []byte { return cardtest.CHARX(name, cardtest.PNG(color.White), card.MaxSize) }
+	must(s.ImportCharacter(t.Context(), archive("Api")))
+	must(runWith(s.Client, "characters", "import", written(t, archive("Command"))))
+	browserOf(t, s.URL, s.Key).request(http.MethodPost, "/characters/import",
+		"--part\r\nContent-Disposition: form-data; name=card; filename=a.charx\r\n\r\n"+string(archive("Console"))+"\r\n--part--\r\n",
+		"Content-Type", "multipart/form-data; boundary=part")
+	var pictured []string
+	for _, c := range must(s.Characters(t.Context())) {
+		if c.HasPicture && c.Owner != "" {
+			pictured = append(pictured, c.Name)
+		}
+	}
+	if got := strings.Join(pictured, " "); got != "Api Command Console" {
+		t.Errorf("got %q with their pictures", got)
+	}
+}
+
 // Each request announces a body and sends none, so an answer proves that none was read.
 func TestABodyIsRefusedBeforeItIsRead(t *testing.T) {
 	t.Parallel()
@@ -45,8 +65,8 @@ func TestABodyIsRefusedBeforeItIsRead(t *testing.T) {
 		path, key    string
 		size, status int
 	}{
-		{"/api/v1/characters", "", character.MaxCard, http.StatusUnauthorized},
-		{"/api/v1/characters", s.Key, 2 * character.MaxCard, http.StatusRequestEntityTooLarge},
+		{"/api/v1/characters", "", card.MaxArchive, http.StatusUnauthorized},
+		{"/api/v1/characters", s.Key, 2 * card.MaxArchive, http.StatusRequestEntityTooLarge},
 		{"/api/v1/submissions", s.Key, web.MaxBody + 1, http.StatusRequestEntityTooLarge},
 	} {
 		conn := must(net.Dial("tcp", strings.TrimPrefix(s.URL, "http://")))

@@ -107,3 +107,27 @@ func TestAFileIsImportedWholeOrNotAtAllAndOnceAsItGrows(t *testing.T) {
 		s.wantWins(map[string]int64{"twin": 1, "x": 2001, "y": 2})
 	})
 }
+
+func TestVotesWithIdsCountOnceHoweverALaterExportDiffers(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *server) {
+		thumb := func(id, rating int) string {
+			return fmt.Sprintf(`{"id":"f%d","user_id":"u","data":{"rating":%d,"model_id":"x","sibling_model_ids":["y","y"]},"created_at":1760000000}`, id, rating)
+		}
+		s.wantImport(written(t, []byte(thumb(1, 1)+thumb(2, 1)+thumb(3, 0))), "Added 4 votes")
+		// The newest comes first, one is deleted, and one has changed.
+		later := written(t, []byte(thumb(4, -1)+thumb(2, -1)))
+		s.wantImport(later, "Added 2 votes; 2 were imported before")
+		s.wantImport(later, "2 of those imported before now have another winner")
+		s.wantImport(written(t, []byte("id,user_id,model_id,sibling_model_ids,rating,created_at\nf1,u,x,y;y,1,1760000000\n")), "Added 0 votes; 2 were")
+		s.wantImport(s.exportFile("back.jsonl"), "Added 0 votes; 6 were")
+		s.wantWins(map[string]int64{"x": 4, "y": 2})
+	})
+}
+
+func TestAVoteThatWasStoredByItsPlaceIsNotAddedByItsKey(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.wantImport(written(t, []byte("left,right,winner,time\nx,y,a,1760000000\n")), "Added 1 votes")
+	s.wantImport(written(t, []byte("left,right,winner,time,id\nx,y,a,1760000000,1\nx,y,b,1760000000,2\n")), "Added 1 votes; 1 were")
+	s.wantWins(map[string]int64{"x": 1, "y": 1})
+}

@@ -14,6 +14,7 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
@@ -74,25 +75,28 @@ func (c *cli) importCharacters(ctx context.Context, server client.Client, paths 
 }
 
 func importCharacter(ctx context.Context, server client.Client, path string) (character.Character, error) {
-	card, err := readCard(path)
-	if err == nil && len(card) == 0 {
+	file, err := readCard(path)
+	if _, refused := errors.AsType[*fault.Error](err); refused {
+		return character.Character{}, err
+	}
+	if err == nil && len(file) == 0 {
 		err = errors.New("it is empty")
 	}
 	if err != nil {
 		return character.Character{}, fault.New(fault.Invalid, "unreadable_file", "cannot read it (%v)", cmp.Or(errors.Unwrap(err), err)).
 			WithHint("name a card's file")
 	}
-	return server.ImportCharacter(ctx, card)
+	return server.ImportCharacter(ctx, file)
 }
 
-// readCard reads just enough of an oversized file for the server to say so.
+// readCard leaves out a large archive's unused pictures, so that they are not sent.
 func readCard(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, character.MaxCard+1))
+	return card.Load(f)
 }
 
 // blamesTheFile reports whether another file might fare better.
@@ -100,7 +104,7 @@ func blamesTheFile(err error) bool {
 	if problem, ok := errors.AsType[*web.ProblemDetails](err); ok {
 		return slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, problem.Status)
 	}
-	return fault.Is(err, "unreadable_file")
+	return fault.Is(err, "unreadable_file") || fault.Is(err, "invalid_card") || fault.Is(err, "card_too_large")
 }
 
 func (c *cli) deleteCharacter(ctx context.Context, server client.Client, args []string) error {

@@ -29,63 +29,77 @@ func (c *cli) importCommand() *cobra.Command {
 			"A bad row stops it before anything is stored, and a file that was imported before adds only the rows that it has gained.",
 	}
 	name := cmd.Flags().String("source", "", "a `name` by which the file's votes are known, in place of a digest of them")
+	reading := voteFileFlags(cmd)
 	return c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
-		source, err := checkVotes(ctx, server, args[0], *name)
+		file := &voteFile{path: args[0], options: *reading}
+		source, err := checkVotes(ctx, server, file, *name)
 		if err != nil {
 			return err
 		}
-		total, err := sendVotes(ctx, server, args[0], battle.Batch{Source: source})
+		c.tellLeftOut(file.leftOut)
+		total, err := sendVotes(ctx, server, file, battle.Batch{Source: source})
 		if err != nil {
 			return fmt.Errorf("%w\n%d votes were added first; the same command goes on from there, and needs --source %s if you change the file", err, total.Added, source)
 		}
 		return c.print(total, func(w io.Writer) {
 			fmt.Fprintf(w, "Added %d votes; %d were imported before, and %d were of a model against itself\n", total.Added, total.Repeated, total.Skipped)
+			if total.Changed > 0 {
+				fmt.Fprintf(w, "%d of those imported before now have another winner, and keep their first\n", total.Changed)
+			}
 		})
 	})
 }
 
-func eachVote(path string, each func(battle.ImportedVote) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || path == "-" {
-		return fmt.Errorf("%s is not a file: import checks every row before it sends any, so save the votes to one", path)
+// A voteFile is read several times, since it may not fit in memory.
+type voteFile struct {
+	path    string
+	options votefile.Options
+	leftOut votefile.LeftOut // by the last reading
+}
+
+func (f *voteFile) each(each func(battle.ImportedVote) error) error {
+	if info, err := os.Stat(f.path); err == nil && !info.Mode().IsRegular() || f.path == "-" {
+		return fmt.Errorf("%s is not a file: import checks every row before it sends any, so save the votes to one", f.path)
 	}
-	file, err := os.Open(path)
+	file, err := os.Open(f.path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return votefile.Read(file, func(v votefile.Vote) error {
+	f.leftOut, err = votefile.Read(file, f.options, func(v votefile.Vote) error {
 		vote := battle.ImportedVote{
 			A: v.A, B: v.B, Winner: arena.Winner(v.Winner), Voter: v.Voter, Count: v.Count, ALength: int64(v.ALength), BLength: int64(v.BLength),
-			ID: v.ID, AFingerprint: v.AFingerprint, BFingerprint: v.BFingerprint,
+			Key: v.Key, ID: v.ID, AFingerprint: v.AFingerprint, BFingerprint: v.BFingerprint,
 		}
 		if !v.Time.IsZero() {
 			vote.Time = &v.Time
 		}
 		return each(vote)
 	})
+	return err
 }
 
 // checkVotes reads the whole file and tries it on the server, and returns its source.
-func checkVotes(ctx context.Context, server client.Client, path, name string) (source string, err error) {
-	digest, err := digestVotes(path, nil)
+func checkVotes(ctx context.Context, server client.Client, file *voteFile, name string) (source string, err error) {
+	digest, err := digestVotes(file, nil)
 	if err != nil {
 		return "", err
 	}
-	tried, err := sendVotes(ctx, server, path, battle.Batch{Source: cmp.Or(name, digest), DryRun: true})
+	tried, err := sendVotes(ctx, server, file, battle.Batch{Source: cmp.Or(name, digest), DryRun: true})
 	if err != nil {
 		return "", fmt.Errorf("%w\nNothing was imported", err)
 	}
 	if name != "" || len(tried.DryRun.SimilarSources) == 0 {
 		return cmp.Or(name, digest), nil
 	}
-	return digestVotes(path, tried.DryRun.SimilarSources)
+	return digestVotes(file, tried.DryRun.SimilarSources)
 }
 
 // digestVotes names a file by its votes, however it was saved. One that has grown keeps the earlier name of its first rows.
-func digestVotes(path string, earlier []string) (string, error) {
+func digestVotes(file *voteFile, earlier []string) (string, error) {
 	digest, grownFrom := sha256.New(), ""
 	name := func() string { return fmt.Sprintf("%.10x", digest.Sum(nil)) }
-	err := eachVote(path, func(v battle.ImportedVote) error {
+	err := file.each(func(v battle.ImportedVote) error {
 		_, err := fmt.Fprintf(digest, "%q %q %s %q %d %v\n", v.A, v.B, v.Winner, v.Voter, v.Count, v.Time)
 		if len(earlier) > 0 && slices.Contains(earlier, name()) {
 			grownFrom = name()
@@ -95,16 +109,17 @@ func digestVotes(path string, earlier []string) (string, error) {
 	return cmp.Or(grownFrom, name()), err
 }
 
-func sendVotes(ctx context.Context, server client.Client, path string, batch battle.Batch) (total battle.Imported, err error) {
+func sendVotes(ctx context.Context, server client.Client, file *voteFile, batch battle.Batch) (total battle.Imported, err error) {
 	flush := func() error {
 		got, err := server.Import(ctx, batch)
 		total = battle.Imported{
-			Added: total.Added + got.Added, Repeated: total.Repeated + got.Repeated, Skipped: total.Skipped + got.Skipped, DryRun: cmp.Or(total.DryRun, got.DryRun),
+			Added: total.Added + got.Added, Repeated: total.Repeated + got.Repeated, Skipped: total.Skipped + got.Skipped,
+			Changed: total.Changed + got.Changed, DryRun: cmp.Or(total.DryRun, got.DryRun),
 		}
 		batch.Offset, batch.Votes = batch.Offset+int64(len(batch.Votes)), batch.Votes[:0]
 		return err
 	}
-	err = eachVote(path, func(v battle.ImportedVote) error {
+	err = file.each(func(v battle.ImportedVote) error {
 		if batch.Votes = append(batch.Votes, v); len(batch.Votes) < importBatch {
 			return nil
 		}

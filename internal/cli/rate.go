@@ -17,15 +17,28 @@ func (c *cli) rateCommand() *cobra.Command {
 		Use:   "rate FILE",
 		Short: "Rate the models in a file of votes, with no server",
 		Long: "Rate the models in a file of votes, with no server.\n" +
-			"FILE is CSV, JSON or JSON Lines with model_a, model_b and winner, or - for standard input.",
+			"FILE is CSV, JSON or JSON Lines with model_a, model_b and winner, Open WebUI's feedback export, or - for standard input.",
 	}
 	var opts rating.Options
 	cmd.Flags().Float64Var(&opts.Prior, "prior", rating.DefaultPrior, "how many even `votes` each model starts with; 0 is the plain fit")
 	cmd.Flags().BoolVar(&opts.Controlled, "controlled", false, "rate as if both replies had the same length and side")
+	reading := voteFileFlags(cmd)
 	return c.local(cmd, func(ctx context.Context, args []string) error {
-		result, err := interruptibly(ctx, func() (votefile.Ratings, error) { return c.rateFile(args[0], opts) })
+		result, err := interruptibly(ctx, func() (votefile.Ratings, error) { return c.rateFile(args[0], *reading, opts) })
 		return c.show(result, err, func(w io.Writer) { writeRatings(w, result) })
 	})
+}
+
+func voteFileFlags(cmd *cobra.Command) *votefile.Options {
+	var opts votefile.Options
+	cmd.Flags().BoolVar(&opts.AllRows, "all-rows", false, "also count the rows that LMArena leaves out, by anony and dedup_tag")
+	return &opts
+}
+
+func (c *cli) tellLeftOut(rows votefile.LeftOut) {
+	for _, sentence := range rows.Sentences() {
+		fmt.Fprintln(c.stderr, sentence)
+	}
 }
 
 // interruptibly leaves work behind when ctx ends, so it is only for a process's last step.
@@ -45,18 +58,19 @@ func interruptibly[T any](ctx context.Context, work func() (T, error)) (T, error
 	}
 }
 
-func (c *cli) rateFile(path string, opts rating.Options) (votefile.Ratings, error) {
+func (c *cli) rateFile(path string, reading votefile.Options, opts rating.Options) (votefile.Ratings, error) {
 	in, name, err := c.input(path)
 	if err != nil {
 		return votefile.Ratings{}, fmt.Errorf("%w: give a file of votes, or - for standard input", err)
 	}
 	defer in.Close()
-	tallies, err := votefile.Tally(in, opts.Controlled)
+	tallies, err := votefile.Tally(in, reading, opts.Controlled)
 	if err != nil {
 		return votefile.Ratings{}, fmt.Errorf("%s: %w", name, err)
 	}
 	result, err := tallies.Rate(opts)
 	if err == nil {
+		c.tellLeftOut(result.LeftOut)
 		c.warnOfOddVotes(tallies.All, result)
 	}
 	return result, err

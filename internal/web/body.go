@@ -3,12 +3,13 @@ package web
 import (
 	"bytes"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
-	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/plaintext"
 )
@@ -32,7 +33,7 @@ type BodyLimit struct {
 func BodyLimitOf(method, path string) BodyLimit {
 	if method == http.MethodPost && (path == "/api/v1/characters" || path == "/characters/import") {
 		const formParts = 64 << 10
-		return BodyLimit{Bytes: character.MaxCard + formParts, Time: 2 * time.Minute}
+		return BodyLimit{Bytes: card.MaxArchive + formParts, Time: 10 * time.Minute}
 	}
 	if method == http.MethodPost && (path == "/api/v1/comparisons" || path == "/api/v1/comparisons/plan") {
 		return BodyLimit{Bytes: MaxComparison, Time: 2 * time.Minute}
@@ -56,6 +57,17 @@ func ReadBody(r *http.Request) ([]byte, error) {
 		return nil, Unread(err)
 	}
 	return body.Bytes(), nil
+}
+
+// Upload is a body that is read as it arrives. It fails with the fault from [Unread].
+type Upload struct{ Body io.Reader }
+
+func (u Upload) Read(p []byte) (int, error) {
+	n, err := u.Body.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, Unread(err)
+	}
+	return n, err
 }
 
 // ParseForm reads a posted form, so that every value of it is whole and is text. It leaves an upload unread.

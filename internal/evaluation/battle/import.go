@@ -1,6 +1,7 @@
 package battle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -23,6 +24,7 @@ type ImportedVote struct {
 	ALength int64        `json:"a_length,omitempty" minimum:"0" doc:"Of the reply, in characters."`
 	BLength int64        `json:"b_length,omitempty" minimum:"0"`
 	Time    *time.Time   `json:"time,omitempty"`
+	Key     string       `json:"key,omitempty" maxLength:"256" doc:"Tells this vote from every other. A vote with a key counts once, whatever its source and place."`
 
 	ID           string `json:"question_id,omitempty" maxLength:"256" doc:"From another server's export. The vote is known by it, and its models only by their fingerprints."`
 	AFingerprint string `json:"fingerprint_a,omitempty" maxLength:"256" doc:"From an export. The model is the submission that has this fingerprint, whatever its id."`
@@ -31,7 +33,7 @@ type ImportedVote struct {
 
 // Batch is a run of votes from one source. Each is stored once, however often it is sent.
 type Batch struct {
-	Source string         `json:"source" pattern:"^[\\w.-]{1,64}$" doc:"Names the file, as a digest of it does. A vote is known by its source and its place in it."`
+	Source string         `json:"source" pattern:"^[\\w.-]{1,64}$" doc:"Names the file, as a digest of it does. A vote with no key is known by its source and its place in it."`
 	Offset int64          `json:"offset,omitempty" minimum:"0" doc:"How many of the source's votes come before these."`
 	Votes  []ImportedVote `json:"votes" maxItems:"2000"`
 	DryRun bool           `json:"dry_run,omitempty" doc:"Only checks the votes, and counts nothing. Try every batch of a file so before sending any."`
@@ -41,6 +43,7 @@ type Batch struct {
 type Imported struct {
 	Added    int64 `json:"added"`
 	Repeated int64 `json:"repeated" doc:"Imported before, and not counted again."`
+	Changed  int64 `json:"changed" doc:"Those of the repeated votes that have a key, and now another winner. The first one stands."`
 	Skipped  int64 `json:"skipped" doc:"A model against itself."`
 
 	DryRun *ImportCheck `json:"dry_run,omitempty"`
@@ -86,7 +89,7 @@ func (bs *Battles) Import(ctx context.Context, c account.Caller, batch Batch) (I
 	return result, nil
 }
 
-// dropRepeats leaves out the exported votes that are here already, and checks the others that are.
+// dropRepeats leaves out the votes that are here already under another id, and checks the others that are.
 func (bs *Battles) dropRepeats(ctx context.Context, votes []incoming, ids modelIDs) (kept []incoming, repeated int64, err error) {
 	pastStored := false // a source grows only at its end
 	for _, v := range votes {
@@ -95,7 +98,9 @@ func (bs *Battles) dropRepeats(ctx context.Context, votes []incoming, ids modelI
 		if v.exported != nil {
 			here, err = bs.db.HasExportedVote(ctx, *v.exported)
 		} else if !pastStored {
-			if err = v.checkRepeat(ctx, bs.db.Queries); store.Absent(err) {
+			err = v.checkRepeat(ctx, bs.db.Queries)
+			here = err == nil && v.key != "" // it was first sent without its key
+			if store.Absent(err) {
 				pastStored, err = v.row.A != v.row.B, nil // a model against itself was never stored
 			}
 		}
@@ -112,7 +117,10 @@ func (bs *Battles) dropRepeats(ctx context.Context, votes []incoming, ids modelI
 }
 
 func (bs *Battles) similarSources(ctx context.Context, batch Batch, votes []incoming) ([]string, error) {
-	first := slices.IndexFunc(votes, func(v incoming) bool { return v.row.A != v.row.B })
+	first := slices.IndexFunc(votes, func(v incoming) bool { return v.row.A != v.row.B && v.key == "" })
+	if first < 0 {
+		first = slices.IndexFunc(votes, func(v incoming) bool { return v.row.A != v.row.B })
+	}
 	if batch.Offset > 0 || first < 0 {
 		return nil, nil
 	}
@@ -126,10 +134,22 @@ func (bs *Battles) similarSources(ctx context.Context, batch Batch, votes []inco
 	return ids, err
 }
 
+func (result *Imported) addRepeat(ctx context.Context, q *query.Queries, v incoming) error {
+	result.Repeated += v.row.Votes
+	if v.key == "" {
+		return v.checkRepeat(ctx, q)
+	}
+	old, err := v.stored(ctx, q)
+	if old.Winner != v.row.Winner {
+		result.Changed += v.row.Votes
+	}
+	return err
+}
+
 func storeImported(ctx context.Context, tx store.Tx, votes []incoming, ids modelIDs) (result Imported, err error) {
 	sums := map[query.Vote]int64{}
 	for _, v := range votes {
-		v.row.A, v.row.B = string(ids[v.a]), string(ids[v.b])
+		v.row.ID, v.row.A, v.row.B = cmp.Or(v.key, v.row.ID), string(ids[v.a]), string(ids[v.b])
 		if row := v.row; row.A == row.B {
 			result.Skipped += row.Votes
 		} else if added, err := tx.InsertVote(ctx, query.InsertVoteParams(row)); err != nil {
@@ -137,10 +157,8 @@ func storeImported(ctx context.Context, tx store.Tx, votes []incoming, ids model
 		} else if added > 0 {
 			result.Added += row.Votes
 			sums[query.Vote{App: row.App, Voter: row.Voter, A: row.A, B: row.B, ALength: row.ALength, BLength: row.BLength, Winner: row.Winner}] += row.Votes
-		} else if err := v.checkRepeat(ctx, tx.Queries); err != nil {
+		} else if err := result.addRepeat(ctx, tx.Queries, v); err != nil {
 			return result, err
-		} else {
-			result.Repeated += row.Votes
 		}
 	}
 	for vote, times := range sums {

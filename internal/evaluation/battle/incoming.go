@@ -3,7 +3,9 @@ package battle
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"math/big"
 	"path"
 	"regexp"
 	"strconv"
@@ -24,7 +26,8 @@ type incoming struct {
 	a, b   submission.Import
 	number int64 // in its source, from 1
 
-	exported *query.HasExportedVoteParams // nil if it is known by its place
+	exported *query.HasExportedVoteParams // nil unless it is from an export
+	key      string                       // the id to store it under, or "" for the row's
 }
 
 type modelIDs = map[submission.Import]submission.ID
@@ -45,9 +48,17 @@ func (b Batch) incoming() ([]incoming, error) {
 		}
 		if v.ID != "" {
 			votes[i].markExported(v, b.Source)
+		} else if v.Key != "" {
+			votes[i].key = idOfKey(v.Key)
 		}
 	}
 	return votes, nil
+}
+
+// idOfKey has the form of a source and a place, by which an export's reader knows an imported vote.
+func idOfKey(key string) string {
+	digest := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("key/%039d", new(big.Int).SetBytes(digest[:16]))
 }
 
 var timeInID = regexp.MustCompile(`@-?\d+`)
@@ -78,13 +89,17 @@ func modelsOf(votes []incoming) (models []submission.Import) {
 	return models
 }
 
+func (in incoming) stored(ctx context.Context, q *query.Queries) (query.Vote, error) {
+	return q.GetVote(ctx, query.GetVoteParams{ID: in.row.ID, App: in.row.App})
+}
+
 // checkRepeat refuses a vote whose place in its source holds another, as when a log was rotated. It would be lost in silence.
 func (in incoming) checkRepeat(ctx context.Context, q *query.Queries) error {
 	if in.exported != nil {
 		return nil
 	}
 	vote := in.row
-	old, err := q.GetVote(ctx, query.GetVoteParams{ID: vote.ID, App: vote.App})
+	old, err := in.stored(ctx, q)
 	if err != nil || old.A == vote.A && old.B == vote.B && old.Winner == vote.Winner && old.Voter == vote.Voter && old.Votes == vote.Votes {
 		return err
 	}

@@ -15,12 +15,8 @@ import (
 	"gauntlet/internal/platform/store/query"
 )
 
-const (
-	// MaxCard is the most bytes that a card's file may have.
-	MaxCard = card.MaxSize
-	// MaxPerOwner is the most characters that one owner may have, unless an admin adds them.
-	MaxPerOwner = 200
-)
+// MaxPerOwner is the most characters that one owner may have, unless an admin adds them.
+const MaxPerOwner = 200
 
 // Catalog is all of a server's characters. Whoever may see the arena may read each one.
 type Catalog struct{ DB *store.DB }

@@ -54,11 +54,11 @@ func TestVotesReadBackUnlessTheyBrokeOff(t *testing.T) {
 		for _, r := range []Request{{Format: FormatVotes}, {Format: FormatCSV}, {Counts: true}} {
 			text, votes := exported(t, db, r), int64(0)
 			count := func(v votefile.Vote) error { votes += v.Count; return nil }
-			if err := votefile.Read(strings.NewReader(text), count); err != nil || votes != 5 {
+			if _, err := votefile.Read(strings.NewReader(text), votefile.Options{}, count); err != nil || votes != 5 {
 				t.Errorf("%+v: read %d votes (%v), want 5", r, votes, err)
 			}
 			for cut := range len(text) + 1 {
-				if votefile.Read(strings.NewReader(text[:cut]+BrokenOff), count) == nil {
+				if _, err := votefile.Read(strings.NewReader(text[:cut]+BrokenOff), votefile.Options{}, count); err == nil {
 					t.Fatalf("%+v: an export that broke off after %d bytes was read", r, cut)
 				}
 			}

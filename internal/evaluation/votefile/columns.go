@@ -29,8 +29,19 @@ const (
 	fieldID
 	fieldAFingerprint
 	fieldBFingerprint
+	fieldAnonymous
+	fieldSampled
+	// The rest are extras: they may hold a list or an object, and of two columns for one the last is read.
+	fieldDedupTag
+	fieldMetadata
+	fieldAConversation
+	fieldBConversation
+	fieldSession
+	fieldRowID
 	numFields
 )
+
+func (f field) isExtra() bool { return f >= fieldDedupTag }
 
 // fieldByName has the names of columns, as [rowfile.Fold] leaves them.
 var fieldByName = byFoldedName(map[field]string{
@@ -51,6 +62,15 @@ var fieldByName = byFoldedName(map[field]string{
 	fieldID:           "question_id",
 	fieldAFingerprint: "fingerprint_a",
 	fieldBFingerprint: "fingerprint_b",
+
+	fieldAnonymous:     "anony",
+	fieldSampled:       "dedup_tag.sampled",
+	fieldDedupTag:      "dedup_tag",
+	fieldMetadata:      "conv_metadata",
+	fieldAConversation: "conversation_a",
+	fieldBConversation: "conversation_b",
+	fieldSession:       "evaluation_session_id",
+	fieldRowID:         "id vote_id battle_id",
 })
 
 func byFoldedName[T comparable](names map[T]string) map[string]T {
@@ -71,7 +91,7 @@ type columns [numFields]string
 
 // add notes that name holds f, unless another name does.
 func (c *columns) add(f field, name string) error {
-	if c[f] != "" {
+	if c[f] != "" && !f.isExtra() {
 		return fmt.Errorf("%s and %s could hold the same thing: remove or rename one", rowfile.Quote(c[f]), rowfile.Quote(name))
 	}
 	c[f] = name

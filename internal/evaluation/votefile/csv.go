@@ -14,8 +14,9 @@ import (
 // A table is a CSV file from its header on.
 type table struct {
 	separator byte
-	header    []string // without unnamed columns at its end
-	fields    []field  // by column
+	header    []string       // without unnamed columns at its end
+	fields    []field        // by column
+	feedback  map[string]int // the columns, if the file is Open WebUI's
 }
 
 func readCSV(text *bufio.Reader, rows *rowReader) error {
@@ -51,7 +52,10 @@ func findHeader(in *rowfile.Lines, rows *rowReader) (*table, error) {
 				rows.columns, rows.decimalComma = found, separator != ','
 				return t, nil
 			}
-			known := len(slices.DeleteFunc(t.fields, func(f field) bool { return f == ignored }))
+			if t.feedback = feedbackColumns(t.header); t.feedback != nil {
+				return t, nil
+			}
+			known := len(slices.DeleteFunc(t.fields, func(f field) bool { return f == ignored || f.isExtra() }))
 			if known > closest.known || closest.line == 0 && !rowfile.IsBlank(line) {
 				closest.text, closest.line, closest.known = line, in.Number, known
 			}
@@ -95,6 +99,8 @@ func (t *table) readRows(in *rowfile.Lines, rows *rowReader) error {
 		case !rowfile.AllBlank(cells[len(t.header):]):
 			err = rows.reject(start, fmt.Errorf("%s has more cells than the header's %d: name every column, and put quotes around text that holds a %q",
 				rowfile.Quote(line), len(t.header), t.separator))
+		case t.feedback != nil:
+			err = rows.deliverFeedback(feedbackIn(cells, t.feedback), start)
 		default:
 			for i, f := range t.fields {
 				rows.cells[f] = cells[i]

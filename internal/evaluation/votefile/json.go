@@ -38,6 +38,9 @@ func (o objectReader) read(object string, line int) error {
 		err = o.rows.columns.check()
 	}
 	if err != nil {
+		if f, ok := feedbackOf(gjson.Parse(object), !o.rows.unused[fieldALength]); ok && !o.rows.columns.hasModels() {
+			return o.rows.deliverFeedback(f, line)
+		}
 		if !o.rows.columns.hasModels() && holdsObjects(object) {
 			err = errors.New("the object is not a vote, though it may hold votes: " + asList)
 		}
@@ -60,10 +63,8 @@ func holdsObjects(object string) bool {
 func (o objectReader) collect(object gjson.Result) (err error) {
 	object.ForEach(func(key, value gjson.Result) bool {
 		switch f := o.fieldOf(key.Str); {
-		case key.Str == "conv_metadata" && value.IsObject(): // where LMArena keeps the lengths
-			err = o.collect(value)
 		case f == ignored:
-		case value.Type == gjson.JSON && f != fieldAReply && f != fieldBReply && f != fieldID:
+		case value.Type == gjson.JSON && !f.isExtra() && f != fieldAReply && f != fieldBReply && f != fieldID:
 			err = fmt.Errorf("%s holds %s, not one value: %s", rowfile.Quote(key.Str), rowfile.Quote(value.Raw), asList)
 		default:
 			o.rows.cells[f], err = rowfile.CellOf(value), o.rows.columns.add(f, key.Str)

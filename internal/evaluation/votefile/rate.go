@@ -12,6 +12,7 @@ type Ratings struct {
 	Models  []ModelRating `json:"models"`
 	Votes   int64         `json:"votes"`
 	Effects *Effects      `json:"effects,omitempty"`
+	LeftOut LeftOut       `json:"left_out,omitempty"`
 }
 
 // ModelRating has both standard errors. Its interval and spread are by voter, if that one is known.
@@ -45,7 +46,7 @@ func (tallies Tallies) Rate(opts rating.Options) (Ratings, error) {
 		}
 	}
 
-	var result Ratings
+	result := Ratings{LeftOut: tallies.LeftOut}
 	for _, r := range table.Ratings {
 		model := ModelRating{Rating: r}
 		if opts.Voters != nil {

@@ -1,10 +1,10 @@
 package votefile
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/rowfile"
@@ -35,6 +35,10 @@ type rowReader struct {
 	rows     int
 	hasVotes bool
 	problems []fault.Problem
+	leftOut  LeftOut
+
+	keys      map[uint64]int32           // how often each has come, by the start of its digest; nil if votes get none
+	feedbacks map[[sha256.Size]byte]bool // those that were read, by id and user
 }
 
 // fieldOf returns the field that the column or key with this name holds.
@@ -48,7 +52,10 @@ func (r *rowReader) fieldOf(name string) field {
 // deliver reads the current cells as a vote.
 func (r *rowReader) deliver(line int) error {
 	r.row = row{Vote: Vote{Line: line}}
-	err := r.parse()
+	reason, err := r.filter()
+	if reason == "" && err == nil {
+		err = r.parse()
+	}
 	r.rows++
 	switch {
 	case r.rows > maxRows:
@@ -57,10 +64,15 @@ func (r *rowReader) deliver(line int) error {
 		return tooLarge("%d models", maxModels)
 	case err != nil:
 		return r.reject(line, err)
+	case reason != "":
+		r.leaveOut(reason)
+		return nil
 	case len(r.problems) > 0 || r.row.Count == 0:
 		return nil
 	}
-	r.hasVotes = true
+	if r.hasVotes = true; r.keys != nil {
+		r.row.Key = r.key()
+	}
 	return r.each(&r.row)
 }
 
@@ -90,6 +102,9 @@ func (r *rowReader) finish(err error) error {
 			hint = fmt.Sprintf("fix these first %d lines, and any like them", maxProblems)
 		}
 		return fault.New(fault.Invalid, "invalid_votes", "the votes cannot be read").WithHint("%s", hint).WithProblems(r.problems...)
+	case !r.hasVotes && r.leftOut != nil:
+		return fault.New(fault.Invalid, "no_votes", "every row of the file is left out").
+			WithHint("give votes between two models. %s", strings.Join(r.leftOut.Sentences(), " "))
 	case !r.hasVotes:
 		return fault.New(fault.Invalid, "no_votes", "the file has no votes").
 			WithHint("give a row for each vote, with model_a, model_b and winner")
@@ -110,9 +125,13 @@ func (r *rowReader) parse() (err error) {
 	if v.Winner, err = r.winner(v.A, v.B); err != nil {
 		return err
 	}
-	if r.columns[fieldVoter] != "" {
-		if v.Voter, err = parseName(r.cells[fieldVoter]); err != nil {
-			return r.bad(fieldVoter, err)
+	voter := fieldVoter
+	if r.columns[voter] == "" {
+		voter = fieldSession // one person's votes, where LMArena names nobody
+	}
+	if r.columns[voter] != "" {
+		if v.Voter, err = parseName(r.cells[voter]); err != nil {
+			return r.bad(voter, err)
 		}
 	}
 	if v.Count = 1; r.columns[fieldCount] != "" {
@@ -130,27 +149,10 @@ func (r *rowReader) parse() (err error) {
 			return err
 		}
 	}
-	if r.columns[fieldALength] != "" || r.columns[fieldAReply] != "" {
+	if !r.unused[fieldALength] {
 		v.ALength, v.BLength, err = r.lengths()
 	}
 	return err
-}
-
-// lengths returns both replies' lengths or neither, since only their ratio counts.
-func (r *rowReader) lengths() (a, b int, err error) {
-	if isMissing(r.cells[fieldALength]) || isMissing(r.cells[fieldBLength]) {
-		if r.columns[fieldAReply] == "" || r.columns[fieldBReply] == "" {
-			return 0, 0, nil
-		}
-		return utf8.RuneCountInString(r.cells[fieldAReply]), utf8.RuneCountInString(r.cells[fieldBReply]), nil
-	}
-	var lengths [2]int64
-	for i, f := range [...]field{fieldALength, fieldBLength} {
-		if lengths[i], err = parseWhole(r.cells[f], r.decimalComma); err != nil {
-			return 0, 0, r.bad(f, err)
-		}
-	}
-	return int(lengths[0]), int(lengths[1]), nil
 }
 
 // bad puts a cell's column and value before what is wrong with it.

@@ -12,18 +12,20 @@ import (
 type Tallies struct {
 	All []rating.Tally
 	// Voters is for [rating.Options]. It is nil if the file names no voter.
-	Voters iter.Seq[[]rating.Tally]
+	Voters  iter.Seq[[]rating.Tally]
+	LeftOut LeftOut
 }
 
 // Tally reads a file as [Read] does, and sums its votes. It passes over times, and
 // over lengths unless byLength, so a fault in those does not keep a file from being rated.
-func Tally(r io.Reader, byLength bool) (Tallies, error) {
+func Tally(r io.Reader, opts Options, byLength bool) (Tallies, error) {
 	sum := tallier{places: map[uint64]int32{}, voters: map[string]int32{}}
-	unused := fieldSet{fieldTime: true, fieldID: true, fieldAFingerprint: true, fieldBFingerprint: true}
-	for _, f := range []field{fieldALength, fieldBLength, fieldAReply, fieldBReply} {
+	unused := fieldSet{fieldTime: true, fieldID: true, fieldRowID: true, fieldAFingerprint: true, fieldBFingerprint: true}
+	for _, f := range []field{fieldALength, fieldBLength, fieldAReply, fieldBReply, fieldMetadata, fieldAConversation, fieldBConversation} {
 		unused[f] = !byLength
 	}
-	if err := read(r, &rowReader{each: sum.add, unused: unused}); err != nil {
+	leftOut, err := read(r, opts, &rowReader{each: sum.add, unused: unused})
+	if err != nil {
 		return Tallies{}, err
 	}
 	all := make([]rating.Tally, len(sum.meetings))
@@ -31,9 +33,9 @@ func Tally(r io.Reader, byLength bool) (Tallies, error) {
 		all[i] = m.tally(sum.counts[i])
 	}
 	if len(sum.voters) == 0 {
-		return Tallies{All: all}, nil
+		return Tallies{All: all, LeftOut: leftOut}, nil
 	}
-	return Tallies{all, sum.byVoter}, nil
+	return Tallies{all, sum.byVoter, leftOut}, nil
 }
 
 // A tallier is bound by cache misses, so what each row touches is kept small.

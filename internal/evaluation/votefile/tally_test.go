@@ -16,7 +16,7 @@ import (
 
 func TestTalliesKeepSidesLengthsAndVotersApart(t *testing.T) {
 	got, err := votefile.Tally(strings.NewReader("left,right,winner,count,voter,len_a,len_b\n"+
-		"x,y,a,2,u,5,5\nx,y,both_bad,1,,9,\ny,x,b,1,v,5,5\nx,y,b,3,u,10,30\n"), true)
+		"x,y,a,2,u,5,5\nx,y,both_bad,1,,9,\ny,x,b,1,v,5,5\nx,y,b,3,u,10,30\n"), votefile.Options{}, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,14 +38,14 @@ func TestTalliesOfManyModelsAreSummed(t *testing.T) {
 	for i := range 300 {
 		fmt.Fprintf(&rows, "m%d,m%d,a\n", i, i+1)
 	}
-	got, err := votefile.Tally(strings.NewReader(header+rows.String()+rows.String()), false)
+	got, err := votefile.Tally(strings.NewReader(header+rows.String()+rows.String()), votefile.Options{}, false)
 	if err != nil || len(got.All) != 300 || slices.ContainsFunc(got.All, func(t rating.Tally) bool { return t.AWins != 2 }) {
 		t.Errorf("got %+v and %v", got.All, err)
 	}
 }
 
 func TestColumnsThatARatingDoesNotUseCannotStopIt(t *testing.T) {
-	got, err := votefile.Tally(strings.NewReader("left,right,winner,date,time,len_a,len_b\nx,y,a,01/02/2024,noon,long,short\n"), false)
+	got, err := votefile.Tally(strings.NewReader("left,right,winner,date,time,len_a,len_b\nx,y,a,01/02/2024,noon,long,short\n"), votefile.Options{}, false)
 	if err != nil || len(got.All) != 1 || got.Voters != nil {
 		t.Errorf("got %+v and %v", got, err)
 	}
@@ -67,7 +67,7 @@ func BenchmarkRateRawRows(b *testing.B) {
 			}
 			b.SetBytes(int64(len(file)))
 			for b.Loop() {
-				tallies, err := votefile.Tally(bytes.NewReader(file), false)
+				tallies, err := votefile.Tally(bytes.NewReader(file), votefile.Options{}, false)
 				if err == nil {
 					_, err = rating.Fit(tallies.All, rating.Options{Voters: tallies.Voters})
 				}

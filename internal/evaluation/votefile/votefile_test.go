@@ -78,6 +78,9 @@ var refusals = map[string]struct{ text, want string }{
 	"comma in a count":    {"left;right;winner;count\nx;y;a;1,000\n", "thousands or a fraction"},
 	"day or month first":  {"left,right,winner,date\nx,y,a,01/02/2024\n", `date "01/02/2024" is not a clear time`},
 	"spreadsheet's day":   {"left,right,winner,date\nx,y,a,45518.5\n", "is not a clear time"},
+	"unclear anony":       {"left,right,winner,anony\nx,y,a,maybe\n", `anony "maybe" is not a mark`},
+	"only lone thumbs":    {thumb("1", `{"rating":1,"model_id":"x"}`), "the reply had no rival"},
+	"a thumb on nothing":  {thumb("1", `{"rating":1,"sibling_model_ids":["x"]}`), `model_id "" names no model`},
 	"pandas's columns":    {`{"model_a":{"0":"x"},"model_b":{"0":"y"},"winner":{"0":"tie"}}`, `orient="records"`},
 	"pandas's values":     {`[["x","y","tie"]]`, `orient="records"`},
 	"a wrapped list":      {`{"votes":[` + object + `]}`, "give a list of objects"},
@@ -112,7 +115,7 @@ func gzipped(text string) string {
 }
 
 func read(r io.Reader) (votes []votefile.Vote, err error) {
-	err = votefile.Read(r, func(v votefile.Vote) error {
+	_, err = votefile.Read(r, votefile.Options{}, func(v votefile.Vote) error {
 		votes = append(votes, v)
 		return nil
 	})
@@ -146,7 +149,7 @@ func TestOptionalFieldsAreRead(t *testing.T) {
 			"conv_metadata":{"sum_assistant_a_tokens":2,"sum_assistant_b_tokens":3}}`,
 	} {
 		got, err := read(strings.NewReader(text))
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(votefile.Vote{}, "Key")); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", text, err, diff)
 		}
 	}
@@ -205,7 +208,7 @@ func TestFailuresOfTheSourceAndTheCallerComeBackUnchanged(t *testing.T) {
 		if _, err := read(io.MultiReader(strings.NewReader(text), iotest.ErrReader(failure))); !errors.Is(err, failure) {
 			t.Errorf("got %v from a failing source", err)
 		}
-		if err := votefile.Read(strings.NewReader(text), func(votefile.Vote) error { return failure }); !errors.Is(err, failure) {
+		if _, err := votefile.Read(strings.NewReader(text), votefile.Options{}, func(votefile.Vote) error { return failure }); !errors.Is(err, failure) {
 			t.Errorf("got %v from a failing caller", err)
 		}
 	}

@@ -77,12 +77,10 @@ func (r *rowReader) markedWinner() (Winner, error) {
 	var winner Winner
 	marks := 0
 	for i, f := range [...]field{fieldAWon, fieldBWon, fieldTied} {
-		switch strings.ToLower(clean(r.cells[f])) {
-		case "1", "1.0", "true":
+		if marked, err := parseMark(r.cells[f], false); err != nil {
+			return "", r.bad(f, err)
+		} else if marked {
 			winner, marks = [...]Winner{A, B, Tie}[i], marks+1
-		case "0", "0.0", "false", "":
-		default:
-			return "", r.bad(f, errors.New("is not a mark: write 1 or 0"))
 		}
 	}
 	if marks != 1 {

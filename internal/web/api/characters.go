@@ -6,6 +6,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
@@ -20,7 +21,10 @@ func (a *API) characterRoutes() {
 	handle(a, route{"delete-character", "DELETE /characters/{id}", web.KeyHolders, "Delete your character"}, a.deleteCharacter)
 
 	paths, file := a.huma.OpenAPI().Paths, &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}
-	paths[Prefix+"/characters"].Post.RequestBody.Description = "A Character Card of version 1, 2 or 3, as a JSON, PNG or CHARX file."
+	paths[Prefix+"/characters"].Post.RequestBody = &huma.RequestBody{
+		Description: "A Character Card of version 1, 2 or 3, as a JSON, PNG or CHARX file.", Required: true,
+		Content: map[string]*huma.MediaType{"application/octet-stream": file},
+	}
 	paths[Prefix+"/characters/{id}/picture"].Get.Responses["200"] = &huma.Response{
 		Description: "A small square.", Content: map[string]*huma.MediaType{"image/jpeg": file},
 	}
@@ -40,7 +44,7 @@ type Deleted struct {
 type (
 	cardInput struct {
 		Meeting
-		RawBody []byte
+		upload web.Upload
 	}
 	charactersInput struct {
 		Paging
@@ -55,8 +59,18 @@ type (
 	}
 )
 
+// Resolve takes the body unread, since huma would hold all of it in memory.
+func (in *cardInput) Resolve(ctx huma.Context) []error {
+	in.upload.Body = ctx.BodyReader()
+	return nil
+}
+
 func (a *API) importCharacter(ctx context.Context, caller account.Caller, in *cardInput) (character.Character, error) {
-	c, err := a.Characters.Import(ctx, caller, in.RawBody)
+	file, err := card.Load(in.upload)
+	if err != nil {
+		return character.Character{}, err
+	}
+	c, err := a.Characters.Import(ctx, caller, file)
 	return c.Filled(in.UserName), err
 }
 

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,8 +9,10 @@ import (
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/web"
 )
 
 const galleryRows = 60
@@ -61,9 +62,9 @@ func (c *Console) createCharacter(w http.ResponseWriter, r *http.Request, caller
 
 func (c *Console) importCharacter(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	var imported character.Character
-	card, err := uploaded(r)
+	file, err := uploaded(r)
 	if err == nil {
-		imported, err = c.Characters.Import(r.Context(), caller, card)
+		imported, err = c.Characters.Import(r.Context(), caller, file)
 	}
 	if err != nil {
 		return c.showGallery(w, r, caller, gallery{ImportRefusal: fault.From(err)}, err)
@@ -71,22 +72,17 @@ func (c *Console) importCharacter(w http.ResponseWriter, r *http.Request, caller
 	return c.showGallery(w, r, caller, gallery{Imported: &imported}, nil)
 }
 
-// uploaded returns the form's one file, without putting it on the disk.
-func uploaded(r *http.Request) (content []byte, err error) {
+// uploaded returns the card that is the form's one file.
+func uploaded(r *http.Request) ([]byte, error) {
 	parts, err := r.MultipartReader()
 	var file io.Reader
 	if err == nil {
 		file, err = parts.NextPart()
 	}
-	if err == nil {
-		content, err = io.ReadAll(file)
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, fault.New(fault.TooLarge, "body_too_large", "the card is over the limit of %s", bytesOf(character.MaxCard)).WithHint("export it as JSON")
-	} else if err != nil {
+	if err != nil {
 		return nil, fault.New(fault.Invalid, "no_file", "no file arrived").WithHint("choose a card, and try again")
 	}
-	return content, nil
+	return card.Load(web.Upload{Body: file})
 }
 
 func (c *Console) deleteCharacter(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {

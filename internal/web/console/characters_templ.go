@@ -599,7 +599,7 @@ func newCharacter(g gallery) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field("card", "PNG or JSON file", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var29), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field("card", "PNG, JSON or CHARX file", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var29), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -1,6 +1,6 @@
 // Package card reads character cards as role-play apps write them: versions 1, 2
 // and 3 and the formats before them, as JSON, inside a PNG, or in a CHARX archive.
-// It is pure, and never follows an address that a card names.
+// It never follows an address that a card names.
 package card
 
 import (
@@ -9,7 +9,7 @@ import (
 	"gauntlet/internal/platform/fault"
 )
 
-// MaxSize is the most bytes in a file, and in anything that is unpacked from one.
+// MaxSize is the most bytes in a file that is not an archive, and in anything that is unpacked from a file.
 const MaxSize = 20 << 20
 
 // Card is what a file says of a character. Its texts are as written, macros included.

@@ -13,16 +13,26 @@ func readCHARX(file []byte) (Card, error) {
 	if err != nil {
 		return Card{}, errDamaged
 	}
+	_, c, err := readArchive(archive)
+	return c, err
+}
+
+// readArchive returns the card, and the text that it was read from.
+func readArchive(archive *zip.Reader) ([]byte, Card, error) {
 	text, err := entry(archive, cardEntry)
 	if err != nil {
-		return Card{}, err
+		return nil, Card{}, err
 	}
 	c, err := readJSON(text)
 	c.Picture = inlinePicture(c.icon)
-	if path, ok := strings.CutPrefix(c.icon, "embeded://"); ok { // as the specification spells it
+	if path, ok := c.iconEntry(); ok {
 		c.Picture, _ = entry(archive, path) // the card is good without it
 	}
-	return c, err
+	return text, c, err
+}
+
+func (c Card) iconEntry() (path string, ok bool) {
+	return strings.CutPrefix(c.icon, "embeded://") // as the specification spells it
 }
 
 func entry(archive *zip.Reader, path string) ([]byte, error) {
