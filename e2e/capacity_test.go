@@ -45,7 +45,7 @@ func TestAnInactiveSubmissionGivesUpItsEngineButAFormerChampionDoesNot(t *testin
 
 	must(s.Deactivate(ctx, loser))
 	s.await(heir, lease.Deployed)
-	wantInOrder(t, s.await(loser, lease.Torndown).StatusReason, string(heir)+" needs its room")
+	wantInOrder(t, s.await(loser, lease.Torndown).StatusReason, "another model needs its room")
 	if engines := s.engines(); len(engines) != 2 {
 		t.Errorf("got engines %v, want 2", engines)
 	}

@@ -82,8 +82,9 @@ func storeLatestFormat(t *testing.T) {
 		record.Answers[path] = lasting(s.answerTo(t, path))
 	}
 	s.stop()
-	// Only a cluster and its replicas write the first two tables. No later test may be sent to this one's addresses.
+	// Only a cluster and its replicas write artifact_removals and replicas. No later test may be sent to this one's addresses.
 	database := edited(t, must(os.ReadFile(filepath.Join(h.data, "gauntlet.db"))), `
+		insert into arenas (name, created_at) values ('spring', 0);
 		insert into artifact_removals values ('evicted');
 		insert into replicas values ('gone', 'host:/data', false, 0, 2);
 		update deployments set url = '';

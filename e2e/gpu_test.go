@@ -81,7 +81,7 @@ func TestChallengerThatCanNeverFitBesideTheChampionFailsBeforeItsDownload(t *tes
 	downloaded := s.hub.WeightBytes()
 	model.Seed++
 	failed := s.await(s.submitModel("challenger", model, "none"), lease.Failed)
-	wantInOrder(t, failed.StatusReason, "Uploader failed", "can never fit", "beside the champion, "+string(champion), "resubmit it with quantization=w4a16")
+	wantInOrder(t, failed.StatusReason, "Uploader failed", "can never fit", "beside the champion", "resubmit it with quantization=w4a16")
 	if s.hub.WeightBytes() != downloaded {
 		t.Error("its weights were downloaded")
 	}

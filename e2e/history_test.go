@@ -124,8 +124,8 @@ func TestRatingsAreKeptAsBattlesGrowAndDroppedWhenTheyAreVoided(t *testing.T) {
 		ctx := t.Context()
 		_, reads := s.readers()
 		history := func() (battles []int64) {
-			must(0, reads.AwaitRatings(t.Context()))
-			points := must(reads.RatingHistory(ctx, "riser_v1"))
+			must(0, reads.AwaitRatings(t.Context(), account.DefaultArena))
+			points := must(reads.RatingHistory(ctx, account.DefaultArena, "riser_v1"))
 			for _, p := range points {
 				battles = append(battles, p.Battles)
 			}
@@ -181,10 +181,10 @@ func TestHeadToHeadSumsBothSidesAndEveryLength(t *testing.T) {
 			{{Wins: 8, Losses: 7, Ties: 16}, {}, {}},
 			{{Wins: 32}, {}, {}},
 		}
-		if got := must(reads.HeadToHead(t.Context(), []submission.ID{"x_v1", "y_v1", "z_v1"})); !slices.EqualFunc(got, want, slices.Equal) {
+		if got := must(reads.HeadToHead(t.Context(), account.DefaultArena, []submission.ID{"x_v1", "y_v1", "z_v1"})); !slices.EqualFunc(got, want, slices.Equal) {
 			t.Errorf("got %v, want %v", got, want)
 		}
-		if _, err := reads.HeadToHead(t.Context(), make([]submission.ID, leaderboard.MaxHeadToHead+1)); err == nil {
+		if _, err := reads.HeadToHead(t.Context(), account.DefaultArena, make([]submission.ID, leaderboard.MaxHeadToHead+1)); err == nil {
 			t.Error("it took too many submissions")
 		}
 	})
@@ -310,7 +310,7 @@ func TestTheLeaderboardIsSearchedAndSorted(t *testing.T) {
 			{A: "Rude", B: "Kind", Winner: arena.WinnerB, Count: 30},
 		}}))
 		_, reads := s.readers()
-		must(0, reads.AwaitRatings(t.Context()))
+		must(0, reads.AwaitRatings(t.Context(), account.DefaultArena))
 
 		live := must(s.Leaderboard(ctx, url.Values{"status": {"deployed"}}))
 		slices.SortStableFunc(live, func(a, b submission.Record) int { return cmp.Compare(a.Stress.Percentile(50), b.Stress.Percentile(50)) })
@@ -336,7 +336,7 @@ func TestTheLeaderboardIsSearchedAndSorted(t *testing.T) {
 				t.Errorf("?%s: got %s, want %s", choice, got, want)
 			}
 		}
-		if page, total, err := reads.Page(ctx, leaderboard.View{Offset: 1, Limit: 2}); err != nil || total != 4 || len(page) != 2 || page[1].DisplayName != "Weak" {
+		if page, total, err := reads.Page(ctx, leaderboard.View{Viewer: account.Caller{Arena: account.DefaultArena}, Offset: 1, Limit: 2}); err != nil || total != 4 || len(page) != 2 || page[1].DisplayName != "Weak" {
 			t.Errorf("got %d rows of %d (%v), want the middle two of 4", len(page), total, err)
 		}
 		wantProblem(t, errOf(s.Leaderboard(ctx, url.Values{"sort": {"luck"}})), http.StatusUnprocessableEntity, "invalid_request")

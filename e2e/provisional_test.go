@@ -22,7 +22,7 @@ func TestProvisionalModelsComeAfterSettledOnesEverywhere(t *testing.T) {
 		}
 		must(s.Import(t.Context(), battle.Batch{Source: "test", Votes: votes}))
 		_, reads := s.readers()
-		must(0, reads.AwaitRatings(t.Context()))
+		must(0, reads.AwaitRatings(t.Context(), "default"))
 		if proven, lucky := s.record("proven_v1"), s.record("lucky_v1"); proven.RankSummary() != "1" || *lucky.Rating.Rank != 3 || *lucky.ControlledRating.Rank != 3 {
 			t.Errorf("got %+v and %+v, want the ranks 1 and 3", proven.Rating, lucky.Rating)
 		}

@@ -213,7 +213,7 @@ func TestAnEvaluationWaitsForAStressCheckOnItsEngineAndEndsWithThatEngine(t *tes
 	other := s.submit(c.recipe())
 	s.awaitLog(other, "Running pipeline stage StressChecker")
 	must(s.Evaluate(t.Context(), c.id))
-	s.awaitSafetyReason(c.id, "it waits for the stress check of "+string(other))
+	s.awaitSafetyReason(c.id, "it waits for the stress check of another submission")
 	must(s.Teardown(t.Context(), c.id))
 	wantInOrder(t, s.awaitSafety(c.id, submission.Unmeasured).Reason, "lost its engine after 0 of 7")
 }

@@ -47,7 +47,7 @@ type App struct {
 	fleet       *fleet.Fleet
 	leases      *lease.Leases
 	lifecycle   *lifecycle.Lifecycle
-	arena       *arena.Arena
+	arenas      *arena.Arenas
 	battles     *battle.Battles
 	board       *leaderboard.Board
 	comparisons *comparison.Comparisons
@@ -104,7 +104,7 @@ func (a *App) Run(ctx context.Context) (err error) {
 	}
 
 	if a.scope == Everything {
-		if err := a.arena.RejudgeTrials(ctx); err != nil && ctx.Err() == nil {
+		if err := a.arenas.RejudgeTrials(ctx); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}

@@ -82,8 +82,8 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 		return err
 	}
 	eligibility := submission.Eligibility{MaxOutputTokens: s.Eligibility.MaxOutputTokens, MinBattles: int64(s.Eligibility.MinBattles)}
-	a.arena = arena.New(db, rule)
-	a.lifecycle = lifecycle.New(db, leases, a.arena, a.fleet, lifecycle.Config{
+	a.arenas = arena.New(db, rule)
+	a.lifecycle = lifecycle.New(db, leases, a.arenas, a.fleet, lifecycle.Config{
 		AutoPromote: s.Trial.Promotion == settings.AutoPromotion, DryRun: s.Trial.DryRun, Eligibility: eligibility,
 		GracePeriod: s.Lifecycle.GracePeriod.Duration,
 		MaxPending:  s.Limits.PendingSubmissions, Sources: s.Storage.Sources, Reward: s.Scorers.Reward, MinimumSafety: s.Safety.Minimum,
@@ -91,7 +91,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	})
 	generator := generate.Generator{DB: db, Fleet: a.fleet, Timeouts: timeouts(s.Arena.ReplyTimeout)}
 	a.board = leaderboard.New(db, eligibility, a.log)
-	a.battles = battle.New(generator, a.lifecycle, a.board, battle.Config{
+	a.battles = battle.New(generator, a.arenas, a.lifecycle, a.board, battle.Config{
 		BattleShare: s.Arena.BattleShare, SecondReplyWait: s.Arena.SecondReplyWait.Duration,
 		BattleLife: s.Arena.BattleLife.Duration, Retention: s.Arena.Retention.Duration,
 		UnhealthyLimit: s.Lifecycle.UnhealthyLimit.Duration, OpenVoting: s.Arena.OpenVoting, VisitorsDecide: s.Trial.VisitorsDecide,
@@ -116,11 +116,11 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	characters := character.Catalog{DB: db}
 	mux := new(web.Mux)
 	web.Health(mux, db.Ping)
-	(&api.API{Auth: auth, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Comparisons: a.comparisons, Characters: characters, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
-	(&chaiverseapi.API{Auth: auth, DB: db, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
+	(&api.API{Auth: auth, DB: db, Arenas: a.arenas, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Comparisons: a.comparisons, Characters: characters, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
+	(&chaiverseapi.API{Auth: auth, DB: db, Arenas: a.arenas, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
 	(&openaiapi.API{Auth: auth, Battles: a.battles, Log: a.log}).Mount(mux)
 	(&console.Console{
-		Auth: auth, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arena: a.arena, Battles: a.battles, Comparisons: a.comparisons, Board: a.board, Evaluator: evaluator, Characters: characters,
+		Auth: auth, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arenas: a.arenas, Battles: a.battles, Comparisons: a.comparisons, Board: a.board, Evaluator: evaluator, Characters: characters,
 		Overview: overview.Reader{DB: db, Folder: string(a.Folder), Budget: int64(s.Models.DiskBudget)}, Eligibility: eligibility, Log: a.log,
 	}).Mount(mux)
 	a.handler = (&metrics.Metrics{Auth: auth, DB: db, Battles: a.battles, Log: a.log}).Watch(mux)

@@ -118,7 +118,7 @@ func inspect(ctx context.Context, source *checkpoint.Source, quantization string
 	if unknown == nil {
 		found.Fits = &fits
 	}
-	if err := cmp.Or(unknown, target.CheckRoom("it", plan.Sizes, checkpoint.Neighbour{})); err != nil {
+	if err := cmp.Or(unknown, target.CheckRoom("it", plan.Sizes)); err != nil {
 		found.Problem = err.Error()
 	}
 	return found, nil

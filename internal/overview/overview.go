@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 )
 
@@ -42,7 +41,7 @@ type Event struct {
 	Kind, Message string
 }
 
-// Read returns an overview. It holds every owner's submissions, so it is for admins.
+// Read returns an overview. It holds every arena's submissions, so it is for operators.
 func (r Reader) Read(ctx context.Context) (o Overview, err error) {
 	var errs [5]error
 	o.Engines, errs[0] = r.engines(ctx)
@@ -57,7 +56,7 @@ func (r Reader) queue(ctx context.Context) ([]submission.Submission, error) {
 	ids, err := r.DB.PendingLeases(ctx, maxQueue)
 	queue := make([]submission.Submission, len(ids))
 	for i, id := range ids {
-		if queue[i], err = submission.Describe(ctx, r.DB.Queries, account.Caller{Role: account.Admin}, submission.ID(id)); err != nil {
+		if queue[i], err = submission.GetOrLease(ctx, r.DB.Queries, submission.ID(id)); err != nil {
 			return nil, err
 		}
 	}

@@ -27,6 +27,7 @@ func Origin(r *http.Request) string {
 // Who may use a route, besides an admin.
 var (
 	Admins     []account.Role
+	Operators  = []account.Role{account.Operator} // of the admins, only the default arena's
 	Developers = []account.Role{account.Developer}
 	Voters     = []account.Role{account.App, account.Visitor}
 	KeyHolders = []account.Role{account.Developer, account.App}
@@ -51,11 +52,11 @@ type Auth struct {
 // and are within their rate. Call it once for a request.
 func (d Auth) Admit(r *http.Request, key string, roles ...account.Role) (caller account.Caller, err error) {
 	if key == "" {
-		caller.Role = account.Visitor
+		caller.Arena, caller.Role = account.DefaultArena, account.Visitor
 	} else if caller, err = d.Keys.Authenticate(r.Context(), key); err != nil {
 		return account.Caller{}, err
 	}
-	caller.Pseudonyms = d.Pseudonyms
+	caller.Pseudonyms = d.Pseudonyms.In(caller.Arena)
 	if err := d.allow(caller, roles); err != nil {
 		return caller, err
 	}
@@ -65,7 +66,7 @@ func (d Auth) Admit(r *http.Request, key string, roles ...account.Role) (caller 
 // AdmitSession is [Auth.Admit] for a browser. Reading is free, since pages refresh themselves.
 func (d Auth) AdmitSession(r *http.Request, token string, roles ...account.Role) (account.Caller, error) {
 	caller, err := d.Sessions.Caller(r.Context(), token)
-	caller.Pseudonyms = d.Pseudonyms
+	caller.Pseudonyms = d.Pseudonyms.In(caller.Arena)
 	if err == nil {
 		err = d.allow(caller, roles)
 	}

@@ -1,4 +1,4 @@
-// Package arena keeps the champion, and owns a trial's whole life: it opens one for each challenger,
+// Package arena keeps a server's arenas and their champions, and owns a trial's whole life: it opens one for each challenger,
 // counts its battles and votes, and ends it with a verdict or without. It changes no status: package lifecycle acts on verdicts.
 package arena
 
@@ -8,24 +8,15 @@ import (
 	"slices"
 
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
 )
 
-// Arena is the entries of one database, with one champion and one rule.
-type Arena struct {
-	db   *store.DB
-	rule trial.Rule // for trials that open from now on
-}
-
-// New returns the arena in db.
-func New(db *store.DB, rule trial.Rule) *Arena { return &Arena{db: db, rule: rule} }
-
 // Join gives a submission that has just been let into the battles a trial or, if it is the arena's first, the title.
-func (a *Arena) Join(ctx context.Context, tx store.Tx, s submission.Submission) error {
-	champion, err := Champion(ctx, tx)
+func (a *Arenas) Join(ctx context.Context, tx store.Tx, s submission.Submission) error {
+	champion, err := Champion(ctx, tx, s.Arena)
 	switch {
 	case err != nil || s.Champion:
 		return err
@@ -48,8 +39,8 @@ func Leave(ctx context.Context, tx store.Tx, s submission.Submission) error {
 }
 
 // Champion returns nil while there has been none.
-func Champion(ctx context.Context, tx store.Tx) (*submission.Submission, error) {
-	id, err := tx.ChampionID(ctx)
+func Champion(ctx context.Context, tx store.Tx, in account.Arena) (*submission.Submission, error) {
+	id, err := tx.ChampionID(ctx, string(in))
 	if store.Absent(err) {
 		return nil, nil
 	}
@@ -61,9 +52,9 @@ func Champion(ctx context.Context, tx store.Tx) (*submission.Submission, error) 
 }
 
 // Dethrone takes the title from the champion, and returns it as it was: its lease still
-// primary, so that deactivating it in tx leaves its engine safe from eviction. [Arena.Crown] must follow.
-func Dethrone(ctx context.Context, tx store.Tx) (*submission.Submission, error) {
-	former, err := Champion(ctx, tx)
+// primary, so that deactivating it in tx leaves its engine safe from eviction. [Arenas.Crown] must follow.
+func Dethrone(ctx context.Context, tx store.Tx, in account.Arena) (*submission.Submission, error) {
+	former, err := Champion(ctx, tx, in)
 	if err != nil || former == nil {
 		return nil, err
 	}
@@ -71,7 +62,7 @@ func Dethrone(ctx context.Context, tx store.Tx) (*submission.Submission, error) 
 }
 
 // Crown gives s the vacant title, and starts every other trial again from zero: votes against one champion say nothing of the next.
-func (a *Arena) Crown(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
+func (a *Arenas) Crown(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
 	if err := setChampion(ctx, tx, s.ID, true); err != nil {
 		return err
 	}
@@ -81,7 +72,7 @@ func (a *Arena) Crown(ctx context.Context, tx store.Tx, s submission.Submission,
 	if err := lease.Announce(ctx, tx, lease.Event{About: s.ID, Kind: "champion", Message: fmt.Sprintf("%s is now the champion due to %s", s.ID, reason)}); err != nil {
 		return err
 	}
-	deployed, err := submission.Contestants(ctx, tx.Queries)
+	deployed, err := submission.Contestants(ctx, tx.Queries, s.Arena)
 	for _, challenger := range slices.Backward(deployed) {
 		if err == nil && challenger.ID != s.ID {
 			err = a.openTrial(ctx, tx, challenger, s)

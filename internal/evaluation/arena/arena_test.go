@@ -7,6 +7,7 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/platform/store/storetest"
@@ -15,7 +16,7 @@ import (
 
 // field is an arena whose leases are only rows.
 type field struct {
-	*arena.Arena
+	*arena.Arenas
 	t  *testing.T
 	db *store.DB
 }
@@ -42,12 +43,14 @@ func (f field) get(id submission.ID) submission.Submission {
 }
 
 // join deploys a model that samples with the given top_k.
-func (f field) join(id string, topK int) {
+func (f field) join(id string, topK int) { f.joinIn(account.DefaultArena, id, topK) }
+
+func (f field) joinIn(in account.Arena, id string, topK int) {
 	ctx := f.t.Context()
 	f.write(func(tx store.Tx) error {
 		seq, err := lease.NextSeq(ctx, tx)
 		f.must(err)
-		f.must(tx.InsertEntry(ctx, query.InsertEntryParams{ID: id, Seq: seq}))
+		f.must(tx.InsertEntry(ctx, query.InsertEntryParams{ID: id, Arena: string(in), Seq: seq}))
 		f.must(tx.InsertStanding(ctx, id))
 		f.must(tx.InsertLease(ctx, query.InsertLeaseParams{ID: id, Seq: seq, Recipe: fmt.Sprintf(`{"generation_params": {"top_k": %d}}`, topK)}))
 		return tx.SetStatus(ctx, query.SetStatusParams{ID: id, Status: string(lease.Deployed)})
@@ -121,7 +124,7 @@ func TestAVoterCountsTenTimesAndNotAtAllOnceVoided(t *testing.T) {
 			}
 		}
 		f.write(func(tx store.Tx) error {
-			return arena.VoidVoter(t.Context(), tx, arena.Voter{App: "app", Name: "keen"})
+			return arena.VoidVoter(t.Context(), tx, account.DefaultArena, arena.Voter{App: "app", Name: "keen"})
 		})
 		if score := f.get("challenger").Trial.Score; score.Wins != 1 || score.Voters != 1 {
 			t.Errorf("got %+v, want the other voter's one win", score)
@@ -142,7 +145,7 @@ func TestANewChampionRestartsTrialsAndOneThatLeavesDoesNot(t *testing.T) {
 		}
 
 		f.write(func(tx store.Tx) error {
-			_, err := arena.Dethrone(t.Context(), tx)
+			_, err := arena.Dethrone(t.Context(), tx, account.DefaultArena)
 			f.must(err)
 			return f.Crown(t.Context(), tx, next, "a test")
 		})

@@ -20,7 +20,7 @@ type TrialPoint struct {
 const pathSteps = 300
 
 // TrialPath returns a trial's way from no votes to t's score, or nil if t is.
-func (a *Arena) TrialPath(ctx context.Context, t *submission.Trial) ([]TrialPoint, error) {
+func (a *Arenas) TrialPath(ctx context.Context, t *submission.Trial) ([]TrialPoint, error) {
 	if t == nil {
 		return nil, nil
 	}

@@ -6,14 +6,15 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
 )
 
 // RejudgeTrials gives each open trial of an earlier [trial.Version] the server's rule, and
-// judges it again from its votes. A server calls it before it takes a vote.
-func (a *Arena) RejudgeTrials(ctx context.Context) error {
+// judges it again from its votes. A server calls it before it takes a vote. Only the default arena is old enough to have one.
+func (a *Arenas) RejudgeTrials(ctx context.Context) error {
 	open, err := a.db.TrialsInState(ctx, string(submission.TrialOpen))
 	if err != nil {
 		return err
@@ -44,7 +45,7 @@ func rejudge(ctx context.Context, tx store.Tx, id int64, rule trial.Rule) error 
 	if err != nil {
 		return err
 	}
-	votes, err := tx.CountedVotes(ctx, query.CountedVotesParams{TrialID: id, Since: t.OpenedAt.UnixMilli()})
+	votes, err := tx.CountedVotes(ctx, query.CountedVotesParams{Arena: string(account.DefaultArena), TrialID: id, Since: t.OpenedAt.UnixMilli()})
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func rejudge(ctx context.Context, tx store.Tx, id int64, rule trial.Rule) error 
 	for _, row := range votes {
 		uncounted, err := addVoteToTrial(ctx, tx, t, Vote{Voter: Voter{row.App, row.Voter}, A: submission.ID(row.A), Winner: Winner(row.Winner)})
 		if err == nil && uncounted != "" {
-			err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: row.ID, Uncounted: uncounted})
+			err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: row.ID, Arena: row.Arena, Uncounted: uncounted})
 		}
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
@@ -28,14 +29,14 @@ func (s Sweep) Check() error {
 }
 
 // JoinSweep makes a submission a member, in place of any sweep that it had. If the sweep has grown, its open trials get a smaller part of the error rate.
-func JoinSweep(ctx context.Context, tx store.Tx, id submission.ID, owner string, sweep Sweep) error {
+func JoinSweep(ctx context.Context, tx store.Tx, id submission.ID, owner account.Caller, sweep Sweep) error {
 	if sweep.Name == "" {
 		return nil
 	}
 	if err := tx.JoinSweep(ctx, query.JoinSweepParams{ID: string(id), Sweep: sweep.Name}); err != nil {
 		return err
 	}
-	members, err := tx.SweepMembers(ctx, query.SweepMembersParams{Owner: owner, Sweep: sweep.Name})
+	members, err := tx.SweepMembers(ctx, query.SweepMembersParams{Arena: string(owner.Arena), Owner: owner.Owner, Sweep: sweep.Name})
 	if err != nil {
 		return err
 	}

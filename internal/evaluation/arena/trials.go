@@ -14,7 +14,7 @@ import (
 )
 
 // openTrial starts the challenger's trial against the champion, in place of any that it had.
-func (a *Arena) openTrial(ctx context.Context, tx store.Tx, challenger, champion submission.Submission) error {
+func (a *Arenas) openTrial(ctx context.Context, tx store.Tx, challenger, champion submission.Submission) error {
 	if err := abandonTrial(ctx, tx, challenger); err != nil {
 		return err
 	}
@@ -29,7 +29,11 @@ func (a *Arena) openTrial(ctx context.Context, tx store.Tx, challenger, champion
 	if err != nil {
 		return err
 	}
-	rule := a.rule.For(int(members))
+	in, err := a.Read(ctx, tx.Queries, challenger.Arena)
+	if err != nil {
+		return err
+	}
+	rule := in.Rule.For(int(members))
 	if rule.Goal, err = goalOf(ctx, tx, challenger, champion); err != nil {
 		return err
 	}
@@ -108,7 +112,7 @@ func endTrial(ctx context.Context, tx store.Tx, t *submission.Trial, state submi
 }
 
 // Decided returns the trials that have a verdict, and have yet to be closed.
-func (a *Arena) Decided(ctx context.Context) ([]*submission.Trial, error) {
+func (a *Arenas) Decided(ctx context.Context) ([]*submission.Trial, error) {
 	rows, err := a.db.TrialsInState(ctx, string(submission.TrialDecided))
 	decided := make([]*submission.Trial, len(rows))
 	for i, row := range rows {

@@ -5,13 +5,14 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 )
 
 // VoidVoter takes a voter's votes out of the open trials.
-func VoidVoter(ctx context.Context, tx store.Tx, v Voter) error {
-	return eachTrialOf(ctx, tx, v, func(t *submission.Trial, tally trial.Tally, since int64) error {
+func VoidVoter(ctx context.Context, tx store.Tx, in account.Arena, v Voter) error {
+	return eachTrialOf(ctx, tx, in, v, func(t *submission.Trial, tally trial.Tally, since int64) error {
 		if err := saveTally(ctx, tx, t, v, since, tally, tally.With(trial.Voter{})); err != nil {
 			return err
 		}
@@ -24,8 +25,8 @@ func VoidVoter(ctx context.Context, tx store.Tx, v Voter) error {
 }
 
 // MoveVoter counts a voter's votes in the open trials under another app, which must have no other voter.
-func MoveVoter(ctx context.Context, tx store.Tx, v Voter, newApp string) error {
-	err := eachTrialOf(ctx, tx, v, func(t *submission.Trial, tally trial.Tally, _ int64) error {
+func MoveVoter(ctx context.Context, tx store.Tx, in account.Arena, v Voter, newApp string) error {
+	err := eachTrialOf(ctx, tx, in, v, func(t *submission.Trial, tally trial.Tally, _ int64) error {
 		left := tally.With(trial.Voter{})
 		joined := trial.Tally{Trial: left.Trial}.With(tally.Voter)
 		t.Score = joined.Trial
@@ -40,17 +41,17 @@ func MoveVoter(ctx context.Context, tx store.Tx, v Voter, newApp string) error {
 	if err != nil {
 		return err
 	}
-	return tx.MoveVotersTrials(ctx, query.MoveVotersTrialsParams{App: v.App, Voter: v.Name, NewApp: newApp})
+	return tx.MoveVotersTrials(ctx, query.MoveVotersTrialsParams{Arena: string(in), App: v.App, Voter: v.Name, NewApp: newApp})
 }
 
 // eachTrialOf calls change for each open trial that a voter has voted in, with what [readTally] gives.
-func eachTrialOf(ctx context.Context, tx store.Tx, v Voter, change func(t *submission.Trial, tally trial.Tally, since int64) error) error {
-	open, err := tx.TrialsInState(ctx, string(submission.TrialOpen))
+func eachTrialOf(ctx context.Context, tx store.Tx, in account.Arena, v Voter, change func(t *submission.Trial, tally trial.Tally, since int64) error) error {
+	open, err := tx.OpenTrialsIn(ctx, string(in))
 	if err != nil {
 		return err
 	}
-	for _, row := range open {
-		t, err := lockOpenTrial(ctx, tx, row.ID)
+	for _, id := range open {
+		t, err := lockOpenTrial(ctx, tx, id)
 		if store.Absent(err) {
 			continue
 		}

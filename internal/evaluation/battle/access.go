@@ -14,7 +14,7 @@ func (bs *Battles) asVoter(c account.Caller) (account.Caller, error) {
 	case c.Role != account.Developer:
 		return c, nil
 	case bs.config.OpenVoting:
-		return account.Caller{Role: account.Visitor}, nil
+		return account.Caller{Arena: c.Arena, Role: account.Visitor}, nil
 	}
 	return c, fault.New(fault.Forbidden, "wrong_role", "a developer's key cannot vote here").WithHint("sign in with a key that has the role app")
 }

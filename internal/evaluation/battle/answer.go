@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/lease"
@@ -38,7 +39,7 @@ type attempt struct {
 }
 
 // drawAndAnswer draws again, without them, for as long as the conversation suits none of those who were drawn.
-func (bs *Battles) drawAndAnswer(ctx context.Context, request Request, draw drawFunc, onText func(string)) (match, []attempt, error) {
+func (bs *Battles) drawAndAnswer(ctx context.Context, in account.Arena, request Request, draw drawFunc, onText func(string)) (match, []attempt, error) {
 	var unfit []submission.ID
 	var tooLongFor int // a max_input_tokens up to this is not worth trying
 	var refusal error
@@ -52,7 +53,7 @@ func (bs *Battles) drawAndAnswer(ctx context.Context, request Request, draw draw
 		return unfit == nil || !slices.Contains(unfit, s.ID) && (s.Params().MaxInputTokens == 0 || s.Params().MaxInputTokens > tooLongFor)
 	}
 	for {
-		m, err := draw(ctx, suits)
+		m, err := draw(ctx, in, suits)
 		if errors.Is(err, errNoContestants) && refusal != nil {
 			return nil, nil, refusal
 		} else if err != nil {

@@ -67,7 +67,7 @@ func (bs *Battles) Battle(ctx context.Context, c account.Caller, request Request
 	if err != nil {
 		return Battle{}, err
 	}
-	return bs.play(ctx, c, request, bs.draw, nil)
+	return bs.play(ctx, c, request, bs.drawIfOpen, nil)
 }
 
 // play has the drawn contestants answer, and stores their battle. A repeated request gets what the first one got.
@@ -81,14 +81,14 @@ func (bs *Battles) play(ctx context.Context, c account.Caller, request Request, 
 			return earlier, err
 		}
 	}
-	m, replies, err := bs.drawAndAnswer(ctx, request, draw, onText)
+	m, replies, err := bs.drawAndAnswer(ctx, c.Arena, request, draw, onText)
 	if err != nil {
 		return Battle{}, err
 	}
 	bs.live.addAnswered(replies)
 
 	battle := Battle{Voter: request.Voter, Shared: request.Shared, Conversation: request.Conversation, A: replies[0].side(), Dropped: mostDropped(replies)}
-	row := query.InsertVoteParams{ID: string(id), ConversationID: string(id), Source: string(FromBallot), App: c.App(), Voter: request.Voter, Votes: 1, Shared: request.Shared}
+	row := query.InsertVoteParams{ID: string(id), Arena: string(c.Arena), ConversationID: string(id), Source: string(FromBallot), App: c.App(), Voter: request.Voter, Votes: 1, Shared: request.Shared}
 	if len(replies) == 2 {
 		battle.ID, battle.B = id, replies[1].side()
 		blind(replies[0].ToolCalls) // the sides share these
@@ -141,7 +141,7 @@ func (r Request) battleID(c account.Caller) ID {
 	if r.IdempotencyKey == "" {
 		return ID(uuid.Must(uuid.NewV7()).String())
 	}
-	sender := c.App()
+	sender := c.Arena.Qualify(c.App())
 	if c.Role == account.Visitor { // visitors share one app, and must not share their keys
 		sender += "\n" + r.Voter
 	}
@@ -162,7 +162,7 @@ func (bs *Battles) save(ctx context.Context, b Battle, ballot query.InsertVotePa
 	ballot.A, ballot.B, ballot.CreatedAt = replies[0].EntryID, replies[len(replies)-1].EntryID, time.Now().UnixMilli()
 	ballot.ALength, ballot.BLength = b.A.length(), b.B.length()
 	conversation := query.InsertConversationParams{
-		ID: ballot.ID, App: ballot.App, Voter: b.Voter, Shared: b.Shared, Lone: len(replies) == 1, CreatedAt: ballot.CreatedAt, Conversation: store.Encode(b.Conversation),
+		ID: ballot.ID, Arena: ballot.Arena, App: ballot.App, Voter: b.Voter, Shared: b.Shared, Lone: len(replies) == 1, CreatedAt: ballot.CreatedAt, Conversation: store.Encode(b.Conversation),
 	}
 	if b.Dropped != (prompt.Dropped{}) {
 		conversation.Dropped = store.Encode(b.Dropped)
@@ -226,7 +226,7 @@ var errNoBattle = fault.New(fault.NotFound, "battle_not_found", "there is no suc
 
 // Get reads a battle that the caller's app started.
 func (bs *Battles) Get(ctx context.Context, c account.Caller, id ID) (Battle, error) {
-	row, err := bs.db.GetVote(ctx, query.GetVoteParams{ID: string(id), App: c.App()})
+	row, err := bs.db.GetVote(ctx, query.GetVoteParams{ID: string(id), Arena: string(c.Arena), App: c.App()})
 	if store.Absent(err) {
 		return bs.loneReply(ctx, c, id)
 	} else if err != nil {
@@ -259,7 +259,7 @@ func (b *Battle) read(text query.GetBattleTextRow) (err error) {
 
 // loneReply reads the one reply that is kept for a repeat of its request.
 func (bs *Battles) loneReply(ctx context.Context, c account.Caller, id ID) (Battle, error) {
-	row, err := bs.db.GetLoneReply(ctx, query.GetLoneReplyParams{ID: string(id), App: c.App()})
+	row, err := bs.db.GetLoneReply(ctx, query.GetLoneReplyParams{ID: string(id), Arena: string(c.Arena), App: c.App()})
 	if store.Absent(err) {
 		return Battle{}, errNoBattle
 	} else if err != nil {

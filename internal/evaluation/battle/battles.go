@@ -9,10 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/serving/generate"
 	"gauntlet/internal/serving/reply"
@@ -38,13 +40,14 @@ type Battles struct {
 
 	db        *store.DB
 	generator generate.Generator
+	arenas    *arena.Arenas
 	lifecycle *lifecycle.Lifecycle
 	board     *leaderboard.Board
 	config    Config
 	log       *slog.Logger
 
-	roster     atomic.Pointer[roster]
-	counters   store.Memo[string, int64]
+	rosters    sync.Map // account.Arena to its *roster
+	versions   store.Memo[account.Arena, int64]
 	health     *healthTracker
 	live       liveCounts
 	turns      turnCounts
@@ -53,9 +56,9 @@ type Battles struct {
 }
 
 // New returns the battles in the generator's database.
-func New(g generate.Generator, l *lifecycle.Lifecycle, board *leaderboard.Board, config Config, log *slog.Logger) *Battles {
+func New(g generate.Generator, arenas *arena.Arenas, l *lifecycle.Lifecycle, board *leaderboard.Board, config Config, log *slog.Logger) *Battles {
 	return &Battles{
-		db: g.DB, generator: g, lifecycle: l, board: board, config: config, log: log,
+		db: g.DB, generator: g, arenas: arenas, lifecycle: l, board: board, config: config, log: log,
 		health: newHealthTracker(),
 	}
 }

@@ -97,11 +97,11 @@ func (bs *Battles) CheckHealth(ctx context.Context) error {
 	defer cancel()
 	var underWay sync.Map
 	for tick := time.Tick(checkInterval); ; {
-		r, err := bs.currentRoster(ctx)
+		contestants, err := bs.allContestants(ctx)
 		if err != nil {
 			return err
 		}
-		for _, s := range r.deployed {
+		for _, s := range contestants {
 			if _, is := underWay.LoadOrStore(s.ID, true); !is {
 				checks.Go(func() {
 					defer underWay.Delete(s.ID)

@@ -56,11 +56,14 @@ type ImportCheck struct {
 
 // Import adds votes to the ratings. They have no part in any trial. A batch that is refused stores nothing.
 func (bs *Battles) Import(ctx context.Context, c account.Caller, batch Batch) (Imported, error) {
-	votes, err := batch.incoming()
+	if err := bs.arenas.CheckOpen(ctx, bs.db.Queries, c.Arena); err != nil {
+		return Imported{}, err
+	}
+	votes, err := batch.incoming(c.Arena)
 	if err != nil {
 		return Imported{}, err
 	}
-	ids, err := bs.lifecycle.Identify(ctx, modelsOf(votes))
+	ids, err := bs.lifecycle.Identify(ctx, c.Arena, modelsOf(votes))
 	if err != nil {
 		return Imported{}, err
 	}
@@ -79,6 +82,9 @@ func (bs *Battles) Import(ctx context.Context, c account.Caller, batch Batch) (I
 	defer bs.board.Nudge()
 	var result Imported
 	err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+		if err := bs.arenas.CheckOpen(ctx, tx.Queries, c.Arena); err != nil { // it may have closed meanwhile
+			return err
+		}
 		result, err = storeImported(ctx, tx, votes, ids)
 		return err
 	})
@@ -126,7 +132,7 @@ func (bs *Battles) similarSources(ctx context.Context, batch Batch, votes []inco
 	}
 	v := votes[first].row
 	ids, err := bs.db.ImportedVotesAt(ctx, query.ImportedVotesAtParams{
-		Place: fmt.Sprintf("%%/%09d", votes[first].number-1), Voter: v.Voter, A: v.A, B: v.B, Winner: v.Winner,
+		Arena: v.Arena, Place: fmt.Sprintf("%%/%09d", votes[first].number-1), Voter: v.Voter, A: v.A, B: v.B, Winner: v.Winner,
 	})
 	for i, id := range ids {
 		ids[i] = path.Dir(id)
@@ -156,7 +162,7 @@ func storeImported(ctx context.Context, tx store.Tx, votes []incoming, ids model
 			return result, err
 		} else if added > 0 {
 			result.Added += row.Votes
-			sums[query.Vote{App: row.App, Voter: row.Voter, A: row.A, B: row.B, ALength: row.ALength, BLength: row.BLength, Winner: row.Winner}] += row.Votes
+			sums[query.Vote{Arena: row.Arena, App: row.App, Voter: row.Voter, A: row.A, B: row.B, ALength: row.ALength, BLength: row.BLength, Winner: row.Winner}] += row.Votes
 		} else if err := result.addRepeat(ctx, tx.Queries, v); err != nil {
 			return result, err
 		}

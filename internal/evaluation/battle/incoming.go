@@ -32,7 +32,7 @@ type incoming struct {
 
 type modelIDs = map[submission.Import]submission.ID
 
-func (b Batch) incoming() ([]incoming, error) {
+func (b Batch) incoming(in account.Arena) ([]incoming, error) {
 	now, votes := time.Now(), make([]incoming, len(b.Votes))
 	for i, v := range b.Votes {
 		place, at := b.Offset+int64(i), cmp.Or(v.Time, &now).UnixMilli()
@@ -42,7 +42,8 @@ func (b Batch) incoming() ([]incoming, error) {
 		votes[i] = incoming{
 			a: submission.Import{Name: v.A, Fingerprint: v.AFingerprint}, b: submission.Import{Name: v.B, Fingerprint: v.BFingerprint}, number: place + 1,
 			row: query.Vote{
-				ID: fmt.Sprintf("%s/%09d", b.Source, place), Source: string(FromImport), App: account.ImportApp, Voter: v.Voter, ALength: v.ALength, BLength: v.BLength,
+				Arena: string(in),
+				ID:    fmt.Sprintf("%s/%09d", b.Source, place), Source: string(FromImport), App: account.ImportApp, Voter: v.Voter, ALength: v.ALength, BLength: v.BLength,
 				Winner: string(v.Winner), Votes: cmp.Or(v.Count, 1), CreatedAt: at, VotedAt: at,
 			},
 		}
@@ -75,7 +76,7 @@ func (in *incoming) markExported(v ImportedVote, source string) {
 	original, copyText, _ := strings.Cut(id, "#")
 	copyNumber, _ := strconv.ParseInt(copyText, 10, 64) // the first copy has none
 	in.exported = &query.HasExportedVoteParams{
-		Place: in.row.ID, Original: original, Imported: original + suffix, CopyNumber: copyNumber, Winner: in.row.Winner, VotedAt: at,
+		Arena: in.row.Arena, Place: in.row.ID, Original: original, Imported: original + suffix, CopyNumber: copyNumber, Winner: in.row.Winner, VotedAt: at,
 	}
 	in.row.ID = id + suffix
 	// An export without fingerprints says nothing of its recipes, so its models are its own.
@@ -90,7 +91,7 @@ func modelsOf(votes []incoming) (models []submission.Import) {
 }
 
 func (in incoming) stored(ctx context.Context, q *query.Queries) (query.Vote, error) {
-	return q.GetVote(ctx, query.GetVoteParams{ID: in.row.ID, App: in.row.App})
+	return q.GetVote(ctx, query.GetVoteParams{ID: in.row.ID, Arena: in.row.Arena, App: in.row.App})
 }
 
 // checkRepeat refuses a vote whose place in its source holds another, as when a log was rotated. It would be lost in silence.

@@ -7,6 +7,7 @@ import (
 
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine"
 )
 
@@ -79,8 +80,8 @@ func (o Overrides) IgnoredBy(s submission.Submission) []string {
 }
 
 // IgnoredInArena names the overrides that have no effect on some contestant. It covers them all, and so tells nothing of a draw.
-func (bs *Battles) IgnoredInArena(ctx context.Context, o Overrides) ([]string, error) {
-	r, err := bs.currentRoster(ctx)
+func (bs *Battles) IgnoredInArena(ctx context.Context, in account.Arena, o Overrides) ([]string, error) {
+	r, err := bs.currentRoster(ctx, in)
 	if err != nil {
 		return nil, err
 	}

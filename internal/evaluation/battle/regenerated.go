@@ -23,7 +23,7 @@ func (bs *Battles) closeTurns(ctx context.Context, turns []query.Swipe, then sto
 	err := bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
 		closed = nil
 		for _, row := range turns {
-			deleted, err := tx.CloseTurn(ctx, query.CloseTurnParams{App: row.App, Voter: row.Voter, Turn: row.Turn, Nonce: row.Nonce})
+			deleted, err := tx.CloseTurn(ctx, query.CloseTurnParams{Arena: row.Arena, App: row.App, Voter: row.Voter, Turn: row.Turn, Nonce: row.Nonce})
 			if err != nil {
 				return err
 			}

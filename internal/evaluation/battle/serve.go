@@ -18,7 +18,7 @@ const ChampionName = "champion"
 
 // Models returns the contestants that the caller may ask by name, newest first.
 func (bs *Battles) Models(ctx context.Context, c account.Caller) ([]submission.Submission, error) {
-	r, err := bs.currentRoster(ctx)
+	r, err := bs.currentRoster(ctx, c.Arena)
 	if err != nil {
 		return nil, err
 	}
@@ -28,12 +28,12 @@ func (bs *Battles) Models(ctx context.Context, c account.Caller) ([]submission.S
 // Find returns the submission that a model stands for: the champion, an id, or the newest deployed version of a name.
 // An app may ask any contestant; a developer, the champion and whatever of their own can answer.
 func (bs *Battles) Find(ctx context.Context, c account.Caller, model string) (submission.Submission, error) {
-	if model == ChampionName {
-		return bs.champion(ctx)
-	}
-	r, err := bs.currentRoster(ctx)
+	r, err := bs.currentRoster(ctx, c.Arena)
 	if err != nil {
 		return submission.Submission{}, err
+	}
+	if model == ChampionName {
+		return r.champion()
 	}
 	s, deployed := r.named[model]
 	if i := slices.IndexFunc(r.deployed, func(s submission.Submission) bool { return string(s.ID) == model }); i >= 0 && (!deployed || s.Owner == r.deployed[i].Owner) {
@@ -43,7 +43,7 @@ func (bs *Battles) Find(ctx context.Context, c account.Caller, model string) (su
 		return s, nil
 	}
 	if plainText(model) {
-		if s, err := submission.Get(ctx, bs.db.Queries, submission.ID(model)); err == nil && c.Manages(s.Owner) {
+		if s, err := submission.GetIn(ctx, bs.db.Queries, c.Arena, submission.ID(model)); err == nil && c.Manages(s.Owner) {
 			return s, nil
 		}
 	}
@@ -54,11 +54,7 @@ func mayAsk(c account.Caller, s submission.Submission) bool {
 	return c.Role == account.App || c.Manages(s.Owner)
 }
 
-func (bs *Battles) champion(ctx context.Context) (submission.Submission, error) {
-	r, err := bs.currentRoster(ctx)
-	if err != nil {
-		return submission.Submission{}, err
-	}
+func (r *roster) champion() (submission.Submission, error) {
 	if i := slices.IndexFunc(r.deployed, func(s submission.Submission) bool { return s.Champion }); i >= 0 {
 		return r.deployed[i], nil
 	}

@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 )
@@ -39,7 +40,7 @@ func (bs *Battles) swipe(ctx context.Context, s swipe) (Battle, error) {
 			return earlier, err
 		}
 	}
-	open, err := bs.db.OpenTurns(ctx, query.OpenTurnsParams{App: s.caller.App(), Voter: s.Voter, Turn: s.turn.id, Previous: s.turn.previous})
+	open, err := bs.db.OpenTurns(ctx, query.OpenTurnsParams{Arena: string(s.caller.Arena), App: s.caller.App(), Voter: s.Voter, Turn: s.turn.id, Previous: s.turn.previous})
 	if err != nil {
 		return Battle{}, err
 	}
@@ -71,7 +72,7 @@ func (bs *Battles) answerFirst(ctx context.Context, s swipe, closed []query.Swip
 		return Battle{}, err
 	}
 	row := query.OpenTurnParams{
-		App: s.caller.App(), Voter: s.Voter, Turn: s.turn.id, Request: s.turn.request, Nonce: rand.Int64(), CreatedAt: time.Now().UnixMilli(),
+		Arena: string(s.caller.Arena), App: s.caller.App(), Voter: s.Voter, Turn: s.turn.id, Request: s.turn.request, Nonce: rand.Int64(), CreatedAt: time.Now().UnixMilli(),
 		Author: string(t.by.ID), Sampled: !again && !s.anyones() && len(t.ToolCalls) == 0,
 	}
 	if trial := m.trial(); trial != nil && trial.Challenger == t.by.ID {
@@ -95,7 +96,7 @@ func (bs *Battles) claimRival(ctx context.Context, s swipe, row query.Swipe) boo
 	}
 	var claimed int64
 	err := bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
-		claimed, err = tx.ClaimRival(ctx, query.ClaimRivalParams{App: row.App, Voter: row.Voter, Turn: row.Turn, Nonce: row.Nonce})
+		claimed, err = tx.ClaimRival(ctx, query.ClaimRivalParams{Arena: row.Arena, App: row.App, Voter: row.Voter, Turn: row.Turn, Nonce: row.Nonce})
 		return err
 	})
 	bs.logLost(ctx, err)
@@ -116,16 +117,19 @@ func (bs *Battles) answerSecond(ctx context.Context, s swipe, row query.Swipe) (
 
 // redraw draws the two in this order if both can still answer, and else one contestant.
 func (bs *Battles) redraw(ids ...submission.ID) drawFunc {
-	return func(ctx context.Context, suits func(*submission.Submission) bool) (match, error) {
-		r, err := bs.currentRoster(ctx)
+	return func(ctx context.Context, in account.Arena, suits func(*submission.Submission) bool) (match, error) {
+		r, err := bs.currentRoster(ctx, in)
 		if err != nil {
 			return nil, err
+		}
+		if r.arena.CheckOpen(bs.arenas.Now()) != nil {
+			return bs.drawOne(ctx, in, suits)
 		}
 		var m match
 		for _, id := range ids {
 			i := slices.IndexFunc(r.deployed, func(s submission.Submission) bool { return s.ID == id })
 			if i < 0 || !suits(&r.deployed[i]) || !bs.healthy(ctx, r.deployed[i]) {
-				return bs.drawOne(ctx, suits)
+				return bs.drawOne(ctx, in, suits)
 			}
 			m = append(m, r.deployed[i])
 		}
@@ -135,7 +139,7 @@ func (bs *Battles) redraw(ids ...submission.ID) drawFunc {
 
 // answerOne returns the reply of the first who is drawn, or else of the other.
 func (bs *Battles) answerOne(ctx context.Context, s swipe, draw drawFunc) (match, attempt, error) {
-	m, replies, err := bs.drawAndAnswer(ctx, s.Request, draw, s.onText)
+	m, replies, err := bs.drawAndAnswer(ctx, s.caller.Arena, s.Request, draw, s.onText)
 	if err != nil {
 		return nil, attempt{}, err
 	}
@@ -158,7 +162,7 @@ func (bs *Battles) given(ctx context.Context, s swipe, m match, t attempt) (_ Ba
 	}
 	if s.IdempotencyKey != "" {
 		id := string(s.battleID(s.caller))
-		_, err = bs.save(ctx, b, query.InsertVoteParams{ID: id, App: s.caller.App()}, []query.InsertReplyParams{t.row(id)})
+		_, err = bs.save(ctx, b, query.InsertVoteParams{ID: id, Arena: string(s.caller.Arena), App: s.caller.App()}, []query.InsertReplyParams{t.row(id)})
 	}
 	return b, err
 }
@@ -173,7 +177,7 @@ func (bs *Battles) openBallot(ctx context.Context, s swipe, row query.Swipe, m m
 	if replies[0].ConversationID = string(id); rand.IntN(2) == 0 {
 		slices.Reverse(replies)
 	}
-	ballot := query.InsertVoteParams{ID: string(id), ConversationID: string(id), Source: string(FromSwipe), App: row.App, Voter: row.Voter, Votes: 1}
+	ballot := query.InsertVoteParams{ID: string(id), ConversationID: string(id), Source: string(FromSwipe), Arena: row.Arena, App: row.App, Voter: row.Voter, Votes: 1}
 	if t := m.trial(); t != nil {
 		ballot.TrialID = int64(t.ID)
 	}
@@ -182,7 +186,7 @@ func (bs *Battles) openBallot(ctx context.Context, s swipe, row query.Swipe, m m
 		return err
 	}
 	return bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
-		return tx.SetTurnBallot(ctx, query.SetTurnBallotParams{App: row.App, Voter: row.Voter, Turn: row.Turn, Nonce: row.Nonce, BallotID: string(id)})
+		return tx.SetTurnBallot(ctx, query.SetTurnBallotParams{Arena: row.Arena, App: row.App, Voter: row.Voter, Turn: row.Turn, Nonce: row.Nonce, BallotID: string(id)})
 	})
 }
 
@@ -196,6 +200,9 @@ func (bs *Battles) voteForKept(ctx context.Context, s swipe, ballot ID) error {
 	}
 	if winner, chosen := keptSide(b.A, b.B, s.turn.kept); chosen {
 		_, err = bs.Vote(ctx, s.caller, ballot, winner)
+	}
+	if err != nil && fault.From(err).Kind == fault.Conflict { // the arena has closed, or another request has voted
+		return nil
 	}
 	return err
 }

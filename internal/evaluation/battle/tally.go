@@ -27,7 +27,7 @@ func tally(ctx context.Context, tx store.Tx, vote query.Vote, times int64) error
 	}
 	bucket := int64(rating.LengthBucket(int(vote.ALength), int(vote.BLength)))
 	err := errors.Join(
-		tx.AddToTally(ctx, query.AddToTallyParams{A: vote.A, B: vote.B, LengthBucket: bucket, AWins: aWins, BWins: bWins, Ties: ties}),
+		tx.AddToTally(ctx, query.AddToTallyParams{Arena: vote.Arena, A: vote.A, B: vote.B, LengthBucket: bucket, AWins: aWins, BWins: bWins, Ties: ties}),
 		tx.AddToStanding(ctx, query.AddToStandingParams{SubmissionID: vote.A, Battles: times, Wins: aWins, Ties: ties}),
 		tx.AddToStanding(ctx, query.AddToStandingParams{SubmissionID: vote.B, Battles: times, Wins: bWins, Ties: ties}),
 	)
@@ -35,6 +35,6 @@ func tally(ctx context.Context, tx store.Tx, vote query.Vote, times int64) error
 		return err
 	}
 	return tx.AddToVoterTally(ctx, query.AddToVoterTallyParams{
-		App: vote.App, Voter: vote.Voter, A: vote.A, B: vote.B, LengthBucket: bucket, AWins: aWins, BWins: bWins, Ties: ties,
+		Arena: vote.Arena, App: vote.App, Voter: vote.Voter, A: vote.A, B: vote.B, LengthBucket: bucket, AWins: aWins, BWins: bWins, Ties: ties,
 	})
 }

@@ -57,12 +57,12 @@ func (bs *Battles) GiveThumb(ctx context.Context, c account.Caller, id ReplyID, 
 		ThumbsUp: o.ThumbsUp, Comment: o.Text, SentAt: time.Now().UnixMilli(), Turn: int64(binary.BigEndian.Uint64(data[8:])),
 	}
 	return bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
-		added, err := tx.InsertConversation(ctx, query.InsertConversationParams{ID: row.ConversationID, App: c.App(), Voter: voter, CreatedAt: row.SentAt})
+		added, err := tx.InsertConversation(ctx, query.InsertConversationParams{ID: row.ConversationID, Arena: string(c.Arena), App: c.App(), Voter: voter, CreatedAt: row.SentAt})
 		if err == nil && added == 1 {
 			err = tx.InsertReply(ctx, query.InsertReplyParams{ConversationID: row.ConversationID, EntryID: author})
 		}
 		if err == nil && row.Turn != 0 {
-			err = tx.BlockTurn(ctx, query.BlockTurnParams{App: c.App(), Voter: voter, Turn: row.Turn, Nonce: rand.Int64(), CreatedAt: row.SentAt})
+			err = tx.BlockTurn(ctx, query.BlockTurnParams{Arena: string(c.Arena), App: c.App(), Voter: voter, Turn: row.Turn, Nonce: rand.Int64(), CreatedAt: row.SentAt})
 		}
 		if err == nil {
 			row.Seq, err = tx.NextNumber(ctx, "feedback")
@@ -78,13 +78,13 @@ func (bs *Battles) GiveThumb(ctx context.Context, c account.Caller, id ReplyID, 
 const nonceLength = 16
 
 // dropSingleReplies deletes a voter's open turns, and their thumbs on replies that were in no battle. It returns how many there were.
-func (bs *Battles) dropSingleReplies(ctx context.Context, v arena.Voter) (deleted int64, err error) {
+func (bs *Battles) dropSingleReplies(ctx context.Context, in account.Arena, v arena.Voter) (deleted int64, err error) {
 	err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
-		turns, err := tx.DeleteVotersTurns(ctx, query.DeleteVotersTurnsParams{App: v.App, Voter: v.Name})
+		turns, err := tx.DeleteVotersTurns(ctx, query.DeleteVotersTurnsParams{Arena: string(in), App: v.App, Voter: v.Name})
 		if err != nil {
 			return err
 		}
-		thumbs, err := tx.DeleteVotersThumbs(ctx, query.DeleteVotersThumbsParams{App: v.App, Voter: v.Name})
+		thumbs, err := tx.DeleteVotersThumbs(ctx, query.DeleteVotersThumbsParams{Arena: string(in), App: v.App, Voter: v.Name})
 		deleted = turns + thumbs
 		return err
 	})

@@ -45,8 +45,18 @@ func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner are
 	}
 	var row query.Vote
 	var first, decided bool
+	var closed error
 	err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
-		row, first, decided, err = cast(ctx, tx, query.GetVoteParams{ID: string(id), App: c.App()}, winner)
+		in, err := bs.arenas.Read(ctx, tx.Queries, c.Arena)
+		if err != nil {
+			return err
+		}
+		ballot := query.GetVoteParams{ID: string(id), Arena: string(c.Arena), App: c.App()}
+		if closed = in.CheckOpen(bs.arenas.Now()); closed == nil {
+			row, first, decided, err = cast(ctx, tx, ballot, winner)
+		} else if row, err = tx.GetVote(ctx, ballot); store.Absent(err) { // a vote that was cast in time may be sent again
+			return nil
+		}
 		return err
 	})
 	bs.board.Nudge()
@@ -55,6 +65,8 @@ func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner are
 		return Result{}, err
 	case row.ID == "":
 		return Result{}, errNoBattle
+	case row.Winner == "":
+		return Result{}, closed
 	case arena.Winner(row.Winner) != winner:
 		return Result{}, fault.New(fault.Conflict, "already_voted", "this battle already has a different vote").
 			WithHint("a vote cannot be changed, so start a new battle")
@@ -87,7 +99,7 @@ func cast(ctx context.Context, tx store.Tx, ballot query.GetVoteParams, winner a
 	if err == nil && (row.Uncounted == "" || row.Uncounted == arena.ByVisitor) && row.TrialID != 0 {
 		var uncounted string
 		if uncounted, decided, err = arena.CountVote(ctx, tx, submission.TrialID(row.TrialID), voteOf(row)); err == nil && uncounted != row.Uncounted {
-			err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: row.ID, Uncounted: uncounted})
+			err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: row.ID, Arena: row.Arena, Uncounted: uncounted})
 		}
 	}
 	return row, true, decided, err

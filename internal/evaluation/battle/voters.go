@@ -21,8 +21,8 @@ type VoterCount struct {
 }
 
 // Voters lists the voters of one app, or of all, the busiest first.
-func (bs *Battles) Voters(ctx context.Context, app string, offset, limit int) ([]VoterCount, error) {
-	rows, err := bs.db.ListVoters(ctx, query.ListVotersParams{App: app, RowOffset: int32(offset), RowLimit: int32(limit)})
+func (bs *Battles) Voters(ctx context.Context, in account.Arena, app string, offset, limit int) ([]VoterCount, error) {
+	rows, err := bs.db.ListVoters(ctx, query.ListVotersParams{Arena: string(in), App: app, RowOffset: int32(offset), RowLimit: int32(limit)})
 	voters := make([]VoterCount, len(rows))
 	for i, row := range rows {
 		voters[i] = VoterCount{arena.Voter{App: row.App, Name: row.Voter}, row.Votes}
@@ -32,20 +32,23 @@ func (bs *Battles) Voters(ctx context.Context, app string, offset, limit int) ([
 
 // Void takes a voter's votes out of the ratings and the open trials, and keeps their
 // open battles from counting. It returns how many votes it took out. Verdicts that
-// have been reached stand. If it is interrupted, calling it again finishes it.
-func (bs *Battles) Void(ctx context.Context, v arena.Voter) (int64, error) {
-	defer bs.board.Nudge()
-	if _, err := bs.dropSingleReplies(ctx, v); err != nil {
+// have been reached stand, as does a final leaderboard. If it is interrupted, calling it again finishes it.
+func (bs *Battles) Void(ctx context.Context, in account.Arena, v arena.Voter) (int64, error) {
+	if err := bs.arenas.CheckOpen(ctx, bs.db.Queries, in); err != nil {
 		return 0, err
 	}
-	votes, err := bs.eachVoteOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
-		return voidVote(ctx, tx, query.GetVoteParams{ID: id, App: v.App})
+	defer bs.board.Nudge()
+	if _, err := bs.dropSingleReplies(ctx, in, v); err != nil {
+		return 0, err
+	}
+	votes, err := bs.eachVoteOf(ctx, in, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
+		return voidVote(ctx, tx, query.GetVoteParams{ID: id, Arena: string(in), App: v.App})
 	})
 	if err != nil {
 		return votes, err
 	}
 	return votes, bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error {
-		return arena.VoidVoter(ctx, tx, v)
+		return arena.VoidVoter(ctx, tx, in, v)
 	})
 }
 
@@ -56,7 +59,7 @@ func voidVote(ctx context.Context, tx store.Tx, which query.GetVoteParams) (int6
 		return 0, nil
 	}
 	if err == nil {
-		err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: vote.ID, Uncounted: arena.Voided})
+		err = tx.SetUncounted(ctx, query.SetUncountedParams{ID: vote.ID, Arena: vote.Arena, Uncounted: arena.Voided})
 	}
 	if err != nil || vote.Winner == "" || !arena.Rated(vote.Uncounted) {
 		return 0, err
@@ -66,28 +69,28 @@ func voidVote(ctx context.Context, tx store.Tx, which query.GetVoteParams) (int6
 
 // Forget deletes the text of a voter's conversations, and returns how many there were. Their votes stay,
 // but no longer under the address that they signed in with.
-func (bs *Battles) Forget(ctx context.Context, v arena.Voter) (int64, error) {
-	deleted, err := bs.eachVoteOf(ctx, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
+func (bs *Battles) Forget(ctx context.Context, in account.Arena, v arena.Voter) (int64, error) {
+	deleted, err := bs.eachVoteOf(ctx, in, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
 		return tx.DeleteConversation(ctx, id)
 	})
 	if err == nil {
 		var lone int64
 		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
-			lone, err = tx.DeleteLoneReplies(ctx, query.DeleteLoneRepliesParams{App: v.App, Voter: v.Name})
+			lone, err = tx.DeleteLoneReplies(ctx, query.DeleteLoneRepliesParams{Arena: string(in), App: v.App, Voter: v.Name})
 			return err
 		})
 		deleted += lone
 	}
 	if err == nil {
 		var single int64
-		single, err = bs.dropSingleReplies(ctx, v)
+		single, err = bs.dropSingleReplies(ctx, in, v)
 		deleted += single
 	}
 	if err == nil {
 		err = bs.eraseCopies(ctx)
 	}
 	if err == nil && account.NamesPerson(v.App) && account.NamesPerson(v.Name) {
-		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error { return detachFromApp(ctx, tx, v) })
+		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) error { return detachFromApp(ctx, tx, in, v) })
 	}
 	if err != nil {
 		return deleted, err
@@ -97,20 +100,20 @@ func (bs *Battles) Forget(ctx context.Context, v arena.Voter) (int64, error) {
 }
 
 // detachFromApp moves a voter to an app of their own, whose name says nothing.
-func detachFromApp(ctx context.Context, tx store.Tx, v arena.Voter) error {
-	move := query.MoveVotersVotesParams{App: v.App, Voter: v.Name, NewApp: "(forgotten-" + strings.ToLower(rand.Text()[:10]) + ")"}
+func detachFromApp(ctx context.Context, tx store.Tx, in account.Arena, v arena.Voter) error {
+	move := query.MoveVotersVotesParams{Arena: string(in), App: v.App, Voter: v.Name, NewApp: "(forgotten-" + strings.ToLower(rand.Text()[:10]) + ")"}
 	if err := tx.MoveVotersVotes(ctx, move); err != nil {
 		return err
 	}
 	if err := tx.MoveVotersTallies(ctx, query.MoveVotersTalliesParams(move)); err != nil {
 		return err
 	}
-	return arena.MoveVoter(ctx, tx, v, move.NewApp)
+	return arena.MoveVoter(ctx, tx, in, v, move.NewApp)
 }
 
 // eachVoteOf sums what change returns for each of a voter's votes and open ballots.
-func (bs *Battles) eachVoteOf(ctx context.Context, v arena.Voter, change func(ctx context.Context, tx store.Tx, id string) (int64, error)) (total int64, err error) {
-	page := query.VotersVotesParams{App: v.App, Voter: v.Name, RowLimit: chunk}
+func (bs *Battles) eachVoteOf(ctx context.Context, in account.Arena, v arena.Voter, change func(ctx context.Context, tx store.Tx, id string) (int64, error)) (total int64, err error) {
+	page := query.VotersVotesParams{Arena: string(in), App: v.App, Voter: v.Name, RowLimit: chunk}
 	for {
 		ids, err := bs.db.VotersVotes(ctx, page)
 		if err != nil || len(ids) == 0 {

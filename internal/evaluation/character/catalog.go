@@ -18,7 +18,7 @@ import (
 // MaxPerOwner is the most characters that one owner may have, unless an admin adds them.
 const MaxPerOwner = 200
 
-// Catalog is all of a server's characters. Whoever may see the arena may read each one.
+// Catalog is a server's characters. Every arena has the built-in ones, and whoever may see an arena may read all of its own.
 type Catalog struct{ DB *store.DB }
 
 var errNotFound = fault.New(fault.NotFound, "character_not_found", "no character has that id").
@@ -26,7 +26,7 @@ var errNotFound = fault.New(fault.NotFound, "character_not_found", "no character
 
 // List returns up to limit characters after the given one, which need not exist any more:
 // the built-in ones, and then the others in order of id, which starts with the name.
-func (catalog Catalog) List(ctx context.Context, after ID, limit int) ([]Character, error) {
+func (catalog Catalog) List(ctx context.Context, in account.Arena, after ID, limit int) ([]Character, error) {
 	characters := []Character{}
 	if i := builtInIndex(after); i >= 0 || after == "" {
 		characters, after = append(characters, builtIn[i+1:]...), ""
@@ -34,7 +34,7 @@ func (catalog Catalog) List(ctx context.Context, after ID, limit int) ([]Charact
 	if len(characters) >= limit {
 		return characters[:limit], nil
 	}
-	rows, err := catalog.DB.ListCharacters(ctx, query.ListCharactersParams{After: clean(string(after)), RowLimit: int32(limit - len(characters))})
+	rows, err := catalog.DB.ListCharacters(ctx, query.ListCharactersParams{Arena: string(in), After: clean(string(after)), RowLimit: int32(limit - len(characters))})
 	for _, row := range rows {
 		characters = append(characters, characterOf(row))
 	}
@@ -42,11 +42,11 @@ func (catalog Catalog) List(ctx context.Context, after ID, limit int) ([]Charact
 }
 
 // Get returns one character.
-func (catalog Catalog) Get(ctx context.Context, id ID) (Character, error) {
+func (catalog Catalog) Get(ctx context.Context, in account.Arena, id ID) (Character, error) {
 	if i := builtInIndex(id); i >= 0 {
 		return builtIn[i], nil
 	}
-	row, err := catalog.DB.GetCharacter(ctx, clean(string(id)))
+	row, err := catalog.DB.GetCharacter(ctx, query.GetCharacterParams{Arena: string(in), ID: clean(string(id))})
 	if store.Absent(err) {
 		return Character{}, errNotFound
 	}
@@ -54,8 +54,8 @@ func (catalog Catalog) Get(ctx context.Context, id ID) (Character, error) {
 }
 
 // Picture returns a character's picture as a small square JPEG.
-func (catalog Catalog) Picture(ctx context.Context, id ID) ([]byte, error) {
-	picture, err := catalog.DB.CharacterPicture(ctx, clean(string(id)))
+func (catalog Catalog) Picture(ctx context.Context, in account.Arena, id ID) ([]byte, error) {
+	picture, err := catalog.DB.CharacterPicture(ctx, query.CharacterPictureParams{Arena: string(in), ID: clean(string(id))})
 	if store.Absent(err) {
 		return nil, fault.New(fault.NotFound, "picture_not_found", "no character with that id has a picture").
 			WithHint("ask only for those whose has_picture is true")
@@ -104,12 +104,12 @@ func (catalog Catalog) Import(ctx context.Context, caller account.Caller, file [
 
 func (catalog Catalog) add(ctx context.Context, caller account.Caller, c Character, picture []byte) (added Character, err error) {
 	c.Owner, c.HasPicture = caller.Owner, picture != nil
-	c.ID = c.identify()
+	c.ID = c.identify(caller.Arena)
 	err = catalog.DB.Write(ctx, func(tx store.Tx) error {
 		if err := tx.Lock(ctx, store.Characters); err != nil {
 			return err
 		}
-		others, err := tx.CountOtherCharacters(ctx, query.CountOtherCharactersParams{Owner: c.Owner, ID: string(c.ID)})
+		others, err := tx.CountOtherCharacters(ctx, query.CountOtherCharactersParams{Arena: string(caller.Arena), Owner: c.Owner, ID: string(c.ID)})
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (catalog Catalog) add(ctx context.Context, caller account.Caller, c Charact
 			return fault.New(fault.Conflict, "too_many_characters", "%s has reached the limit of %d characters", c.Owner, MaxPerOwner).
 				WithHint("delete one first")
 		}
-		row, err := tx.PutCharacter(ctx, c.row())
+		row, err := tx.PutCharacter(ctx, c.row(caller.Arena))
 		if added = characterOf(row); err != nil || picture == nil {
 			return err
 		}
@@ -131,7 +131,7 @@ func (catalog Catalog) Delete(ctx context.Context, caller account.Caller, id ID)
 	if err := caller.Require(account.Developer, account.App); err != nil {
 		return err
 	}
-	c, err := catalog.Get(ctx, id)
+	c, err := catalog.Get(ctx, caller.Arena, id)
 	switch {
 	case err != nil:
 		return err
@@ -149,9 +149,9 @@ func (c Character) DeletableBy(caller account.Caller) bool {
 }
 
 // identify returns the name in a form fit for an address, and a digest of the owner and the texts.
-func (c Character) identify() ID {
+func (c Character) identify(in account.Arena) ID {
 	digest := sha256.New()
-	fmt.Fprintf(digest, "%q", c.Owner)
+	fmt.Fprintf(digest, "%q", in.Qualify(c.Owner))
 	for _, f := range c.fields() {
 		fmt.Fprintf(digest, "%q", *f.text)
 	}
@@ -160,9 +160,9 @@ func (c Character) identify() ID {
 	return ID(fmt.Sprintf("%s-%x", strings.TrimSuffix(slug[:min(len(slug), 32)], "-"), digest.Sum(nil)[:8]))
 }
 
-func (c Character) row() query.PutCharacterParams {
+func (c Character) row(in account.Arena) query.PutCharacterParams {
 	return query.PutCharacterParams{
-		ID: string(c.ID), Owner: c.Owner, Name: c.Name, Nickname: c.Nickname, Tagline: c.Tagline, Persona: c.Persona, Scenario: c.Scenario,
+		ID: string(c.ID), Arena: string(in), Owner: c.Owner, Name: c.Name, Nickname: c.Nickname, Tagline: c.Tagline, Persona: c.Persona, Scenario: c.Scenario,
 		Greeting: c.Greeting, Examples: c.Examples, Notes: strings.Join(c.Notes, "\n"), HasPicture: c.HasPicture,
 	}
 }

@@ -24,10 +24,10 @@ import (
 const ada = `{"spec": "chara_card_v2", "data": {"name": "Ada", "description": "A pilot.\u0000", "post_history_instructions": "Be brief."}}`
 
 var (
-	dev     = account.Caller{Owner: "dev", Role: account.Developer}
-	app     = account.Caller{Owner: "app", Role: account.App}
-	admin   = account.Caller{Owner: "admin", Role: account.Admin}
-	visitor = account.Caller{Role: account.Visitor}
+	dev     = account.Caller{Arena: account.DefaultArena, Owner: "dev", Role: account.Developer}
+	app     = account.Caller{Arena: account.DefaultArena, Owner: "app", Role: account.App}
+	admin   = account.Caller{Arena: account.DefaultArena, Owner: "admin", Role: account.Admin}
+	visitor = account.Caller{Arena: account.DefaultArena, Role: account.Visitor}
 )
 
 func eachCatalog(t *testing.T, test func(*testing.T, Catalog)) {
@@ -48,14 +48,14 @@ func TestTheSameCardGivesTheSameCharacterAndKeepsItsPicture(t *testing.T) {
 	eachCatalog(t, func(t *testing.T, catalog Catalog) {
 		ctx := t.Context()
 		plain := must(catalog.Import(ctx, dev, []byte(ada)))
-		wantFault(t, errOf(catalog.Picture(ctx, plain.ID)), "picture_not_found")
+		wantFault(t, errOf(catalog.Picture(ctx, account.DefaultArena, plain.ID)), "picture_not_found")
 
 		pictured := must(catalog.Import(ctx, dev, cardtest.PNG(color.Transparent, cardtest.Text("chara", ada))))
 		again := must(catalog.Import(ctx, dev, []byte(ada)))
-		if plain.HasPicture || !again.HasPicture || plain.ID != pictured.ID || len(again.Notes) != 1 || !reflect.DeepEqual(must(catalog.Get(ctx, plain.ID)), pictured) {
+		if plain.HasPicture || !again.HasPicture || plain.ID != pictured.ID || len(again.Notes) != 1 || !reflect.DeepEqual(must(catalog.Get(ctx, account.DefaultArena, plain.ID)), pictured) {
 			t.Errorf("got %+v, then %+v, then %+v", plain, pictured, again)
 		}
-		picture := must(jpeg.Decode(bytes.NewReader(must(catalog.Picture(ctx, plain.ID)))))
+		picture := must(jpeg.Decode(bytes.NewReader(must(catalog.Picture(ctx, account.DefaultArena, plain.ID)))))
 		if red, _, _, _ := picture.At(9, 9).RGBA(); picture.Bounds().Dx() != pictureSide || picture.Bounds().Dy() != pictureSide || red < 0xc000 {
 			t.Errorf("got a picture of %v in %v, want a light square", picture.Bounds(), picture.At(9, 9))
 		}
@@ -95,8 +95,8 @@ func TestOnlyItsOwnerOrAnAdminDeletesACharacter(t *testing.T) {
 			if err := catalog.Delete(ctx, caller, id); err != nil {
 				t.Fatal(err)
 			}
-			wantFault(t, errOf(catalog.Get(ctx, id)), "character_not_found")
-			wantFault(t, errOf(catalog.Picture(ctx, id)), "picture_not_found")
+			wantFault(t, errOf(catalog.Get(ctx, account.DefaultArena, id)), "character_not_found")
+			wantFault(t, errOf(catalog.Picture(ctx, account.DefaultArena, id)), "picture_not_found")
 		}
 	})
 }
@@ -108,7 +108,7 @@ func TestPagesOfAnySizeListTheBuiltInFirst(t *testing.T) {
 		}
 		for limit := 1; limit <= 8; limit++ {
 			var names []string
-			for page := must(catalog.List(t.Context(), "", limit)); len(page) > 0; page = must(catalog.List(t.Context(), page[len(page)-1].ID, limit)) {
+			for page := must(catalog.List(t.Context(), account.DefaultArena, "", limit)); len(page) > 0; page = must(catalog.List(t.Context(), account.DefaultArena, page[len(page)-1].ID, limit)) {
 				for _, c := range page[:min(len(page), limit)] {
 					names = append(names, c.Name)
 				}
@@ -142,7 +142,7 @@ func TestAnOwnerCannotPassTheLimitEvenInARace(t *testing.T) {
 			t.Errorf("%d were refused, want 10", refused.Load())
 		}
 		for what, err := range map[string]error{
-			"a repeat": create(dev, 0), "another owner": create(app, 0), "an admin": create(account.Caller{Owner: "dev", Role: account.Admin}, -1),
+			"a repeat": create(dev, 0), "another owner": create(app, 0), "an admin": create(account.Caller{Arena: account.DefaultArena, Owner: "dev", Role: account.Admin}, -1),
 		} {
 			if err != nil {
 				t.Errorf("%s was refused: %v", what, err)

@@ -52,7 +52,7 @@ func (r *run) reuseReplies(ctx context.Context, m Model, fingerprint string) (un
 			return err
 		}
 		for _, p := range prompts {
-			row := query.InsertComparisonReplyParams{ComparisonID: string(r.ID), Place: int64(m.Place), Prompt: p.Number, CacheKey: digest(r.Owner, fingerprint, p.Digest)}
+			row := query.InsertComparisonReplyParams{ComparisonID: string(r.ID), Place: int64(m.Place), Prompt: p.Number, CacheKey: digest(r.arena.Qualify(r.Owner), fingerprint, p.Digest)}
 			copied, err := tx.CopyComparisonReply(ctx, query.CopyComparisonReplyParams{ComparisonID: row.ComparisonID, Place: row.Place, Prompt: row.Prompt, CacheKey: row.CacheKey})
 			if err != nil {
 				return err

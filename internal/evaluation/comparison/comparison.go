@@ -70,7 +70,8 @@ type Comparison struct {
 	CreatedAt time.Time  `json:"created_at"`
 	EndedAt   *time.Time `json:"ended_at"`
 
-	run int64 // rises each time that it is started or stopped, so that older jobs know they are stale
+	arena account.Arena
+	run   int64 // rises each time that it is started or stopped, so that older jobs know they are stale
 }
 
 // Model is one of a comparison's models, or its judge.
@@ -99,10 +100,10 @@ type Progress struct {
 
 var errNotFound = fault.New(fault.NotFound, "comparison_not_found", "there is no such comparison").WithHint("`gauntlet comparisons` lists yours")
 
-// Get reads a comparison that the caller owns, or any for an admin.
+// Get reads a comparison that the caller owns, or any in their arena for an admin.
 func (cs *Comparisons) Get(ctx context.Context, c account.Caller, id ID) (Comparison, error) {
 	found, err := read(ctx, cs.DB.Queries, id)
-	if err == nil && !c.Manages(found.Owner) {
+	if err == nil && (found.arena != c.Arena || !c.Manages(found.Owner)) {
 		return Comparison{}, errNotFound
 	}
 	return found, err
@@ -110,7 +111,7 @@ func (cs *Comparisons) Get(ctx context.Context, c account.Caller, id ID) (Compar
 
 // List reads the caller's comparisons, or everyone's for an admin: those made before the given one, newest first.
 func (cs *Comparisons) List(ctx context.Context, c account.Caller, before ID, limit int) ([]Comparison, error) {
-	filter := query.ListComparisonsParams{Before: string(before), RowLimit: int32(limit)}
+	filter := query.ListComparisonsParams{Arena: string(c.Arena), Before: string(before), RowLimit: int32(limit)}
 	if c.Role != account.Admin {
 		filter.Owner = c.Owner
 	}
@@ -134,7 +135,7 @@ func read(ctx context.Context, q *query.Queries, id ID) (Comparison, error) {
 	}
 	c := Comparison{
 		ID: id, Owner: row.Owner, State: State(row.State), Reason: row.Reason, Rubric: row.Rubric, Prompts: int(row.Prompts), Budget: int(row.Budget),
-		Expired: row.Expired, CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), run: row.Run,
+		Expired: row.Expired, CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), arena: account.Arena(row.Arena), run: row.Run,
 	}
 	if row.EndedAt > 0 {
 		c.EndedAt = new(time.UnixMilli(row.EndedAt).UTC())

@@ -122,7 +122,7 @@ func (r *run) callsAtOnce(ctx context.Context, l lease.Lease) (int, error) {
 	if ours.Dialect == engine.OpenAI {
 		slots = callsToHosted
 	}
-	live, err := submission.Contestants(ctx, r.DB.Queries)
+	live, err := submission.InAllArenas(ctx, r.DB.Queries, lease.Deployed)
 	if slices.ContainsFunc(live, func(s submission.Submission) bool { return s.SharesEngineWith(l) }) {
 		return max(1, slots/2/max(1, l.Params().BestOf)), err
 	}

@@ -63,7 +63,7 @@ func (cs *Comparisons) Invite(ctx context.Context, c account.Caller, id ID, gues
 	err = cs.DB.Write(ctx, func(tx store.Tx) error {
 		made = nil
 		for _, name := range names {
-			invitation, token, err := account.Invite(ctx, tx, string(id), name, now)
+			invitation, token, err := account.Invite(ctx, tx, c.Arena, string(id), name, now)
 			if err != nil {
 				return err
 			}
@@ -87,7 +87,7 @@ func (cs *Comparisons) Invitations(ctx context.Context, c account.Caller, id ID,
 	if _, err := cs.invitingTo(ctx, c, id); err != nil {
 		return nil, err
 	}
-	rows, err := cs.DB.ListInvitations(ctx, query.ListInvitationsParams{ComparisonID: string(id), After: string(after), RowLimit: int32(limit)})
+	rows, err := cs.DB.ListInvitations(ctx, query.ListInvitationsParams{Arena: string(c.Arena), ComparisonID: string(id), After: string(after), RowLimit: int32(limit)})
 	all := make([]Invitation, len(rows))
 	for i, row := range rows {
 		if all[i], err = cs.invitation(ctx, row); err != nil {
@@ -100,7 +100,7 @@ func (cs *Comparisons) Invitations(ctx context.Context, c account.Caller, id ID,
 func (cs *Comparisons) invitation(ctx context.Context, row query.Invitation) (i Invitation, err error) {
 	i = Invitation{ID: account.InvitationID(row.ID), Comparison: ID(row.ComparisonID.String), Name: row.Name, Revoked: row.Revoked, CreatedAt: time.UnixMilli(row.CreatedAt).UTC()}
 	if i.Comparison == "" {
-		i.Votes, err = cs.DB.CountArenaVotesOf(ctx, query.CountArenaVotesOfParams{App: account.InvitedApp, Voter: row.ID})
+		i.Votes, err = cs.DB.CountArenaVotesOf(ctx, query.CountArenaVotesOfParams{Arena: row.Arena, App: account.InvitedApp, Voter: row.ID})
 	} else {
 		i.Votes, err = cs.DB.CountComparisonVotesOf(ctx, query.CountComparisonVotesOfParams{ComparisonID: string(i.Comparison), Voter: row.ID})
 	}
@@ -113,7 +113,7 @@ func (cs *Comparisons) Revoke(ctx context.Context, c account.Caller, id account.
 	if err == nil {
 		_, err = cs.invitingTo(ctx, c, ID(row.ComparisonID.String))
 	}
-	if store.Absent(err) || fault.Is(err, "comparison_not_found") || fault.Is(err, "wrong_role") {
+	if store.Absent(err) || err == nil && row.Arena != string(c.Arena) || fault.Is(err, "comparison_not_found") || fault.Is(err, "wrong_role") {
 		return Invitation{}, fault.New(fault.NotFound, "invitation_not_found", "none of your invitations has that id").WithHint("`gauntlet invite list COMPARISON` shows the ids")
 	} else if err != nil {
 		return Invitation{}, err
@@ -132,7 +132,7 @@ func (cs *Comparisons) Revoke(ctx context.Context, c account.Caller, id account.
 
 func (cs *Comparisons) removeVotes(ctx context.Context, of query.Invitation) error {
 	if !of.ComparisonID.Valid {
-		_, err := cs.Battles.Void(ctx, arena.Voter{App: account.InvitedApp, Name: of.ID})
+		_, err := cs.Battles.Void(ctx, account.Arena(of.Arena), arena.Voter{App: account.InvitedApp, Name: of.ID})
 		return err
 	}
 	defer cs.DB.NoteErasure()

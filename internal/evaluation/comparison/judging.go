@@ -130,7 +130,7 @@ func (r *run) prepare(ctx context.Context, fingerprint string, o order) (row que
 		return row, nil, nil
 	}
 	question = judge.Question(pair.Conversation, pair.A.Text, pair.B.Text, r.Rubric)
-	row.CacheKey = digest(r.Owner, fingerprint, question)
+	row.CacheKey = digest(r.arena.Qualify(r.Owner), fingerprint, question)
 	earlier, err := r.DB.CachedJudgment(ctx, query.CachedJudgmentParams{CacheKey: row.CacheKey, ComparisonID: row.ComparisonID})
 	if store.Absent(err) {
 		return row, question, nil

@@ -66,12 +66,12 @@ func (cs *Comparisons) plan(ctx context.Context, a accepted) (p Plan, err error)
 
 // countStored takes the model to be what its recipe came to last time. Its branch may have moved since.
 func (cs *Comparisons) countStored(ctx context.Context, a accepted, m acceptedModel) (stored int, err error) {
-	fingerprint, err := cs.DB.LastFingerprint(ctx, query.LastFingerprintParams{Owner: a.owner, RecipeDigest: m.recipeDigest()})
+	fingerprint, err := cs.DB.LastFingerprint(ctx, query.LastFingerprintParams{Arena: string(a.arena), Owner: a.owner, RecipeDigest: m.recipeDigest()})
 	if err != nil || fingerprint == "" {
 		return 0, err
 	}
 	for _, p := range a.prompts {
-		has, err := cs.DB.HasComparisonReply(ctx, digest(a.owner, fingerprint, p.digest))
+		has, err := cs.DB.HasComparisonReply(ctx, digest(a.arena.Qualify(a.owner), fingerprint, p.digest))
 		if err != nil {
 			return 0, err
 		}

@@ -18,7 +18,7 @@ const Erased Basis = "erased"
 // voters shared with a submission of theirs. The draw changes only as the arena does, so stored replies are reused.
 func (cs *Comparisons) sample(ctx context.Context, c account.Caller, size int) (prompts []acceptedPrompt, err error) {
 	ids, err := cs.DB.SampleConversations(ctx, query.SampleConversationsParams{
-		Everyones: c.Role == account.Admin, Owner: c.Owner, Voided: arena.Voided, Unscored: arena.Unscored, RowLimit: int32(4 * size),
+		Arena: string(c.Arena), Everyones: c.Role == account.Admin, Owner: c.Owner, Voided: arena.Voided, Unscored: arena.Unscored, RowLimit: int32(4 * size),
 	})
 	if err != nil {
 		return nil, err

@@ -50,6 +50,7 @@ type ModelSpec struct {
 // accepted is a spec that has been checked, with its models resolved.
 type accepted struct {
 	Spec
+	arena   account.Arena
 	owner   string
 	prompts []acceptedPrompt
 	models  []acceptedModel
@@ -77,7 +78,7 @@ func invalid(format string, args ...any) *fault.Error {
 
 // accept checks all that can be checked before anything is spent.
 func (cs *Comparisons) accept(ctx context.Context, c account.Caller, spec Spec) (a accepted, err error) {
-	a = accepted{Spec: spec, owner: c.Owner}
+	a = accepted{Spec: spec, arena: c.Arena, owner: c.Owner}
 	if err := spec.checkLimits(); err != nil {
 		return a, err
 	}
@@ -209,7 +210,7 @@ func (a accepted) uniqueName(name string) string {
 
 // digest is the same for the same request, as long as the server would run the same models for it.
 func (a accepted) digest() string {
-	parts := []any{a.owner, a.Rubric, a.Budget, a.ArenaSample}
+	parts := []any{a.arena.Qualify(a.owner), a.Rubric, a.Budget, a.ArenaSample}
 	for _, p := range a.prompts {
 		if p.source == "" { // a sample is the same request though the arena has moved on
 			parts = append(parts, p.id, p.tags, p.digest)

@@ -46,6 +46,9 @@ func (cs *Comparisons) Start(ctx context.Context, c account.Caller, spec Spec) (
 		if started, err = read(ctx, tx.Queries, ID(id)); err != nil || started.State == Running || started.State == Voting {
 			return err
 		}
+		if err := cs.Lifecycle.CheckOpen(ctx, tx, c); err != nil {
+			return err
+		}
 		if err := lifecycle.CheckQuotas(ctx, tx, c, id); err != nil {
 			return err
 		}
@@ -99,7 +102,7 @@ func (cs *Comparisons) insert(ctx context.Context, tx store.Tx, id ID, key strin
 		return err
 	}
 	err = tx.InsertComparison(ctx, query.InsertComparisonParams{
-		ID: string(id), Seq: seq, Owner: a.owner, Digest: key, Rubric: a.Rubric, Prompts: int64(len(a.prompts)), Budget: int64(a.Budget), Now: time.Now().UnixMilli(),
+		ID: string(id), Seq: seq, Arena: string(a.arena), Owner: a.owner, Digest: key, Rubric: a.Rubric, Prompts: int64(len(a.prompts)), Budget: int64(a.Budget), Now: time.Now().UnixMilli(),
 	})
 	for number, p := range a.prompts {
 		if err == nil {

@@ -185,18 +185,18 @@ func (cs *Comparisons) ForgetVoter(ctx context.Context, c account.Caller, v aren
 	case v.App == v.Name, account.NamesPerson(v.App) && account.NamesPerson(v.Name):
 		name = ownerAsVoter(c.Pseudonyms, v.App)
 	default:
-		return cs.Battles.Forget(ctx, v)
+		return cs.Battles.Forget(ctx, c.Arena, v)
 	}
 	var reasons int64
 	err := cs.DB.Write(ctx, func(tx store.Tx) (err error) {
-		if reasons, err = tx.EraseVotersReasons(ctx, name); err != nil {
+		if reasons, err = tx.EraseVotersReasons(ctx, query.EraseVotersReasonsParams{Arena: string(c.Arena), Voter: name}); err != nil {
 			return err
 		}
-		return tx.EraseInvitationName(ctx, name)
+		return tx.EraseInvitationName(ctx, query.EraseInvitationNameParams{Arena: string(c.Arena), ID: name})
 	})
 	if err != nil {
 		return 0, err
 	}
-	conversations, err := cs.Battles.Forget(ctx, v) // which also takes all erased text off the disk
+	conversations, err := cs.Battles.Forget(ctx, c.Arena, v) // which also takes all erased text off the disk
 	return reasons + conversations, err
 }

@@ -60,7 +60,7 @@ func (r Report) Submittable() (Model, error) {
 func (cs *Comparisons) liveAlready(ctx context.Context, c account.Caller, measured lease.Lease) (_ submission.Submission, found bool, _ error) {
 	fingerprint := measured.Fingerprint()
 	for _, status := range []lease.Status{lease.Deployed, lease.Pending} {
-		all, err := submission.List(ctx, cs.DB.Queries, submission.Filter{Status: status})
+		all, err := submission.List(ctx, cs.DB.Queries, submission.Filter{Arena: c.Arena, Status: status})
 		if err != nil {
 			return submission.Submission{}, false, err
 		}

@@ -59,6 +59,7 @@ func Prepare(ctx context.Context, db *store.DB, r Request) (e Export, err error)
 	e = Export{request: r, db: db}
 	if !r.NameVoters {
 		e.pseudonyms, err = account.PseudonymsOf(ctx, db)
+		e.pseudonyms = e.pseudonyms.In(r.Arena)
 	}
 	return e, err
 }
@@ -74,7 +75,7 @@ func (r Request) check(ctx context.Context, db *store.DB) error {
 		if id == "" {
 			continue
 		}
-		if _, err := submission.Get(ctx, db.Queries, id); err != nil {
+		if _, err := submission.GetIn(ctx, db.Queries, r.Arena, id); err != nil {
 			return err
 		}
 	}

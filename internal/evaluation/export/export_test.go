@@ -15,6 +15,7 @@ import (
 func exported(t *testing.T, db *store.DB, r Request) string {
 	t.Helper()
 	var out strings.Builder
+	r.Arena = "default"
 	e, err := Prepare(t.Context(), db, r)
 	if err == nil {
 		err = e.Write(t.Context(), &out)
@@ -84,7 +85,7 @@ func TestALimitCountsRepeatedRows(t *testing.T) {
 	})
 }
 
-func TestPseudonymsAreStableInAnArenaAndMeanNothingInAnother(t *testing.T) {
+func TestPseudonymsAreStableInAServerAndMeanNothingInAnother(t *testing.T) {
 	var seen []string
 	judges := func(db *store.DB) []string {
 		text := exported(t, db, Request{})

@@ -7,10 +7,12 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 )
 
-// Filter chooses votes, and their order. Its zero value is all that are in the ratings, oldest first.
+// Filter chooses among an arena's votes, and their order. With no other field it gives all that are in the ratings, oldest first.
 type Filter struct {
+	Arena               account.Arena
 	Since, Until        time.Time     // of the vote; Until is not included
 	Submission, Against submission.ID // each on either side
 	Apps, NotApps       []string

@@ -38,7 +38,7 @@ func scan(ctx context.Context, db *store.DB, f Filter, withText bool) iter.Seq2[
 		until = f.Until.UnixMilli()
 	}
 	return func(yield func(vote, error) bool) {
-		from := query.VotesAfterParams{VotedAt: since, WithText: withText || f.HasText, Side: string(cmp.Or(f.Submission, f.Against)), RowLimit: pageSize}
+		from := query.VotesAfterParams{Arena: string(f.Arena), VotedAt: since, WithText: withText || f.HasText, Side: string(cmp.Or(f.Submission, f.Against)), RowLimit: pageSize}
 		if f.NewestFirst {
 			from.VotedAt = until
 		}

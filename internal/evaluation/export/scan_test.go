@@ -35,9 +35,9 @@ func fill(t *testing.T, db *store.DB, battles ...storedBattle) {
 	t.Helper()
 	conversation, _ := json.Marshal(hello)
 	err := db.Write(t.Context(), func(tx store.Tx) error {
-		known, err := submission.List(t.Context(), tx.Queries, submission.Filter{})
+		known, err := submission.List(t.Context(), tx.Queries, submission.Filter{Arena: "default"})
 		for seq, id := range []string{"x", "y", "z"}[len(known):] {
-			err = errors.Join(err, tx.InsertEntry(t.Context(), query.InsertEntryParams{ID: id, Seq: int64(seq)}),
+			err = errors.Join(err, tx.InsertEntry(t.Context(), query.InsertEntryParams{Arena: "default", ID: id, Seq: int64(seq)}),
 				tx.InsertStanding(t.Context(), id), tx.InsertImport(t.Context(), query.InsertImportParams{EntryID: id}))
 		}
 		for _, b := range battles {
@@ -54,6 +54,7 @@ func fill(t *testing.T, db *store.DB, battles ...storedBattle) {
 
 func pairIDs(t *testing.T, db *store.DB, f Filter) (ids []string) {
 	t.Helper()
+	f.Arena = "default"
 	for p, err := range Pairs(t.Context(), db, f) {
 		if err != nil {
 			t.Fatal(err)
@@ -76,7 +77,7 @@ func TestEachVoteComesOnceInEitherOrder(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		battles, want := pages()
 		fill(t, db, battles...)
-		if got := pairIDs(t, db, Filter{}); !slices.Equal(got, want) {
+		if got := pairIDs(t, db, Filter{Arena: "default"}); !slices.Equal(got, want) {
 			t.Errorf("oldest first: got %v", got)
 		}
 		slices.Reverse(want)
@@ -141,7 +142,7 @@ func TestAPausedReaderHoldsNothingInTheDatabase(t *testing.T) {
 		battles, _ := pages()
 		fill(t, db, battles...)
 		var last Pair
-		for p, err := range Pairs(t.Context(), db, Filter{}) {
+		for p, err := range Pairs(t.Context(), db, Filter{Arena: "default"}) {
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -162,7 +163,7 @@ func TestABattleMayHaveManyVotesAndAJudgesAreNotExported(t *testing.T) {
 			storedBattle{row{ID: "2", ConversationID: "1", Voter: "friend", A: "y", B: "x"}, nil},
 			storedBattle{row{ID: "3", ConversationID: "1", Voter: "big-model", Source: "judge"}, nil})
 		var chosen []string
-		for p, err := range Pairs(t.Context(), db, Filter{}) {
+		for p, err := range Pairs(t.Context(), db, Filter{Arena: "default"}) {
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -9,7 +9,7 @@ import (
 	"gauntlet/internal/platform/store"
 )
 
-// Board is the leaderboard of one database.
+// Board is the leaderboards of one database's arenas.
 type Board struct {
 	db          *store.DB
 	eligibility submission.Eligibility

@@ -11,6 +11,7 @@ import (
 
 	"gauntlet/internal/evaluation/rating"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 	"gauntlet/internal/serving/lease"
@@ -22,17 +23,17 @@ const pageRows = 5000
 // clustering is what a [voterFit] finds.
 type clustering struct{ plain, controlled rating.Clustering }
 
-// refit rates every submission, plainly and controlled, from a snapshot of the tallies that is at
+// refit rates an arena's submissions, plainly and controlled, from a snapshot of the tallies that is at
 // least as new as the revision. If no clustering is known, it reads the voters to find it.
-func (b *Board) refit(ctx context.Context, revision int64, known *clustering) (clustering, error) {
+func (b *Board) refit(ctx context.Context, in account.Arena, revision int64, known *clustering) (clustering, error) {
 	var rated []query.RatedSubmissionsRow
 	var tallies []rating.Tally
 	var last query.GetFitRow
 	err := b.db.Snapshot(ctx, func(q *query.Queries) error {
 		var ratedErr, talliesErr, fitErr error
-		rated, ratedErr = q.RatedSubmissions(ctx)
-		tallies, talliesErr = readTallies(ctx, q)
-		last, fitErr = q.GetFit(ctx)
+		rated, ratedErr = q.RatedSubmissions(ctx, string(in))
+		tallies, talliesErr = readTallies(ctx, q, in)
+		last, fitErr = q.GetFit(ctx, string(in))
 		return errors.Join(ratedErr, talliesErr, fitErr)
 	})
 	if err != nil || len(rated) == 0 {
@@ -47,7 +48,7 @@ func (b *Board) refit(ctx context.Context, revision int64, known *clustering) (c
 		plainly.Clustering, underControl.Clustering = known.plain, known.controlled
 	} else {
 		// Not in the snapshot: SQLite's log would grow for as long as this takes, and a few newer votes do no harm.
-		plainly.Voters = voters(ctx, b.db.Queries, &readErr)
+		plainly.Voters = voters(ctx, b.db.Queries, in, &readErr)
 		underControl.Voters = plainly.Voters
 	}
 	plain, plainErr := rating.Fit(tallies, plainly)
@@ -55,7 +56,7 @@ func (b *Board) refit(ctx context.Context, revision int64, known *clustering) (c
 	if err := errors.Join(plainErr, controlledErr, readErr); err != nil {
 		return clustering{}, err
 	}
-	err = b.publish(ctx, rated, query.SetFitParams{Anchor: anchor, Revision: revision}, plain, controlled)
+	err = b.publish(ctx, rated, query.SetFitParams{Arena: string(in), Anchor: anchor, Revision: revision}, plain, controlled)
 	return clustering{plain.Clustering, controlled.Clustering}, err
 }
 
@@ -72,7 +73,7 @@ func chooseAnchor(oldestFirst []query.RatedSubmissionsRow, current string) strin
 	}).Standing.SubmissionID
 }
 
-func readTallies(ctx context.Context, q *query.Queries) (tallies []rating.Tally, err error) {
+func readTallies(ctx context.Context, q *query.Queries, in account.Arena) (tallies []rating.Tally, err error) {
 	names := map[string]string{}
 	once := func(name string) string {
 		if _, seen := names[name]; !seen {
@@ -80,7 +81,7 @@ func readTallies(ctx context.Context, q *query.Queries) (tallies []rating.Tally,
 		}
 		return names[name]
 	}
-	for last := (query.ListTalliesParams{RowLimit: pageRows}); ; {
+	for last := (query.ListTalliesParams{Arena: string(in), RowLimit: pageRows}); ; {
 		rows, err := q.ListTallies(ctx, last)
 		for _, t := range rows {
 			tallies = append(tallies, rating.Tally{A: once(t.A), B: once(t.B), AWins: t.AWins, BWins: t.BWins, Ties: t.Ties, Bucket: int(t.LengthBucket)})
@@ -93,10 +94,10 @@ func readTallies(ctx context.Context, q *query.Queries) (tallies []rating.Tally,
 }
 
 // voters yields each voter's tallies, a page of rows at a time.
-func voters(ctx context.Context, q *query.Queries, failed *error) iter.Seq[[]rating.Tally] {
+func voters(ctx context.Context, q *query.Queries, in account.Arena, failed *error) iter.Seq[[]rating.Tally] {
 	return func(yield func([]rating.Tally) bool) {
 		var current []rating.Tally
-		last := query.ListVoterTalliesParams{RowLimit: pageRows}
+		last := query.ListVoterTalliesParams{Arena: string(in), RowLimit: pageRows}
 		for {
 			rows, err := q.ListVoterTallies(ctx, last)
 			if *failed = cmp.Or(*failed, err); len(rows) == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store/query"
 )
@@ -15,7 +16,7 @@ type Score struct{ Wins, Losses, Ties int64 }
 const MaxHeadToHead = 12
 
 // HeadToHead returns the score of ids[i] against ids[j] at [i][j], over the votes that are rated.
-func (b *Board) HeadToHead(ctx context.Context, ids []submission.ID) ([][]Score, error) {
+func (b *Board) HeadToHead(ctx context.Context, in account.Arena, ids []submission.ID) ([][]Score, error) {
 	if len(ids) > MaxHeadToHead {
 		return nil, fault.New(fault.Invalid, "too_many_submissions", "%d submissions cannot be compared at once", len(ids)).WithHint("choose up to %d", MaxHeadToHead)
 	}
@@ -24,7 +25,8 @@ func (b *Board) HeadToHead(ctx context.Context, ids []submission.ID) ([][]Score,
 		id[i] = string(ids[i])
 	}
 	rows, err := b.db.TalliesAmong(ctx, query.TalliesAmongParams{
-		Id1: id[0], Id2: id[1], Id3: id[2], Id4: id[3], Id5: id[4], Id6: id[5], Id7: id[6], Id8: id[7], Id9: id[8], Id10: id[9], Id11: id[10], Id12: id[11],
+		Arena: string(in),
+		Id1:   id[0], Id2: id[1], Id3: id[2], Id4: id[3], Id5: id[4], Id6: id[5], Id7: id[6], Id8: id[7], Id9: id[8], Id10: id[9], Id11: id[10], Id12: id[11],
 	})
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 )
@@ -20,8 +21,8 @@ type RatingPoint struct {
 
 // RatingHistory returns a submission's ratings, oldest first, and ends with the present one. Others'
 // votes move a rating too, so the last two points may have the same Battles. It is nil if there is no rating.
-func (b *Board) RatingHistory(ctx context.Context, id submission.ID) ([]RatingPoint, error) {
-	s, err := submission.Get(ctx, b.db.Queries, id)
+func (b *Board) RatingHistory(ctx context.Context, in account.Arena, id submission.ID) ([]RatingPoint, error) {
+	s, err := submission.GetIn(ctx, b.db.Queries, in, id)
 	if err != nil || s.Standing.Rating == nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ const (
 
 // View chooses and orders the rows of a leaderboard. A zero field chooses all.
 type View struct {
-	Viewer       account.Caller // decides what the records show, and which names Owner and Search can match
+	Viewer       account.Caller // decides the arena, what the records show, and which names Owner and Search can match
 	Statuses     []lease.Status
 	From, Until  time.Time // of submission; Until is not included
 	RankingGroup string
@@ -51,7 +51,7 @@ func (b *Board) Page(ctx context.Context, view View) (records []submission.Recor
 	if err := view.check(); err != nil {
 		return nil, 0, err
 	}
-	index, err := b.db.LeaderboardIndex(ctx, view.showsStatus(lease.Torndown))
+	index, err := b.db.LeaderboardIndex(ctx, query.LeaderboardIndexParams{Arena: string(view.Viewer.Arena), WithTorndown: view.showsStatus(lease.Torndown)})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -129,8 +129,8 @@ func (v View) rollUp(sorted []*entry) (best []*entry, groups map[string]*submiss
 }
 
 // Effects returns what length and side are worth in the latest fit, or nil if that is not known.
-func (b *Board) Effects(ctx context.Context) (effects *rating.Effects, err error) {
-	fit, err := b.db.GetFit(ctx)
+func (b *Board) Effects(ctx context.Context, in account.Arena) (effects *rating.Effects, err error) {
+	fit, err := b.db.GetFit(ctx, string(in))
 	if err == nil {
 		err = json.Unmarshal([]byte(fit.Effects), &effects)
 	}

@@ -26,19 +26,19 @@ func TestRatedWaitsForTheFitOfAnotherReplica(t *testing.T) {
 		}
 		must(leader.db.Write(t.Context(), func(tx store.Tx) error {
 			for seq, id := range []string{"one", "two"} {
-				must(tx.InsertEntry(t.Context(), query.InsertEntryParams{ID: id, Seq: int64(seq)}))
+				must(tx.InsertEntry(t.Context(), query.InsertEntryParams{Arena: "default", ID: id, Seq: int64(seq)}))
 				must(tx.InsertImport(t.Context(), query.InsertImportParams{EntryID: id}))
 				must(tx.InsertStanding(t.Context(), id))
 			}
 			must(tx.AddToStanding(t.Context(), query.AddToStandingParams{SubmissionID: "one", Battles: 1}))
 			must(tx.AddToStanding(t.Context(), query.AddToStandingParams{SubmissionID: "two", Battles: 1, Wins: 1}))
-			return tx.AddToTally(t.Context(), query.AddToTallyParams{A: "one", B: "two", BWins: 1})
+			return tx.AddToTally(t.Context(), query.AddToTallyParams{Arena: "default", A: "one", B: "two", BWins: 1})
 		}))
 
 		ctx, stop := context.WithCancel(t.Context())
 		stopped := make(chan error)
 		go func() { stopped <- leader.KeepRatings(ctx) }()
-		must(follower.AwaitRatings(t.Context()))
+		must(follower.AwaitRatings(t.Context(), "default"))
 		if row, err := follower.db.GetImported(t.Context(), "two"); err != nil || row.Standing.Place != 1 {
 			t.Errorf("the winner stands at %+v (%v), want the first place", row.Standing, err)
 		}

@@ -72,7 +72,7 @@ func (l *Lifecycle) Check(draft *recipe.Draft) (Resolved, error) {
 func (l *Lifecycle) Accept(ctx context.Context, c account.Caller, draft *recipe.Draft) (submission.Submission, []fault.Problem, error) {
 	resolved, err := l.Check(draft)
 	r := resolved.Recipe
-	s := submission.Submission{Lease: lease.Lease{Purpose: lease.ForContestant}, Entry: submission.Entry{Kind: submission.Basic, ModelName: r.ModelName}}
+	s := submission.Submission{Lease: lease.Lease{Purpose: lease.ForContestant}, Entry: submission.Entry{Arena: c.Arena, Kind: submission.Basic, ModelName: r.ModelName}}
 	s.Recipe, s.Dialect = r, resolved.Dialect
 	switch err = cmp.Or(err, l.checkReach(c, r.Endpoint, r.ModelRepo, r.BaseRepo)); {
 	case err != nil:
@@ -94,15 +94,15 @@ func (l *Lifecycle) Accept(ctx context.Context, c account.Caller, draft *recipe.
 
 // checkReach refuses an address or a path that this caller may not send the server to.
 func (l *Lifecycle) checkReach(c account.Caller, e *recipe.Endpoint, models ...string) error {
-	if e != nil && e.URL != "" && c.Role != account.Admin {
-		return fault.New(fault.Forbidden, "endpoint_url_forbidden", "only an admin may give an endpoint's URL").
+	if e != nil && e.URL != "" && !c.Operator() {
+		return fault.New(fault.Forbidden, "endpoint_url_forbidden", "only an admin of the arena default may give an endpoint's URL").
 			WithHint("name an endpoint from the server's settings instead")
 	}
 	usual, _ := l.fleet.Site("")
 	for _, model := range models {
 		switch {
-		case path.IsAbs(model) && c.Role != account.Admin:
-			return fault.New(fault.Forbidden, "local_path_forbidden", "only an admin may submit a path on the server").
+		case path.IsAbs(model) && !c.Operator():
+			return fault.New(fault.Forbidden, "local_path_forbidden", "only an admin of the arena default may submit a path on the server").
 				WithHint("put the model on the Hub and submit its repo")
 		case path.IsAbs(model) && usual.Cluster != nil:
 			return fault.New(fault.Invalid, "local_path_forbidden", "a cluster's uploader cannot read a path on the server").

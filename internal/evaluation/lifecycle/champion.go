@@ -23,7 +23,7 @@ func (l *Lifecycle) Promote(ctx context.Context, c account.Caller, id submission
 	}
 	warm := l.warm(ctx, before)
 	return l.request(ctx, c, id, func(tx store.Tx, s submission.Submission) error {
-		champion, err := arena.Champion(ctx, tx)
+		champion, err := arena.Champion(ctx, tx, s.Arena)
 		if err != nil || (s.Champion && s.Status == lease.Deployed) {
 			return err
 		}
@@ -66,14 +66,14 @@ func unreliability(t *submission.Trial) string {
 
 // crown gives s the title. The champion that it replaces stays warm for the grace period, so that this can be undone at once.
 func (l *Lifecycle) crown(ctx context.Context, tx store.Tx, s submission.Submission, reason string) error {
-	former, err := arena.Dethrone(ctx, tx)
+	former, err := arena.Dethrone(ctx, tx, s.Arena)
 	if err == nil && former != nil && former.Status == lease.Deployed {
 		err = l.leases.Change(ctx, tx, former.Lease, lease.Inactive, lease.Verdict.Because("%s replaced it as the champion; it stays warm for %s", s.ID, l.config.GracePeriod))
 	}
 	if err != nil {
 		return err
 	}
-	return l.arena.Crown(ctx, tx, s, reason)
+	return l.arenas.Crown(ctx, tx, s, reason)
 }
 
 // Succession says what will answer for the champion once it is taken out.
@@ -92,7 +92,7 @@ func (l *Lifecycle) Succession(ctx context.Context, s submission.Submission) (Su
 		return Succession{}, nil
 	}
 	keeps := fmt.Sprintf("%s is the champion, and keeps the title. %s", s.ID, arena.WhileChampionIsOut)
-	ids, err := l.db.FormerChampions(ctx)
+	ids, err := l.db.FormerChampions(ctx, string(s.Arena))
 	if err != nil {
 		return Succession{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/plaintext"
+	"gauntlet/internal/platform/store/query"
 )
 
 // Comparable returns the submission that a comparison names: by its id, or else the newest with that model_name.
@@ -15,7 +16,7 @@ func (l *Lifecycle) Comparable(ctx context.Context, c account.Caller, name strin
 	if !plaintext.Valid(name) {
 		name = ""
 	}
-	ids, err := l.db.SubmissionsCalled(ctx, name)
+	ids, err := l.db.SubmissionsCalled(ctx, query.SubmissionsCalledParams{Arena: string(c.Arena), Name: name})
 	if err != nil {
 		return submission.Submission{}, err
 	}

@@ -17,8 +17,8 @@ import (
 
 // Identify returns the submission that each model stands for, and leaves out those that are new. A model with
 // a fingerprint is a submission with the same one. Any other is the one with that id, or else that model_name.
-func (l *Lifecycle) Identify(ctx context.Context, models []submission.Import) (map[submission.Import]submission.ID, error) {
-	known, err := readKnownModels(ctx, l.db.Queries)
+func (l *Lifecycle) Identify(ctx context.Context, in account.Arena, models []submission.Import) (map[submission.Import]submission.ID, error) {
+	known, err := readKnownModels(ctx, l.db.Queries, in)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func (l *Lifecycle) Adopt(ctx context.Context, c account.Caller, models []submis
 		if err := lease.LockAll(ctx, tx); err != nil {
 			return err
 		}
-		known, err := readKnownModels(ctx, tx.Queries)
+		known, err := readKnownModels(ctx, tx.Queries, c.Arena)
 		if err != nil {
 			return err
 		}
@@ -81,9 +81,9 @@ func (k knownModels) identify(models []submission.Import) (map[submission.Import
 	return ids, nil
 }
 
-func readKnownModels(ctx context.Context, q *query.Queries) (knownModels, error) {
+func readKnownModels(ctx context.Context, q *query.Queries, in account.Arena) (knownModels, error) {
 	k := knownModels{map[string][]string{}, map[string][]string{}, map[submission.Import]submission.ID{}}
-	all, err := submission.List(ctx, q, submission.Filter{})
+	all, err := submission.List(ctx, q, submission.Filter{Arena: in})
 	if err != nil {
 		return k, err
 	}
@@ -106,7 +106,7 @@ func readKnownModels(ctx context.Context, q *query.Queries) (knownModels, error)
 }
 
 func insertImported(ctx context.Context, tx store.Tx, c account.Caller, name string, m submission.Import) (submission.ID, error) {
-	s := submission.Submission{Entry: submission.Entry{Kind: submission.Imported, ModelName: name, Owner: c.Owner, Internal: c.Internal, Import: &m}}
+	s := submission.Submission{Entry: submission.Entry{Arena: c.Arena, Kind: submission.Imported, ModelName: name, Owner: c.Owner, Internal: c.Internal, Import: &m}}
 	if err := insertEntry(ctx, tx, &s, ""); err != nil {
 		return "", err
 	}

@@ -31,14 +31,14 @@ type Config struct {
 type Lifecycle struct {
 	db     *store.DB
 	leases *lease.Leases
-	arena  *arena.Arena
+	arenas *arena.Arenas
 	fleet  *fleet.Fleet
 	config Config
 }
 
 // New returns the lifecycle of the submissions in db.
-func New(db *store.DB, leases *lease.Leases, a *arena.Arena, f *fleet.Fleet, config Config) *Lifecycle {
-	return &Lifecycle{db: db, leases: leases, arena: a, fleet: f, config: config}
+func New(db *store.DB, leases *lease.Leases, a *arena.Arenas, f *fleet.Fleet, config Config) *Lifecycle {
+	return &Lifecycle{db: db, leases: leases, arenas: a, fleet: f, config: config}
 }
 
 // Change moves a submission, which tx must have locked, to another status, and into or out of the battles with it.

@@ -37,7 +37,7 @@ const (
 	torndown = lease.Torndown
 )
 
-var admin = account.Caller{Owner: "admin", Role: account.Admin}
+var admin = account.Caller{Arena: account.DefaultArena, Owner: "admin", Role: account.Admin}
 
 // An event may happen to a submission at any time.
 type event struct {
@@ -89,6 +89,7 @@ func errOf[T any](_ T, err error) error { return err }
 type machine struct {
 	*lifecycle.Lifecycle
 	leases     *lease.Leases
+	arenas     *arena.Arenas
 	db         *store.DB
 	deployedIn map[submission.ID]int64 // the run in which each was last deployed
 }
@@ -102,7 +103,8 @@ func newMachine(t *testing.T) *machine {
 	rule, _ := trial.Preset("default")
 	engines := fleet.New(db, nil, fleet.Config{Endpoints: map[string]engine.Target{"fake": enginetest.New(t, engine.VLLM).Target()}}, log)
 	leases := lease.New(db, jobs, engines, lease.Config{})
-	return &machine{lifecycle.New(db, leases, arena.New(db, rule), engines, lifecycle.Config{Reward: recipe.Likelihood}), leases, db, map[submission.ID]int64{}}
+	arenas := arena.New(db, rule)
+	return &machine{lifecycle.New(db, leases, arenas, engines, lifecycle.Config{Reward: recipe.Likelihood}), leases, arenas, db, map[submission.ID]int64{}}
 }
 
 func TestAnyOrderOfEventsKeepsStatusesTheTitleAndTrialsInAgreement(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/query"
 )
 
 // checkName refuses a model_name that an app may be calling for another owner's model: a name belongs to whoever used it first.
@@ -16,7 +17,7 @@ func checkName(ctx context.Context, tx store.Tx, c account.Caller, s submission.
 	if name == "" || c.Role == account.Admin {
 		return nil
 	}
-	owner, err := tx.NameOwner(ctx, name)
+	owner, err := tx.NameOwner(ctx, query.NameOwnerParams{Arena: string(s.Arena), Name: name})
 	if err != nil || owner == s.Owner {
 		return err
 	}

@@ -14,19 +14,20 @@ import (
 // CheckQuotas refuses the caller's new submission or comparison, which has the id, if they have had their
 // share. A comparison counts as one submission. The counts are exact, across replicas too, because tx holds [lease.LockAll].
 func CheckQuotas(ctx context.Context, tx store.Tx, c account.Caller, id string) error {
-	if err := checkDaily(ctx, tx, c.Limits.SubmissionsPerDay, c.Owner, id); err != nil {
+	if err := checkDaily(ctx, tx, c, id); err != nil {
 		return err
 	}
-	return checkActive(ctx, tx, c.Limits.ActiveSubmissions, c.Owner, id)
+	return checkActive(ctx, tx, c, c.Owner, id)
 }
 
-func checkDaily(ctx context.Context, tx store.Tx, limit int, owner, id string) error {
+func checkDaily(ctx context.Context, tx store.Tx, c account.Caller, id string) error {
 	const day = 24 * time.Hour
+	limit, owner := c.Limits.SubmissionsPerDay, c.Owner
 	if limit == 0 {
 		return nil
 	}
 	now := time.Now()
-	newestFirst, err := tx.OthersSubmittedSince(ctx, query.OthersSubmittedSinceParams{Owner: owner, ID: id, Since: now.Add(-day).UnixMilli()})
+	newestFirst, err := tx.OthersSubmittedSince(ctx, query.OthersSubmittedSinceParams{Arena: string(c.Arena), Owner: owner, ID: id, Since: now.Add(-day).UnixMilli()})
 	if err != nil || len(newestFirst) < limit {
 		return err
 	}
@@ -36,11 +37,12 @@ func checkDaily(ctx context.Context, tx store.Tx, limit int, owner, id string) e
 }
 
 // checkActive cannot know when a place will come free, so it suggests a pace for asking again.
-func checkActive(ctx context.Context, tx store.Tx, limit int, owner, id string) error {
+func checkActive(ctx context.Context, tx store.Tx, c account.Caller, owner, id string) error {
+	limit := c.Limits.ActiveSubmissions
 	if limit == 0 {
 		return nil
 	}
-	active, err := tx.CountOthersActive(ctx, query.CountOthersActiveParams{Owner: owner, ID: id})
+	active, err := tx.CountOthersActive(ctx, query.CountOthersActiveParams{Arena: string(c.Arena), Owner: owner, ID: id})
 	if err != nil || active < int64(limit) {
 		return err
 	}

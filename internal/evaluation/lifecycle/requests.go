@@ -13,7 +13,7 @@ import (
 	"gauntlet/internal/serving/lease"
 )
 
-// Managed reads a submission that the caller owns, or any for an admin.
+// Managed reads a submission that the caller owns, or any in their arena for an admin.
 func (l *Lifecycle) Managed(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
 	s, err := submission.Describe(ctx, l.db.Queries, c, id)
 	if err == nil && !c.Manages(s.Owner) {
@@ -90,7 +90,10 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 			return fault.New(fault.Conflict, "wrong_status", "%s is %s already", id, s.Status).
 				WithHint("only an inactive, failed or torndown submission can be redeployed")
 		}
-		if err := checkActive(ctx, tx, c.Limits.ActiveSubmissions, s.Owner, string(s.ID)); err != nil {
+		if err := l.CheckOpen(ctx, tx, c); err != nil && !s.Champion { // apps depend on it at any date
+			return err
+		}
+		if err := checkActive(ctx, tx, c, s.Owner, string(s.ID)); err != nil {
 			return err
 		}
 		if err := l.followEndpoints(c, s); err != nil {
@@ -109,9 +112,9 @@ func (l *Lifecycle) Redeploy(ctx context.Context, c account.Caller, id submissio
 	})
 }
 
-// followEndpoints refuses a submission whose endpoint has changed. Only an admin can say that a new address has the same model.
+// followEndpoints refuses a submission whose endpoint has changed. Only an operator can say that a new address has the same model.
 func (l *Lifecycle) followEndpoints(c account.Caller, s submission.Submission) error {
-	if c.Role == account.Admin {
+	if c.Operator() {
 		return l.leases.Pin(s.Lease)
 	}
 	return l.leases.CheckPins(s.Lease)

@@ -27,7 +27,7 @@ func (l *Lifecycle) screen(ctx context.Context, tx store.Tx, s submission.Submis
 	if withheld {
 		return lease.Log(ctx, tx, s.ID, lease.Info, "It stays out of battles until its family-friendly score is at least %g", l.config.MinimumSafety)
 	}
-	return l.arena.Join(ctx, tx, s)
+	return l.arenas.Join(ctx, tx, s)
 }
 
 // HoldToMinimum takes a submission, which tx has locked, out of battles if the score that it

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"gauntlet/internal/evaluation/arena"
@@ -61,7 +62,7 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 			id, err = l.create(ctx, tx, c, wanted, idempotencyKey, token, warnings, agentFor(c).Because("%s", why))
 		}
 		if err == nil {
-			err = arena.JoinSweep(ctx, tx, id, c.Owner, sweep)
+			err = arena.JoinSweep(ctx, tx, id, c, sweep)
 		}
 		if err == nil {
 			s, err = submission.Get(ctx, tx.Queries, id)
@@ -73,7 +74,7 @@ func (l *Lifecycle) submit(ctx context.Context, c account.Caller, draft *recipe.
 
 // HubToken returns the token that a caller's model is read with, or "" for the server's.
 func (l *Lifecycle) HubToken(c account.Caller, given string) string {
-	if given == "" && l.config.PersonalToken && c.Role != account.Admin {
+	if given == "" && l.config.PersonalToken && !c.Operator() {
 		return hub.Anonymous
 	}
 	return given
@@ -84,7 +85,7 @@ func repeated(ctx context.Context, tx store.Tx, s submission.Submission, idempot
 	if err := lease.LockAll(ctx, tx); err != nil {
 		return "", err
 	}
-	first, err := tx.SubmissionByIdempotencyKey(ctx, query.SubmissionByIdempotencyKeyParams{Owner: s.Owner, IdempotencyKey: idempotencyKey})
+	first, err := tx.SubmissionByIdempotencyKey(ctx, query.SubmissionByIdempotencyKeyParams{Arena: string(s.Arena), Owner: s.Owner, IdempotencyKey: idempotencyKey})
 	if store.Absent(err) {
 		return "", nil
 	}
@@ -97,6 +98,9 @@ func repeated(ctx context.Context, tx store.Tx, s submission.Submission, idempot
 
 // create gives a new submission its entry and its lease, if its owner may have one more.
 func (l *Lifecycle) create(ctx context.Context, tx store.Tx, c account.Caller, s submission.Submission, idempotencyKey, token string, warnings []fault.Problem, reason string) (submission.ID, error) {
+	if err := l.CheckOpen(ctx, tx, c); err != nil {
+		return "", err
+	}
 	if err := insertEntry(ctx, tx, &s, idempotencyKey); err != nil {
 		return "", err
 	}
@@ -122,11 +126,11 @@ func insertEntry(ctx context.Context, tx store.Tx, s *submission.Submission, ide
 	if s.Seq, err = lease.NextSeq(ctx, tx); err != nil {
 		return err
 	}
-	if s.ID, err = nextID(ctx, tx, s.Subject()); err != nil {
+	if s.ID, err = nextID(ctx, tx, s.Arena, s.Subject()); err != nil {
 		return err
 	}
 	err = tx.InsertEntry(ctx, query.InsertEntryParams{
-		ID: string(s.ID), Seq: s.Seq, Kind: string(s.Kind), Name: s.ModelName, ModelGroup: recipe.ModelGroup(s.Subject()),
+		ID: string(s.ID), Arena: string(s.Arena), Seq: s.Seq, Kind: string(s.Kind), Name: s.ModelName, ModelGroup: recipe.ModelGroup(s.Subject()),
 		Owner: s.Owner, Internal: s.Internal, IdempotencyKey: idempotencyKey, RecipeSent: string(s.Sent), Now: time.Now().UnixMilli(),
 	})
 	if err != nil {
@@ -136,14 +140,16 @@ func insertEntry(ctx context.Context, tx store.Tx, s *submission.Submission, ide
 }
 
 // nextID counts versions per repo, and skips an id that a repo of a like name has taken, or that is a model_name.
-func nextID(ctx context.Context, tx store.Tx, subject string) (submission.ID, error) {
+// Outside the default arena an id starts with the arena's name, so that no version tells what another arena has tried.
+func nextID(ctx context.Context, tx store.Tx, in account.Arena, subject string) (submission.ID, error) {
+	prefix := strings.ReplaceAll(in.Qualify(""), "/", "-")
 	for {
-		version, err := tx.NextNumber(ctx, "version:"+subject)
+		version, err := tx.NextNumber(ctx, in.Qualify("version:"+subject))
 		if err != nil {
 			return "", err
 		}
-		id := recipe.SubmissionID(subject, int(version))
-		if taken, err := tx.NameInUse(ctx, id); err != nil || !taken {
+		id := prefix + recipe.SubmissionID(subject, int(version))
+		if taken, err := tx.NameInUse(ctx, query.NameInUseParams{Arena: string(in), ID: id}); err != nil || !taken {
 			return submission.ID(id), err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // Tend makes the changes that nobody asks for: Chaiverse's DeploymentManager. It is called a few times a second.
 func (l *Lifecycle) Tend(ctx context.Context) error {
-	return errors.Join(l.ApplyVerdicts(ctx), l.deactivateStranded(ctx), l.screenWithheld(ctx), l.endGracePeriods(ctx), l.leases.SettleScorers(ctx))
+	return errors.Join(l.ApplyVerdicts(ctx), l.closeArenas(ctx), l.deactivateStranded(ctx), l.screenWithheld(ctx), l.endGracePeriods(ctx), l.leases.SettleScorers(ctx))
 }
 
 // deactivateStranded takes out of battles the submissions whose engine the fleet has given up on.

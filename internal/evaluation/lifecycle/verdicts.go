@@ -14,7 +14,7 @@ import (
 
 // ApplyVerdicts acts on the trials that votes have decided, each once.
 func (l *Lifecycle) ApplyVerdicts(ctx context.Context) error {
-	decided, err := l.arena.Decided(ctx)
+	decided, err := l.arenas.Decided(ctx)
 	for _, t := range decided {
 		err = errors.Join(err, l.db.Write(ctx, func(tx store.Tx) error {
 			s, err := submission.Lock(ctx, tx, t.Challenger)
@@ -35,7 +35,10 @@ func (l *Lifecycle) applyVerdict(ctx context.Context, tx store.Tx, s submission.
 	note := func(format string, args ...any) error {
 		return lease.Log(ctx, tx, s.ID, lease.Info, format, args...)
 	}
+	in, err := l.arenas.Read(ctx, tx.Queries, s.Arena)
 	switch {
+	case err != nil:
+		return err
 	case s.Status != lease.Deployed || s.Champion || s.Trial == nil || s.Trial.ID != t.ID:
 		return note("The verdict changes nothing, since the submission or the champion changed first")
 	case l.config.DryRun:
@@ -46,7 +49,7 @@ func (l *Lifecycle) applyVerdict(ctx context.Context, tx store.Tx, s submission.
 		return lease.Log(ctx, tx, s.ID, lease.Warning, "It is not promoted, because it %s", unreliability(t))
 	case t.Verdict == trial.NoWorse: // a near copy earns this, so whether it is cheaper or faster is for an admin to weigh
 		return note("It stays deployed, and an admin may make it the champion with `gauntlet promote %s`", s.ID)
-	case l.config.AutoPromote:
+	case in.Trial.AutoPromotes(l.config.AutoPromote):
 		return l.crown(ctx, tx, s, lease.Manager.Because("%s", verdict))
 	default:
 		return note("It stays deployed, and `gauntlet promote %s` makes it the champion", s.ID)

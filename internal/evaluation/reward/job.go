@@ -8,6 +8,7 @@ import (
 	"gauntlet/internal/model"
 	"gauntlet/internal/model/checkpoint"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
@@ -31,6 +32,7 @@ var stepPolicy = job.Policy{Delay: 500 * time.Millisecond, MaxDelay: 15 * time.S
 // run is one attempt at a training.
 type run struct {
 	*Trainer
+	arena   account.Arena
 	version int64
 	started time.Time
 	notedAt time.Time
@@ -42,7 +44,7 @@ func (t *Trainer) Task(ctx context.Context, args Job) (job.Task, error) {
 	if err == nil && Status(row.Status) != Training {
 		err = job.ErrStale
 	}
-	r := &run{Trainer: t, version: row.Version, started: time.UnixMilli(row.StartedAt)}
+	r := &run{Trainer: t, arena: account.Arena(row.Arena), version: row.Version, started: time.UnixMilli(row.StartedAt)}
 	work := func(ctx context.Context) error {
 		var embedder recipe.Scorer
 		if err := store.Decode(row.Embedder, &embedder); err != nil {

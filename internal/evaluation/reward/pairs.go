@@ -22,8 +22,8 @@ func enough(pairs, conversations int) bool {
 }
 
 // pairs yields what a training that started then learns from, newest first.
-func (t *Trainer) pairs(ctx context.Context, started time.Time) iter.Seq2[export.Pair, error] {
-	f := export.Filter{Until: started, NewestFirst: true, Limit: maxPairs}
+func (t *Trainer) pairs(ctx context.Context, in account.Arena, started time.Time) iter.Seq2[export.Pair, error] {
+	f := export.Filter{Arena: in, Until: started, NewestFirst: true, Limit: maxPairs}
 	if !t.Config.VisitorsDecide {
 		f.NotApps = []string{account.VisitorsApp}
 	}
@@ -31,9 +31,9 @@ func (t *Trainer) pairs(ctx context.Context, started time.Time) iter.Seq2[export
 }
 
 // count returns how many pairs there are, and a fault if they are too few.
-func (t *Trainer) count(ctx context.Context, started time.Time) (int, error) {
+func (t *Trainer) count(ctx context.Context, in account.Arena, started time.Time) (int, error) {
 	found, pairs := newChats(), 0
-	for p, err := range t.pairs(ctx, started) {
+	for p, err := range t.pairs(ctx, in, started) {
 		if err != nil {
 			return 0, err
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
@@ -35,21 +36,24 @@ type Trainer struct {
 	Log       *slog.Logger
 }
 
-// Start trains a new version on the votes so far. If one is in training, it returns that instead.
-func (t *Trainer) Start(ctx context.Context) (Version, error) {
+// Start trains a new version on an arena's votes so far. If one is in training, it returns that instead.
+func (t *Trainer) Start(ctx context.Context, in account.Arena) (Version, error) {
 	embedder, err := recipe.ParseScorer(t.Config.Embedder)
 	if err != nil {
 		return Version{}, err
 	}
 	now := time.Now().Add(time.Millisecond) // which takes in the votes of this very millisecond
-	if _, err := t.count(ctx, now); err != nil {
+	if _, err := t.count(ctx, in, now); err != nil {
 		return Version{}, err
 	}
 	var number int64
 	err = t.DB.Write(ctx, func(tx store.Tx) (err error) {
-		number, err = tx.StartReward(ctx, query.StartRewardParams{Embedder: encode(embedder), StartedAt: now.UnixMilli()})
+		if err := lease.LockAll(ctx, tx); err != nil { // versions are numbered across arenas
+			return err
+		}
+		number, err = tx.StartReward(ctx, query.StartRewardParams{Arena: string(in), Embedder: encode(embedder), StartedAt: now.UnixMilli()})
 		if store.Absent(err) {
-			number, err = tx.RewardInTraining(ctx)
+			number, err = tx.RewardInTraining(ctx, string(in))
 		} else if err == nil {
 			err = t.Jobs.Enqueue(ctx, tx, job.Learn, Job{number})
 		}
@@ -58,11 +62,14 @@ func (t *Trainer) Start(ctx context.Context) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	return t.Get(ctx, number)
+	return t.Get(ctx, in, number)
 }
 
 // Withdraw stops a version's training, or takes back its promotion. The submissions that have it keep it.
-func (t *Trainer) Withdraw(ctx context.Context, number int64) (Version, error) {
+func (t *Trainer) Withdraw(ctx context.Context, in account.Arena, number int64) (Version, error) {
+	if _, err := t.Get(ctx, in, number); err != nil {
+		return Version{}, err
+	}
 	err := t.DB.Write(ctx, func(tx store.Tx) error {
 		if err := fail(ctx, tx, number, "an admin stopped it"); err != nil {
 			return err
@@ -72,7 +79,7 @@ func (t *Trainer) Withdraw(ctx context.Context, number int64) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	v, err := t.Get(ctx, number)
+	v, err := t.Get(ctx, in, number)
 	if err == nil && v.Default {
 		return v, fault.New(fault.Conflict, "reward_in_settings", "%s is the default because scorers.reward names it", v.Name).
 			WithHint("change that setting, and restart the server")

@@ -23,7 +23,7 @@ type rival struct {
 }
 
 func (r *run) rival(ctx context.Context) (rival, error) {
-	current, err := r.currentDefault(ctx, r.DB.Queries)
+	current, err := r.currentDefault(ctx, r.DB.Queries, r.arena)
 	if err != nil {
 		return rival{}, err
 	}
@@ -31,14 +31,14 @@ func (r *run) rival(ctx context.Context) (rival, error) {
 	if found.scorer, err = r.hold(ctx, current, checkpoint.Classify, "scorers.reward"); err != nil || current.Learned == 0 {
 		return found, err
 	}
-	learned, err := r.Get(ctx, current.Learned)
-	found.trainedAt = learned.StartedAt
+	learned, err := r.DB.GetReward(ctx, current.Learned) // the setting may name another arena's
+	found.trainedAt = time.UnixMilli(learned.StartedAt)
 	return found, err
 }
 
 // attempt is one more than the versions that have been tested against the rival.
 func (r *run) attempt(ctx context.Context, rival string) (int, error) {
-	versions, err := r.List(ctx, 0, math.MaxInt32)
+	versions, err := r.List(ctx, r.arena, 0, math.MaxInt32)
 	attempt := 1
 	for _, v := range versions {
 		if v.Report != nil && v.Report.Rival == rival && v.Report.Default != nil {

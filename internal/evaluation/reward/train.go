@@ -50,11 +50,11 @@ func (r *run) train(ctx context.Context, model recipe.Scorer) error {
 
 func (r *run) read(ctx context.Context, embedder model.Scorer, rival rival) (sample, error) {
 	s := sample{chats: newChats()}
-	total, err := r.count(ctx, r.started)
+	total, err := r.count(ctx, r.arena, r.started)
 	if err != nil {
 		return s, err
 	}
-	for p, err := range r.pairs(ctx, r.started) {
+	for p, err := range r.pairs(ctx, r.arena, r.started) {
 		if err == nil && time.Since(r.notedAt) > noteInterval {
 			err = r.notef(ctx, "embedded %d of %d pairs", len(s.examples), total)
 		}
@@ -100,7 +100,7 @@ func (r *run) finish(ctx context.Context, embedder recipe.Scorer, head preferenc
 		return err
 	}
 	return r.write(ctx, "", func(tx store.Tx) error {
-		current, err := r.currentDefault(ctx, tx.Queries)
+		current, err := r.currentDefault(ctx, tx.Queries, r.arena)
 		if err != nil {
 			return err
 		}

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"time"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
-	"gauntlet/internal/serving/scorer"
 )
 
 // Status is how far a version has come.
@@ -37,8 +38,8 @@ type Version struct {
 func nameOf(number int64) string { return recipe.Scorer{Learned: number}.String() }
 
 // Get reads one version.
-func (t *Trainer) Get(ctx context.Context, number int64) (Version, error) {
-	found, err := t.List(ctx, number-1, 1)
+func (t *Trainer) Get(ctx context.Context, in account.Arena, number int64) (Version, error) {
+	found, err := t.List(ctx, in, number-1, 1)
 	if err != nil {
 		return Version{}, err
 	}
@@ -50,9 +51,9 @@ func (t *Trainer) Get(ctx context.Context, number int64) (Version, error) {
 }
 
 // List reads the versions after the given one, oldest first.
-func (t *Trainer) List(ctx context.Context, after int64, limit int) ([]Version, error) {
-	rows, err := t.DB.ListRewards(ctx, query.ListRewardsParams{After: after, RowLimit: int32(limit)})
-	current, defaultErr := t.currentDefault(ctx, t.DB.Queries)
+func (t *Trainer) List(ctx context.Context, in account.Arena, after int64, limit int) ([]Version, error) {
+	rows, err := t.DB.ListRewards(ctx, query.ListRewardsParams{Arena: string(in), After: after, RowLimit: int32(limit)})
+	current, defaultErr := t.currentDefault(ctx, t.DB.Queries, in)
 	versions := make([]Version, len(rows))
 	for i, row := range rows {
 		var embedder recipe.Scorer
@@ -66,6 +67,6 @@ func (t *Trainer) List(ctx context.Context, after int64, limit int) ([]Version, 
 	return versions, errors.Join(err, defaultErr)
 }
 
-func (t *Trainer) currentDefault(ctx context.Context, q *query.Queries) (recipe.Scorer, error) {
-	return scorer.DefaultReward(ctx, q, t.Config.Default)
+func (t *Trainer) currentDefault(ctx context.Context, q *query.Queries, in account.Arena) (recipe.Scorer, error) {
+	return arena.DefaultReward(ctx, q, in, t.Config.Default)
 }

@@ -19,10 +19,10 @@ func (r *run) awaitTurn(ctx context.Context) error {
 		return fault.New(fault.Conflict, "wrong_status", "it lost its engine after %d of %d conversations", r.sub.Safety.Done, r.sub.Safety.Total).
 			WithHint("redeploy it")
 	}
-	pending, err := submission.List(ctx, r.DB.Queries, submission.Filter{Status: lease.Pending})
+	pending, err := submission.InAllArenas(ctx, r.DB.Queries, lease.Pending)
 	for _, other := range pending {
 		if (other.Stage == lease.Deploy || other.Stage == lease.StressCheck) && r.sub.SharesEngineWith(other.Lease) {
-			return job.Wait("the stress check of " + string(other.ID) + ", which shares its engine")
+			return job.Wait("the stress check of another submission, which shares its engine")
 		}
 	}
 	return err

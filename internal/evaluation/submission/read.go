@@ -18,7 +18,20 @@ import (
 
 const codeNotFound fault.Code = "submission_not_found"
 
-// Get reads one submission.
+func notFound(id ID) error {
+	return fault.New(fault.NotFound, codeNotFound, "there is no submission %.80q", id).WithHint("`gauntlet list` shows the ids")
+}
+
+// GetIn reads one of an arena's submissions. Another arena's is not found.
+func GetIn(ctx context.Context, q *query.Queries, in account.Arena, id ID) (Submission, error) {
+	s, err := Get(ctx, q, id)
+	if err == nil && s.Arena != in {
+		return Submission{}, notFound(id)
+	}
+	return s, err
+}
+
+// Get reads a submission of any arena, so id must be one that the server has stored. For an id that a caller sent, use [GetIn].
 func Get(ctx context.Context, q *query.Queries, id ID) (Submission, error) {
 	row, err := q.GetSubmission(ctx, string(id))
 	if store.Absent(err) {
@@ -39,7 +52,7 @@ func Get(ctx context.Context, q *query.Queries, id ID) (Submission, error) {
 func getImported(ctx context.Context, q *query.Queries, id ID) (Submission, error) {
 	row, err := q.GetImported(ctx, string(id))
 	if store.Absent(err) {
-		return Submission{}, fault.New(fault.NotFound, codeNotFound, "there is no submission %.80q", id).WithHint("`gauntlet list` shows the ids")
+		return Submission{}, notFound(id)
 	}
 	if err != nil {
 		return Submission{}, err
@@ -50,10 +63,19 @@ func getImported(ctx context.Context, q *query.Queries, id ID) (Submission, erro
 	return Submission{none, entry}, err
 }
 
-// Describe is [Get] for showing a record or a log. An admin may also read those of a scorer's lease, which has no entry.
+// Describe is [GetIn] for showing a record or a log. An operator may also read those of a scorer's lease, which has no entry.
 func Describe(ctx context.Context, q *query.Queries, viewer account.Caller, id ID) (Submission, error) {
+	s, err := GetOrLease(ctx, q, id)
+	if err == nil && s.Arena != viewer.Arena && (s.Arena != "" || !viewer.Operator()) {
+		return Submission{}, notFound(id)
+	}
+	return s, err
+}
+
+// GetOrLease is [Get], but also describes a lease that has no entry, and so no arena.
+func GetOrLease(ctx context.Context, q *query.Queries, id ID) (Submission, error) {
 	s, err := Get(ctx, q, id)
-	if !fault.Is(err, codeNotFound) || viewer.Role != account.Admin {
+	if !fault.Is(err, codeNotFound) {
 		return s, err
 	}
 	l, leaseErr := lease.Get(ctx, q, id)
@@ -71,17 +93,18 @@ func Lock(ctx context.Context, tx store.Tx, id ID) (Submission, error) {
 	return Get(ctx, tx.Queries, id)
 }
 
-// Filter chooses submissions. A zero field chooses all.
+// Filter chooses among an arena's submissions. Any other zero field chooses all.
 type Filter struct {
+	Arena  account.Arena
 	Owner  string
 	Status lease.Status
 	Before int64 // only those with a lower Seq
 	Limit  int
 }
 
-// ManagedBy narrows f to the caller's own submissions, unless the caller is an admin.
+// ManagedBy narrows f to the caller's arena, and to their own submissions unless they are an admin.
 func (f Filter) ManagedBy(c account.Caller) Filter {
-	if c.Role != account.Admin {
+	if f.Arena = c.Arena; c.Role != account.Admin {
 		f.Owner = c.Owner
 	}
 	return f
@@ -90,12 +113,25 @@ func (f Filter) ManagedBy(c account.Caller) Filter {
 // List reads submissions, newest first.
 func List(ctx context.Context, q *query.Queries, f Filter) ([]Submission, error) {
 	ids, err := q.ListSubmissions(ctx, query.ListSubmissionsParams{
-		Owner: f.Owner, Status: string(f.Status),
+		Arena: string(f.Arena), Owner: f.Owner, Status: string(f.Status),
 		Before: cmp.Or(f.Before, math.MaxInt64), RowLimit: int32(cmp.Or(f.Limit, math.MaxInt32)),
 	})
 	if err != nil {
 		return nil, err
 	}
+	return getAll(ctx, q, ids)
+}
+
+// InAllArenas reads the server's submissions with a status, newest first, for what concerns the engines that arenas share.
+func InAllArenas(ctx context.Context, q *query.Queries, status lease.Status) ([]Submission, error) {
+	ids, err := q.SubmissionsInAllArenas(ctx, string(status))
+	if err != nil {
+		return nil, err
+	}
+	return getAll(ctx, q, ids)
+}
+
+func getAll(ctx context.Context, q *query.Queries, ids []string) (_ []Submission, err error) {
 	subs := make([]Submission, len(ids))
 	for i, id := range ids {
 		if subs[i], err = Get(ctx, q, ID(id)); err != nil {
@@ -105,15 +141,15 @@ func List(ctx context.Context, q *query.Queries, f Filter) ([]Submission, error)
 	return subs, nil
 }
 
-// Contestants reads the submissions that are in battles, newest first.
-func Contestants(ctx context.Context, q *query.Queries) ([]Submission, error) {
-	deployed, err := List(ctx, q, Filter{Status: lease.Deployed})
+// Contestants reads an arena's submissions that are in battles, newest first.
+func Contestants(ctx context.Context, q *query.Queries, in account.Arena) ([]Submission, error) {
+	deployed, err := List(ctx, q, Filter{Arena: in, Status: lease.Deployed})
 	return slices.DeleteFunc(deployed, func(s Submission) bool { return s.Withheld || s.Status != lease.Deployed }), err
 }
 
 func entryOf(ctx context.Context, q *query.Queries, row query.Entry, standing query.Standing) (Entry, error) {
 	e := Entry{
-		Kind: Kind(row.Kind), ModelName: row.Name, Owner: row.Owner, Internal: row.Internal, Sent: []byte(row.RecipeSent),
+		Arena: account.Arena(row.Arena), Kind: Kind(row.Kind), ModelName: row.Name, Owner: row.Owner, Internal: row.Internal, Sent: []byte(row.RecipeSent),
 		CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), Withheld: row.Withheld, Champion: row.Champion,
 		Standing: Standing{Battles: standing.Battles, Wins: standing.Wins, Ties: standing.Ties, Failures: standing.Failures},
 	}

@@ -8,6 +8,7 @@ import (
 
 	"gauntlet/internal/evaluation/live"
 	"gauntlet/internal/model/recipe"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/lease"
 )
 
@@ -20,8 +21,9 @@ type Submission struct {
 	Entry
 }
 
-// Entry is a model's place in the arena.
+// Entry is a model's place in an arena.
 type Entry struct {
+	Arena     account.Arena
 	Kind      Kind
 	ModelName string // empty when the id stands for it
 	Owner     string

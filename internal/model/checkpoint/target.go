@@ -135,25 +135,24 @@ type Sizes struct {
 	Smaller []Footprint `json:"smaller,omitempty"` // the largest first
 }
 
-// A Neighbour is an engine that will not make way.
-type Neighbour struct {
-	Name string
-	hardware.Claim
-}
-
-// CheckRoom returns a fault if the model does not fit, alone or beside the neighbour,
-// which may be zero. The fault names the largest quantization that would.
-func (t Target) CheckRoom(model string, sizes Sizes, beside Neighbour) error {
-	claim, fits := t.Place(sizes.Footprint, beside.Claim)
+// CheckRoom returns a fault if the model does not fit, alone or beside the champions' engines,
+// which will not make way. The fault names the largest quantization that would.
+func (t Target) CheckRoom(model string, sizes Sizes, champions ...hardware.Claim) error {
+	claim, fits := t.Place(sizes.Footprint, champions...)
 	if fits {
 		return nil
 	}
 	where, hint := fmt.Sprint("on ", t), "submit a smaller model or quantization, or ask the operator to lower runtime.context_tokens"
 	if alone, fits := t.Place(sizes.Footprint); fits {
-		claim, where = alone, fmt.Sprintf("%s beside %s, which takes %s", where, beside.Name, beside.Claim)
+		claim = alone
+		if len(champions) == 1 {
+			where += fmt.Sprint(" beside the champion, which takes ", champions[0])
+		} else {
+			where += fmt.Sprintf(" beside the engines of %d champions", len(champions))
+		}
 	}
 	for _, smaller := range sizes.Smaller {
-		if other, fits := t.Place(smaller, beside.Claim); fits {
+		if other, fits := t.Place(smaller, champions...); fits {
 			hint = fmt.Sprintf("resubmit it with quantization=%s, which needs %s", smaller.Quantization, other.Need)
 			break
 		}

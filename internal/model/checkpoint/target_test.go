@@ -55,13 +55,13 @@ func TestAutoChoosesFromTheModelsSizeAndTheHardware(t *testing.T) {
 func TestModelThatCanNeverFitIsToldAQuantizationThatWould(t *testing.T) {
 	source, target := openLocal(t, mistral24B().write(t)), h100s(1)
 	plain := planFor(t, source, "none", target)
-	check(t, target.CheckRoom("m", plain.Sizes, checkpoint.Neighbour{}))
+	check(t, target.CheckRoom("m", plain.Sizes))
 
 	champion, _ := target.Place(plain.Footprint)
-	err := target.CheckRoom("m", plain.Sizes, checkpoint.Neighbour{Name: "the champion", Claim: champion})
+	err := target.CheckRoom("m", plain.Sizes, champion)
 	wantRefusal(t, err, "does_not_fit", "m needs 56 GB as none, and can never fit on H100 with 86 GB beside the champion, which takes 56 GB on GPU 0: "+
 		"resubmit it with quantization=w4a16, which needs 23 GB")
-	wantRefusal(t, gpus(1, "T4", 16<<30, false).CheckRoom("m", plain.Sizes, checkpoint.Neighbour{}), "does_not_fit", "a smaller model")
+	wantRefusal(t, gpus(1, "T4", 16<<30, false).CheckRoom("m", plain.Sizes), "does_not_fit", "a smaller model")
 }
 
 func TestChallengerIsSplitWhenOnlyThatFitsBesideTheChampion(t *testing.T) {

@@ -21,10 +21,13 @@ const (
 	Visitor   Role = "visitor"
 	// ComparisonVoter is a voter who was invited to one comparison. As a role apart, it is refused wherever it is not named.
 	ComparisonVoter Role = "comparison voter"
+	// Operator is nobody's role. [Caller.Require] takes it to mean [Caller.Operator].
+	Operator Role = "operator"
 )
 
 // Caller is the person or program behind a request.
 type Caller struct {
+	Arena    Arena
 	Owner    string // empty for a Visitor or an Invitee
 	Role     Role
 	Internal bool
@@ -34,6 +37,8 @@ type Caller struct {
 	Limits   Limits
 	// Pseudonyms stand in for the names that the caller may not read.
 	Pseudonyms Pseudonyms
+
+	visiting bool // an operator, in another arena
 }
 
 // The apps that are no key's owner. An owner's name cannot start with a bracket.
@@ -54,7 +59,7 @@ func (c Caller) App() string {
 	return c.Owner
 }
 
-// Manages reports whether c may read the log of, and change, what belongs to owner.
+// Manages reports whether c may read the log of, and change, what belongs to owner in c's arena.
 func (c Caller) Manages(owner string) bool {
 	return c.Role == Admin || (c.Role == Developer && c.Owner == owner)
 }
@@ -63,9 +68,13 @@ func (c Caller) Manages(owner string) bool {
 var ErrNoKey = fault.New(fault.Unauthenticated, "key_required", "this needs a key").
 	WithHint("send the header Authorization: Bearer KEY, or set GAUNTLET_KEY")
 
-// Require returns a fault unless c has one of the roles. An admin has them all.
+// Require returns a fault unless c has one of the roles. An admin has them all but [Operator].
 func (c Caller) Require(roles ...Role) error {
+	forOperators := slices.Contains(roles, Operator)
 	switch {
+	case forOperators && c.Role == Admin && !c.Operator():
+		return fault.New(fault.Forbidden, "wrong_role", "this concerns the whole server, and you are an admin of the arena %s", c.Arena).
+			WithHint("ask an admin of the arena default")
 	case c.Role == Admin || slices.Contains(roles, c.Role):
 		return nil
 	case c.Role == Visitor:
@@ -74,7 +83,7 @@ func (c Caller) Require(roles ...Role) error {
 		return fault.New(fault.Forbidden, "wrong_role", "your invitation is only for voting").WithHint("go back to the ballot")
 	}
 	needed := Admin
-	if len(roles) > 0 {
+	if len(roles) > 0 && !forOperators {
 		needed = roles[0]
 	}
 	if c.Person != "" {

@@ -23,14 +23,14 @@ type Invitee struct {
 }
 
 // Invite stores an invitation to a comparison, or to the arena if that is empty. It returns the token of its link, of which only the hash is kept.
-func Invite(ctx context.Context, tx store.Tx, comparison, name string, now time.Time) (InvitationID, string, error) {
+func Invite(ctx context.Context, tx store.Tx, in Arena, comparison, name string, now time.Time) (InvitationID, string, error) {
 	seq, err := tx.NextNumber(ctx, "invitations")
 	if err != nil {
 		return "", "", err
 	}
 	id, token := "inv-"+strings.ToLower(rand.Text()[:12]), rand.Text()
 	return InvitationID(id), token, tx.InsertInvitation(ctx, query.InsertInvitationParams{
-		ID: id, Seq: seq, Hash: hash(token), ComparisonID: sql.NullString{String: comparison, Valid: comparison != ""}, Name: name, CreatedAt: now.UnixMilli(),
+		ID: id, Arena: string(in), Seq: seq, Hash: hash(token), ComparisonID: sql.NullString{String: comparison, Valid: comparison != ""}, Name: name, CreatedAt: now.UnixMilli(),
 	})
 }
 
@@ -60,9 +60,9 @@ func inviteeOf(row query.Invitation) Invitee {
 func (s *Sessions) invited(ctx context.Context, id string) (Caller, error) {
 	row, err := s.keys.db.GetInvitation(ctx, id)
 	if store.Absent(err) || row.Revoked {
-		return Caller{Role: Visitor}, nil
+		return Caller{Arena: DefaultArena, Role: Visitor}, nil
 	}
-	c := Caller{Role: Voter, Invitee: inviteeOf(row), Limits: s.keys.usual}
+	c := Caller{Arena: Arena(row.Arena), Role: Voter, Invitee: inviteeOf(row), Limits: s.keys.usual}
 	if row.ComparisonID.Valid {
 		c.Role = ComparisonVoter
 	}

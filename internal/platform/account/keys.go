@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -24,6 +25,7 @@ const firstAdmin KeyID = "first-admin"
 type Key struct {
 	ID        KeyID     `json:"id"`
 	Secret    string    `json:"key,omitempty" doc:"Shown once, when the key is made."`
+	Arena     Arena     `json:"arena"`
 	Owner     string    `json:"owner"`
 	Role      Role      `json:"role"`
 	Internal  bool      `json:"is_internal_developer"`
@@ -36,6 +38,7 @@ type NewKey struct {
 	Owner    string `json:"owner" doc:"The developer_uid, or the app's name. Keys of one owner share submissions and voters."`
 	Role     Role   `json:"role" enum:"admin,developer,app,voter"`
 	Internal bool   `json:"is_internal_developer,omitempty"`
+	Arena    Arena  `json:"arena,omitempty" doc:"The arena that its submissions, battles, champion and leaderboard belong to. It is its maker's if left out."`
 	Overrides
 }
 
@@ -75,9 +78,13 @@ func (n NewKey) check() error {
 	return nil
 }
 
-// Create makes a key. A repeated idempotency key makes no second one, and is
+// Create makes a key in an admin's arena, or in any for an operator. A repeated idempotency key makes no second one, and is
 // refused, because the first can never be shown again.
-func (k *Keys) Create(ctx context.Context, n NewKey, idempotencyKey string) (Key, error) {
+func (k *Keys) Create(ctx context.Context, by Caller, n NewKey, idempotencyKey string) (Key, error) {
+	n.Arena = cmp.Or(n.Arena, by.Arena)
+	if _, err := by.In(n.Arena); err != nil {
+		return Key{}, err
+	}
 	if err := n.check(); err != nil {
 		return Key{}, err
 	}
@@ -85,11 +92,14 @@ func (k *Keys) Create(ctx context.Context, n NewKey, idempotencyKey string) (Key
 		idempotencyKey = rand.Text()
 	}
 	key := Key{
-		ID:     KeyID("key-" + hash(n.Owner + "\n" + idempotencyKey)[:16]),
-		Secret: NewSecret(), Owner: n.Owner, Role: n.Role, Internal: n.Internal, Overrides: n.Overrides,
+		ID:     KeyID("key-" + hash(n.Arena.Qualify(n.Owner) + "\n" + idempotencyKey)[:16]),
+		Secret: NewSecret(), Arena: n.Arena, Owner: n.Owner, Role: n.Role, Internal: n.Internal, Overrides: n.Overrides,
 		CreatedAt: time.Now().UTC().Truncate(time.Millisecond),
 	}
 	return key, k.db.Write(ctx, func(tx store.Tx) error {
+		if err := n.Arena.checkExists(ctx, tx); err != nil {
+			return err
+		}
 		added, err := tx.InsertKey(ctx, key.row())
 		if err == nil && added == 0 {
 			return fault.New(fault.Conflict, "key_already_made", "this Idempotency-Key already made %s, and a key is shown only once", key.ID).
@@ -102,7 +112,7 @@ func (k *Keys) Create(ctx context.Context, n NewKey, idempotencyKey string) (Key
 // SetFirstAdmin makes secret the key of the owner "admin", in place of the one
 // that the server was last started with. If it was revoked, it stays revoked.
 func (k *Keys) SetFirstAdmin(ctx context.Context, secret string) error {
-	key := Key{ID: firstAdmin, Secret: secret, Owner: "admin", Role: Admin, Internal: true, CreatedAt: time.Now()}
+	key := Key{ID: firstAdmin, Secret: secret, Arena: DefaultArena, Owner: "admin", Role: Admin, Internal: true, CreatedAt: time.Now()}
 	return k.db.Write(ctx, func(tx store.Tx) error {
 		err := tx.ForgetKeyUnlessHash(ctx, query.ForgetKeyUnlessHashParams{ID: string(key.ID), Hash: hash(secret)})
 		if err == nil {
@@ -114,7 +124,7 @@ func (k *Keys) SetFirstAdmin(ctx context.Context, secret string) error {
 
 func (key Key) row() query.InsertKeyParams {
 	return query.InsertKeyParams{
-		ID: string(key.ID), Hash: hash(key.Secret), Owner: key.Owner, Role: string(key.Role),
+		ID: string(key.ID), Hash: hash(key.Secret), Arena: string(key.Arena), Owner: key.Owner, Role: string(key.Role),
 		Internal: key.Internal, CreatedAt: key.CreatedAt.UnixMilli(),
 		RequestsPerMinute: toColumn(key.RequestsPerMinute), SubmissionsPerDay: toColumn(key.SubmissionsPerDay),
 		ActiveSubmissions: toColumn(key.ActiveSubmissions),
@@ -123,7 +133,7 @@ func (key Key) row() query.InsertKeyParams {
 
 func keyOf(row query.Key) Key {
 	return Key{
-		ID: KeyID(row.ID), Owner: row.Owner, Role: Role(row.Role), Internal: row.Internal, CreatedAt: time.UnixMilli(row.CreatedAt).UTC(),
+		ID: KeyID(row.ID), Arena: Arena(row.Arena), Owner: row.Owner, Role: Role(row.Role), Internal: row.Internal, CreatedAt: time.UnixMilli(row.CreatedAt).UTC(),
 		Overrides: Overrides{
 			RequestsPerMinute: fromColumn(row.RequestsPerMinute), SubmissionsPerDay: fromColumn(row.SubmissionsPerDay),
 			ActiveSubmissions: fromColumn(row.ActiveSubmissions),
@@ -145,7 +155,7 @@ func (k *Keys) Authenticate(ctx context.Context, secret string) (Caller, error) 
 }
 
 func (k *Keys) holder(key Key) Caller {
-	return Caller{Owner: key.Owner, Role: key.Role, Internal: key.Internal, Key: key.ID, Limits: key.over(k.usualFor(key.Role))}
+	return Caller{Arena: key.Arena, Owner: key.Owner, Role: key.Role, Internal: key.Internal, Key: key.ID, Limits: key.over(k.usualFor(key.Role))}
 }
 
 func (k *Keys) usualFor(role Role) Limits {
@@ -156,8 +166,9 @@ func (k *Keys) usualFor(role Role) Limits {
 }
 
 // List returns up to limit keys that are not revoked, in order of id, after the given one.
-func (k *Keys) List(ctx context.Context, after KeyID, limit int) ([]Key, error) {
-	rows, err := k.db.ListKeys(ctx, query.ListKeysParams{After: string(after), RowLimit: int32(limit)})
+// They are those of the admin's arena, or of all if that is the default one.
+func (k *Keys) List(ctx context.Context, by Caller, after KeyID, limit int) ([]Key, error) {
+	rows, err := k.db.ListKeys(ctx, query.ListKeysParams{Arena: string(by.Arena), InAllArenas: by.Arena == DefaultArena, After: string(after), RowLimit: int32(limit)})
 	keys := make([]Key, len(rows))
 	for i, row := range rows {
 		keys[i] = keyOf(row)
@@ -165,10 +176,10 @@ func (k *Keys) List(ctx context.Context, after KeyID, limit int) ([]Key, error) 
 	return keys, err
 }
 
-// Revoke ends a key, and its sessions, at once. Revoking it again changes nothing.
-func (k *Keys) Revoke(ctx context.Context, id KeyID) error {
+// Revoke ends a key that [Keys.List] would show, and its sessions, at once. Revoking it again changes nothing.
+func (k *Keys) Revoke(ctx context.Context, by Caller, id KeyID) error {
 	return k.db.Write(ctx, func(tx store.Tx) error {
-		found, err := tx.RevokeKey(ctx, string(id))
+		found, err := tx.RevokeKey(ctx, query.RevokeKeyParams{ID: string(id), Arena: string(by.Arena), InAllArenas: by.Arena == DefaultArena})
 		if err == nil && found == 0 {
 			return fault.New(fault.NotFound, "key_not_found", "no key has that id").WithHint("`gauntlet keys list` shows the ids")
 		}

@@ -15,7 +15,13 @@ import (
 )
 
 // Pseudonyms name people without telling who they are. They are keyed by a secret in the database, or anyone could test a guess at a name.
-type Pseudonyms struct{ key string }
+type Pseudonyms struct {
+	key   string
+	scope string // empty in the default arena
+}
+
+// In returns an arena's pseudonyms, which tie nobody to their name in another.
+func (p Pseudonyms) In(a Arena) Pseudonyms { return Pseudonyms{key: p.key, scope: a.Qualify("")} }
 
 // PseudonymsOf draws the secret the first time, and keeps it as two numbers.
 func PseudonymsOf(ctx context.Context, db *store.DB) (p Pseudonyms, err error) {
@@ -77,7 +83,7 @@ func (c Caller) HideAddresses(text string) string {
 }
 
 func (p Pseudonyms) digest(text string) string {
-	mac := hmac.New(sha256.New, []byte(p.key))
+	mac := hmac.New(sha256.New, []byte(p.key+p.scope))
 	mac.Write([]byte(text))
 	return hex.EncodeToString(mac.Sum(nil)[:10])
 }

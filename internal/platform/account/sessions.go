@@ -96,7 +96,7 @@ func (s *Sessions) StartWithLink(ctx context.Context, token string) (Pass, error
 
 // Caller returns who holds the token. Without a live session, that is a visitor.
 func (s *Sessions) Caller(ctx context.Context, token string) (Caller, error) {
-	visitor := Caller{Role: Visitor}
+	visitor := Caller{Arena: DefaultArena, Role: Visitor}
 	if token == "" {
 		return visitor, nil
 	}
@@ -118,7 +118,7 @@ func (s *Sessions) Caller(ctx context.Context, token string) (Caller, error) {
 		return visitor, nil
 	}
 	role := Role(session.Role)
-	return Caller{Owner: session.Owner, Role: role, Person: PersonID(session.Person), Limits: s.keys.usualFor(role)}, nil
+	return Caller{Arena: DefaultArena, Owner: session.Owner, Role: role, Person: PersonID(session.Person), Limits: s.keys.usualFor(role)}, nil
 }
 
 // End ends the token's session, if it has one.

@@ -24,7 +24,7 @@ func TestSessionsAndLinksExpireAndOnlyThenAreSwept(t *testing.T) {
 		s := NewSessions(keys, "")
 		at := func(age time.Duration) { s.now = func() time.Time { return began.Add(age) } }
 		at(0)
-		key := must(keys.Create(ctx, NewKey{Owner: "ada", Role: Developer}, ""))
+		key := must(keys.Create(ctx, Caller{Arena: DefaultArena}, NewKey{Owner: "ada", Role: Developer}, ""))
 		ofKey, ofPerson := must(s.StartWithKey(ctx, key.Secret)), must(s.StartAs(ctx, Person{Subject: "1", Role: App}))
 		late, timely := must(s.NewLink(ctx, key.ID)), must(s.NewLink(ctx, key.ID))
 		wantRoles := func(when string, keyRole, personRole Role) {
@@ -61,7 +61,7 @@ func TestALinkThatManyOpenAtOnceSignsOneIn(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db *store.DB) {
 		ctx, keys := t.Context(), NewKeys(db, Limits{})
 		s := NewSessions(keys, "")
-		link := must(s.NewLink(ctx, must(keys.Create(ctx, NewKey{Owner: "ada", Role: App}, "")).ID))
+		link := must(s.NewLink(ctx, must(keys.Create(ctx, Caller{Arena: DefaultArena}, NewKey{Owner: "ada", Role: App}, "")).ID))
 		if got := must(s.Caller(ctx, link.Token)); got.Role != Visitor {
 			t.Errorf("a link served as the session of %v", got)
 		}

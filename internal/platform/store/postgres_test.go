@@ -146,7 +146,7 @@ func TestEveryCallSaysSoWhileTheDatabaseIsOut(t *testing.T) {
 			ctx, db := t.Context(), storetest.Open(t, location)
 			calls := map[string]func() error{
 				"ping":     func() error { return db.Ping(ctx) },
-				"read":     func() error { _, err := db.Revision(ctx); return err },
+				"read":     func() error { _, err := db.ServerRevision(ctx); return err },
 				"write":    func() error { return db.Write(ctx, func(tx store.Tx) error { return count(ctx, tx) }) },
 				"group":    func() error { return db.WriteGrouped(ctx, count) },
 				"snapshot": func() error { return db.Snapshot(ctx, func(*query.Queries) error { return nil }) },

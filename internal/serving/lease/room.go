@@ -14,23 +14,23 @@ import (
 )
 
 // CheckRoom returns a fault if the artifact, of these sizes, can never run beside the
-// primary lease. No wait would end, since that is the one that stays.
+// primary leases. No wait would end, since those are the ones that stay.
 func (ls *Leases) CheckRoom(ctx context.Context, name string, key artifact.Key, sizes checkpoint.Sizes, site fleet.Site, target checkpoint.Target) error {
 	running, err := ls.enginesAt(ctx, ls.db.Queries, site)
 	return cmp.Or(err, checkRoom(running, name, key, sizes, target))
 }
 
 func checkRoom(running []fleet.Running, name string, key artifact.Key, sizes checkpoint.Sizes, target checkpoint.Target) error {
-	var beside checkpoint.Neighbour
+	var champions []hardware.Claim
 	for _, e := range running {
 		if e.Artifact == key {
 			return nil
 		}
 		if e.Primary != "" {
-			beside = checkpoint.Neighbour{Name: "the champion, " + e.Primary, Claim: e.Claim}
+			champions = append(champions, e.Claim)
 		}
 	}
-	return target.CheckRoom(name, sizes, beside)
+	return target.CheckRoom(name, sizes, champions...)
 }
 
 func (ls *Leases) enginesAt(ctx context.Context, q *query.Queries, site fleet.Site) ([]fleet.Running, error) {
@@ -76,18 +76,19 @@ func (ls *Leases) makeRoom(ctx context.Context, tx store.Tx, l Lease, site fleet
 	})
 	for _, h := range holds {
 		if err == nil && slices.Contains(evicted, fleet.DeploymentID(h.Resource)) {
-			err = ls.evict(ctx, tx, ID(h.Holder), l.ID)
+			err = ls.evict(ctx, tx, ID(h.Holder))
 		}
 	}
 	return claim, state, err
 }
 
-func (ls *Leases) evict(ctx context.Context, tx store.Tx, id, waiter ID) error {
+// evict does not say who needs the room, since a lease's log is read by people who may not know of the other.
+func (ls *Leases) evict(ctx context.Context, tx store.Tx, id ID) error {
 	l, err := Get(ctx, tx.Queries, id)
 	if err != nil || l.Status == Torndown { // a blend may be on several of the engines
 		return err
 	}
-	return ls.Change(ctx, tx, l, Torndown, Manager.Because("%s needs its room", waiter))
+	return ls.Change(ctx, tx, l, Torndown, Manager.Because("another model needs its room"))
 }
 
 // idleEngines returns the engines with only evictable holds, from the one that has been

@@ -60,7 +60,7 @@ func (r *run) awaitTurn(ctx context.Context) error {
 	newestFirst, err := r.DB.PendingOnDeployment(ctx, string(r.lease.Deployment))
 	for _, other := range newestFirst {
 		if stage := lease.Stage(other.Stage); other.Seq < r.lease.Seq && (stage == lease.Deploy || stage == lease.StressCheck) {
-			return job.Wait("the stress check of " + other.ID + ", which shares its engine")
+			return job.Wait("the stress check of another submission, which shares its engine")
 		}
 	}
 	return err

@@ -17,7 +17,7 @@ import (
 	"gauntlet/internal/serving/scorer/preference"
 )
 
-// Learned is a reward model that was fitted to this arena's votes.
+// Learned is a reward model that was fitted to people's votes.
 type Learned struct {
 	Embedder recipe.Scorer // at its commit
 	head     preference.Head
@@ -27,8 +27,7 @@ type Learned struct {
 func GetLearned(ctx context.Context, q *query.Queries, version int64) (l Learned, err error) {
 	row, err := q.GetReward(ctx, version)
 	if store.Absent(err) || err == nil && row.Head == "" {
-		return l, fault.New(fault.Invalid, "reward_not_found", "there is no trained reward model of version %d", version).
-			WithHint("an admin's `gauntlet reward list` shows those that there are")
+		return l, NotLearned(version)
 	}
 	if err != nil {
 		return l, err
@@ -37,13 +36,10 @@ func GetLearned(ctx context.Context, q *query.Queries, version int64) (l Learned
 	return l, err
 }
 
-// DefaultReward returns what reward_model default means: the operator's setting, or the learned model that has beaten it.
-func DefaultReward(ctx context.Context, q *query.Queries, setting string) (recipe.Scorer, error) {
-	version, err := q.DefaultReward(ctx, setting)
-	if err != nil || version > 0 {
-		return recipe.Scorer{Learned: version}, err
-	}
-	return recipe.ParseScorer(setting)
+// NotLearned is the fault for a version that cannot be used.
+func NotLearned(version int64) error {
+	return fault.New(fault.Invalid, "reward_not_found", "there is no trained reward model of version %d", version).
+		WithHint("an admin's `gauntlet reward list` shows those that there are")
 }
 
 // Score gives each reply its reward. embedder must be the engine of [Learned.Embedder].

@@ -17,6 +17,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	fastjson "github.com/go-json-experiment/json/v1"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
 	"gauntlet/internal/evaluation/comparison"
@@ -38,6 +39,7 @@ const Prefix = "/api/v1"
 type API struct {
 	Auth        web.Auth
 	DB          *store.DB
+	Arenas      *arena.Arenas
 	Lifecycle   *lifecycle.Lifecycle
 	Battles     *battle.Battles
 	Board       *leaderboard.Board

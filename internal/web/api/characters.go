@@ -75,7 +75,7 @@ func (a *API) importCharacter(ctx context.Context, caller account.Caller, in *ca
 }
 
 func (a *API) listCharacters(ctx context.Context, caller account.Caller, in *charactersInput) (Page[character.Character], error) {
-	characters, err := a.Characters.List(ctx, character.ID(in.Cursor), in.Limit+1)
+	characters, err := a.Characters.List(ctx, caller.Arena, character.ID(in.Cursor), in.Limit+1)
 	for i, c := range characters {
 		c.Owner = caller.NameFor(c.Owner)
 		characters[i] = c.Filled(in.UserName)
@@ -84,18 +84,18 @@ func (a *API) listCharacters(ctx context.Context, caller account.Caller, in *cha
 }
 
 func (a *API) getCharacter(ctx context.Context, caller account.Caller, in *meetingInput) (character.Character, error) {
-	c, err := a.Characters.Get(ctx, in.ID)
+	c, err := a.Characters.Get(ctx, caller.Arena, in.ID)
 	c.Owner = caller.NameFor(c.Owner)
 	return c.Filled(in.UserName), err
 }
 
-func (a *API) getOpening(ctx context.Context, _ account.Caller, in *meetingInput) (prompt.Conversation, error) {
-	c, err := a.Characters.Get(ctx, in.ID)
+func (a *API) getOpening(ctx context.Context, caller account.Caller, in *meetingInput) (prompt.Conversation, error) {
+	c, err := a.Characters.Get(ctx, caller.Arena, in.ID)
 	return c.Opening(in.UserName), err
 }
 
-func (a *API) getPicture(ctx context.Context, _ account.Caller, in *characterInput) (func(huma.Context), error) {
-	picture, err := a.Characters.Picture(ctx, in.ID)
+func (a *API) getPicture(ctx context.Context, caller account.Caller, in *characterInput) (func(huma.Context), error) {
+	picture, err := a.Characters.Picture(ctx, caller.Arena, in.ID)
 	return func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", "image/jpeg")
 		_, _ = ctx.BodyWriter().Write(picture) // the client may have gone

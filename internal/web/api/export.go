@@ -48,9 +48,9 @@ func (in *exportInput) submissions() []*submission.ID {
 	return []*submission.ID{&in.Submission, &in.Against}
 }
 
-func (a *API) export(ctx context.Context, _ account.Caller, in *exportInput) (stream func(huma.Context), err error) {
+func (a *API) export(ctx context.Context, c account.Caller, in *exportInput) (stream func(huma.Context), err error) {
 	filter := export.Filter{
-		Submission: in.Submission, Against: in.Against, Apps: in.Apps, NotApps: in.NotApps, Voter: in.Voter,
+		Arena: c.Arena, Submission: in.Submission, Against: in.Against, Apps: in.Apps, NotApps: in.NotApps, Voter: in.Voter,
 		Source: in.Source, HasText: in.HasText, NewestFirst: in.NewestFirst, Limit: in.Limit,
 	}
 	if filter.Since, err = moment("since", in.Since, 0); err != nil {

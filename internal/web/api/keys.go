@@ -29,15 +29,15 @@ type Revoked struct {
 	Revoked bool          `json:"revoked"`
 }
 
-func (a *API) createKey(ctx context.Context, _ account.Caller, in *createKeyInput) (account.Key, error) {
-	return a.Auth.Keys.Create(ctx, in.Body, in.IdempotencyKey)
+func (a *API) createKey(ctx context.Context, c account.Caller, in *createKeyInput) (account.Key, error) {
+	return a.Auth.Keys.Create(ctx, c, in.Body, in.IdempotencyKey)
 }
 
-func (a *API) listKeys(ctx context.Context, _ account.Caller, in *Paging) (Page[account.Key], error) {
-	keys, err := a.Auth.Keys.List(ctx, account.KeyID(in.Cursor), in.Limit+1)
+func (a *API) listKeys(ctx context.Context, c account.Caller, in *Paging) (Page[account.Key], error) {
+	keys, err := a.Auth.Keys.List(ctx, c, account.KeyID(in.Cursor), in.Limit+1)
 	return pageOf(keys, in.Limit, func(last int) string { return string(keys[last].ID) }), err
 }
 
-func (a *API) revokeKey(ctx context.Context, _ account.Caller, in *keyInput) (Revoked, error) {
-	return Revoked{ID: in.ID, Revoked: true}, a.Auth.Keys.Revoke(ctx, in.ID)
+func (a *API) revokeKey(ctx context.Context, c account.Caller, in *keyInput) (Revoked, error) {
+	return Revoked{ID: in.ID, Revoked: true}, a.Auth.Keys.Revoke(ctx, c, in.ID)
 }

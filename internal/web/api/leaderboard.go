@@ -59,7 +59,7 @@ func (a *API) leaderboard(ctx context.Context, c account.Caller, in *leaderboard
 		return board, err
 	}
 	board.Page = pageOf(records, in.Limit, func(int) string { return strconv.Itoa(view.Offset + in.Limit) })
-	board.Effects, err = a.Board.Effects(ctx)
+	board.Effects, err = a.Board.Effects(ctx, c.Arena)
 	return board, err
 }
 

@@ -20,23 +20,23 @@ type rewardInput struct {
 	Version int64 `path:"version" minimum:"1"`
 }
 
-func (a *API) trainReward(ctx context.Context, _ account.Caller, _ *struct{}) (reward.Version, error) {
-	return a.Rewards.Start(ctx)
+func (a *API) trainReward(ctx context.Context, c account.Caller, _ *struct{}) (reward.Version, error) {
+	return a.Rewards.Start(ctx, c.Arena)
 }
 
-func (a *API) listRewards(ctx context.Context, _ account.Caller, in *Paging) (Page[reward.Version], error) {
+func (a *API) listRewards(ctx context.Context, c account.Caller, in *Paging) (Page[reward.Version], error) {
 	after, err := in.position()
 	if err != nil {
 		return Page[reward.Version]{}, err
 	}
-	versions, err := a.Rewards.List(ctx, after, in.Limit+1)
+	versions, err := a.Rewards.List(ctx, c.Arena, after, in.Limit+1)
 	return pageOf(versions, in.Limit, func(last int) string { return strconv.FormatInt(versions[last].Number, 10) }), err
 }
 
-func (a *API) getReward(ctx context.Context, _ account.Caller, in *rewardInput) (reward.Version, error) {
-	return a.Rewards.Get(ctx, in.Version)
+func (a *API) getReward(ctx context.Context, c account.Caller, in *rewardInput) (reward.Version, error) {
+	return a.Rewards.Get(ctx, c.Arena, in.Version)
 }
 
-func (a *API) withdrawReward(ctx context.Context, _ account.Caller, in *rewardInput) (reward.Version, error) {
-	return a.Rewards.Withdraw(ctx, in.Version)
+func (a *API) withdrawReward(ctx context.Context, c account.Caller, in *rewardInput) (reward.Version, error) {
+	return a.Rewards.Withdraw(ctx, c.Arena, in.Version)
 }

@@ -35,17 +35,17 @@ func (a *API) importVotes(ctx context.Context, c account.Caller, in *importInput
 	return a.Battles.Import(ctx, c, in.Body)
 }
 
-func (a *API) listVoters(ctx context.Context, _ account.Caller, in *votersInput) (Page[battle.VoterCount], error) {
+func (a *API) listVoters(ctx context.Context, c account.Caller, in *votersInput) (Page[battle.VoterCount], error) {
 	offset, err := in.position()
 	if err != nil {
 		return Page[battle.VoterCount]{}, err
 	}
-	voters, err := a.Battles.Voters(ctx, in.App, int(offset), in.Limit+1)
+	voters, err := a.Battles.Voters(ctx, c.Arena, in.App, int(offset), in.Limit+1)
 	return pageOf(voters, in.Limit, func(int) string { return strconv.Itoa(int(offset) + in.Limit) }), err
 }
 
-func (a *API) voidVoter(ctx context.Context, _ account.Caller, in *voterInput) (Affected, error) {
-	count, err := a.Battles.Void(ctx, in.Body)
+func (a *API) voidVoter(ctx context.Context, c account.Caller, in *voterInput) (Affected, error) {
+	count, err := a.Battles.Void(ctx, c.Arena, in.Body)
 	return Affected{count}, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
@@ -30,6 +31,7 @@ const prefix = "/chaiverse"
 type API struct {
 	Auth        web.Auth
 	DB          *store.DB
+	Arenas      *arena.Arenas
 	Lifecycle   *lifecycle.Lifecycle
 	Battles     *battle.Battles
 	Board       *leaderboard.Board

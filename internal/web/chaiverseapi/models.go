@@ -34,7 +34,7 @@ func (a *API) redeploy(ctx context.Context, c account.Caller, id submission.ID) 
 }
 
 func (a *API) statuses(r *http.Request, c account.Caller) (map[submission.ID]lease.Status, error) {
-	own, err := submission.List(r.Context(), a.DB.Queries, submission.Filter{Owner: c.Owner})
+	own, err := submission.List(r.Context(), a.DB.Queries, submission.Filter{Arena: c.Arena, Owner: c.Owner})
 	statuses := map[submission.ID]lease.Status{}
 	for _, s := range own {
 		statuses[s.ID] = s.Status
@@ -71,7 +71,7 @@ type logLine struct {
 }
 
 func (a *API) info(r *http.Request, c account.Caller) (modelInfo, error) {
-	s, err := submission.Get(r.Context(), a.DB.Queries, addressed(r))
+	s, err := submission.GetIn(r.Context(), a.DB.Queries, c.Arena, addressed(r))
 	info := modelInfo{modelOf(s.Record(a.Eligibility, c)), []logLine{}}
 	if err != nil || !c.Manages(s.Owner) {
 		return info, err

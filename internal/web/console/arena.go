@@ -48,7 +48,7 @@ type turn struct {
 
 func (c *Console) chatView(ctx context.Context, caller account.Caller, conversation prompt.Conversation) (v chatView, err error) {
 	v.Conversation, v.Character = conversation, character.Character{Name: conversation.BotName}
-	if v.Characters, err = c.Characters.List(ctx, "", sideCharacterRows); err != nil {
+	if v.Characters, err = c.Characters.List(ctx, caller.Arena, "", sideCharacterRows); err != nil {
 		return v, err
 	}
 	if i := slices.IndexFunc(v.Characters, func(ch character.Character) bool { return cmp.Or(ch.Nickname, ch.Name) == conversation.BotName }); i >= 0 {
@@ -72,11 +72,11 @@ func (c *Console) opening(w http.ResponseWriter, r *http.Request, caller account
 	if err != nil {
 		return nil, err
 	}
-	if view.Character, err = c.Characters.Get(r.Context(), cmp.Or(character.ID(r.FormValue("character")), view.Characters[0].ID)); err != nil {
+	if view.Character, err = c.Characters.Get(r.Context(), caller.Arena, cmp.Or(character.ID(r.FormValue("character")), view.Characters[0].ID)); err != nil {
 		return nil, err
 	}
 	view.Conversation = view.Character.Opening(cmp.Or(strings.TrimSpace(r.FormValue("name")), "You"))
-	deployed, err := submission.List(r.Context(), c.DB.Queries, submission.Filter{Status: lease.Deployed, Limit: 2})
+	deployed, err := submission.List(r.Context(), c.DB.Queries, submission.Filter{Arena: caller.Arena, Status: lease.Deployed, Limit: 2})
 	return chatPage(view, firstTurn(view, len(deployed))), err
 }
 
@@ -109,11 +109,11 @@ func (c *Console) battle(w http.ResponseWriter, r *http.Request, caller account.
 	if err != nil || battle.Result == nil {
 		return chatPage(view, ballot(battle)), err
 	}
-	a, err := submission.Get(r.Context(), c.DB.Queries, battle.Result.A)
+	a, err := submission.GetIn(r.Context(), c.DB.Queries, caller.Arena, battle.Result.A)
 	if err != nil {
 		return nil, err
 	}
-	b, err := submission.Get(r.Context(), c.DB.Queries, battle.Result.B)
+	b, err := submission.GetIn(r.Context(), c.DB.Queries, caller.Arena, battle.Result.B)
 	return chatPage(view, reveal(battle, a.Record(c.Eligibility, caller), b.Record(c.Eligibility, caller))), err
 }
 
@@ -128,7 +128,7 @@ func (c *Console) vote(w http.ResponseWriter, r *http.Request, caller account.Ca
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), maxRatingWait)
 	defer cancel()
-	_ = c.Board.AwaitRatings(ctx) // the page is as good with the last ones
+	_ = c.Board.AwaitRatings(ctx, caller.Arena) // the page is as good with the last ones
 	return showBattle(w, r, battle.ID)
 }
 

@@ -29,7 +29,7 @@ type gallery struct {
 }
 
 func (c *Console) showGallery(w http.ResponseWriter, r *http.Request, caller account.Caller, g gallery, refusal error) (_ templ.Component, err error) {
-	if g.Characters, err = c.Characters.List(r.Context(), character.ID(r.URL.Query().Get("after")), galleryRows+1); err != nil {
+	if g.Characters, err = c.Characters.List(r.Context(), caller.Arena, character.ID(r.URL.Query().Get("after")), galleryRows+1); err != nil {
 		return nil, err
 	}
 	if len(g.Characters) > galleryRows {
@@ -92,8 +92,8 @@ func (c *Console) deleteCharacter(w http.ResponseWriter, r *http.Request, caller
 	return leave(w, r, "/characters")
 }
 
-func (c *Console) picture(w http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	jpeg, err := c.Characters.Picture(r.Context(), character.ID(r.PathValue("id")))
+func (c *Console) picture(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
+	jpeg, err := c.Characters.Picture(r.Context(), caller.Arena, character.ID(r.PathValue("id")))
 	if err == nil {
 		w.Header().Set("Content-Type", "image/jpeg")
 		w.Header().Set("Cache-Control", "private, max-age=3600")

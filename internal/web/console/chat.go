@@ -31,11 +31,11 @@ func (c *Console) chat(w http.ResponseWriter, r *http.Request, caller account.Ca
 	if t.subject, err = c.subjectOf(r.Context(), s, caller); err != nil {
 		return nil, err
 	}
-	if t.Characters, err = c.Characters.List(r.Context(), "", sideCharacterRows); err != nil {
+	if t.Characters, err = c.Characters.List(r.Context(), caller.Arena, "", sideCharacterRows); err != nil {
 		return nil, err
 	}
 	if r.Method != http.MethodPost {
-		chosen, err := c.Characters.Get(r.Context(), cmp.Or(character.ID(r.FormValue("character")), t.Characters[0].ID))
+		chosen, err := c.Characters.Get(r.Context(), caller.Arena, cmp.Or(character.ID(r.FormValue("character")), t.Characters[0].ID))
 		t.Turn.Before = chosen.Opening("You")
 		return tryoutPage(t), err
 	}

@@ -58,13 +58,13 @@ func (v headToHead) bestBut(id submission.ID) submission.ID {
 
 func (c *Console) pair(ctx context.Context, caller account.Caller, ids ...submission.ID) (records []submission.Record, _ leaderboard.Score, _ error) {
 	for _, id := range ids {
-		s, err := submission.Get(ctx, c.DB.Queries, id)
+		s, err := submission.GetIn(ctx, c.DB.Queries, caller.Arena, id)
 		if err != nil {
 			return nil, leaderboard.Score{}, err
 		}
 		records = append(records, s.Record(c.Eligibility, caller))
 	}
-	scores, err := c.Board.HeadToHead(ctx, ids)
+	scores, err := c.Board.HeadToHead(ctx, caller.Arena, ids)
 	if err != nil {
 		return nil, leaderboard.Score{}, err
 	}

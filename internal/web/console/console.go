@@ -33,7 +33,7 @@ type Console struct {
 	Battles     *battle.Battles
 	Comparisons *comparison.Comparisons
 	Board       *leaderboard.Board
-	Arena       *arena.Arena
+	Arenas      *arena.Arenas
 	Lifecycle   *lifecycle.Lifecycle
 	Evaluator   *safety.Evaluator
 	Characters  character.Catalog
@@ -97,9 +97,9 @@ func (c *Console) routes() []route {
 		{"POST /submit/preview", web.Developers, c.previewForm},
 		{"POST /submit", web.Developers, c.submit},
 
-		{"GET /operator", web.Admins, c.operator},
-		{"POST /operator/keys", web.Admins, c.createKey},
-		{"POST /operator/keys/{id}/revoke", web.Admins, c.revokeKey},
+		{"GET /operator", web.Operators, c.operator},
+		{"POST /operator/keys", web.Operators, c.createKey},
+		{"POST /operator/keys/{id}/revoke", web.Operators, c.revokeKey},
 	}
 }
 

@@ -63,7 +63,7 @@ func (c *Console) matrix(_ http.ResponseWriter, r *http.Request, caller account.
 	for i, record := range b.Records {
 		ids[i] = record.SubmissionID
 	}
-	scores, err := c.Board.HeadToHead(r.Context(), ids)
+	scores, err := c.Board.HeadToHead(r.Context(), caller.Arena, ids)
 	return matrixPage(b, scores), err
 }
 

@@ -104,10 +104,10 @@ func (c *Console) modelView(ctx context.Context, caller account.Caller, id submi
 	}
 	var pathErr, logErr, safetyErr error
 	if s.Trial != nil {
-		if v.ChampionName, err = c.nameOf(ctx, s.Trial.Champion); err != nil {
+		if v.ChampionName, err = c.nameOf(ctx, caller, s.Trial.Champion); err != nil {
 			return v, err
 		}
-		v.Path, pathErr = c.Arena.TrialPath(ctx, s.Trial)
+		v.Path, pathErr = c.Arenas.TrialPath(ctx, s.Trial)
 	}
 	if v.Managed {
 		var report safety.Evaluation
@@ -118,7 +118,7 @@ func (c *Console) modelView(ctx context.Context, caller account.Caller, id submi
 			v.Log[i].Entry = caller.HideAddresses(line.Entry)
 		}
 	}
-	v.History, err = c.Board.RatingHistory(ctx, id)
+	v.History, err = c.Board.RatingHistory(ctx, caller.Arena, id)
 	return v, errors.Join(err, pathErr, logErr, safetyErr)
 }
 
@@ -184,14 +184,14 @@ func (c *Console) battles(_ http.ResponseWriter, r *http.Request, caller account
 	names := map[submission.ID]string{}
 	for _, b := range battles {
 		if err == nil && names[b.Opponent] == "" {
-			names[b.Opponent], err = c.nameOf(r.Context(), b.Opponent)
+			names[b.Opponent], err = c.nameOf(r.Context(), caller, b.Opponent)
 		}
 	}
 	return battlesPage(sub, outcome, battles, names, next), err
 }
 
-func (c *Console) nameOf(ctx context.Context, id submission.ID) (string, error) {
-	s, err := submission.Get(ctx, c.DB.Queries, id)
+func (c *Console) nameOf(ctx context.Context, caller account.Caller, id submission.ID) (string, error) {
+	s, err := submission.GetIn(ctx, c.DB.Queries, caller.Arena, id)
 	if err != nil {
 		return "", err
 	}

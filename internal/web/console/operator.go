@@ -26,27 +26,27 @@ type operatorView struct {
 	Made     account.Key // with its secret, this once
 }
 
-func (c *Console) operatorView(r *http.Request) (v operatorView, err error) {
+func (c *Console) operatorView(r *http.Request, caller account.Caller) (v operatorView, err error) {
 	if v.Overview, err = c.Overview.Read(r.Context()); err != nil {
 		return v, err
 	}
-	v.Queued = submission.Records(v.Queue, c.Eligibility, account.Caller{Role: account.Admin})
-	v.Keys, err = c.Auth.Keys.List(r.Context(), account.KeyID(r.URL.Query().Get("after")), keyRows+1)
+	v.Queued = submission.Records(v.Queue, c.Eligibility, caller)
+	v.Keys, err = c.Auth.Keys.List(r.Context(), caller, account.KeyID(r.URL.Query().Get("after")), keyRows+1)
 	if len(v.Keys) > keyRows {
 		v.Keys, v.NextKeys = v.Keys[:keyRows], v.Keys[keyRows-1].ID
 	}
 	return v, err
 }
 
-func (c *Console) operator(_ http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	view, err := c.operatorView(r)
+func (c *Console) operator(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
+	view, err := c.operatorView(r, caller)
 	return operatorPage(view), err
 }
 
 func (c *Console) createKey(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	asked := account.NewKey{Owner: strings.TrimSpace(r.PostFormValue("owner")), Role: account.Role(r.PostFormValue("role"))}
-	made, refusal := c.Auth.Keys.Create(r.Context(), asked, r.PostFormValue("once"))
-	view, err := c.operatorView(r)
+	made, refusal := c.Auth.Keys.Create(r.Context(), caller, asked, r.PostFormValue("once"))
+	view, err := c.operatorView(r, caller)
 	if err != nil || refusal == nil {
 		view.Made = made
 		return operatorPage(view), err
@@ -55,8 +55,8 @@ func (c *Console) createKey(w http.ResponseWriter, r *http.Request, caller accou
 	return c.refuse(w, r, caller, refusal, operatorPage(view))
 }
 
-func (c *Console) revokeKey(w http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	if err := c.Auth.Keys.Revoke(r.Context(), account.KeyID(r.PathValue("id"))); err != nil {
+func (c *Console) revokeKey(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
+	if err := c.Auth.Keys.Revoke(r.Context(), caller, account.KeyID(r.PathValue("id"))); err != nil {
 		return nil, err
 	}
 	return leave(w, r, "/operator#keys")

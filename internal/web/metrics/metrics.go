@@ -39,7 +39,11 @@ func (m *Metrics) Watch(mux *web.Mux) http.Handler {
 		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(m.Log.Handler(), slog.LevelWarn),
 	})
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := m.Auth.Admit(r, web.BearerKey(r), account.App, account.Developer); err != nil {
+		c, err := m.Auth.Admit(r, web.BearerKey(r), account.App, account.Developer)
+		if err == nil && c.Arena != account.DefaultArena { // the figures are the whole server's
+			err = c.Require(account.Operator)
+		}
+		if err != nil {
 			web.WriteProblem(w, web.Report(m.Log, r.Pattern, err))
 			return
 		}

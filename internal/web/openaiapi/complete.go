@@ -129,7 +129,7 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 	if n > 2 || n == 2 && request.Swipe {
 		ignored = append(ignored, "n")
 	}
-	yielded, err := a.Battles.IgnoredInArena(r.Context(), request.Overrides)
+	yielded, err := a.Battles.IgnoredInArena(r.Context(), c.Arena, request.Overrides)
 	if err != nil {
 		return err
 	}

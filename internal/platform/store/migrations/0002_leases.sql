@@ -133,10 +133,13 @@ create table events (
     submission_id text not null,
     kind          text not null,
     message       text not null,
-    trial_id      bigint not null default 0 -- of a verdict
+    trial_id      bigint not null default 0, -- of a verdict
+    arena         text not null -- its entry's; '' if it has none
 );
-insert into events select * from old_events;
+insert into events
+select old_events.*, case when submission_id in (select id from submissions where kind = 'scorer') then '' else 'default' end from old_events;
 drop table old_events;
+create index events_by_arena on events (arena, id);
 
 -- A lease's Hub token, kept only until its upload ends.
 alter table hub_tokens rename to old_hub_tokens;
@@ -180,8 +183,9 @@ alter table submissions drop column relayed_lines;
 alter table submissions drop column heartbeat_at;
 alter table submissions drop column changed_at;
 alter table submissions rename to entries;
+alter table entries add column arena text not null default 'default' check (arena <> '');
 -- This holds all that LeaderboardIndex reads of an entry, which spares it the wide rows.
-create index entries_on_board on entries (seq, id, kind, name, owner, model_group, withheld, created_at, safety_score);
+create index entries_on_board on entries (arena, seq, id, kind, name, owner, model_group, withheld, created_at, safety_score);
 
 -- A battle is two replies to one conversation, and so needs no row. Text stands apart from votes, so that it can be deleted while they stay.
 create table conversations (
@@ -192,7 +196,8 @@ create table conversations (
     lone         boolean not null, -- it got one reply, which is kept for a repeat of its request
     created_at   bigint not null,
     conversation text not null,
-    dropped      text not null default '' -- the most of it that did not fit a contestant
+    dropped      text not null default '', -- the most of it that did not fit a contestant
+    arena        text not null default 'default' check (arena <> '')
 );
 
 -- What was not measured is null.
@@ -244,7 +249,7 @@ create index lone_by_voter on conversations (app, voter) where lone = true;
 -- ballot. The ballot of a conversation's sender has the conversation's id, which the API calls the battle's. An imported row
 -- may stand for several votes. uncounted says why a vote is left out of its trial or, if it is 'voided' or 'unscored', of everything.
 create table votes (
-    id              text primary key,
+    id              text not null,
     conversation_id text not null, -- '' if it was imported
     source          text not null,
     app             text not null,
@@ -259,21 +264,24 @@ create table votes (
     votes           bigint not null default 1,
     trial_id        bigint not null default 0,
     uncounted       text not null default '',
-    shared          boolean not null default false -- the contestants' owners may read its text
+    shared          boolean not null default false, -- the contestants' owners may read its text
+    arena           text not null default 'default' check (arena <> ''),
+    primary key (id, arena) -- one file may be imported into several
 );
 insert into votes
 select id, case app when '(import)' then '' else id end, case app when '(import)' then 'import' else 'ballot' end,
-    app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared
+    app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared, 'default'
 from battles where a <> b;
 drop table battles;
-create index votes_by_voter on votes (app, voter, id);
+create index votes_by_voter on votes (arena, app, voter, id);
 create index votes_open on votes (created_at) where winner = '';
-create index votes_by_time on votes (voted_at, id) where winner <> '';
+create index votes_by_time on votes (arena, voted_at, id) where winner <> '';
 create index votes_on_left on votes (a, shared, voted_at) where voted_at > 0 and source not in ('import', 'judge');
 create index votes_on_right on votes (b, shared, voted_at) where voted_at > 0 and source not in ('import', 'judge');
 
 -- A turn of arena:swipe, from its first reply until its chat goes on. The second reply opens a ballot.
 create table swipes (
+    arena       text not null check (arena <> ''),
     app         text not null,
     voter       text not null,
     turn        bigint not null, -- a digest of its place in the chat
@@ -287,7 +295,7 @@ create table swipes (
     regenerated boolean not null default false,
     ballot_id   text not null default '',
     reply       text not null, -- its row for replies, with text only if it has a rival
-    primary key (app, voter, turn)
+    primary key (arena, app, voter, turn)
 );
 create index swipes_by_age on swipes (created_at);
 alter table standings add column first_replies bigint not null default 0;
@@ -317,9 +325,10 @@ create table comparisons (
     progress   text not null default '',
     expired    boolean not null default false,
     created_at bigint not null,
-    ended_at   bigint not null default 0
+    ended_at   bigint not null default 0,
+    arena      text not null default 'default' check (arena <> '')
 );
-create index comparisons_by_owner on comparisons (owner, seq);
+create index comparisons_by_owner on comparisons (arena, owner, seq);
 create index comparisons_by_digest on comparisons (digest);
 
 create table comparison_models (
@@ -407,7 +416,71 @@ create table invitations (
     comparison_id text references comparisons (id) on delete cascade, -- null for the arena
     name          text not null,
     revoked       boolean not null default false,
-    created_at    bigint not null
+    created_at    bigint not null,
+    arena         text not null default 'default' check (arena <> '')
 );
 create index invitations_by_comparison on invitations (comparison_id);
 alter table sessions add column invitation_id text not null default '';
+
+-- The arenas besides the default one, which has no row. All that format 1 holds is the default's.
+create table arenas (
+    name       text primary key,
+    title      text not null default '',
+    terms      text not null default '',
+    opens_at   bigint,
+    closes_at  bigint,
+    stage      text not null default '', -- after closes_at: 'ended' once its challengers are out, and 'final' once its ratings are fitted
+    revision   bigint not null default 0,
+    created_at bigint not null
+);
+alter table keys add column arena text not null default 'default' check (arena <> '');
+alter table characters add column arena text not null default 'default' check (arena <> '');
+alter table rewards add column arena text not null default 'default' check (arena <> '');
+create index characters_by_arena on characters (arena, id);
+drop index rewards_one_in_training;
+create unique index rewards_one_in_training on rewards (arena) where status = 'training';
+drop index submissions_one_champion;
+create unique index entries_one_champion on entries (arena) where champion;
+drop index submissions_once;
+create unique index entries_once on entries (arena, owner, idempotency_key) where idempotency_key <> '';
+
+-- Each arena's ratings are fitted from its own sums.
+alter table tallies rename to old_tallies;
+create table tallies (
+    arena         text not null check (arena <> ''),
+    a             text not null,
+    b             text not null,
+    length_bucket bigint not null,
+    a_wins        bigint not null,
+    b_wins        bigint not null,
+    ties          bigint not null,
+    primary key (arena, a, b, length_bucket)
+);
+insert into tallies select 'default', old_tallies.* from old_tallies;
+drop table old_tallies;
+
+alter table voter_tallies rename to old_voter_tallies;
+create table voter_tallies (
+    arena         text not null check (arena <> ''),
+    app           text not null,
+    voter         text not null,
+    a             text not null,
+    b             text not null,
+    length_bucket bigint not null,
+    a_wins        bigint not null,
+    b_wins        bigint not null,
+    ties          bigint not null,
+    primary key (arena, app, voter, a, b, length_bucket)
+);
+insert into voter_tallies select 'default', old_voter_tallies.* from old_voter_tallies;
+drop table old_voter_tallies;
+
+alter table fits rename to old_fits;
+create table fits (
+    arena    text primary key,
+    anchor   text not null,
+    effects  text not null,
+    revision bigint not null
+);
+insert into fits select 'default', anchor, effects, 0 from old_fits;
+drop table old_fits;

@@ -3,25 +3,25 @@
 -- name: WrongTallies :one
 select count(*) from (
     select a, b from (
-        select a, b, a_wins, b_wins, ties from tallies
+        select arena, a, b, a_wins, b_wins, ties from tallies
         union all
-        select a, b, case when winner = 'a' then -votes else 0 end, case when winner = 'b' then -votes else 0 end,
+        select arena, a, b, case when winner = 'a' then -votes else 0 end, case when winner = 'b' then -votes else 0 end,
             case when winner in ('a', 'b') then 0 else -votes end
         from votes where winner <> '' and source <> 'judge' and uncounted not in ('voided', 'unscored')
     ) as sums
-    group by a, b having sum(a_wins) <> 0 or sum(b_wins) <> 0 or sum(ties) <> 0
+    group by arena, a, b having sum(a_wins) <> 0 or sum(b_wins) <> 0 or sum(ties) <> 0
 ) as wrong;
 
 -- name: WrongVoterTallies :one
 select count(*) from (
     select app, voter from (
-        select app, voter, a_wins, b_wins, ties from voter_tallies
+        select arena, app, voter, a_wins, b_wins, ties from voter_tallies
         union all
-        select app, voter, case when winner = 'a' then -votes else 0 end, case when winner = 'b' then -votes else 0 end,
+        select arena, app, voter, case when winner = 'a' then -votes else 0 end, case when winner = 'b' then -votes else 0 end,
             case when winner in ('a', 'b') then 0 else -votes end
         from votes where winner <> '' and source <> 'judge' and uncounted not in ('voided', 'unscored') and voter <> ''
     ) as sums
-    group by app, voter having sum(a_wins) <> 0 or sum(b_wins) <> 0 or sum(ties) <> 0
+    group by arena, app, voter having sum(a_wins) <> 0 or sum(b_wins) <> 0 or sum(ties) <> 0
 ) as wrong;
 
 -- name: WrongStandings :one

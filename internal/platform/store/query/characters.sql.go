@@ -8,27 +8,33 @@ import (
 )
 
 const characterPicture = `-- name: CharacterPicture :one
-select jpeg from character_pictures where character_id = $1
+select jpeg from character_pictures join characters on id = character_id where id = $1 and arena = $2
 `
 
-func (q *Queries) CharacterPicture(ctx context.Context, characterID string) ([]byte, error) {
-	row := q.queryRow(ctx, q.characterPictureStmt, characterPicture, characterID)
+type CharacterPictureParams struct {
+	ID    string
+	Arena string
+}
+
+func (q *Queries) CharacterPicture(ctx context.Context, arg CharacterPictureParams) ([]byte, error) {
+	row := q.queryRow(ctx, q.characterPictureStmt, characterPicture, arg.ID, arg.Arena)
 	var jpeg []byte
 	err := row.Scan(&jpeg)
 	return jpeg, err
 }
 
 const countOtherCharacters = `-- name: CountOtherCharacters :one
-select count(*) from characters where owner = $1 and id <> $2
+select count(*) from characters where arena = $1 and owner = $2 and id <> $3
 `
 
 type CountOtherCharactersParams struct {
+	Arena string
 	Owner string
 	ID    string
 }
 
 func (q *Queries) CountOtherCharacters(ctx context.Context, arg CountOtherCharactersParams) (int64, error) {
-	row := q.queryRow(ctx, q.countOtherCharactersStmt, countOtherCharacters, arg.Owner, arg.ID)
+	row := q.queryRow(ctx, q.countOtherCharactersStmt, countOtherCharacters, arg.Arena, arg.Owner, arg.ID)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
@@ -44,11 +50,16 @@ func (q *Queries) DeleteCharacter(ctx context.Context, id string) error {
 }
 
 const getCharacter = `-- name: GetCharacter :one
-select id, owner, name, nickname, tagline, persona, scenario, greeting, examples, notes, has_picture from characters where id = $1
+select id, owner, name, nickname, tagline, persona, scenario, greeting, examples, notes, has_picture, arena from characters where id = $1 and arena = $2
 `
 
-func (q *Queries) GetCharacter(ctx context.Context, id string) (Character, error) {
-	row := q.queryRow(ctx, q.getCharacterStmt, getCharacter, id)
+type GetCharacterParams struct {
+	ID    string
+	Arena string
+}
+
+func (q *Queries) GetCharacter(ctx context.Context, arg GetCharacterParams) (Character, error) {
+	row := q.queryRow(ctx, q.getCharacterStmt, getCharacter, arg.ID, arg.Arena)
 	var i Character
 	err := row.Scan(
 		&i.ID,
@@ -62,21 +73,23 @@ func (q *Queries) GetCharacter(ctx context.Context, id string) (Character, error
 		&i.Examples,
 		&i.Notes,
 		&i.HasPicture,
+		&i.Arena,
 	)
 	return i, err
 }
 
 const listCharacters = `-- name: ListCharacters :many
-select id, owner, name, nickname, tagline, persona, scenario, greeting, examples, notes, has_picture from characters where id > $1 order by id limit $2
+select id, owner, name, nickname, tagline, persona, scenario, greeting, examples, notes, has_picture, arena from characters where arena = $1 and id > $2 order by id limit $3
 `
 
 type ListCharactersParams struct {
+	Arena    string
 	After    string
 	RowLimit int32
 }
 
 func (q *Queries) ListCharacters(ctx context.Context, arg ListCharactersParams) ([]Character, error) {
-	rows, err := q.query(ctx, q.listCharactersStmt, listCharacters, arg.After, arg.RowLimit)
+	rows, err := q.query(ctx, q.listCharactersStmt, listCharacters, arg.Arena, arg.After, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +109,7 @@ func (q *Queries) ListCharacters(ctx context.Context, arg ListCharactersParams) 
 			&i.Examples,
 			&i.Notes,
 			&i.HasPicture,
+			&i.Arena,
 		); err != nil {
 			return nil, err
 		}
@@ -111,10 +125,10 @@ func (q *Queries) ListCharacters(ctx context.Context, arg ListCharactersParams) 
 }
 
 const putCharacter = `-- name: PutCharacter :one
-insert into characters (id, owner, name, nickname, tagline, persona, scenario, greeting, examples, notes, has_picture)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+insert into characters (id, owner, name, nickname, tagline, persona, scenario, greeting, examples, notes, has_picture, arena)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 on conflict (id) do update set notes = excluded.notes, has_picture = characters.has_picture or excluded.has_picture
-returning id, owner, name, nickname, tagline, persona, scenario, greeting, examples, notes, has_picture
+returning id, owner, name, nickname, tagline, persona, scenario, greeting, examples, notes, has_picture, arena
 `
 
 type PutCharacterParams struct {
@@ -129,6 +143,7 @@ type PutCharacterParams struct {
 	Examples   string
 	Notes      string
 	HasPicture bool
+	Arena      string
 }
 
 func (q *Queries) PutCharacter(ctx context.Context, arg PutCharacterParams) (Character, error) {
@@ -144,6 +159,7 @@ func (q *Queries) PutCharacter(ctx context.Context, arg PutCharacterParams) (Cha
 		arg.Examples,
 		arg.Notes,
 		arg.HasPicture,
+		arg.Arena,
 	)
 	var i Character
 	err := row.Scan(
@@ -158,6 +174,7 @@ func (q *Queries) PutCharacter(ctx context.Context, arg PutCharacterParams) (Cha
 		&i.Examples,
 		&i.Notes,
 		&i.HasPicture,
+		&i.Arena,
 	)
 	return i, err
 }

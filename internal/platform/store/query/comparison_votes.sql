@@ -15,7 +15,7 @@ select count(*) from comparison_votes where comparison_id = @comparison_id and v
 delete from comparison_votes where comparison_id = @comparison_id and voter = @voter;
 
 -- name: EraseVotersReasons :execrows
-update comparison_votes set reason = '' where voter = @voter and reason <> '';
+update comparison_votes set reason = '' where voter = @voter and reason <> '' and comparison_id in (select id from comparisons where arena = @arena);
 
 -- name: SettledPrompts :many
 -- It is Pair.Settled for all of two models' replies at once. An erased prompt has no digest.

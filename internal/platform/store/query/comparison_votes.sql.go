@@ -79,11 +79,16 @@ func (q *Queries) DeleteComparisonVotesOf(ctx context.Context, arg DeleteCompari
 }
 
 const eraseVotersReasons = `-- name: EraseVotersReasons :execrows
-update comparison_votes set reason = '' where voter = $1 and reason <> ''
+update comparison_votes set reason = '' where voter = $1 and reason <> '' and comparison_id in (select id from comparisons where arena = $2)
 `
 
-func (q *Queries) EraseVotersReasons(ctx context.Context, voter string) (int64, error) {
-	result, err := q.exec(ctx, q.eraseVotersReasonsStmt, eraseVotersReasons, voter)
+type EraseVotersReasonsParams struct {
+	Voter string
+	Arena string
+}
+
+func (q *Queries) EraseVotersReasons(ctx context.Context, arg EraseVotersReasonsParams) (int64, error) {
+	result, err := q.exec(ctx, q.eraseVotersReasonsStmt, eraseVotersReasons, arg.Voter, arg.Arena)
 	if err != nil {
 		return 0, err
 	}

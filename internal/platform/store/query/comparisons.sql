@@ -1,13 +1,13 @@
 -- name: InsertComparison :exec
-insert into comparisons (id, seq, owner, digest, rubric, prompts, budget, created_at) values (@id, @seq, @owner, @digest, @rubric, @prompts, @budget, @now);
+insert into comparisons (id, seq, owner, digest, rubric, prompts, budget, created_at, arena) values (@id, @seq, @owner, @digest, @rubric, @prompts, @budget, @now, @arena);
 
 -- name: GetComparison :one
 select * from comparisons where id = @id;
 
 -- name: ListComparisons :many
 select c.id from comparisons as c
-where (cast(@owner as text) = '' or c.owner = @owner)
-  and (cast(@before as text) = '' or c.seq < (select last.seq from comparisons as last where last.id = @before))
+where c.arena = @arena and (cast(@owner as text) = '' or c.owner = @owner)
+  and (cast(@before as text) = '' or c.seq < (select last.seq from comparisons as last where last.id = @before and last.arena = @arena))
 order by c.seq desc
 limit @row_limit;
 
@@ -42,7 +42,7 @@ update comparison_models set answered = true where comparison_id = @comparison_i
 -- name: LastFingerprint :one
 select cast(coalesce((
     select fingerprint from comparison_models join comparisons on id = comparison_id
-    where owner = @owner and recipe_digest = @recipe_digest and fingerprint <> ''
+    where arena = @arena and owner = @owner and recipe_digest = @recipe_digest and fingerprint <> ''
     order by seq desc limit 1
 ), '') as text);
 

@@ -206,7 +206,7 @@ func (q *Queries) EraseVoteReasons(ctx context.Context, comparisonID string) err
 }
 
 const getComparison = `-- name: GetComparison :one
-select id, seq, owner, digest, rubric, prompts, budget, state, reason, run, plan, progress, expired, created_at, ended_at from comparisons where id = $1
+select id, seq, owner, digest, rubric, prompts, budget, state, reason, run, plan, progress, expired, created_at, ended_at, arena from comparisons where id = $1
 `
 
 func (q *Queries) GetComparison(ctx context.Context, id string) (Comparison, error) {
@@ -228,6 +228,7 @@ func (q *Queries) GetComparison(ctx context.Context, id string) (Comparison, err
 		&i.Expired,
 		&i.CreatedAt,
 		&i.EndedAt,
+		&i.Arena,
 	)
 	return i, err
 }
@@ -299,7 +300,7 @@ func (q *Queries) HasComparisonReply(ctx context.Context, cacheKey string) (bool
 }
 
 const insertComparison = `-- name: InsertComparison :exec
-insert into comparisons (id, seq, owner, digest, rubric, prompts, budget, created_at) values ($1, $2, $3, $4, $5, $6, $7, $8)
+insert into comparisons (id, seq, owner, digest, rubric, prompts, budget, created_at, arena) values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type InsertComparisonParams struct {
@@ -311,6 +312,7 @@ type InsertComparisonParams struct {
 	Prompts int64
 	Budget  int64
 	Now     int64
+	Arena   string
 }
 
 func (q *Queries) InsertComparison(ctx context.Context, arg InsertComparisonParams) error {
@@ -323,6 +325,7 @@ func (q *Queries) InsertComparison(ctx context.Context, arg InsertComparisonPara
 		arg.Prompts,
 		arg.Budget,
 		arg.Now,
+		arg.Arena,
 	)
 	return err
 }
@@ -461,18 +464,19 @@ func (q *Queries) InsertJudgment(ctx context.Context, arg InsertJudgmentParams) 
 const lastFingerprint = `-- name: LastFingerprint :one
 select cast(coalesce((
     select fingerprint from comparison_models join comparisons on id = comparison_id
-    where owner = $1 and recipe_digest = $2 and fingerprint <> ''
+    where arena = $1 and owner = $2 and recipe_digest = $3 and fingerprint <> ''
     order by seq desc limit 1
 ), '') as text)
 `
 
 type LastFingerprintParams struct {
+	Arena        string
 	Owner        string
 	RecipeDigest string
 }
 
 func (q *Queries) LastFingerprint(ctx context.Context, arg LastFingerprintParams) (string, error) {
-	row := q.queryRow(ctx, q.lastFingerprintStmt, lastFingerprint, arg.Owner, arg.RecipeDigest)
+	row := q.queryRow(ctx, q.lastFingerprintStmt, lastFingerprint, arg.Arena, arg.Owner, arg.RecipeDigest)
 	var column_1 string
 	err := row.Scan(&column_1)
 	return column_1, err
@@ -480,20 +484,26 @@ func (q *Queries) LastFingerprint(ctx context.Context, arg LastFingerprintParams
 
 const listComparisons = `-- name: ListComparisons :many
 select c.id from comparisons as c
-where (cast($1 as text) = '' or c.owner = $1)
-  and (cast($2 as text) = '' or c.seq < (select last.seq from comparisons as last where last.id = $2))
+where c.arena = $1 and (cast($2 as text) = '' or c.owner = $2)
+  and (cast($3 as text) = '' or c.seq < (select last.seq from comparisons as last where last.id = $3 and last.arena = $1))
 order by c.seq desc
-limit $3
+limit $4
 `
 
 type ListComparisonsParams struct {
+	Arena    string
 	Owner    string
 	Before   string
 	RowLimit int32
 }
 
 func (q *Queries) ListComparisons(ctx context.Context, arg ListComparisonsParams) ([]string, error) {
-	rows, err := q.query(ctx, q.listComparisonsStmt, listComparisons, arg.Owner, arg.Before, arg.RowLimit)
+	rows, err := q.query(ctx, q.listComparisonsStmt, listComparisons,
+		arg.Arena,
+		arg.Owner,
+		arg.Before,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}

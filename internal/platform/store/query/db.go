@@ -46,6 +46,15 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.addTrialBattlesStmt, err = db.PrepareContext(ctx, addTrialBattles); err != nil {
 		return nil, fmt.Errorf("error preparing query AddTrialBattles: %w", err)
 	}
+	if q.arenaVersionStmt, err = db.PrepareContext(ctx, arenaVersion); err != nil {
+		return nil, fmt.Errorf("error preparing query ArenaVersion: %w", err)
+	}
+	if q.arenasToEndStmt, err = db.PrepareContext(ctx, arenasToEnd); err != nil {
+		return nil, fmt.Errorf("error preparing query ArenasToEnd: %w", err)
+	}
+	if q.arenasToFreezeStmt, err = db.PrepareContext(ctx, arenasToFreeze); err != nil {
+		return nil, fmt.Errorf("error preparing query ArenasToFreeze: %w", err)
+	}
 	if q.artifactBytesStmt, err = db.PrepareContext(ctx, artifactBytes); err != nil {
 		return nil, fmt.Errorf("error preparing query ArtifactBytes: %w", err)
 	}
@@ -88,6 +97,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.contestantsOnFailedDeploymentsStmt, err = db.PrepareContext(ctx, contestantsOnFailedDeployments); err != nil {
 		return nil, fmt.Errorf("error preparing query ContestantsOnFailedDeployments: %w", err)
 	}
+	if q.contestedArenasStmt, err = db.PrepareContext(ctx, contestedArenas); err != nil {
+		return nil, fmt.Errorf("error preparing query ContestedArenas: %w", err)
+	}
 	if q.copyComparisonReplyStmt, err = db.PrepareContext(ctx, copyComparisonReply); err != nil {
 		return nil, fmt.Errorf("error preparing query CopyComparisonReply: %w", err)
 	}
@@ -96,6 +108,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.countArenaVotesOfStmt, err = db.PrepareContext(ctx, countArenaVotesOf); err != nil {
 		return nil, fmt.Errorf("error preparing query CountArenaVotesOf: %w", err)
+	}
+	if q.countArenasStmt, err = db.PrepareContext(ctx, countArenas); err != nil {
+		return nil, fmt.Errorf("error preparing query CountArenas: %w", err)
 	}
 	if q.countComparisonCallsStmt, err = db.PrepareContext(ctx, countComparisonCalls); err != nil {
 		return nil, fmt.Errorf("error preparing query CountComparisonCalls: %w", err)
@@ -199,6 +214,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.describeEnginesStmt, err = db.PrepareContext(ctx, describeEngines); err != nil {
 		return nil, fmt.Errorf("error preparing query DescribeEngines: %w", err)
 	}
+	if q.endArenaStmt, err = db.PrepareContext(ctx, endArena); err != nil {
+		return nil, fmt.Errorf("error preparing query EndArena: %w", err)
+	}
 	if q.endComparisonStmt, err = db.PrepareContext(ctx, endComparison); err != nil {
 		return nil, fmt.Errorf("error preparing query EndComparison: %w", err)
 	}
@@ -292,6 +310,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.formerChampionsStmt, err = db.PrepareContext(ctx, formerChampions); err != nil {
 		return nil, fmt.Errorf("error preparing query FormerChampions: %w", err)
 	}
+	if q.freezeArenaStmt, err = db.PrepareContext(ctx, freezeArena); err != nil {
+		return nil, fmt.Errorf("error preparing query FreezeArena: %w", err)
+	}
+	if q.getArenaStmt, err = db.PrepareContext(ctx, getArena); err != nil {
+		return nil, fmt.Errorf("error preparing query GetArena: %w", err)
+	}
 	if q.getArtifactStmt, err = db.PrepareContext(ctx, getArtifact); err != nil {
 		return nil, fmt.Errorf("error preparing query GetArtifact: %w", err)
 	}
@@ -375,6 +399,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.inactiveSinceStmt, err = db.PrepareContext(ctx, inactiveSince); err != nil {
 		return nil, fmt.Errorf("error preparing query InactiveSince: %w", err)
+	}
+	if q.insertArenaStmt, err = db.PrepareContext(ctx, insertArena); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertArena: %w", err)
 	}
 	if q.insertComparisonStmt, err = db.PrepareContext(ctx, insertComparison); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertComparison: %w", err)
@@ -484,6 +511,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.linkSampledPromptStmt, err = db.PrepareContext(ctx, linkSampledPrompt); err != nil {
 		return nil, fmt.Errorf("error preparing query LinkSampledPrompt: %w", err)
 	}
+	if q.listArenasStmt, err = db.PrepareContext(ctx, listArenas); err != nil {
+		return nil, fmt.Errorf("error preparing query ListArenas: %w", err)
+	}
 	if q.listArtifactsStmt, err = db.PrepareContext(ctx, listArtifacts); err != nil {
 		return nil, fmt.Errorf("error preparing query ListArtifacts: %w", err)
 	}
@@ -571,6 +601,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.oldTurnsStmt, err = db.PrepareContext(ctx, oldTurns); err != nil {
 		return nil, fmt.Errorf("error preparing query OldTurns: %w", err)
 	}
+	if q.openTrialsInStmt, err = db.PrepareContext(ctx, openTrialsIn); err != nil {
+		return nil, fmt.Errorf("error preparing query OpenTrialsIn: %w", err)
+	}
 	if q.openTurnStmt, err = db.PrepareContext(ctx, openTurn); err != nil {
 		return nil, fmt.Errorf("error preparing query OpenTurn: %w", err)
 	}
@@ -649,6 +682,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.revisionStmt, err = db.PrepareContext(ctx, revision); err != nil {
 		return nil, fmt.Errorf("error preparing query Revision: %w", err)
 	}
+	if q.revisionsStmt, err = db.PrepareContext(ctx, revisions); err != nil {
+		return nil, fmt.Errorf("error preparing query Revisions: %w", err)
+	}
 	if q.revokeInvitationStmt, err = db.PrepareContext(ctx, revokeInvitation); err != nil {
 		return nil, fmt.Errorf("error preparing query RevokeInvitation: %w", err)
 	}
@@ -664,6 +700,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.sampleConversationsStmt, err = db.PrepareContext(ctx, sampleConversations); err != nil {
 		return nil, fmt.Errorf("error preparing query SampleConversations: %w", err)
 	}
+	if q.serverRevisionStmt, err = db.PrepareContext(ctx, serverRevision); err != nil {
+		return nil, fmt.Errorf("error preparing query ServerRevision: %w", err)
+	}
 	if q.sessionByHashStmt, err = db.PrepareContext(ctx, sessionByHash); err != nil {
 		return nil, fmt.Errorf("error preparing query SessionByHash: %w", err)
 	}
@@ -672,6 +711,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.setAnsweredStmt, err = db.PrepareContext(ctx, setAnswered); err != nil {
 		return nil, fmt.Errorf("error preparing query SetAnswered: %w", err)
+	}
+	if q.setArenaStmt, err = db.PrepareContext(ctx, setArena); err != nil {
+		return nil, fmt.Errorf("error preparing query SetArena: %w", err)
 	}
 	if q.setArtifactKeyStmt, err = db.PrepareContext(ctx, setArtifactKey); err != nil {
 		return nil, fmt.Errorf("error preparing query SetArtifactKey: %w", err)
@@ -787,6 +829,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.submissionsCalledStmt, err = db.PrepareContext(ctx, submissionsCalled); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsCalled: %w", err)
 	}
+	if q.submissionsInAllArenasStmt, err = db.PrepareContext(ctx, submissionsInAllArenas); err != nil {
+		return nil, fmt.Errorf("error preparing query SubmissionsInAllArenas: %w", err)
+	}
 	if q.submissionsNamedStmt, err = db.PrepareContext(ctx, submissionsNamed); err != nil {
 		return nil, fmt.Errorf("error preparing query SubmissionsNamed: %w", err)
 	}
@@ -898,6 +943,21 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing addTrialBattlesStmt: %w", cerr)
 		}
 	}
+	if q.arenaVersionStmt != nil {
+		if cerr := q.arenaVersionStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing arenaVersionStmt: %w", cerr)
+		}
+	}
+	if q.arenasToEndStmt != nil {
+		if cerr := q.arenasToEndStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing arenasToEndStmt: %w", cerr)
+		}
+	}
+	if q.arenasToFreezeStmt != nil {
+		if cerr := q.arenasToFreezeStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing arenasToFreezeStmt: %w", cerr)
+		}
+	}
 	if q.artifactBytesStmt != nil {
 		if cerr := q.artifactBytesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing artifactBytesStmt: %w", cerr)
@@ -968,6 +1028,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing contestantsOnFailedDeploymentsStmt: %w", cerr)
 		}
 	}
+	if q.contestedArenasStmt != nil {
+		if cerr := q.contestedArenasStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing contestedArenasStmt: %w", cerr)
+		}
+	}
 	if q.copyComparisonReplyStmt != nil {
 		if cerr := q.copyComparisonReplyStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing copyComparisonReplyStmt: %w", cerr)
@@ -981,6 +1046,11 @@ func (q *Queries) Close() error {
 	if q.countArenaVotesOfStmt != nil {
 		if cerr := q.countArenaVotesOfStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countArenaVotesOfStmt: %w", cerr)
+		}
+	}
+	if q.countArenasStmt != nil {
+		if cerr := q.countArenasStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countArenasStmt: %w", cerr)
 		}
 	}
 	if q.countComparisonCallsStmt != nil {
@@ -1153,6 +1223,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing describeEnginesStmt: %w", cerr)
 		}
 	}
+	if q.endArenaStmt != nil {
+		if cerr := q.endArenaStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing endArenaStmt: %w", cerr)
+		}
+	}
 	if q.endComparisonStmt != nil {
 		if cerr := q.endComparisonStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing endComparisonStmt: %w", cerr)
@@ -1308,6 +1383,16 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing formerChampionsStmt: %w", cerr)
 		}
 	}
+	if q.freezeArenaStmt != nil {
+		if cerr := q.freezeArenaStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing freezeArenaStmt: %w", cerr)
+		}
+	}
+	if q.getArenaStmt != nil {
+		if cerr := q.getArenaStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getArenaStmt: %w", cerr)
+		}
+	}
 	if q.getArtifactStmt != nil {
 		if cerr := q.getArtifactStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getArtifactStmt: %w", cerr)
@@ -1446,6 +1531,11 @@ func (q *Queries) Close() error {
 	if q.inactiveSinceStmt != nil {
 		if cerr := q.inactiveSinceStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing inactiveSinceStmt: %w", cerr)
+		}
+	}
+	if q.insertArenaStmt != nil {
+		if cerr := q.insertArenaStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertArenaStmt: %w", cerr)
 		}
 	}
 	if q.insertComparisonStmt != nil {
@@ -1628,6 +1718,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing linkSampledPromptStmt: %w", cerr)
 		}
 	}
+	if q.listArenasStmt != nil {
+		if cerr := q.listArenasStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listArenasStmt: %w", cerr)
+		}
+	}
 	if q.listArtifactsStmt != nil {
 		if cerr := q.listArtifactsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing listArtifactsStmt: %w", cerr)
@@ -1773,6 +1868,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing oldTurnsStmt: %w", cerr)
 		}
 	}
+	if q.openTrialsInStmt != nil {
+		if cerr := q.openTrialsInStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing openTrialsInStmt: %w", cerr)
+		}
+	}
 	if q.openTurnStmt != nil {
 		if cerr := q.openTurnStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing openTurnStmt: %w", cerr)
@@ -1903,6 +2003,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing revisionStmt: %w", cerr)
 		}
 	}
+	if q.revisionsStmt != nil {
+		if cerr := q.revisionsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing revisionsStmt: %w", cerr)
+		}
+	}
 	if q.revokeInvitationStmt != nil {
 		if cerr := q.revokeInvitationStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing revokeInvitationStmt: %w", cerr)
@@ -1928,6 +2033,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing sampleConversationsStmt: %w", cerr)
 		}
 	}
+	if q.serverRevisionStmt != nil {
+		if cerr := q.serverRevisionStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing serverRevisionStmt: %w", cerr)
+		}
+	}
 	if q.sessionByHashStmt != nil {
 		if cerr := q.sessionByHashStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing sessionByHashStmt: %w", cerr)
@@ -1941,6 +2051,11 @@ func (q *Queries) Close() error {
 	if q.setAnsweredStmt != nil {
 		if cerr := q.setAnsweredStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setAnsweredStmt: %w", cerr)
+		}
+	}
+	if q.setArenaStmt != nil {
+		if cerr := q.setArenaStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setArenaStmt: %w", cerr)
 		}
 	}
 	if q.setArtifactKeyStmt != nil {
@@ -2133,6 +2248,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing submissionsCalledStmt: %w", cerr)
 		}
 	}
+	if q.submissionsInAllArenasStmt != nil {
+		if cerr := q.submissionsInAllArenasStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing submissionsInAllArenasStmt: %w", cerr)
+		}
+	}
 	if q.submissionsNamedStmt != nil {
 		if cerr := q.submissionsNamedStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing submissionsNamedStmt: %w", cerr)
@@ -2290,6 +2410,9 @@ type Queries struct {
 	addToVoterTallyStmt                *sql.Stmt
 	addTrialBattleStmt                 *sql.Stmt
 	addTrialBattlesStmt                *sql.Stmt
+	arenaVersionStmt                   *sql.Stmt
+	arenasToEndStmt                    *sql.Stmt
+	arenasToFreezeStmt                 *sql.Stmt
 	artifactBytesStmt                  *sql.Stmt
 	ballotVotesStmt                    *sql.Stmt
 	beginEvaluationStmt                *sql.Stmt
@@ -2304,9 +2427,11 @@ type Queries struct {
 	comparisonModelsStmt               *sql.Stmt
 	comparisonsToExpireStmt            *sql.Stmt
 	contestantsOnFailedDeploymentsStmt *sql.Stmt
+	contestedArenasStmt                *sql.Stmt
 	copyComparisonReplyStmt            *sql.Stmt
 	countActiveLeasesStmt              *sql.Stmt
 	countArenaVotesOfStmt              *sql.Stmt
+	countArenasStmt                    *sql.Stmt
 	countComparisonCallsStmt           *sql.Stmt
 	countComparisonVotesOfStmt         *sql.Stmt
 	countContentsStmt                  *sql.Stmt
@@ -2341,6 +2466,7 @@ type Queries struct {
 	deleteVotersTurnsStmt              *sql.Stmt
 	demoteRewardStmt                   *sql.Stmt
 	describeEnginesStmt                *sql.Stmt
+	endArenaStmt                       *sql.Stmt
 	endComparisonStmt                  *sql.Stmt
 	endRemovalStmt                     *sql.Stmt
 	engineHoldersStmt                  *sql.Stmt
@@ -2372,6 +2498,8 @@ type Queries struct {
 	flaggedRepliesStmt                 *sql.Stmt
 	forgetKeyUnlessHashStmt            *sql.Stmt
 	formerChampionsStmt                *sql.Stmt
+	freezeArenaStmt                    *sql.Stmt
+	getArenaStmt                       *sql.Stmt
 	getArtifactStmt                    *sql.Stmt
 	getBattleTextStmt                  *sql.Stmt
 	getCharacterStmt                   *sql.Stmt
@@ -2400,6 +2528,7 @@ type Queries struct {
 	identicalRepliesStmt               *sql.Stmt
 	importedVotesAtStmt                *sql.Stmt
 	inactiveSinceStmt                  *sql.Stmt
+	insertArenaStmt                    *sql.Stmt
 	insertComparisonStmt               *sql.Stmt
 	insertComparisonModelStmt          *sql.Stmt
 	insertComparisonPromptStmt         *sql.Stmt
@@ -2436,6 +2565,7 @@ type Queries struct {
 	latestEventsStmt                   *sql.Stmt
 	leaderboardIndexStmt               *sql.Stmt
 	linkSampledPromptStmt              *sql.Stmt
+	listArenasStmt                     *sql.Stmt
 	listArtifactsStmt                  *sql.Stmt
 	listCharactersStmt                 *sql.Stmt
 	listComparisonsStmt                *sql.Stmt
@@ -2465,6 +2595,7 @@ type Queries struct {
 	nextNumberStmt                     *sql.Stmt
 	noteRewardStmt                     *sql.Stmt
 	oldTurnsStmt                       *sql.Stmt
+	openTrialsInStmt                   *sql.Stmt
 	openTurnStmt                       *sql.Stmt
 	openTurnsStmt                      *sql.Stmt
 	orphanedPromptsStmt                *sql.Stmt
@@ -2491,14 +2622,17 @@ type Queries struct {
 	replyFiguresStmt                   *sql.Stmt
 	reportVotesStmt                    *sql.Stmt
 	revisionStmt                       *sql.Stmt
+	revisionsStmt                      *sql.Stmt
 	revokeInvitationStmt               *sql.Stmt
 	revokeKeyStmt                      *sql.Stmt
 	rewardInTrainingStmt               *sql.Stmt
 	runComparisonStmt                  *sql.Stmt
 	sampleConversationsStmt            *sql.Stmt
+	serverRevisionStmt                 *sql.Stmt
 	sessionByHashStmt                  *sql.Stmt
 	setAdmissionStmt                   *sql.Stmt
 	setAnsweredStmt                    *sql.Stmt
+	setArenaStmt                       *sql.Stmt
 	setArtifactKeyStmt                 *sql.Stmt
 	setChampionStmt                    *sql.Stmt
 	setChartedStmt                     *sql.Stmt
@@ -2537,6 +2671,7 @@ type Queries struct {
 	submissionByIdempotencyKeyStmt     *sql.Stmt
 	submissionStatusStmt               *sql.Stmt
 	submissionsCalledStmt              *sql.Stmt
+	submissionsInAllArenasStmt         *sql.Stmt
 	submissionsNamedStmt               *sql.Stmt
 	submissionsVotesStmt               *sql.Stmt
 	sweepMembersStmt                   *sql.Stmt
@@ -2573,6 +2708,9 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		addToVoterTallyStmt:                q.addToVoterTallyStmt,
 		addTrialBattleStmt:                 q.addTrialBattleStmt,
 		addTrialBattlesStmt:                q.addTrialBattlesStmt,
+		arenaVersionStmt:                   q.arenaVersionStmt,
+		arenasToEndStmt:                    q.arenasToEndStmt,
+		arenasToFreezeStmt:                 q.arenasToFreezeStmt,
 		artifactBytesStmt:                  q.artifactBytesStmt,
 		ballotVotesStmt:                    q.ballotVotesStmt,
 		beginEvaluationStmt:                q.beginEvaluationStmt,
@@ -2587,9 +2725,11 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		comparisonModelsStmt:               q.comparisonModelsStmt,
 		comparisonsToExpireStmt:            q.comparisonsToExpireStmt,
 		contestantsOnFailedDeploymentsStmt: q.contestantsOnFailedDeploymentsStmt,
+		contestedArenasStmt:                q.contestedArenasStmt,
 		copyComparisonReplyStmt:            q.copyComparisonReplyStmt,
 		countActiveLeasesStmt:              q.countActiveLeasesStmt,
 		countArenaVotesOfStmt:              q.countArenaVotesOfStmt,
+		countArenasStmt:                    q.countArenasStmt,
 		countComparisonCallsStmt:           q.countComparisonCallsStmt,
 		countComparisonVotesOfStmt:         q.countComparisonVotesOfStmt,
 		countContentsStmt:                  q.countContentsStmt,
@@ -2624,6 +2764,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		deleteVotersTurnsStmt:              q.deleteVotersTurnsStmt,
 		demoteRewardStmt:                   q.demoteRewardStmt,
 		describeEnginesStmt:                q.describeEnginesStmt,
+		endArenaStmt:                       q.endArenaStmt,
 		endComparisonStmt:                  q.endComparisonStmt,
 		endRemovalStmt:                     q.endRemovalStmt,
 		engineHoldersStmt:                  q.engineHoldersStmt,
@@ -2655,6 +2796,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		flaggedRepliesStmt:                 q.flaggedRepliesStmt,
 		forgetKeyUnlessHashStmt:            q.forgetKeyUnlessHashStmt,
 		formerChampionsStmt:                q.formerChampionsStmt,
+		freezeArenaStmt:                    q.freezeArenaStmt,
+		getArenaStmt:                       q.getArenaStmt,
 		getArtifactStmt:                    q.getArtifactStmt,
 		getBattleTextStmt:                  q.getBattleTextStmt,
 		getCharacterStmt:                   q.getCharacterStmt,
@@ -2683,6 +2826,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		identicalRepliesStmt:               q.identicalRepliesStmt,
 		importedVotesAtStmt:                q.importedVotesAtStmt,
 		inactiveSinceStmt:                  q.inactiveSinceStmt,
+		insertArenaStmt:                    q.insertArenaStmt,
 		insertComparisonStmt:               q.insertComparisonStmt,
 		insertComparisonModelStmt:          q.insertComparisonModelStmt,
 		insertComparisonPromptStmt:         q.insertComparisonPromptStmt,
@@ -2719,6 +2863,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		latestEventsStmt:                   q.latestEventsStmt,
 		leaderboardIndexStmt:               q.leaderboardIndexStmt,
 		linkSampledPromptStmt:              q.linkSampledPromptStmt,
+		listArenasStmt:                     q.listArenasStmt,
 		listArtifactsStmt:                  q.listArtifactsStmt,
 		listCharactersStmt:                 q.listCharactersStmt,
 		listComparisonsStmt:                q.listComparisonsStmt,
@@ -2748,6 +2893,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		nextNumberStmt:                     q.nextNumberStmt,
 		noteRewardStmt:                     q.noteRewardStmt,
 		oldTurnsStmt:                       q.oldTurnsStmt,
+		openTrialsInStmt:                   q.openTrialsInStmt,
 		openTurnStmt:                       q.openTurnStmt,
 		openTurnsStmt:                      q.openTurnsStmt,
 		orphanedPromptsStmt:                q.orphanedPromptsStmt,
@@ -2774,14 +2920,17 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		replyFiguresStmt:                   q.replyFiguresStmt,
 		reportVotesStmt:                    q.reportVotesStmt,
 		revisionStmt:                       q.revisionStmt,
+		revisionsStmt:                      q.revisionsStmt,
 		revokeInvitationStmt:               q.revokeInvitationStmt,
 		revokeKeyStmt:                      q.revokeKeyStmt,
 		rewardInTrainingStmt:               q.rewardInTrainingStmt,
 		runComparisonStmt:                  q.runComparisonStmt,
 		sampleConversationsStmt:            q.sampleConversationsStmt,
+		serverRevisionStmt:                 q.serverRevisionStmt,
 		sessionByHashStmt:                  q.sessionByHashStmt,
 		setAdmissionStmt:                   q.setAdmissionStmt,
 		setAnsweredStmt:                    q.setAnsweredStmt,
+		setArenaStmt:                       q.setArenaStmt,
 		setArtifactKeyStmt:                 q.setArtifactKeyStmt,
 		setChampionStmt:                    q.setChampionStmt,
 		setChartedStmt:                     q.setChartedStmt,
@@ -2820,6 +2969,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		submissionByIdempotencyKeyStmt:     q.submissionByIdempotencyKeyStmt,
 		submissionStatusStmt:               q.submissionStatusStmt,
 		submissionsCalledStmt:              q.submissionsCalledStmt,
+		submissionsInAllArenasStmt:         q.submissionsInAllArenasStmt,
 		submissionsNamedStmt:               q.submissionsNamedStmt,
 		submissionsVotesStmt:               q.submissionsVotesStmt,
 		sweepMembersStmt:                   q.sweepMembersStmt,

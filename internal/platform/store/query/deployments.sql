@@ -21,7 +21,7 @@ limit 1;
 select sqlc.embed(deployments),
     (select count(*) from holds where kind = 'deployment' and resource = deployments.id) as holds,
     cast(coalesce((
-        select id from leases join holds on holds.holder = leases.id where is_primary and resource = deployments.id
+        select min(id) from leases join holds on holds.holder = leases.id where is_primary and resource = deployments.id
     ), '') as text) as primary_lease
 from deployments
 order by id;

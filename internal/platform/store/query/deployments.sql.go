@@ -88,7 +88,7 @@ const listDeployments = `-- name: ListDeployments :many
 select deployments.id, deployments.artifact_key, deployments.slots, deployments.context_tokens, deployments.site, deployments.placement, deployments.state, deployments.url, deployments.waiting, deployments.last_words, deployments.proven, deployments.deaths, deployments.changed_at, deployments.stuck,
     (select count(*) from holds where kind = 'deployment' and resource = deployments.id) as holds,
     cast(coalesce((
-        select id from leases join holds on holds.holder = leases.id where is_primary and resource = deployments.id
+        select min(id) from leases join holds on holds.holder = leases.id where is_primary and resource = deployments.id
     ), '') as text) as primary_lease
 from deployments
 order by id

@@ -8,11 +8,11 @@ import (
 )
 
 const championID = `-- name: ChampionID :one
-select id from entries where champion
+select id from entries where arena = $1 and champion
 `
 
-func (q *Queries) ChampionID(ctx context.Context) (string, error) {
-	row := q.queryRow(ctx, q.championIDStmt, championID)
+func (q *Queries) ChampionID(ctx context.Context, arena string) (string, error) {
+	row := q.queryRow(ctx, q.championIDStmt, championID, arena)
 	var id string
 	err := row.Scan(&id)
 	return id, err
@@ -20,14 +20,14 @@ func (q *Queries) ChampionID(ctx context.Context) (string, error) {
 
 const formerChampions = `-- name: FormerChampions :many
 select entries.id from events join entries on entries.id = events.submission_id join leases on leases.id = entries.id
-where events.kind = 'champion' and not champion and not withheld and status in ('deployed', 'inactive')
+where events.arena = $1 and events.kind = 'champion' and not champion and not withheld and status in ('deployed', 'inactive')
 group by entries.id
 order by max(events.id) desc
 `
 
 // FormerChampions are those that may still have an engine, the latest first.
-func (q *Queries) FormerChampions(ctx context.Context) ([]string, error) {
-	rows, err := q.query(ctx, q.formerChampionsStmt, formerChampions)
+func (q *Queries) FormerChampions(ctx context.Context, arena string) ([]string, error) {
+	rows, err := q.query(ctx, q.formerChampionsStmt, formerChampions, arena)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (q *Queries) FormerChampions(ctx context.Context) ([]string, error) {
 }
 
 const getImported = `-- name: GetImported :one
-select entries.id, entries.seq, entries.kind, entries.name, entries.model_group, entries.owner, entries.internal, entries.idempotency_key, entries.recipe_sent, entries.safety, entries.safety_score, entries.withheld, entries.champion, entries.trial_id, entries.created_at, entries.sweep, entries.sweep_size, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, standings.first_replies, standings.regenerated, imports.entry_id, imports.name, imports.fingerprint, imports.reason, imports.imported_at
+select entries.id, entries.seq, entries.kind, entries.name, entries.model_group, entries.owner, entries.internal, entries.idempotency_key, entries.recipe_sent, entries.safety, entries.safety_score, entries.withheld, entries.champion, entries.trial_id, entries.created_at, entries.sweep, entries.sweep_size, entries.arena, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, standings.first_replies, standings.regenerated, imports.entry_id, imports.name, imports.fingerprint, imports.reason, imports.imported_at
 from entries join standings on standings.submission_id = entries.id join imports on imports.entry_id = entries.id
 where entries.id = $1
 `
@@ -82,6 +82,7 @@ func (q *Queries) GetImported(ctx context.Context, id string) (GetImportedRow, e
 		&i.Entry.CreatedAt,
 		&i.Entry.Sweep,
 		&i.Entry.SweepSize,
+		&i.Entry.Arena,
 		&i.Standing.SubmissionID,
 		&i.Standing.Battles,
 		&i.Standing.Wins,
@@ -107,7 +108,7 @@ func (q *Queries) GetImported(ctx context.Context, id string) (GetImportedRow, e
 }
 
 const getSubmission = `-- name: GetSubmission :one
-select entries.id, entries.seq, entries.kind, entries.name, entries.model_group, entries.owner, entries.internal, entries.idempotency_key, entries.recipe_sent, entries.safety, entries.safety_score, entries.withheld, entries.champion, entries.trial_id, entries.created_at, entries.sweep, entries.sweep_size, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, standings.first_replies, standings.regenerated, leases.id, leases.seq, leases.purpose, leases.task, leases.is_primary, leases.recipe, leases.reward, leases.weights, leases.members, leases.artifact_key, leases.dialect, leases.deployment_id, leases.site, leases.admission, leases.status, leases.status_reason, leases.changed_at, leases.run, leases.stage, leases.stage_started_at, leases.stage_times, leases.heartbeat_at, leases.waiting_reason, leases.progress, leases.stress, leases.relayed_job, leases.relayed_lines, leases.parameters, leases.median_latency
+select entries.id, entries.seq, entries.kind, entries.name, entries.model_group, entries.owner, entries.internal, entries.idempotency_key, entries.recipe_sent, entries.safety, entries.safety_score, entries.withheld, entries.champion, entries.trial_id, entries.created_at, entries.sweep, entries.sweep_size, entries.arena, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, standings.first_replies, standings.regenerated, leases.id, leases.seq, leases.purpose, leases.task, leases.is_primary, leases.recipe, leases.reward, leases.weights, leases.members, leases.artifact_key, leases.dialect, leases.deployment_id, leases.site, leases.admission, leases.status, leases.status_reason, leases.changed_at, leases.run, leases.stage, leases.stage_started_at, leases.stage_times, leases.heartbeat_at, leases.waiting_reason, leases.progress, leases.stress, leases.relayed_job, leases.relayed_lines, leases.parameters, leases.median_latency
 from entries join standings on standings.submission_id = entries.id join leases on leases.id = entries.id
 where entries.id = $1
 `
@@ -139,6 +140,7 @@ func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRo
 		&i.Entry.CreatedAt,
 		&i.Entry.Sweep,
 		&i.Entry.SweepSize,
+		&i.Entry.Arena,
 		&i.Standing.SubmissionID,
 		&i.Standing.Battles,
 		&i.Standing.Wins,
@@ -188,8 +190,8 @@ func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRo
 }
 
 const insertEntry = `-- name: InsertEntry :exec
-insert into entries (id, seq, kind, name, model_group, owner, internal, idempotency_key, recipe_sent, created_at)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+insert into entries (id, seq, kind, name, model_group, owner, internal, idempotency_key, recipe_sent, created_at, arena)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 `
 
 type InsertEntryParams struct {
@@ -203,6 +205,7 @@ type InsertEntryParams struct {
 	IdempotencyKey string
 	RecipeSent     string
 	Now            int64
+	Arena          string
 }
 
 func (q *Queries) InsertEntry(ctx context.Context, arg InsertEntryParams) error {
@@ -217,6 +220,7 @@ func (q *Queries) InsertEntry(ctx context.Context, arg InsertEntryParams) error 
 		arg.IdempotencyKey,
 		arg.RecipeSent,
 		arg.Now,
+		arg.Arena,
 	)
 	return err
 }
@@ -255,14 +259,15 @@ func (q *Queries) InsertStanding(ctx context.Context, submissionID string) error
 
 const listSubmissions = `-- name: ListSubmissions :many
 select entries.id from entries left join leases on leases.id = entries.id
-where entries.seq < $1
-  and (cast($2 as text) = '' or owner = $2)
-  and (cast($3 as text) = '' or coalesce(leases.status, 'torndown') = $3)
+where arena = $1 and entries.seq < $2
+  and (cast($3 as text) = '' or owner = $3)
+  and (cast($4 as text) = '' or coalesce(leases.status, 'torndown') = $4)
 order by entries.seq desc
-limit $4
+limit $5
 `
 
 type ListSubmissionsParams struct {
+	Arena    string
 	Before   int64
 	Owner    string
 	Status   string
@@ -271,6 +276,7 @@ type ListSubmissionsParams struct {
 
 func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams) ([]string, error) {
 	rows, err := q.query(ctx, q.listSubmissionsStmt, listSubmissions,
+		arg.Arena,
 		arg.Before,
 		arg.Owner,
 		arg.Status,
@@ -298,22 +304,33 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 }
 
 const nameInUse = `-- name: NameInUse :one
-select exists (select 1 from entries where id = $1 or name = $1 and kind <> 'imported')
+select exists (select 1 from entries where id = $1 or name = $1 and arena = $2 and kind <> 'imported')
 `
 
-func (q *Queries) NameInUse(ctx context.Context, id string) (bool, error) {
-	row := q.queryRow(ctx, q.nameInUseStmt, nameInUse, id)
+type NameInUseParams struct {
+	ID    string
+	Arena string
+}
+
+func (q *Queries) NameInUse(ctx context.Context, arg NameInUseParams) (bool, error) {
+	row := q.queryRow(ctx, q.nameInUseStmt, nameInUse, arg.ID, arg.Arena)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
 }
 
 const nameOwner = `-- name: NameOwner :one
-select owner from entries where (name = $1 or id = $1) and kind <> 'imported' order by seq limit 1
+select owner from entries where (name = $1 or id = $1) and arena || '' = cast($2 as text) and kind <> 'imported' order by seq limit 1
 `
 
-func (q *Queries) NameOwner(ctx context.Context, name string) (string, error) {
-	row := q.queryRow(ctx, q.nameOwnerStmt, nameOwner, name)
+type NameOwnerParams struct {
+	Name  string
+	Arena string
+}
+
+// The || keeps the plan to the name, and off the arena's index.
+func (q *Queries) NameOwner(ctx context.Context, arg NameOwnerParams) (string, error) {
+	row := q.queryRow(ctx, q.nameOwnerStmt, nameOwner, arg.Name, arg.Arena)
 	var owner string
 	err := row.Scan(&owner)
 	return owner, err
@@ -348,10 +365,11 @@ func (q *Queries) SetWithheld(ctx context.Context, arg SetWithheldParams) error 
 }
 
 const submissionByIdempotencyKey = `-- name: SubmissionByIdempotencyKey :one
-select id, recipe_sent from entries where owner = $1 and idempotency_key = $2 and idempotency_key <> ''
+select id, recipe_sent from entries where arena = $1 and owner = $2 and idempotency_key = $3 and idempotency_key <> ''
 `
 
 type SubmissionByIdempotencyKeyParams struct {
+	Arena          string
 	Owner          string
 	IdempotencyKey string
 }
@@ -362,19 +380,51 @@ type SubmissionByIdempotencyKeyRow struct {
 }
 
 func (q *Queries) SubmissionByIdempotencyKey(ctx context.Context, arg SubmissionByIdempotencyKeyParams) (SubmissionByIdempotencyKeyRow, error) {
-	row := q.queryRow(ctx, q.submissionByIdempotencyKeyStmt, submissionByIdempotencyKey, arg.Owner, arg.IdempotencyKey)
+	row := q.queryRow(ctx, q.submissionByIdempotencyKeyStmt, submissionByIdempotencyKey, arg.Arena, arg.Owner, arg.IdempotencyKey)
 	var i SubmissionByIdempotencyKeyRow
 	err := row.Scan(&i.ID, &i.RecipeSent)
 	return i, err
 }
 
 const submissionsCalled = `-- name: SubmissionsCalled :many
-select id from entries where kind <> 'imported' and (id = $1 or name = $1 and name <> '' or champion and $1 = cast('champion' as text))
-order by id = $1 desc, seq desc
+select id from entries where arena = $1 and kind <> 'imported' and (id = $2 or name = $2 and name <> '' or champion and $2 = cast('champion' as text))
+order by id = $2 desc, seq desc
 `
 
-func (q *Queries) SubmissionsCalled(ctx context.Context, name string) ([]string, error) {
-	rows, err := q.query(ctx, q.submissionsCalledStmt, submissionsCalled, name)
+type SubmissionsCalledParams struct {
+	Arena string
+	Name  string
+}
+
+func (q *Queries) SubmissionsCalled(ctx context.Context, arg SubmissionsCalledParams) ([]string, error) {
+	rows, err := q.query(ctx, q.submissionsCalledStmt, submissionsCalled, arg.Arena, arg.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const submissionsInAllArenas = `-- name: SubmissionsInAllArenas :many
+select id from leases where status = $1 and purpose = 'contestant' order by seq desc
+`
+
+func (q *Queries) SubmissionsInAllArenas(ctx context.Context, status string) ([]string, error) {
+	rows, err := q.query(ctx, q.submissionsInAllArenasStmt, submissionsInAllArenas, status)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
+-- InsertEvent finds the arena by itself, since serving knows of none.
 -- name: InsertEvent :exec
-insert into events (id, happened_at, submission_id, kind, message, trial_id)
-values (@id, @happened_at, @submission_id, @kind, @message, @trial_id);
+insert into events (id, happened_at, submission_id, kind, message, trial_id, arena)
+values (@id, @happened_at, @submission_id, @kind, @message, @trial_id, coalesce((select arena from entries where entries.id = @submission_id), ''));
 
 -- name: EventsAfter :many
 select sqlc.embed(events), cast(coalesce(entries.owner, '') as text) as owner, cast(coalesce(entries.kind <> 'imported', false) as boolean) as submitted,

@@ -8,7 +8,7 @@ import (
 )
 
 const eventsAfter = `-- name: EventsAfter :many
-select events.id, events.happened_at, events.submission_id, events.kind, events.message, events.trial_id, cast(coalesce(entries.owner, '') as text) as owner, cast(coalesce(entries.kind <> 'imported', false) as boolean) as submitted,
+select events.id, events.happened_at, events.submission_id, events.kind, events.message, events.trial_id, events.arena, cast(coalesce(entries.owner, '') as text) as owner, cast(coalesce(entries.kind <> 'imported', false) as boolean) as submitted,
     cast(coalesce(trials.verdict, '') as text) as verdict, cast(coalesce(trials.champion, '') as text) as champion
 from events left join entries on entries.id = events.submission_id left join trials on trials.id = events.trial_id
 where events.id > $1
@@ -45,6 +45,7 @@ func (q *Queries) EventsAfter(ctx context.Context, arg EventsAfterParams) ([]Eve
 			&i.Event.Kind,
 			&i.Event.Message,
 			&i.Event.TrialID,
+			&i.Event.Arena,
 			&i.Owner,
 			&i.Submitted,
 			&i.Verdict,
@@ -64,8 +65,8 @@ func (q *Queries) EventsAfter(ctx context.Context, arg EventsAfterParams) ([]Eve
 }
 
 const insertEvent = `-- name: InsertEvent :exec
-insert into events (id, happened_at, submission_id, kind, message, trial_id)
-values ($1, $2, $3, $4, $5, $6)
+insert into events (id, happened_at, submission_id, kind, message, trial_id, arena)
+values ($1, $2, $3, $4, $5, $6, coalesce((select arena from entries where entries.id = $3), ''))
 `
 
 type InsertEventParams struct {
@@ -77,6 +78,7 @@ type InsertEventParams struct {
 	TrialID      int64
 }
 
+// InsertEvent finds the arena by itself, since serving knows of none.
 func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error {
 	_, err := q.exec(ctx, q.insertEventStmt, insertEvent,
 		arg.ID,

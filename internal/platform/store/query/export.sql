@@ -8,7 +8,7 @@ from votes as b
 left join conversations as t on t.id = b.conversation_id and cast(@with_text as boolean) and cast(@side as text) in ('', b.a, b.b)
 left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
 left join replies as r on r.conversation_id = t.id and r.entry_id = b.b
-where b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) > (cast(@voted_at as bigint) + 0, cast(@id as text) || '')
+where b.arena = @arena and b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) > (cast(@voted_at as bigint) + 0, cast(@id as text) || '')
 order by b.voted_at, b.id
 limit @row_limit;
 
@@ -19,6 +19,6 @@ from votes as b
 left join conversations as t on t.id = b.conversation_id and cast(@with_text as boolean) and cast(@side as text) in ('', b.a, b.b)
 left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
 left join replies as r on r.conversation_id = t.id and r.entry_id = b.b
-where b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) < (cast(@voted_at as bigint) + 0, cast(@id as text) || '')
+where b.arena = @arena and b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) < (cast(@voted_at as bigint) + 0, cast(@id as text) || '')
 order by b.voted_at desc, b.id desc
 limit @row_limit;

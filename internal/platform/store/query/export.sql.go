@@ -10,20 +10,21 @@ import (
 
 const votesAfter = `-- name: VotesAfter :many
 
-select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, l.text as a_text, r.text as b_text,
+select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, b.arena, t.conversation, l.text as a_text, r.text as b_text,
     l.tool_calls as a_tool_calls, r.tool_calls as b_tool_calls, l.finish_reason as a_finish_reason, r.finish_reason as b_finish_reason
 from votes as b
 left join conversations as t on t.id = b.conversation_id and cast($1 as boolean) and cast($2 as text) in ('', b.a, b.b)
 left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
 left join replies as r on r.conversation_id = t.id and r.entry_id = b.b
-where b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) > (cast($3 as bigint) + 0, cast($4 as text) || '')
+where b.arena = $3 and b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) > (cast($4 as bigint) + 0, cast($5 as text) || '')
 order by b.voted_at, b.id
-limit $5
+limit $6
 `
 
 type VotesAfterParams struct {
 	WithText bool
 	Side     string
+	Arena    string
 	VotedAt  int64
 	ID       string
 	RowLimit int32
@@ -46,6 +47,7 @@ func (q *Queries) VotesAfter(ctx context.Context, arg VotesAfterParams) ([]Votes
 	rows, err := q.query(ctx, q.votesAfterStmt, votesAfter,
 		arg.WithText,
 		arg.Side,
+		arg.Arena,
 		arg.VotedAt,
 		arg.ID,
 		arg.RowLimit,
@@ -74,6 +76,7 @@ func (q *Queries) VotesAfter(ctx context.Context, arg VotesAfterParams) ([]Votes
 			&i.Vote.TrialID,
 			&i.Vote.Uncounted,
 			&i.Vote.Shared,
+			&i.Vote.Arena,
 			&i.Conversation,
 			&i.AText,
 			&i.BText,
@@ -96,20 +99,21 @@ func (q *Queries) VotesAfter(ctx context.Context, arg VotesAfterParams) ([]Votes
 }
 
 const votesBefore = `-- name: VotesBefore :many
-select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, t.conversation, l.text as a_text, r.text as b_text,
+select b.id, b.conversation_id, b.source, b.app, b.voter, b.a, b.b, b.a_length, b.b_length, b.created_at, b.winner, b.voted_at, b.votes, b.trial_id, b.uncounted, b.shared, b.arena, t.conversation, l.text as a_text, r.text as b_text,
     l.tool_calls as a_tool_calls, r.tool_calls as b_tool_calls, l.finish_reason as a_finish_reason, r.finish_reason as b_finish_reason
 from votes as b
 left join conversations as t on t.id = b.conversation_id and cast($1 as boolean) and cast($2 as text) in ('', b.a, b.b)
 left join replies as l on l.conversation_id = t.id and l.entry_id = b.a
 left join replies as r on r.conversation_id = t.id and r.entry_id = b.b
-where b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) < (cast($3 as bigint) + 0, cast($4 as text) || '')
+where b.arena = $3 and b.winner <> '' and b.source <> 'judge' and (b.voted_at, b.id) < (cast($4 as bigint) + 0, cast($5 as text) || '')
 order by b.voted_at desc, b.id desc
-limit $5
+limit $6
 `
 
 type VotesBeforeParams struct {
 	WithText bool
 	Side     string
+	Arena    string
 	VotedAt  int64
 	ID       string
 	RowLimit int32
@@ -130,6 +134,7 @@ func (q *Queries) VotesBefore(ctx context.Context, arg VotesBeforeParams) ([]Vot
 	rows, err := q.query(ctx, q.votesBeforeStmt, votesBefore,
 		arg.WithText,
 		arg.Side,
+		arg.Arena,
 		arg.VotedAt,
 		arg.ID,
 		arg.RowLimit,
@@ -158,6 +163,7 @@ func (q *Queries) VotesBefore(ctx context.Context, arg VotesBeforeParams) ([]Vot
 			&i.Vote.TrialID,
 			&i.Vote.Uncounted,
 			&i.Vote.Shared,
+			&i.Vote.Arena,
 			&i.Conversation,
 			&i.AText,
 			&i.BText,

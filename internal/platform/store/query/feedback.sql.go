@@ -14,7 +14,7 @@ from feedback
 join conversations on conversations.id = feedback.conversation_id
 left join votes on votes.id = feedback.conversation_id
 where feedback.submission_id = $1 and coalesce(votes.uncounted, '') <> 'voided'
-  and not exists (select 1 from swipes as s where s.app = conversations.app and s.voter = conversations.voter and s.turn = feedback.turn and s.author <> '')
+  and not exists (select 1 from swipes as s where s.arena = conversations.arena and s.app = conversations.app and s.voter = conversations.voter and s.turn = feedback.turn and s.author <> '')
 `
 
 type CountThumbsRow struct {
@@ -36,7 +36,7 @@ left join votes on votes.id = feedback.conversation_id
 join conversations on conversations.id = feedback.conversation_id
 join replies on replies.conversation_id = feedback.conversation_id and replies.entry_id = feedback.submission_id
 where feedback.submission_id = $1 and feedback.seq < $2 and coalesce(votes.uncounted, '') <> 'voided'
-  and not exists (select 1 from swipes as s where s.app = conversations.app and s.voter = conversations.voter and s.turn = feedback.turn and s.author <> '')
+  and not exists (select 1 from swipes as s where s.arena = conversations.arena and s.app = conversations.app and s.voter = conversations.voter and s.turn = feedback.turn and s.author <> '')
 order by feedback.seq desc
 limit $3
 `

@@ -1,5 +1,5 @@
 -- name: InsertInvitation :exec
-insert into invitations (id, seq, hash, comparison_id, name, created_at) values (@id, @seq, @hash, @comparison_id, @name, @created_at);
+insert into invitations (id, seq, hash, comparison_id, name, created_at, arena) values (@id, @seq, @hash, @comparison_id, @name, @created_at, @arena);
 
 -- name: GetInvitation :one
 select * from invitations where id = @id;
@@ -9,8 +9,8 @@ select * from invitations where hash = @hash and not revoked;
 
 -- name: ListInvitations :many
 select i.* from invitations as i
-where coalesce(i.comparison_id, '') = cast(@comparison_id as text)
-  and i.seq > coalesce((select last.seq from invitations as last where last.id = @after), 0)
+where i.arena = @arena and coalesce(i.comparison_id, '') = cast(@comparison_id as text)
+  and i.seq > coalesce((select last.seq from invitations as last where last.id = @after and last.arena = @arena), 0)
 order by i.seq
 limit @row_limit;
 
@@ -18,10 +18,10 @@ limit @row_limit;
 update invitations set revoked = true where id = @id;
 
 -- name: EraseInvitationName :exec
-update invitations set name = '' where id = @id;
+update invitations set name = '' where id = @id and arena = @arena;
 
 -- name: EraseInvitationNames :exec
 update invitations set name = '' where comparison_id = cast(@comparison_id as text);
 
 -- name: CountArenaVotesOf :one
-select count(*) from votes where app = @app and voter = @voter and winner <> '' and uncounted <> 'voided';
+select count(*) from votes where arena = @arena and app = @app and voter = @voter and winner <> '' and uncounted <> 'voided';

@@ -9,27 +9,33 @@ import (
 )
 
 const countArenaVotesOf = `-- name: CountArenaVotesOf :one
-select count(*) from votes where app = $1 and voter = $2 and winner <> '' and uncounted <> 'voided'
+select count(*) from votes where arena = $1 and app = $2 and voter = $3 and winner <> '' and uncounted <> 'voided'
 `
 
 type CountArenaVotesOfParams struct {
+	Arena string
 	App   string
 	Voter string
 }
 
 func (q *Queries) CountArenaVotesOf(ctx context.Context, arg CountArenaVotesOfParams) (int64, error) {
-	row := q.queryRow(ctx, q.countArenaVotesOfStmt, countArenaVotesOf, arg.App, arg.Voter)
+	row := q.queryRow(ctx, q.countArenaVotesOfStmt, countArenaVotesOf, arg.Arena, arg.App, arg.Voter)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
 }
 
 const eraseInvitationName = `-- name: EraseInvitationName :exec
-update invitations set name = '' where id = $1
+update invitations set name = '' where id = $1 and arena = $2
 `
 
-func (q *Queries) EraseInvitationName(ctx context.Context, id string) error {
-	_, err := q.exec(ctx, q.eraseInvitationNameStmt, eraseInvitationName, id)
+type EraseInvitationNameParams struct {
+	ID    string
+	Arena string
+}
+
+func (q *Queries) EraseInvitationName(ctx context.Context, arg EraseInvitationNameParams) error {
+	_, err := q.exec(ctx, q.eraseInvitationNameStmt, eraseInvitationName, arg.ID, arg.Arena)
 	return err
 }
 
@@ -43,7 +49,7 @@ func (q *Queries) EraseInvitationNames(ctx context.Context, comparisonID string)
 }
 
 const getInvitation = `-- name: GetInvitation :one
-select id, seq, hash, comparison_id, name, revoked, created_at from invitations where id = $1
+select id, seq, hash, comparison_id, name, revoked, created_at, arena from invitations where id = $1
 `
 
 func (q *Queries) GetInvitation(ctx context.Context, id string) (Invitation, error) {
@@ -57,12 +63,13 @@ func (q *Queries) GetInvitation(ctx context.Context, id string) (Invitation, err
 		&i.Name,
 		&i.Revoked,
 		&i.CreatedAt,
+		&i.Arena,
 	)
 	return i, err
 }
 
 const insertInvitation = `-- name: InsertInvitation :exec
-insert into invitations (id, seq, hash, comparison_id, name, created_at) values ($1, $2, $3, $4, $5, $6)
+insert into invitations (id, seq, hash, comparison_id, name, created_at, arena) values ($1, $2, $3, $4, $5, $6, $7)
 `
 
 type InsertInvitationParams struct {
@@ -72,6 +79,7 @@ type InsertInvitationParams struct {
 	ComparisonID sql.NullString
 	Name         string
 	CreatedAt    int64
+	Arena        string
 }
 
 func (q *Queries) InsertInvitation(ctx context.Context, arg InsertInvitationParams) error {
@@ -82,12 +90,13 @@ func (q *Queries) InsertInvitation(ctx context.Context, arg InsertInvitationPara
 		arg.ComparisonID,
 		arg.Name,
 		arg.CreatedAt,
+		arg.Arena,
 	)
 	return err
 }
 
 const invitationByHash = `-- name: InvitationByHash :one
-select id, seq, hash, comparison_id, name, revoked, created_at from invitations where hash = $1 and not revoked
+select id, seq, hash, comparison_id, name, revoked, created_at, arena from invitations where hash = $1 and not revoked
 `
 
 func (q *Queries) InvitationByHash(ctx context.Context, hash string) (Invitation, error) {
@@ -101,26 +110,33 @@ func (q *Queries) InvitationByHash(ctx context.Context, hash string) (Invitation
 		&i.Name,
 		&i.Revoked,
 		&i.CreatedAt,
+		&i.Arena,
 	)
 	return i, err
 }
 
 const listInvitations = `-- name: ListInvitations :many
-select i.id, i.seq, i.hash, i.comparison_id, i.name, i.revoked, i.created_at from invitations as i
-where coalesce(i.comparison_id, '') = cast($1 as text)
-  and i.seq > coalesce((select last.seq from invitations as last where last.id = $2), 0)
+select i.id, i.seq, i.hash, i.comparison_id, i.name, i.revoked, i.created_at, i.arena from invitations as i
+where i.arena = $1 and coalesce(i.comparison_id, '') = cast($2 as text)
+  and i.seq > coalesce((select last.seq from invitations as last where last.id = $3 and last.arena = $1), 0)
 order by i.seq
-limit $3
+limit $4
 `
 
 type ListInvitationsParams struct {
+	Arena        string
 	ComparisonID string
 	After        string
 	RowLimit     int32
 }
 
 func (q *Queries) ListInvitations(ctx context.Context, arg ListInvitationsParams) ([]Invitation, error) {
-	rows, err := q.query(ctx, q.listInvitationsStmt, listInvitations, arg.ComparisonID, arg.After, arg.RowLimit)
+	rows, err := q.query(ctx, q.listInvitationsStmt, listInvitations,
+		arg.Arena,
+		arg.ComparisonID,
+		arg.After,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -136,6 +152,7 @@ func (q *Queries) ListInvitations(ctx context.Context, arg ListInvitationsParams
 			&i.Name,
 			&i.Revoked,
 			&i.CreatedAt,
+			&i.Arena,
 		); err != nil {
 			return nil, err
 		}

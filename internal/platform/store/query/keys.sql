@@ -1,6 +1,6 @@
 -- name: InsertKey :execrows
-insert into keys (id, hash, owner, role, internal, created_at, requests_per_minute, submissions_per_day, active_submissions)
-values (@id, @hash, @owner, @role, @internal, @created_at, @requests_per_minute, @submissions_per_day, @active_submissions)
+insert into keys (id, hash, owner, role, internal, created_at, requests_per_minute, submissions_per_day, active_submissions, arena)
+values (@id, @hash, @owner, @role, @internal, @created_at, @requests_per_minute, @submissions_per_day, @active_submissions, @arena)
 on conflict do nothing;
 
 -- name: ForgetKeyUnlessHash :exec
@@ -13,7 +13,7 @@ select * from keys where hash = @hash and not revoked;
 select * from keys where id = @id and not revoked;
 
 -- name: ListKeys :many
-select * from keys where id > @after and not revoked order by id limit @row_limit;
+select * from keys where id > @after and not revoked and (arena = @arena or cast(@in_all_arenas as boolean)) order by id limit @row_limit;
 
 -- name: RevokeKey :execrows
-update keys set revoked = true where id = @id;
+update keys set revoked = true where id = @id and (arena = @arena or cast(@in_all_arenas as boolean));

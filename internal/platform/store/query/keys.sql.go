@@ -23,8 +23,8 @@ func (q *Queries) ForgetKeyUnlessHash(ctx context.Context, arg ForgetKeyUnlessHa
 }
 
 const insertKey = `-- name: InsertKey :execrows
-insert into keys (id, hash, owner, role, internal, created_at, requests_per_minute, submissions_per_day, active_submissions)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+insert into keys (id, hash, owner, role, internal, created_at, requests_per_minute, submissions_per_day, active_submissions, arena)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 on conflict do nothing
 `
 
@@ -38,6 +38,7 @@ type InsertKeyParams struct {
 	RequestsPerMinute sql.NullInt64
 	SubmissionsPerDay sql.NullInt64
 	ActiveSubmissions sql.NullInt64
+	Arena             string
 }
 
 func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) (int64, error) {
@@ -51,6 +52,7 @@ func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) (int64, er
 		arg.RequestsPerMinute,
 		arg.SubmissionsPerDay,
 		arg.ActiveSubmissions,
+		arg.Arena,
 	)
 	if err != nil {
 		return 0, err
@@ -59,7 +61,7 @@ func (q *Queries) InsertKey(ctx context.Context, arg InsertKeyParams) (int64, er
 }
 
 const keyByHash = `-- name: KeyByHash :one
-select id, hash, owner, role, internal, revoked, created_at, requests_per_minute, submissions_per_day, active_submissions from keys where hash = $1 and not revoked
+select id, hash, owner, role, internal, revoked, created_at, requests_per_minute, submissions_per_day, active_submissions, arena from keys where hash = $1 and not revoked
 `
 
 func (q *Queries) KeyByHash(ctx context.Context, hash string) (Key, error) {
@@ -76,12 +78,13 @@ func (q *Queries) KeyByHash(ctx context.Context, hash string) (Key, error) {
 		&i.RequestsPerMinute,
 		&i.SubmissionsPerDay,
 		&i.ActiveSubmissions,
+		&i.Arena,
 	)
 	return i, err
 }
 
 const keyByID = `-- name: KeyByID :one
-select id, hash, owner, role, internal, revoked, created_at, requests_per_minute, submissions_per_day, active_submissions from keys where id = $1 and not revoked
+select id, hash, owner, role, internal, revoked, created_at, requests_per_minute, submissions_per_day, active_submissions, arena from keys where id = $1 and not revoked
 `
 
 func (q *Queries) KeyByID(ctx context.Context, id string) (Key, error) {
@@ -98,21 +101,29 @@ func (q *Queries) KeyByID(ctx context.Context, id string) (Key, error) {
 		&i.RequestsPerMinute,
 		&i.SubmissionsPerDay,
 		&i.ActiveSubmissions,
+		&i.Arena,
 	)
 	return i, err
 }
 
 const listKeys = `-- name: ListKeys :many
-select id, hash, owner, role, internal, revoked, created_at, requests_per_minute, submissions_per_day, active_submissions from keys where id > $1 and not revoked order by id limit $2
+select id, hash, owner, role, internal, revoked, created_at, requests_per_minute, submissions_per_day, active_submissions, arena from keys where id > $1 and not revoked and (arena = $2 or cast($3 as boolean)) order by id limit $4
 `
 
 type ListKeysParams struct {
-	After    string
-	RowLimit int32
+	After       string
+	Arena       string
+	InAllArenas bool
+	RowLimit    int32
 }
 
 func (q *Queries) ListKeys(ctx context.Context, arg ListKeysParams) ([]Key, error) {
-	rows, err := q.query(ctx, q.listKeysStmt, listKeys, arg.After, arg.RowLimit)
+	rows, err := q.query(ctx, q.listKeysStmt, listKeys,
+		arg.After,
+		arg.Arena,
+		arg.InAllArenas,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +142,7 @@ func (q *Queries) ListKeys(ctx context.Context, arg ListKeysParams) ([]Key, erro
 			&i.RequestsPerMinute,
 			&i.SubmissionsPerDay,
 			&i.ActiveSubmissions,
+			&i.Arena,
 		); err != nil {
 			return nil, err
 		}
@@ -146,11 +158,17 @@ func (q *Queries) ListKeys(ctx context.Context, arg ListKeysParams) ([]Key, erro
 }
 
 const revokeKey = `-- name: RevokeKey :execrows
-update keys set revoked = true where id = $1
+update keys set revoked = true where id = $1 and (arena = $2 or cast($3 as boolean))
 `
 
-func (q *Queries) RevokeKey(ctx context.Context, id string) (int64, error) {
-	result, err := q.exec(ctx, q.revokeKeyStmt, revokeKey, id)
+type RevokeKeyParams struct {
+	ID          string
+	Arena       string
+	InAllArenas bool
+}
+
+func (q *Queries) RevokeKey(ctx context.Context, arg RevokeKeyParams) (int64, error) {
+	result, err := q.exec(ctx, q.revokeKeyStmt, revokeKey, arg.ID, arg.Arena, arg.InAllArenas)
 	if err != nil {
 		return 0, err
 	}

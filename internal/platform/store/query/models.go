@@ -6,6 +6,17 @@ import (
 	"database/sql"
 )
 
+type Arena struct {
+	Name      string
+	Title     string
+	Terms     string
+	OpensAt   sql.NullInt64
+	ClosesAt  sql.NullInt64
+	Stage     string
+	Revision  int64
+	CreatedAt int64
+}
+
 type Artifact struct {
 	Key     string
 	Weights string
@@ -29,6 +40,7 @@ type Character struct {
 	Examples   string
 	Notes      string
 	HasPicture bool
+	Arena      string
 }
 
 type CharacterPicture struct {
@@ -52,6 +64,7 @@ type Comparison struct {
 	Expired   bool
 	CreatedAt int64
 	EndedAt   int64
+	Arena     string
 }
 
 type ComparisonModel struct {
@@ -113,6 +126,7 @@ type Conversation struct {
 	CreatedAt    int64
 	Conversation string
 	Dropped      string
+	Arena        string
 }
 
 type Counter struct {
@@ -155,6 +169,7 @@ type Entry struct {
 	CreatedAt      int64
 	Sweep          string
 	SweepSize      int64
+	Arena          string
 }
 
 type Evaluation struct {
@@ -173,6 +188,7 @@ type Event struct {
 	Kind         string
 	Message      string
 	TrialID      int64
+	Arena        string
 }
 
 type Feedback struct {
@@ -187,7 +203,7 @@ type Feedback struct {
 }
 
 type Fit struct {
-	ID       int64
+	Arena    string
 	Anchor   string
 	Effects  string
 	Revision int64
@@ -227,6 +243,7 @@ type Invitation struct {
 	Name         string
 	Revoked      bool
 	CreatedAt    int64
+	Arena        string
 }
 
 type Judgment struct {
@@ -253,6 +270,7 @@ type Key struct {
 	RequestsPerMinute sql.NullInt64
 	SubmissionsPerDay sql.NullInt64
 	ActiveSubmissions sql.NullInt64
+	Arena             string
 }
 
 type Lease struct {
@@ -342,6 +360,7 @@ type Reward struct {
 	Report      string
 	DefaultOver string
 	StartedAt   int64
+	Arena       string
 }
 
 type Session struct {
@@ -380,6 +399,7 @@ type Standing struct {
 }
 
 type Swipe struct {
+	Arena       string
 	App         string
 	Voter       string
 	Turn        int64
@@ -396,6 +416,7 @@ type Swipe struct {
 }
 
 type Tally struct {
+	Arena        string
 	A            string
 	B            string
 	LengthBucket int64
@@ -461,9 +482,11 @@ type Vote struct {
 	TrialID        int64
 	Uncounted      string
 	Shared         bool
+	Arena          string
 }
 
 type VoterTally struct {
+	Arena        string
 	App          string
 	Voter        string
 	A            string

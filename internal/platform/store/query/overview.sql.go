@@ -162,7 +162,7 @@ func (q *Queries) LargestArtifacts(ctx context.Context, rowLimit int32) ([]Large
 }
 
 const latestEvents = `-- name: LatestEvents :many
-select id, happened_at, submission_id, kind, message, trial_id from events order by id desc limit $1
+select id, happened_at, submission_id, kind, message, trial_id, arena from events order by id desc limit $1
 `
 
 func (q *Queries) LatestEvents(ctx context.Context, rowLimit int32) ([]Event, error) {
@@ -181,6 +181,7 @@ func (q *Queries) LatestEvents(ctx context.Context, rowLimit int32) ([]Event, er
 			&i.Kind,
 			&i.Message,
 			&i.TrialID,
+			&i.Arena,
 		); err != nil {
 			return nil, err
 		}

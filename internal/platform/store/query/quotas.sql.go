@@ -9,17 +9,18 @@ import (
 
 const countOthersActive = `-- name: CountOthersActive :one
 select cast((
-    select count(*) from entries as e join leases on leases.id = e.id where e.owner = $1 and e.id <> $2 and status in ('pending', 'deployed')
-) + (select count(*) from comparisons as c where c.owner = $1 and c.id <> $2 and state = 'running') as bigint)
+    select count(*) from entries as e join leases on leases.id = e.id where e.arena = $1 and e.owner = $2 and e.id <> $3 and status in ('pending', 'deployed')
+) + (select count(*) from comparisons as c where c.arena = $1 and c.owner = $2 and c.id <> $3 and state = 'running') as bigint)
 `
 
 type CountOthersActiveParams struct {
+	Arena string
 	Owner string
 	ID    string
 }
 
 func (q *Queries) CountOthersActive(ctx context.Context, arg CountOthersActiveParams) (int64, error) {
-	row := q.queryRow(ctx, q.countOthersActiveStmt, countOthersActive, arg.Owner, arg.ID)
+	row := q.queryRow(ctx, q.countOthersActiveStmt, countOthersActive, arg.Arena, arg.Owner, arg.ID)
 	var column_1 int64
 	err := row.Scan(&column_1)
 	return column_1, err
@@ -37,20 +38,26 @@ func (q *Queries) CountOthersPending(ctx context.Context, id string) (int64, err
 }
 
 const othersSubmittedSince = `-- name: OthersSubmittedSince :many
-select e.created_at from entries as e where e.owner = $1 and e.id <> $2 and kind <> 'imported' and e.created_at > $3
+select e.created_at from entries as e where e.arena = $1 and e.owner = $2 and e.id <> $3 and kind <> 'imported' and e.created_at > $4
 union all
-select c.created_at from comparisons as c where c.owner = $1 and c.id <> $2 and c.created_at > $3
+select c.created_at from comparisons as c where c.arena = $1 and c.owner = $2 and c.id <> $3 and c.created_at > $4
 order by created_at desc
 `
 
 type OthersSubmittedSinceParams struct {
+	Arena string
 	Owner string
 	ID    string
 	Since int64
 }
 
 func (q *Queries) OthersSubmittedSince(ctx context.Context, arg OthersSubmittedSinceParams) ([]int64, error) {
-	rows, err := q.query(ctx, q.othersSubmittedSinceStmt, othersSubmittedSince, arg.Owner, arg.ID, arg.Since)
+	rows, err := q.query(ctx, q.othersSubmittedSinceStmt, othersSubmittedSince,
+		arg.Arena,
+		arg.Owner,
+		arg.ID,
+		arg.Since,
+	)
 	if err != nil {
 		return nil, err
 	}

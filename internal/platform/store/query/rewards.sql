@@ -2,17 +2,17 @@
 select * from rewards where version = @version;
 
 -- name: DefaultReward :one
-select cast(coalesce(max(version), 0) as bigint) from rewards where default_over = @setting;
+select cast(coalesce(max(version), 0) as bigint) from rewards where arena = @arena and default_over = @setting;
 
 -- name: ListRewards :many
-select * from rewards where version > @after order by version limit @row_limit;
+select * from rewards where arena = @arena and version > @after order by version limit @row_limit;
 
 -- name: RewardInTraining :one
-select version from rewards where status = 'training';
+select version from rewards where arena = @arena and status = 'training';
 
 -- name: StartReward :one
-insert into rewards (version, status, embedder, started_at)
-values ((select coalesce(max(r.version), 0) + 1 from rewards as r), 'training', @embedder, @started_at)
+insert into rewards (version, status, embedder, started_at, arena)
+values ((select coalesce(max(r.version), 0) + 1 from rewards as r), 'training', @embedder, @started_at, @arena)
 on conflict do nothing
 returning version;
 

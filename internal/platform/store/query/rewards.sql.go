@@ -8,11 +8,16 @@ import (
 )
 
 const defaultReward = `-- name: DefaultReward :one
-select cast(coalesce(max(version), 0) as bigint) from rewards where default_over = $1
+select cast(coalesce(max(version), 0) as bigint) from rewards where arena = $1 and default_over = $2
 `
 
-func (q *Queries) DefaultReward(ctx context.Context, setting string) (int64, error) {
-	row := q.queryRow(ctx, q.defaultRewardStmt, defaultReward, setting)
+type DefaultRewardParams struct {
+	Arena   string
+	Setting string
+}
+
+func (q *Queries) DefaultReward(ctx context.Context, arg DefaultRewardParams) (int64, error) {
+	row := q.queryRow(ctx, q.defaultRewardStmt, defaultReward, arg.Arena, arg.Setting)
 	var column_1 int64
 	err := row.Scan(&column_1)
 	return column_1, err
@@ -73,7 +78,7 @@ func (q *Queries) FinishReward(ctx context.Context, arg FinishRewardParams) erro
 }
 
 const getReward = `-- name: GetReward :one
-select version, status, note, embedder, head, report, default_over, started_at from rewards where version = $1
+select version, status, note, embedder, head, report, default_over, started_at, arena from rewards where version = $1
 `
 
 func (q *Queries) GetReward(ctx context.Context, version int64) (Reward, error) {
@@ -88,21 +93,23 @@ func (q *Queries) GetReward(ctx context.Context, version int64) (Reward, error) 
 		&i.Report,
 		&i.DefaultOver,
 		&i.StartedAt,
+		&i.Arena,
 	)
 	return i, err
 }
 
 const listRewards = `-- name: ListRewards :many
-select version, status, note, embedder, head, report, default_over, started_at from rewards where version > $1 order by version limit $2
+select version, status, note, embedder, head, report, default_over, started_at, arena from rewards where arena = $1 and version > $2 order by version limit $3
 `
 
 type ListRewardsParams struct {
+	Arena    string
 	After    int64
 	RowLimit int32
 }
 
 func (q *Queries) ListRewards(ctx context.Context, arg ListRewardsParams) ([]Reward, error) {
-	rows, err := q.query(ctx, q.listRewardsStmt, listRewards, arg.After, arg.RowLimit)
+	rows, err := q.query(ctx, q.listRewardsStmt, listRewards, arg.Arena, arg.After, arg.RowLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -119,6 +126,7 @@ func (q *Queries) ListRewards(ctx context.Context, arg ListRewardsParams) ([]Rew
 			&i.Report,
 			&i.DefaultOver,
 			&i.StartedAt,
+			&i.Arena,
 		); err != nil {
 			return nil, err
 		}
@@ -151,19 +159,19 @@ func (q *Queries) NoteReward(ctx context.Context, arg NoteRewardParams) (int64, 
 }
 
 const rewardInTraining = `-- name: RewardInTraining :one
-select version from rewards where status = 'training'
+select version from rewards where arena = $1 and status = 'training'
 `
 
-func (q *Queries) RewardInTraining(ctx context.Context) (int64, error) {
-	row := q.queryRow(ctx, q.rewardInTrainingStmt, rewardInTraining)
+func (q *Queries) RewardInTraining(ctx context.Context, arena string) (int64, error) {
+	row := q.queryRow(ctx, q.rewardInTrainingStmt, rewardInTraining, arena)
 	var version int64
 	err := row.Scan(&version)
 	return version, err
 }
 
 const startReward = `-- name: StartReward :one
-insert into rewards (version, status, embedder, started_at)
-values ((select coalesce(max(r.version), 0) + 1 from rewards as r), 'training', $1, $2)
+insert into rewards (version, status, embedder, started_at, arena)
+values ((select coalesce(max(r.version), 0) + 1 from rewards as r), 'training', $1, $2, $3)
 on conflict do nothing
 returning version
 `
@@ -171,10 +179,11 @@ returning version
 type StartRewardParams struct {
 	Embedder  string
 	StartedAt int64
+	Arena     string
 }
 
 func (q *Queries) StartReward(ctx context.Context, arg StartRewardParams) (int64, error) {
-	row := q.queryRow(ctx, q.startRewardStmt, startReward, arg.Embedder, arg.StartedAt)
+	row := q.queryRow(ctx, q.startRewardStmt, startReward, arg.Embedder, arg.StartedAt, arg.Arena)
 	var version int64
 	err := row.Scan(&version)
 	return version, err

@@ -127,13 +127,14 @@ func (q *Queries) OrphanedPrompts(ctx context.Context) ([]OrphanedPromptsRow, er
 
 const sampleConversations = `-- name: SampleConversations :many
 select c.id from conversations as c join votes as v on v.id = c.id
-where v.voted_at > 0 and v.uncounted <> $1 and v.uncounted <> $2
-  and (cast($3 as boolean) or v.shared and exists (select 1 from entries as e where e.id in (v.a, v.b) and e.owner = $4))
+where v.arena = $1 and v.voted_at > 0 and v.uncounted <> $2 and v.uncounted <> $3
+  and (cast($4 as boolean) or v.shared and exists (select 1 from entries as e where e.id in (v.a, v.b) and e.owner = $5))
 order by substr(c.id, 25), c.id
-limit $5
+limit $6
 `
 
 type SampleConversationsParams struct {
+	Arena     string
 	Voided    string
 	Unscored  string
 	Everyones bool
@@ -144,6 +145,7 @@ type SampleConversationsParams struct {
 // The end of an id is random.
 func (q *Queries) SampleConversations(ctx context.Context, arg SampleConversationsParams) ([]string, error) {
 	rows, err := q.query(ctx, q.sampleConversationsStmt, sampleConversations,
+		arg.Arena,
 		arg.Voided,
 		arg.Unscored,
 		arg.Everyones,

@@ -42,12 +42,13 @@ func (q *Queries) AddToStanding(ctx context.Context, arg AddToStandingParams) er
 }
 
 const addToTally = `-- name: AddToTally :exec
-insert into tallies (a, b, length_bucket, a_wins, b_wins, ties) values ($1, $2, $3, $4, $5, $6)
-on conflict (a, b, length_bucket) do update
+insert into tallies (arena, a, b, length_bucket, a_wins, b_wins, ties) values ($1, $2, $3, $4, $5, $6, $7)
+on conflict (arena, a, b, length_bucket) do update
 set a_wins = tallies.a_wins + excluded.a_wins, b_wins = tallies.b_wins + excluded.b_wins, ties = tallies.ties + excluded.ties
 `
 
 type AddToTallyParams struct {
+	Arena        string
 	A            string
 	B            string
 	LengthBucket int64
@@ -58,6 +59,7 @@ type AddToTallyParams struct {
 
 func (q *Queries) AddToTally(ctx context.Context, arg AddToTallyParams) error {
 	_, err := q.exec(ctx, q.addToTallyStmt, addToTally,
+		arg.Arena,
 		arg.A,
 		arg.B,
 		arg.LengthBucket,
@@ -69,14 +71,15 @@ func (q *Queries) AddToTally(ctx context.Context, arg AddToTallyParams) error {
 }
 
 const addToVoterTally = `-- name: AddToVoterTally :exec
-insert into voter_tallies (app, voter, a, b, length_bucket, a_wins, b_wins, ties)
-values ($1, $2, $3, $4, $5, $6, $7, $8)
-on conflict (app, voter, a, b, length_bucket) do update
+insert into voter_tallies (arena, app, voter, a, b, length_bucket, a_wins, b_wins, ties)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+on conflict (arena, app, voter, a, b, length_bucket) do update
 set a_wins = voter_tallies.a_wins + excluded.a_wins, b_wins = voter_tallies.b_wins + excluded.b_wins,
     ties = voter_tallies.ties + excluded.ties
 `
 
 type AddToVoterTallyParams struct {
+	Arena        string
 	App          string
 	Voter        string
 	A            string
@@ -89,6 +92,7 @@ type AddToVoterTallyParams struct {
 
 func (q *Queries) AddToVoterTally(ctx context.Context, arg AddToVoterTallyParams) error {
 	_, err := q.exec(ctx, q.addToVoterTallyStmt, addToVoterTally,
+		arg.Arena,
 		arg.App,
 		arg.Voter,
 		arg.A,
@@ -116,18 +120,18 @@ func (q *Queries) DeleteRatingPointsFrom(ctx context.Context, arg DeleteRatingPo
 }
 
 const fittedRevision = `-- name: FittedRevision :one
-select cast(coalesce(max(revision), 0) as bigint) from fits
+select cast(coalesce(max(revision), 0) as bigint) from fits where arena = $1
 `
 
-func (q *Queries) FittedRevision(ctx context.Context) (int64, error) {
-	row := q.queryRow(ctx, q.fittedRevisionStmt, fittedRevision)
+func (q *Queries) FittedRevision(ctx context.Context, arena string) (int64, error) {
+	row := q.queryRow(ctx, q.fittedRevisionStmt, fittedRevision, arena)
 	var column_1 int64
 	err := row.Scan(&column_1)
 	return column_1, err
 }
 
 const getFit = `-- name: GetFit :one
-select cast(coalesce(max(anchor), '') as text) as anchor, cast(coalesce(max(effects), 'null') as text) as effects from fits
+select cast(coalesce(max(anchor), '') as text) as anchor, cast(coalesce(max(effects), 'null') as text) as effects from fits where arena = $1
 `
 
 type GetFitRow struct {
@@ -135,8 +139,8 @@ type GetFitRow struct {
 	Effects string
 }
 
-func (q *Queries) GetFit(ctx context.Context) (GetFitRow, error) {
-	row := q.queryRow(ctx, q.getFitStmt, getFit)
+func (q *Queries) GetFit(ctx context.Context, arena string) (GetFitRow, error) {
+	row := q.queryRow(ctx, q.getFitStmt, getFit, arena)
 	var i GetFitRow
 	err := row.Scan(&i.Anchor, &i.Effects)
 	return i, err
@@ -172,10 +176,15 @@ const leaderboardIndex = `-- name: LeaderboardIndex :many
 select entries.id, entries.seq, kind, name, owner, model_group, cast(coalesce(status, 'torndown') as text) as status, created_at,
     cast(coalesce(parameters, 0) as bigint) as parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
 from entries join standings on standings.submission_id = entries.id left join leases on leases.id = entries.id
-where (battles > 0 or status = 'deployed' and not withheld)
-  and (status <> 'torndown' or cast($1 as boolean))
+where arena = $1 and (battles > 0 or status = 'deployed' and not withheld)
+  and (status <> 'torndown' or cast($2 as boolean))
 order by entries.seq
 `
+
+type LeaderboardIndexParams struct {
+	Arena        string
+	WithTorndown bool
+}
 
 type LeaderboardIndexRow struct {
 	ID              string
@@ -197,8 +206,8 @@ type LeaderboardIndexRow struct {
 }
 
 // In time nearly every submission is torn down, so leaving those out is the one choice worth making here.
-func (q *Queries) LeaderboardIndex(ctx context.Context, withTorndown bool) ([]LeaderboardIndexRow, error) {
-	rows, err := q.query(ctx, q.leaderboardIndexStmt, leaderboardIndex, withTorndown)
+func (q *Queries) LeaderboardIndex(ctx context.Context, arg LeaderboardIndexParams) ([]LeaderboardIndexRow, error) {
+	rows, err := q.query(ctx, q.leaderboardIndexStmt, leaderboardIndex, arg.Arena, arg.WithTorndown)
 	if err != nil {
 		return nil, err
 	}
@@ -238,13 +247,14 @@ func (q *Queries) LeaderboardIndex(ctx context.Context, withTorndown bool) ([]Le
 }
 
 const listTallies = `-- name: ListTallies :many
-select a, b, length_bucket, a_wins, b_wins, ties from tallies
-where (a, b, length_bucket) > (cast($1 as text) || '', cast($2 as text) || '', cast($3 as bigint) + 0)
+select arena, a, b, length_bucket, a_wins, b_wins, ties from tallies
+where arena = $1 and (a, b, length_bucket) > (cast($2 as text) || '', cast($3 as text) || '', cast($4 as bigint) + 0)
 order by a, b, length_bucket
-limit $4
+limit $5
 `
 
 type ListTalliesParams struct {
+	Arena        string
 	A            string
 	B            string
 	LengthBucket int64
@@ -254,6 +264,7 @@ type ListTalliesParams struct {
 // The casts give sqlc the types. Without the || and + after them, SQLite would seek by the first column alone.
 func (q *Queries) ListTallies(ctx context.Context, arg ListTalliesParams) ([]Tally, error) {
 	rows, err := q.query(ctx, q.listTalliesStmt, listTallies,
+		arg.Arena,
 		arg.A,
 		arg.B,
 		arg.LengthBucket,
@@ -267,6 +278,7 @@ func (q *Queries) ListTallies(ctx context.Context, arg ListTalliesParams) ([]Tal
 	for rows.Next() {
 		var i Tally
 		if err := rows.Scan(
+			&i.Arena,
 			&i.A,
 			&i.B,
 			&i.LengthBucket,
@@ -288,14 +300,15 @@ func (q *Queries) ListTallies(ctx context.Context, arg ListTalliesParams) ([]Tal
 }
 
 const listVoterTallies = `-- name: ListVoterTallies :many
-select app, voter, a, b, length_bucket, a_wins, b_wins, ties from voter_tallies
-where (app, voter, a, b, length_bucket) >
-    (cast($1 as text) || '', cast($2 as text) || '', cast($3 as text) || '', cast($4 as text) || '', cast($5 as bigint) + 0)
+select arena, app, voter, a, b, length_bucket, a_wins, b_wins, ties from voter_tallies
+where arena = $1 and (app, voter, a, b, length_bucket) >
+    (cast($2 as text) || '', cast($3 as text) || '', cast($4 as text) || '', cast($5 as text) || '', cast($6 as bigint) + 0)
 order by app, voter, a, b, length_bucket
-limit $6
+limit $7
 `
 
 type ListVoterTalliesParams struct {
+	Arena        string
 	App          string
 	Voter        string
 	A            string
@@ -306,6 +319,7 @@ type ListVoterTalliesParams struct {
 
 func (q *Queries) ListVoterTallies(ctx context.Context, arg ListVoterTalliesParams) ([]VoterTally, error) {
 	rows, err := q.query(ctx, q.listVoterTalliesStmt, listVoterTallies,
+		arg.Arena,
 		arg.App,
 		arg.Voter,
 		arg.A,
@@ -321,6 +335,7 @@ func (q *Queries) ListVoterTallies(ctx context.Context, arg ListVoterTalliesPara
 	for rows.Next() {
 		var i VoterTally
 		if err := rows.Scan(
+			&i.Arena,
 			&i.App,
 			&i.Voter,
 			&i.A,
@@ -345,14 +360,15 @@ func (q *Queries) ListVoterTallies(ctx context.Context, arg ListVoterTalliesPara
 
 const listVoters = `-- name: ListVoters :many
 select app, voter, cast(sum(a_wins + b_wins + ties) as bigint) as votes from voter_tallies
-where cast($1 as text) = '' or app = $1
+where arena = $1 and (cast($2 as text) = '' or app = $2)
 group by app, voter
 having sum(a_wins + b_wins + ties) > 0
 order by votes desc, app, voter
-limit $3 offset $2
+limit $4 offset $3
 `
 
 type ListVotersParams struct {
+	Arena     string
 	App       string
 	RowOffset int32
 	RowLimit  int32
@@ -365,7 +381,12 @@ type ListVotersRow struct {
 }
 
 func (q *Queries) ListVoters(ctx context.Context, arg ListVotersParams) ([]ListVotersRow, error) {
-	rows, err := q.query(ctx, q.listVotersStmt, listVoters, arg.App, arg.RowOffset, arg.RowLimit)
+	rows, err := q.query(ctx, q.listVotersStmt, listVoters,
+		arg.Arena,
+		arg.App,
+		arg.RowOffset,
+		arg.RowLimit,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -390,7 +411,7 @@ func (q *Queries) ListVoters(ctx context.Context, arg ListVotersParams) ([]ListV
 const ratedSubmissions = `-- name: RatedSubmissions :many
 select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, standings.first_replies, standings.regenerated, entries.kind, cast(coalesce(status, 'torndown') as text) as status, cast(coalesce(recipe, '') as text) as recipe
 from standings join entries on entries.id = standings.submission_id left join leases on leases.id = entries.id
-where battles > 0 or rating <> ''
+where arena = $1 and (battles > 0 or rating <> '')
 order by entries.seq
 `
 
@@ -401,8 +422,8 @@ type RatedSubmissionsRow struct {
 	Recipe   string
 }
 
-func (q *Queries) RatedSubmissions(ctx context.Context) ([]RatedSubmissionsRow, error) {
-	rows, err := q.query(ctx, q.ratedSubmissionsStmt, ratedSubmissions)
+func (q *Queries) RatedSubmissions(ctx context.Context, arena string) ([]RatedSubmissionsRow, error) {
+	rows, err := q.query(ctx, q.ratedSubmissionsStmt, ratedSubmissions, arena)
 	if err != nil {
 		return nil, err
 	}
@@ -483,12 +504,61 @@ func (q *Queries) RatingPoints(ctx context.Context, arg RatingPointsParams) ([]R
 }
 
 const revision = `-- name: Revision :one
+select cast(coalesce(sum(changes), 0) + (select coalesce(max(id), 0) from events where events.arena = $1) as bigint)
+from entries join standings on standings.submission_id = entries.id where entries.arena = $1
+`
+
+// Revision rises with all that an arena's fit depends on: the votes, and the statuses that decide who is ranked.
+func (q *Queries) Revision(ctx context.Context, arena string) (int64, error) {
+	row := q.queryRow(ctx, q.revisionStmt, revision, arena)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const revisions = `-- name: Revisions :many
+select entries.arena, cast(sum(changes) + (select coalesce(max(id), 0) from events where events.arena = entries.arena) as bigint) as revision
+from entries join standings on standings.submission_id = entries.id
+where entries.arena not in (select arenas.name from arenas where stage = 'final')
+group by entries.arena
+`
+
+type RevisionsRow struct {
+	Arena    string
+	Revision int64
+}
+
+// Revisions gives the Revision of each arena whose leaderboard is not final.
+func (q *Queries) Revisions(ctx context.Context) ([]RevisionsRow, error) {
+	rows, err := q.query(ctx, q.revisionsStmt, revisions)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RevisionsRow
+	for rows.Next() {
+		var i RevisionsRow
+		if err := rows.Scan(&i.Arena, &i.Revision); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const serverRevision = `-- name: ServerRevision :one
 select cast(coalesce(sum(changes), 0) + (select coalesce(max(id), 0) from events) as bigint) from standings
 `
 
-// Revision rises with all that a fit depends on: the votes, and the statuses that decide who is ranked.
-func (q *Queries) Revision(ctx context.Context) (int64, error) {
-	row := q.queryRow(ctx, q.revisionStmt, revision)
+// ServerRevision rises whenever a Revision does, and is cheap to poll.
+func (q *Queries) ServerRevision(ctx context.Context) (int64, error) {
+	row := q.queryRow(ctx, q.serverRevisionStmt, serverRevision)
 	var column_1 int64
 	err := row.Scan(&column_1)
 	return column_1, err
@@ -509,18 +579,24 @@ func (q *Queries) SetCharted(ctx context.Context, arg SetChartedParams) error {
 }
 
 const setFit = `-- name: SetFit :exec
-insert into fits (id, anchor, effects, revision) values (1, $1, $2, $3)
-on conflict (id) do update set anchor = excluded.anchor, effects = excluded.effects, revision = excluded.revision
+insert into fits (arena, anchor, effects, revision) values ($1, $2, $3, $4)
+on conflict (arena) do update set anchor = excluded.anchor, effects = excluded.effects, revision = excluded.revision
 `
 
 type SetFitParams struct {
+	Arena    string
 	Anchor   string
 	Effects  string
 	Revision int64
 }
 
 func (q *Queries) SetFit(ctx context.Context, arg SetFitParams) error {
-	_, err := q.exec(ctx, q.setFitStmt, setFit, arg.Anchor, arg.Effects, arg.Revision)
+	_, err := q.exec(ctx, q.setFitStmt, setFit,
+		arg.Arena,
+		arg.Anchor,
+		arg.Effects,
+		arg.Revision,
+	)
 	return err
 }
 
@@ -553,24 +629,25 @@ func (q *Queries) SetRatings(ctx context.Context, arg SetRatingsParams) error {
 const talliesAmong = `-- name: TalliesAmong :many
 select a, b, cast(sum(a_wins) as bigint) as a_wins, cast(sum(b_wins) as bigint) as b_wins, cast(sum(ties) as bigint) as ties
 from tallies
-where a in ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
-  and b in ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+where arena = $1 and a in ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+  and b in ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 group by a, b
 `
 
 type TalliesAmongParams struct {
-	Id1  string
-	Id2  string
-	Id3  string
-	Id4  string
-	Id5  string
-	Id6  string
-	Id7  string
-	Id8  string
-	Id9  string
-	Id10 string
-	Id11 string
-	Id12 string
+	Arena string
+	Id1   string
+	Id2   string
+	Id3   string
+	Id4   string
+	Id5   string
+	Id6   string
+	Id7   string
+	Id8   string
+	Id9   string
+	Id10  string
+	Id11  string
+	Id12  string
 }
 
 type TalliesAmongRow struct {
@@ -584,6 +661,7 @@ type TalliesAmongRow struct {
 // The two databases have no way in common to take a list, so TalliesAmong takes twelve ids.
 func (q *Queries) TalliesAmong(ctx context.Context, arg TalliesAmongParams) ([]TalliesAmongRow, error) {
 	rows, err := q.query(ctx, q.talliesAmongStmt, talliesAmong,
+		arg.Arena,
 		arg.Id1,
 		arg.Id2,
 		arg.Id3,

@@ -1,26 +1,26 @@
 -- name: OpenTurns :many
-select * from swipes where app = @app and voter = @voter and turn in (@turn, @previous);
+select * from swipes where arena = @arena and app = @app and voter = @voter and turn in (@turn, @previous);
 
 -- Of two requests at once, the faster model would always come first. So their turn gets no rival.
 -- name: OpenTurn :exec
-insert into swipes (app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, reply)
-values (@app, @voter, @turn, @request, @nonce, @created_at, @author, @rival, @trial_id, @sampled, @reply)
-on conflict (app, voter, turn) do update set rival = '', ballot_id = '', nonce = excluded.nonce;
+insert into swipes (arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, reply)
+values (@arena, @app, @voter, @turn, @request, @nonce, @created_at, @author, @rival, @trial_id, @sampled, @reply)
+on conflict (arena, app, voter, turn) do update set rival = '', ballot_id = '', nonce = excluded.nonce;
 
 -- name: ClaimRival :execrows
-update swipes set regenerated = true where app = @app and voter = @voter and turn = @turn and nonce = @nonce and not regenerated;
+update swipes set regenerated = true where arena = @arena and app = @app and voter = @voter and turn = @turn and nonce = @nonce and not regenerated;
 
 -- name: SetTurnBallot :exec
-update swipes set ballot_id = @ballot_id, reply = '' where app = @app and voter = @voter and turn = @turn and nonce = @nonce;
+update swipes set ballot_id = @ballot_id, reply = '' where arena = @arena and app = @app and voter = @voter and turn = @turn and nonce = @nonce;
 
 -- name: CloseTurn :execrows
-delete from swipes where app = @app and voter = @voter and turn = @turn and nonce = @nonce;
+delete from swipes where arena = @arena and app = @app and voter = @voter and turn = @turn and nonce = @nonce;
 
 -- name: OldTurns :many
 select * from swipes where created_at < @before order by created_at limit @row_limit;
 
 -- name: DeleteVotersTurns :execrows
-delete from swipes where app = @app and voter = @voter;
+delete from swipes where arena = @arena and app = @app and voter = @voter;
 
 -- name: AddFirstReplies :exec
 update standings set first_replies = first_replies + @first_replies, regenerated = regenerated + @regenerated where submission_id = @submission_id;
@@ -30,12 +30,12 @@ update trials set battles = battles + @battles where id = @id and state = 'open'
 
 -- BlockTurn is for a thumb that is shown at once, as its turn is not open. If its reply is still being written, that gets no rival.
 -- name: BlockTurn :exec
-insert into swipes (app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, reply)
-values (@app, @voter, @turn, 0, @nonce, @created_at, '', '', 0, false, '')
-on conflict (app, voter, turn) do update set nonce = excluded.nonce where swipes.author = '';
+insert into swipes (arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, reply)
+values (@arena, @app, @voter, @turn, 0, @nonce, @created_at, '', '', 0, false, '')
+on conflict (arena, app, voter, turn) do update set nonce = excluded.nonce where swipes.author = '';
 
 -- name: DeleteVotersThumbs :execrows
-delete from conversations where conversation = '' and app = @app and voter = @voter;
+delete from conversations where conversation = '' and arena = @arena and app = @app and voter = @voter;
 
 -- name: EntryAt :one
 select id from entries where seq = @seq;

@@ -37,12 +37,13 @@ func (q *Queries) AddTrialBattles(ctx context.Context, arg AddTrialBattlesParams
 }
 
 const blockTurn = `-- name: BlockTurn :exec
-insert into swipes (app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, reply)
-values ($1, $2, $3, 0, $4, $5, '', '', 0, false, '')
-on conflict (app, voter, turn) do update set nonce = excluded.nonce where swipes.author = ''
+insert into swipes (arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, reply)
+values ($1, $2, $3, $4, 0, $5, $6, '', '', 0, false, '')
+on conflict (arena, app, voter, turn) do update set nonce = excluded.nonce where swipes.author = ''
 `
 
 type BlockTurnParams struct {
+	Arena     string
 	App       string
 	Voter     string
 	Turn      int64
@@ -53,6 +54,7 @@ type BlockTurnParams struct {
 // BlockTurn is for a thumb that is shown at once, as its turn is not open. If its reply is still being written, that gets no rival.
 func (q *Queries) BlockTurn(ctx context.Context, arg BlockTurnParams) error {
 	_, err := q.exec(ctx, q.blockTurnStmt, blockTurn,
+		arg.Arena,
 		arg.App,
 		arg.Voter,
 		arg.Turn,
@@ -63,10 +65,11 @@ func (q *Queries) BlockTurn(ctx context.Context, arg BlockTurnParams) error {
 }
 
 const claimRival = `-- name: ClaimRival :execrows
-update swipes set regenerated = true where app = $1 and voter = $2 and turn = $3 and nonce = $4 and not regenerated
+update swipes set regenerated = true where arena = $1 and app = $2 and voter = $3 and turn = $4 and nonce = $5 and not regenerated
 `
 
 type ClaimRivalParams struct {
+	Arena string
 	App   string
 	Voter string
 	Turn  int64
@@ -75,6 +78,7 @@ type ClaimRivalParams struct {
 
 func (q *Queries) ClaimRival(ctx context.Context, arg ClaimRivalParams) (int64, error) {
 	result, err := q.exec(ctx, q.claimRivalStmt, claimRival,
+		arg.Arena,
 		arg.App,
 		arg.Voter,
 		arg.Turn,
@@ -87,10 +91,11 @@ func (q *Queries) ClaimRival(ctx context.Context, arg ClaimRivalParams) (int64, 
 }
 
 const closeTurn = `-- name: CloseTurn :execrows
-delete from swipes where app = $1 and voter = $2 and turn = $3 and nonce = $4
+delete from swipes where arena = $1 and app = $2 and voter = $3 and turn = $4 and nonce = $5
 `
 
 type CloseTurnParams struct {
+	Arena string
 	App   string
 	Voter string
 	Turn  int64
@@ -99,6 +104,7 @@ type CloseTurnParams struct {
 
 func (q *Queries) CloseTurn(ctx context.Context, arg CloseTurnParams) (int64, error) {
 	result, err := q.exec(ctx, q.closeTurnStmt, closeTurn,
+		arg.Arena,
 		arg.App,
 		arg.Voter,
 		arg.Turn,
@@ -111,16 +117,17 @@ func (q *Queries) CloseTurn(ctx context.Context, arg CloseTurnParams) (int64, er
 }
 
 const deleteVotersThumbs = `-- name: DeleteVotersThumbs :execrows
-delete from conversations where conversation = '' and app = $1 and voter = $2
+delete from conversations where conversation = '' and arena = $1 and app = $2 and voter = $3
 `
 
 type DeleteVotersThumbsParams struct {
+	Arena string
 	App   string
 	Voter string
 }
 
 func (q *Queries) DeleteVotersThumbs(ctx context.Context, arg DeleteVotersThumbsParams) (int64, error) {
-	result, err := q.exec(ctx, q.deleteVotersThumbsStmt, deleteVotersThumbs, arg.App, arg.Voter)
+	result, err := q.exec(ctx, q.deleteVotersThumbsStmt, deleteVotersThumbs, arg.Arena, arg.App, arg.Voter)
 	if err != nil {
 		return 0, err
 	}
@@ -128,16 +135,17 @@ func (q *Queries) DeleteVotersThumbs(ctx context.Context, arg DeleteVotersThumbs
 }
 
 const deleteVotersTurns = `-- name: DeleteVotersTurns :execrows
-delete from swipes where app = $1 and voter = $2
+delete from swipes where arena = $1 and app = $2 and voter = $3
 `
 
 type DeleteVotersTurnsParams struct {
+	Arena string
 	App   string
 	Voter string
 }
 
 func (q *Queries) DeleteVotersTurns(ctx context.Context, arg DeleteVotersTurnsParams) (int64, error) {
-	result, err := q.exec(ctx, q.deleteVotersTurnsStmt, deleteVotersTurns, arg.App, arg.Voter)
+	result, err := q.exec(ctx, q.deleteVotersTurnsStmt, deleteVotersTurns, arg.Arena, arg.App, arg.Voter)
 	if err != nil {
 		return 0, err
 	}
@@ -156,7 +164,7 @@ func (q *Queries) EntryAt(ctx context.Context, seq int64) (string, error) {
 }
 
 const oldTurns = `-- name: OldTurns :many
-select app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, regenerated, ballot_id, reply from swipes where created_at < $1 order by created_at limit $2
+select arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, regenerated, ballot_id, reply from swipes where created_at < $1 order by created_at limit $2
 `
 
 type OldTurnsParams struct {
@@ -174,6 +182,7 @@ func (q *Queries) OldTurns(ctx context.Context, arg OldTurnsParams) ([]Swipe, er
 	for rows.Next() {
 		var i Swipe
 		if err := rows.Scan(
+			&i.Arena,
 			&i.App,
 			&i.Voter,
 			&i.Turn,
@@ -202,12 +211,13 @@ func (q *Queries) OldTurns(ctx context.Context, arg OldTurnsParams) ([]Swipe, er
 }
 
 const openTurn = `-- name: OpenTurn :exec
-insert into swipes (app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, reply)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-on conflict (app, voter, turn) do update set rival = '', ballot_id = '', nonce = excluded.nonce
+insert into swipes (arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, reply)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+on conflict (arena, app, voter, turn) do update set rival = '', ballot_id = '', nonce = excluded.nonce
 `
 
 type OpenTurnParams struct {
+	Arena     string
 	App       string
 	Voter     string
 	Turn      int64
@@ -224,6 +234,7 @@ type OpenTurnParams struct {
 // Of two requests at once, the faster model would always come first. So their turn gets no rival.
 func (q *Queries) OpenTurn(ctx context.Context, arg OpenTurnParams) error {
 	_, err := q.exec(ctx, q.openTurnStmt, openTurn,
+		arg.Arena,
 		arg.App,
 		arg.Voter,
 		arg.Turn,
@@ -240,10 +251,11 @@ func (q *Queries) OpenTurn(ctx context.Context, arg OpenTurnParams) error {
 }
 
 const openTurns = `-- name: OpenTurns :many
-select app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, regenerated, ballot_id, reply from swipes where app = $1 and voter = $2 and turn in ($3, $4)
+select arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, regenerated, ballot_id, reply from swipes where arena = $1 and app = $2 and voter = $3 and turn in ($4, $5)
 `
 
 type OpenTurnsParams struct {
+	Arena    string
 	App      string
 	Voter    string
 	Turn     int64
@@ -252,6 +264,7 @@ type OpenTurnsParams struct {
 
 func (q *Queries) OpenTurns(ctx context.Context, arg OpenTurnsParams) ([]Swipe, error) {
 	rows, err := q.query(ctx, q.openTurnsStmt, openTurns,
+		arg.Arena,
 		arg.App,
 		arg.Voter,
 		arg.Turn,
@@ -265,6 +278,7 @@ func (q *Queries) OpenTurns(ctx context.Context, arg OpenTurnsParams) ([]Swipe, 
 	for rows.Next() {
 		var i Swipe
 		if err := rows.Scan(
+			&i.Arena,
 			&i.App,
 			&i.Voter,
 			&i.Turn,
@@ -293,11 +307,12 @@ func (q *Queries) OpenTurns(ctx context.Context, arg OpenTurnsParams) ([]Swipe, 
 }
 
 const setTurnBallot = `-- name: SetTurnBallot :exec
-update swipes set ballot_id = $1, reply = '' where app = $2 and voter = $3 and turn = $4 and nonce = $5
+update swipes set ballot_id = $1, reply = '' where arena = $2 and app = $3 and voter = $4 and turn = $5 and nonce = $6
 `
 
 type SetTurnBallotParams struct {
 	BallotID string
+	Arena    string
 	App      string
 	Voter    string
 	Turn     int64
@@ -307,6 +322,7 @@ type SetTurnBallotParams struct {
 func (q *Queries) SetTurnBallot(ctx context.Context, arg SetTurnBallotParams) error {
 	_, err := q.exec(ctx, q.setTurnBallotStmt, setTurnBallot,
 		arg.BallotID,
+		arg.Arena,
 		arg.App,
 		arg.Voter,
 		arg.Turn,

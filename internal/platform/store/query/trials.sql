@@ -20,6 +20,9 @@ update trials set state = @state, verdict = @verdict, closed_at = @closed_at whe
 -- name: TrialsInState :many
 select * from trials where state = @state order by closed_at, id;
 
+-- name: OpenTrialsIn :many
+select trials.id from trials join entries on entries.id = trials.challenger where state = 'open' and arena = @arena order by trials.id;
+
 -- name: AddTrialBattle :exec
 update trials set battles = battles + 1, failures = failures + @failures where id = @id and state = 'open';
 
@@ -30,7 +33,7 @@ update trials set rule = @rule where id = @id;
 select status from leases where id = @id;
 
 -- name: CountedVotes :many
-select * from votes where winner <> '' and voted_at >= @since and trial_id = @trial_id and uncounted = '' order by voted_at, id;
+select * from votes where arena = @arena and winner <> '' and voted_at >= @since and trial_id = @trial_id and uncounted = '' order by voted_at, id;
 
 -- name: GetTrialVoter :one
 select wins, losses, ties, lefts, rights, since from trial_voters where trial_id = @trial_id and app = @app and voter = @voter;
@@ -74,7 +77,7 @@ select votes, lead, bound from trial_points where trial_id = @trial_id and votes
 update entries set sweep = @sweep where id = @id;
 
 -- name: SweepMembers :many
-select id, sweep_size, trial_id from entries where owner = @owner and sweep = @sweep;
+select id, sweep_size, trial_id from entries where arena = @arena and owner = @owner and sweep = @sweep;
 
 -- name: SetSweepSize :exec
 update entries set sweep_size = @sweep_size where id = @id;

@@ -48,16 +48,17 @@ func (q *Queries) CloseTrial(ctx context.Context, arg CloseTrialParams) (int64, 
 }
 
 const countedVotes = `-- name: CountedVotes :many
-select id, conversation_id, source, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared from votes where winner <> '' and voted_at >= $1 and trial_id = $2 and uncounted = '' order by voted_at, id
+select id, conversation_id, source, app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared, arena from votes where arena = $1 and winner <> '' and voted_at >= $2 and trial_id = $3 and uncounted = '' order by voted_at, id
 `
 
 type CountedVotesParams struct {
+	Arena   string
 	Since   int64
 	TrialID int64
 }
 
 func (q *Queries) CountedVotes(ctx context.Context, arg CountedVotesParams) ([]Vote, error) {
-	rows, err := q.query(ctx, q.countedVotesStmt, countedVotes, arg.Since, arg.TrialID)
+	rows, err := q.query(ctx, q.countedVotesStmt, countedVotes, arg.Arena, arg.Since, arg.TrialID)
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +83,7 @@ func (q *Queries) CountedVotes(ctx context.Context, arg CountedVotesParams) ([]V
 			&i.TrialID,
 			&i.Uncounted,
 			&i.Shared,
+			&i.Arena,
 		); err != nil {
 			return nil, err
 		}
@@ -276,6 +278,33 @@ func (q *Queries) LockTrial(ctx context.Context, id int64) error {
 	return err
 }
 
+const openTrialsIn = `-- name: OpenTrialsIn :many
+select trials.id from trials join entries on entries.id = trials.challenger where state = 'open' and arena = $1 order by trials.id
+`
+
+func (q *Queries) OpenTrialsIn(ctx context.Context, arena string) ([]int64, error) {
+	rows, err := q.query(ctx, q.openTrialsInStmt, openTrialsIn, arena)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const putTrialApp = `-- name: PutTrialApp :exec
 insert into trial_apps (trial_id, app, score) values ($1, $2, $3)
 on conflict (trial_id, app) do update set score = excluded.score
@@ -418,10 +447,11 @@ func (q *Queries) SubmissionStatus(ctx context.Context, id string) (string, erro
 }
 
 const sweepMembers = `-- name: SweepMembers :many
-select id, sweep_size, trial_id from entries where owner = $1 and sweep = $2
+select id, sweep_size, trial_id from entries where arena = $1 and owner = $2 and sweep = $3
 `
 
 type SweepMembersParams struct {
+	Arena string
 	Owner string
 	Sweep string
 }
@@ -433,7 +463,7 @@ type SweepMembersRow struct {
 }
 
 func (q *Queries) SweepMembers(ctx context.Context, arg SweepMembersParams) ([]SweepMembersRow, error) {
-	rows, err := q.query(ctx, q.sweepMembersStmt, sweepMembers, arg.Owner, arg.Sweep)
+	rows, err := q.query(ctx, q.sweepMembersStmt, sweepMembers, arg.Arena, arg.Owner, arg.Sweep)
 	if err != nil {
 		return nil, err
 	}

@@ -8,46 +8,65 @@ import (
 )
 
 const moveVotersTallies = `-- name: MoveVotersTallies :exec
-update voter_tallies set app = $1 where app = $2 and voter = $3
+update voter_tallies set app = $1 where arena = $2 and app = $3 and voter = $4
 `
 
 type MoveVotersTalliesParams struct {
 	NewApp string
+	Arena  string
 	App    string
 	Voter  string
 }
 
 func (q *Queries) MoveVotersTallies(ctx context.Context, arg MoveVotersTalliesParams) error {
-	_, err := q.exec(ctx, q.moveVotersTalliesStmt, moveVotersTallies, arg.NewApp, arg.App, arg.Voter)
+	_, err := q.exec(ctx, q.moveVotersTalliesStmt, moveVotersTallies,
+		arg.NewApp,
+		arg.Arena,
+		arg.App,
+		arg.Voter,
+	)
 	return err
 }
 
 const moveVotersTrials = `-- name: MoveVotersTrials :exec
-update trial_voters set app = $1 where app = $2 and voter = $3
+update trial_voters set app = $1
+where app = $2 and voter = $3 and trial_id in (select trials.id from trials join entries on entries.id = trials.challenger where arena = $4)
 `
 
 type MoveVotersTrialsParams struct {
 	NewApp string
 	App    string
 	Voter  string
+	Arena  string
 }
 
 func (q *Queries) MoveVotersTrials(ctx context.Context, arg MoveVotersTrialsParams) error {
-	_, err := q.exec(ctx, q.moveVotersTrialsStmt, moveVotersTrials, arg.NewApp, arg.App, arg.Voter)
+	_, err := q.exec(ctx, q.moveVotersTrialsStmt, moveVotersTrials,
+		arg.NewApp,
+		arg.App,
+		arg.Voter,
+		arg.Arena,
+	)
 	return err
 }
 
 const moveVotersVotes = `-- name: MoveVotersVotes :exec
-update votes set app = $1 where app = $2 and voter = $3
+update votes set app = $1 where arena = $2 and app = $3 and voter = $4
 `
 
 type MoveVotersVotesParams struct {
 	NewApp string
+	Arena  string
 	App    string
 	Voter  string
 }
 
 func (q *Queries) MoveVotersVotes(ctx context.Context, arg MoveVotersVotesParams) error {
-	_, err := q.exec(ctx, q.moveVotersVotesStmt, moveVotersVotes, arg.NewApp, arg.App, arg.Voter)
+	_, err := q.exec(ctx, q.moveVotersVotesStmt, moveVotersVotes,
+		arg.NewApp,
+		arg.Arena,
+		arg.App,
+		arg.Voter,
+	)
 	return err
 }

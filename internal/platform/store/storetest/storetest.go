@@ -111,8 +111,9 @@ func AddVote(t testing.TB, tx store.Tx, vote query.InsertVoteParams, conversatio
 	t.Helper()
 	var err error
 	vote.Source, vote.ConversationID = cmp.Or(vote.Source, "ballot"), cmp.Or(vote.ConversationID, vote.ID)
+	vote.Arena = cmp.Or(vote.Arena, "default")
 	if replies != nil {
-		_, err = tx.InsertConversation(t.Context(), query.InsertConversationParams{ID: vote.ConversationID, Conversation: conversation})
+		_, err = tx.InsertConversation(t.Context(), query.InsertConversationParams{ID: vote.ConversationID, Arena: vote.Arena, Conversation: conversation})
 	}
 	for i, text := range replies {
 		err = cmp.Or(err, tx.InsertReply(t.Context(), query.InsertReplyParams{ConversationID: vote.ConversationID, EntryID: []string{vote.A, vote.B}[i], Text: text}))
