@@ -289,7 +289,7 @@ func TestAThumbOnASingleReplyReachesItsAuthorOnceItsTurnIsClosed(t *testing.T) {
 		}
 		want := func(c *contestant, thumbs string) {
 			t.Helper()
-			wantJSON(t, gjson.Get(call(t, s.Client, http.MethodGet, "/api/v1/submissions/"+string(c.id)+"/feedback", "").body, "[thumbs_up,thumbs_down,items.#]").Raw, thumbs)
+			wantJSON(t, gjson.Get(call(t, s.Client, http.MethodGet, "/api/v1/submissions/"+string(c.id)+"/feedback", "").body, "[thumbs_up,thumbs_down,rows.#]").Raw, thumbs)
 		}
 		plain := chatWith(t, app, "champion", greeting)
 		wantRefusal(t, thumb(app, plain, "kim", true), http.StatusNotFound, "reply_not_found")

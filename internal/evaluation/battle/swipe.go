@@ -40,7 +40,10 @@ func (bs *Battles) swipe(ctx context.Context, s swipe) (Battle, error) {
 			return earlier, err
 		}
 	}
-	open, err := bs.db.OpenTurns(ctx, query.OpenTurnsParams{Arena: string(s.caller.Arena), App: s.caller.App(), Voter: s.Voter, Turn: s.turn.id, Previous: s.turn.previous})
+	// Watching ctx would cost two goroutines.
+	open, err := bs.db.OpenTurns(context.WithoutCancel(ctx), query.OpenTurnsParams{
+		Arena: string(s.caller.Arena), App: s.caller.App(), Voter: s.Voter, Turn: s.turn.id, Previous: s.turn.previous,
+	})
 	if err != nil {
 		return Battle{}, err
 	}
@@ -72,8 +75,8 @@ func (bs *Battles) answerFirst(ctx context.Context, s swipe, closed []query.Swip
 		return Battle{}, err
 	}
 	row := query.OpenTurnParams{
-		Arena: string(s.caller.Arena), App: s.caller.App(), Voter: s.Voter, Turn: s.turn.id, Request: s.turn.request, Nonce: rand.Int64(), CreatedAt: time.Now().UnixMilli(),
-		Author: string(t.by.ID), Sampled: !again && !s.anyones() && len(t.ToolCalls) == 0,
+		Arena: string(s.caller.Arena), App: s.caller.App(), Voter: s.Voter, Turn: s.turn.id, Request: s.turn.request, Nonce: rand.Int64(),
+		CreatedAt: time.Now().UnixMilli(), Author: string(t.by.ID), Sampled: !again && !s.anyones() && len(t.ToolCalls) == 0,
 	}
 	if trial := m.trial(); trial != nil && trial.Challenger == t.by.ID {
 		row.TrialID = int64(trial.ID)

@@ -1,5 +1,8 @@
+-- For an "in", SQLite would build a table at each call.
 -- name: OpenTurns :many
-select * from swipes where arena = @arena and app = @app and voter = @voter and turn in (@turn, @previous);
+select * from swipes as s where s.arena = @arena and s.app = @app and s.voter = @voter and s.turn = @turn
+union all
+select * from swipes as p where p.arena = @arena and p.app = @app and p.voter = @voter and p.turn = @previous and p.turn <> @turn;
 
 -- Of two requests at once, the faster model would always come first. So their turn gets no rival.
 -- name: OpenTurn :exec

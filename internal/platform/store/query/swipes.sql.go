@@ -251,7 +251,9 @@ func (q *Queries) OpenTurn(ctx context.Context, arg OpenTurnParams) error {
 }
 
 const openTurns = `-- name: OpenTurns :many
-select arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, regenerated, ballot_id, reply from swipes where arena = $1 and app = $2 and voter = $3 and turn in ($4, $5)
+select arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, regenerated, ballot_id, reply from swipes as s where s.arena = $1 and s.app = $2 and s.voter = $3 and s.turn = $4
+union all
+select arena, app, voter, turn, request, nonce, created_at, author, rival, trial_id, sampled, regenerated, ballot_id, reply from swipes as p where p.arena = $1 and p.app = $2 and p.voter = $3 and p.turn = $5 and p.turn <> $4
 `
 
 type OpenTurnsParams struct {
@@ -262,6 +264,7 @@ type OpenTurnsParams struct {
 	Previous int64
 }
 
+// For an "in", SQLite would build a table at each call.
 func (q *Queries) OpenTurns(ctx context.Context, arg OpenTurnsParams) ([]Swipe, error) {
 	rows, err := q.query(ctx, q.openTurnsStmt, openTurns,
 		arg.Arena,
