@@ -112,15 +112,21 @@ func TestRecipesOnOneEnginePayForTheSlotsThatTheyHold(t *testing.T) {
 	t.Parallel()
 	const price, slots = 3600, 4 // so a slot costs 0.25 a second
 	s := start(t, realEngine(t), func(s *settings.Settings) { s.Runtime.GPUHourPrice, s.Runtime.Slots = price, slots })
+	var ids []submission.ID
 	for _, bestOf := range []float64{1, 4} {
 		id := s.deployRecipe(fmt.Sprintf(`{model_repo: %s, formatter: ChatML, generation_params: {max_input_tokens: 256, max_output_tokens: 64, best_of: %v}}`, tinyRepo, bestOf))
 		chatWith(t, s.Client, id, greeting)
 		f := s.awaitMeasured(t, id, 1)
 		t.Log(asJSON(f))
+		ids = append(ids, id)
 		if held := *f.CostPerThousand / 1000 / 0.25 / bestOf; held <= 0 || held > *f.LatencyP50*1.03 {
 			t.Errorf("best of %v pays for %v s of each slot, and took %v s", bestOf, held, *f.LatencyP50)
 		}
 	}
+	eventually(t, "a short reply's first token is timed in a battle", func() bool {
+		voteOnce(t, s.Client, func(api.Battle) api.Vote { return api.Vote{Winner: arena.Tie} })
+		return s.record(ids[0]).Live.FirstTokenP50 != nil
+	})
 }
 
 func TestNoFigureTellsWhoWroteAReplyThatAwaitsItsVote(t *testing.T) {
@@ -156,4 +162,22 @@ func TestNoFigureTellsWhoWroteAReplyThatAwaitsItsVote(t *testing.T) {
 			}
 		}
 	}, first, second, openVoting)
+}
+
+func TestASwipeIsMeasuredOnlyOnceItsChatHasGoneOn(t *testing.T) {
+	t.Parallel()
+	_, first := priced(t, "one")
+	_, second := priced(t, "two")
+	s := start(t, first, second)
+	ids := map[string]submission.ID{"one": s.deployRecipe(`{endpoint: one}`), "two": s.deployRecipe(`{endpoint: two}`)}
+	const opening = `"user":"ada","messages":[{"role":"user","content":"Hi."}`
+	author, _, _, _ := firstChoice(chatWith(t, s.Client, "arena:swipe", opening+`]`))
+	s.restart() // which saves all that was counted
+	if one, two := s.record(ids["one"]).Live, s.record(ids["two"]).Live; asJSON(one) != asJSON(two) || one.FailureRate == nil {
+		t.Errorf("got %s and %s, want the request counted for both alike", asJSON(one), asJSON(two))
+	}
+	chatWith(t, s.Client, "arena:swipe", opening+fmt.Sprintf(`,{"role":"assistant","content":%q},{"role":"user","content":"And?"}]`, author))
+	if f := s.awaitMeasured(t, ids[author], 1); *f.CostPerThousand != 0.059 {
+		t.Errorf("got %s", asJSON(f))
+	}
 }

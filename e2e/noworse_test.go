@@ -34,7 +34,7 @@ func TestOnlyAnAdminCrownsAModelThatIsNoWorseAndNeverTwoInARow(t *testing.T) {
 	if *r.Trial.Verdict != trial.NoWorse || r.Trial.WinRate.Lower <= 0.3 || r.Status != lease.Deployed || r.IsChampion {
 		t.Fatalf("got %s, champion %t and %s; want it no worse, deployed and waiting", r.Status, r.IsChampion, asJSON(r.Trial))
 	}
-	wantInOrder(t, s.log(cheap.id), "of being no worse", "the verdict no_worse", "an admin may make it the champion")
+	wantInOrder(t, s.log(cheap.id), "calls a win rate of 0.3 no worse", "the verdict no_worse", "an admin may make it the champion")
 	wantProblem(t, errOf(dev.Promote(ctx, cheap.id, false)), http.StatusForbidden, "not_proven")
 
 	cheaper := submit("0.5")

@@ -67,6 +67,23 @@ func (c *liveCounts) addAnswered(replies []attempt) {
 	}
 }
 
+// addSwipe counts a request that one of a pair has answered. Each gets half of it, since a whole one would tell
+// which it was. Who goes first is a fair coin, so that evens out. The reply is measured when its turn closes.
+func (c *liveCounts) addSwipe(m match) {
+	for _, s := range m {
+		c.add(s.ID, func(tally *live.Tally) { tally.AddRequest(false, 1/float64(len(m))) })
+	}
+}
+
+// addClosedTurn measures a turn's first reply, unless that is in a ballot and so is settled with it.
+func (c *liveCounts) addClosedTurn(turn query.Swipe) {
+	var r query.InsertReplyParams
+	if turn.BallotID == "" && store.Decode(turn.Reply, &r) == nil && r.Seconds.Valid {
+		measures := storedMeasures(r.Seconds, r.FirstTokenSeconds, r.Cost, r.FinishReason)
+		c.add(submission.ID(turn.Author), func(tally *live.Tally) { tally.AddReply(measures) })
+	}
+}
+
 // settle lets a conversation's stored replies into the figures. Call it once, when they can get no further vote.
 func (c *liveCounts) settle(conversationID string) {
 	c.mu.Lock()
@@ -114,10 +131,7 @@ func (ts *tallies) addStored(ctx context.Context, q *query.Queries, conversation
 			return err
 		}
 		for _, row := range rows {
-			ts.of(submission.ID(row.EntryID)).AddReply(live.Reply{
-				Seconds: row.Seconds.Float64, FirstToken: unlessNull(row.FirstTokenSeconds), Cost: unlessNull(row.Cost),
-				CutOff: reply.FinishReason(row.FinishReason.String) == reply.Length,
-			})
+			ts.of(submission.ID(row.EntryID)).AddReply(storedMeasures(row.Seconds, row.FirstTokenSeconds, row.Cost, row.FinishReason))
 		}
 	}
 	return nil
@@ -143,6 +157,12 @@ func (ts *tallies) save(ctx context.Context, tx store.Tx) error {
 		}
 	}
 	return nil
+}
+
+func storedMeasures(seconds, firstToken, cost sql.NullFloat64, finishReason sql.NullString) live.Reply {
+	return live.Reply{
+		Seconds: seconds.Float64, FirstToken: unlessNull(firstToken), Cost: unlessNull(cost), CutOff: reply.FinishReason(finishReason.String) == reply.Length,
+	}
 }
 
 func unlessNull(n sql.NullFloat64) *float64 {

@@ -126,7 +126,7 @@ func (r Rule) String() string {
 	text := fmt.Sprintf("%s with a margin of %.4g, which calls an equal better at most %.2g%% of the time, and misses a win rate of %.4g %s as often",
 		terms, r.Margin, 100*r.ownErrorRate(), 0.5+r.Margin, bound)
 	if r.Goal == NoWorse {
-		text = fmt.Sprintf("%s of being no worse, with a margin of %.4g, which passes a win rate of %.4g at most %.2g%% of the time",
+		text = fmt.Sprintf("%s with a margin of %.4g, which calls a win rate of %.4g no worse at most %.2g%% of the time",
 			terms, r.Margin, 0.5-r.Margin, 100*r.ownErrorRate())
 	}
 	if r.SharedBy > 1 {

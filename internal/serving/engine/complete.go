@@ -37,7 +37,7 @@ type Request struct {
 	OnText     func(string)
 	OnThinking func(string) // likewise, beside OnText
 	OnProgress func()       // is called whenever a long answer grows, whatever N is
-	// OnFirstToken is called when a sample begins, if the engine is asked for a stream. Nothing else shows when that is.
+	// OnFirstToken is called when a sample begins, if the engine is asked for a stream, as it is beside OnText or OnProgress.
 	OnFirstToken func()
 	Thinking     Thinking
 	// OpensThinking says that a hosted model is known to begin inside a thinking tag, which its template has opened.
@@ -151,6 +151,9 @@ func (c *Client) sample(ctx context.Context, p *profile, r Request, s stops) ([]
 		defer cancel()
 		if r.heard = heard; r.OnProgress != nil {
 			r.heard = func() { heard(); r.OnProgress() }
+		}
+		if !r.stream && r.OnProgress != nil && r.OnFirstToken != nil { // streamed only to see it begin, and still timed by its total
+			r.stream, r.heard = true, nil
 		}
 		return call(ctx, c.conn, p.Model, r, s)
 	}

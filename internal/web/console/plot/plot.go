@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Point is a place in the units of the data.
@@ -69,11 +70,25 @@ func (c Chart) fitted() Chart {
 
 	c.Dots = slices.Clone(c.Dots)
 	for i, dot := range c.Dots {
-		if slices.ContainsFunc(c.Dots[:i], func(earlier Dot) bool { return earlier.Name != "" && math.Abs(c.y(earlier.Y)-c.y(dot.Y)) < 7 }) {
+		if slices.ContainsFunc(c.Dots[:i], func(earlier Dot) bool { return earlier.Name != "" && c.namesOverlap(earlier, dot) }) {
 			c.Dots[i].Name = ""
 		}
 	}
 	return c
+}
+
+func (c Chart) namesOverlap(a, b Dot) bool {
+	span := func(d Dot) (left, right float64) {
+		const letter = 2.4 // percent of a phone's chart
+		x, width := c.x(d.X), letter*float64(utf8.RuneCountInString(d.Name)+1)
+		if x <= 50 { // as name places it
+			return x, x + width
+		}
+		return x - width, x
+	}
+	aLeft, aRight := span(a)
+	bLeft, bRight := span(b)
+	return math.Abs(c.y(a.Y)-c.y(b.Y)) < 7 && aLeft < bRight && bLeft < aRight
 }
 
 func (c Chart) x(value float64) float64 { return c.X.place(value) }
