@@ -151,3 +151,13 @@ func TestCancellingStopsARun(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNoWorseKeepsItsErrorRateWithTiesAndTastes(t *testing.T) {
+	s := atTheMargin(t)
+	s.Rule.Goal, s.WinRates = trial.NoWorse, s.WinRates[:2]
+	s.Ties, s.Taste, s.VotesPerVoter, s.InFlight = 0.3, 0.23, 10, 8
+	rows := run(t, s).Rows
+	if behind, equal := rows[0], rows[1]; behind.NoWorse > tolerated(s) || behind.Wrong != behind.NoWorse || equal.NoWorse < 1-2*s.Rule.ErrorRate {
+		t.Errorf("got %+v and %+v", behind, equal)
+	}
+}
