@@ -43,6 +43,7 @@ func (bs *Battles) closeTurns(ctx context.Context, turns []query.Swipe, then sto
 
 // turnClosed is called once for a turn, when it can no longer lead to a vote.
 func (bs *Battles) turnClosed(row query.Swipe) {
+	bs.live.addClosedTurn(row)
 	c := &bs.turns
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -114,6 +114,8 @@ func (bs *Battles) answerSecond(ctx context.Context, s swipe, row query.Swipe) (
 	}
 	if mayWin(m, t) && !s.anyones() {
 		bs.logLost(ctx, bs.openBallot(ctx, s, row, m, t))
+	} else {
+		bs.live.addReply(t)
 	}
 	return bs.given(ctx, s, m, t)
 }
@@ -146,6 +148,7 @@ func (bs *Battles) answerOne(ctx context.Context, s swipe, draw drawFunc) (match
 	if err != nil {
 		return nil, attempt{}, err
 	}
+	bs.live.addSwipe(m)
 	if len(m) == 2 {
 		blind(replies[0].ToolCalls)
 	}

@@ -55,6 +55,7 @@ func cellsOf(r submission.Record, controlled bool) []cell {
 		{"latency_p95_seconds", exact(figures.LatencyP95)},
 		{"failure_rate", exact(figures.FailureRate)},
 		{"cost_per_1000_replies", exact(figures.CostPerThousand)},
+		{"regenerate_rate", number(regenerateRate(r))},
 	}
 }
 

@@ -53,6 +53,7 @@ var tradeoffs = []tradeoff{
 		plot.Axis{Title: "Requests that got no reply", FromZero: true, Label: finePercent},
 		notYet,
 	},
+	{"regenerating", regenerateRate, plot.Axis{Title: "Replies that users asked for again", FromZero: true, Label: finePercent}, notYet + " It comes from the model arena:swipe."},
 	{"the stress check", medianLatency, plot.Axis{Title: "Median time for a reply, on the same prompts", Scale: plot.Log, Label: seconds}, notYet},
 	{"size", size, plot.Axis{Title: "Parameters", Scale: plot.Log, Label: parameters}, notYet},
 }
@@ -60,6 +61,13 @@ var tradeoffs = []tradeoff{
 func (c *Console) tradeoffs(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	b, err := c.best(r, caller, tradeoffRows)
 	return tradeoffsPage(b), err
+}
+
+func regenerateRate(r submission.Record) *float64 {
+	if r.RegenerateRate == nil {
+		return nil
+	}
+	return &r.RegenerateRate.Value
 }
 
 // money names no currency, since the settings do not.
