@@ -134,7 +134,7 @@ type Arena struct {
 	OpenVoting      bool     `toml:"open_voting" comment:"Lets people with no key battle, vote and read the leaderboard. The demo turns it on."`
 	ReplyTimeout    Duration `toml:"reply_timeout" min:"0" comment:"For one reply in a battle or chat, from its admission to the engine. 0 means 20s on vLLM, and 120s on any other engine."`
 	SecondReplyWait Duration `toml:"second_reply_wait" min:"1" comment:"Once one side of a battle has answered, the other gets as long again, and at least this.\nWhile it is never silent for this long it may go on writing, for up to six times that wait.\nThen the user gets the one reply, and the slow side a failure. Keep it under your clients' timeout."`
-	BattleShare     float64  `toml:"battle_share" comment:"The share of requests for the model arena that become battles. The champion alone answers the rest."`
+	BattleShare     float64  `toml:"battle_share" comment:"The share of requests for arena that become battles, and of turns of arena:swipe that get a rival. The champion alone answers the rest."`
 	BattleLife      Lifetime `toml:"battle_life" min:"1" comment:"How long a battle waits for its vote. Then it is deleted, with its text."`
 	Retention       Lifetime `toml:"retention" min:"0" comment:"How long a battle's conversation, replies and feedback are kept, as in 90d, 6mo or 1y; 0 means for ever. Votes and ratings stay.\nA shorter one deletes older text at once, and leaves less to export and to learn from."`
 }
