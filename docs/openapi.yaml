@@ -32,7 +32,7 @@ components:
           minimum: 0
           type: integer
         source:
-          description: Names the file, as a digest of it does. A vote is known by its source and its place in it.
+          description: Names the file, as a digest of it does. A vote with no key is known by its source and its place in it.
           pattern: ^[\w.-]{1,64}$
           type: string
         votes:
@@ -546,7 +546,7 @@ components:
         name:
           type: string
         price:
-          $ref: "#/components/schemas/ComparePrice"
+          $ref: "#/components/schemas/Price"
           description: Null unless the settings give one.
         submission:
           type: string
@@ -755,19 +755,6 @@ components:
         - reused_replies
         - judgments
         - cost
-      type: object
-    ComparePrice:
-      additionalProperties: false
-      properties:
-        input:
-          format: double
-          type: number
-        output:
-          format: double
-          type: number
-      required:
-        - input
-        - output
       type: object
     CompareProgress:
       additionalProperties: false
@@ -1303,6 +1290,63 @@ components:
         - thumbs_up
         - thumbs_down
       type: object
+    Figures:
+      additionalProperties: false
+      properties:
+        cost_per_1000_replies:
+          description: By the prices in the server's settings, and in their currency.
+          format: double
+          type:
+            - number
+            - "null"
+        cut_off_share:
+          description: The share of replies that reached their limit of tokens.
+          format: double
+          type:
+            - number
+            - "null"
+        failure_rate:
+          description: The share of requests that got an error, a timeout or a blank reply.
+          format: double
+          type:
+            - number
+            - "null"
+        first_token_p50_seconds:
+          description: From the request, queueing included. With best_of above 1 it is the whole reply's time.
+          format: double
+          type:
+            - number
+            - "null"
+        first_token_p95_seconds:
+          format: double
+          type:
+            - number
+            - "null"
+        latency_p50_seconds:
+          description: From the request to the end of the reply.
+          format: double
+          type:
+            - number
+            - "null"
+        latency_p95_seconds:
+          format: double
+          type:
+            - number
+            - "null"
+        replies:
+          description: Those measured. A blind reply is left out for as long as it can get a vote.
+          format: int64
+          type: integer
+      required:
+        - replies
+        - first_token_p50_seconds
+        - first_token_p95_seconds
+        - latency_p50_seconds
+        - latency_p95_seconds
+        - failure_rate
+        - cut_off_share
+        - cost_per_1000_replies
+      type: object
     FlaggedReply:
       additionalProperties: false
       properties:
@@ -1471,6 +1515,10 @@ components:
         added:
           format: int64
           type: integer
+        changed:
+          description: Those of the repeated votes that have a key, and now another winner. The first one stands.
+          format: int64
+          type: integer
         dry_run:
           $ref: "#/components/schemas/ImportCheck"
         repeated:
@@ -1484,6 +1532,7 @@ components:
       required:
         - added
         - repeated
+        - changed
         - skipped
       type: object
     ImportedVote:
@@ -1509,6 +1558,10 @@ components:
           maxLength: 256
           type: string
         fingerprint_b:
+          maxLength: 256
+          type: string
+        key:
+          description: Tells this vote from every other. A vote with a key counts once, whatever its source and place.
           maxLength: 256
           type: string
         model_a:
@@ -1780,6 +1833,20 @@ components:
         - owner
         - role
       type: object
+    NewThumb:
+      additionalProperties: false
+      properties:
+        text:
+          description: Up to 4,000 characters, in the voter's words.
+          type: string
+        thumbs_up:
+          type: boolean
+        voter:
+          description: The user that the reply's request named, if any.
+          type: string
+      required:
+        - thumbs_up
+      type: object
     OpenAIMessage:
       additionalProperties: true
       properties:
@@ -1946,6 +2013,11 @@ components:
           type: string
         reply:
           type: string
+        source:
+          enum:
+            - ballot
+            - swipe
+          type: string
         tool_calls:
           items:
             $ref: "#/components/schemas/ToolCall"
@@ -1958,10 +2030,24 @@ components:
       required:
         - voted_at
         - outcome
+        - source
         - opponent
         - conversation
         - reply
         - opponent_reply
+      type: object
+    Price:
+      additionalProperties: false
+      properties:
+        input:
+          format: double
+          type: number
+        output:
+          format: double
+          type: number
+      required:
+        - input
+        - output
       type: object
     Problem:
       additionalProperties: false
@@ -2090,6 +2176,8 @@ components:
           $ref: "#/components/schemas/Formatter"
         generation_params:
           $ref: "#/components/schemas/GenerationParams"
+        goal:
+          type: string
         model_name:
           type: string
         model_repo:
@@ -2197,6 +2285,9 @@ components:
           type: boolean
         language_model:
           type: string
+        live:
+          $ref: "#/components/schemas/Figures"
+          description: Its speed, failures and cost with real users. While it is deployed, this and cut_off_share are null for those with no key.
         max_input_tokens:
           format: int64
           type: integer
@@ -2261,6 +2352,9 @@ components:
           type: string
         rating:
           $ref: "#/components/schemas/Rating"
+        regenerate_rate:
+          $ref: "#/components/schemas/RegenerateRate"
+          description: How often users of arena:swipe asked again after its reply.
         reward:
           description: What reward_model stood for when it was accepted; null if best_of is 1.
           type:
@@ -2391,6 +2485,8 @@ components:
         - num_ties
         - num_failures
         - cut_off_share
+        - live
+        - regenerate_rate
         - rating
         - controlled_rating
         - is_champion
@@ -2402,6 +2498,29 @@ components:
         hf_token:
           description: For a private or gated repo whose weights must be fetched again.
           type: string
+      type: object
+    RegenerateRate:
+      additionalProperties: false
+      properties:
+        lower:
+          description: The low end of the 95% interval, which takes the replies as independent.
+          format: double
+          type: number
+        replies:
+          description: Those that were the first to a user's message, and can no longer get a vote.
+          format: int64
+          type: integer
+        upper:
+          format: double
+          type: number
+        value:
+          format: double
+          type: number
+      required:
+        - value
+        - lower
+        - upper
+        - replies
       type: object
     Report:
       additionalProperties: false
@@ -2502,6 +2621,10 @@ components:
         error_rate:
           format: double
           type: number
+        goal:
+          enum:
+            - no_worse
+          type: string
         kind:
           type: string
         margin:
@@ -2828,7 +2951,7 @@ components:
           format: int64
           type: integer
         verdict:
-          description: better, worse or even; null until there is one.
+          description: better, no_worse, worse or even; null until there is one.
           type:
             - string
             - "null"
@@ -3803,19 +3926,19 @@ paths:
           schema:
             description: Cast on or before this day in UTC, or before this RFC 3339 time.
             type: string
-        - description: The id of the submission on one side.
+        - description: The id or name of the submission on one side.
           explode: false
           in: query
           name: submission
           schema:
-            description: The id of the submission on one side.
+            description: The id or name of the submission on one side.
             type: string
-        - description: The id of the submission on the other.
+        - description: The id or name of the submission on the other.
           explode: false
           in: query
           name: against
           schema:
-            description: The id of the submission on the other.
+            description: The id or name of the submission on the other.
             type: string
         - description: Separated by commas.
           explode: false
@@ -3845,6 +3968,17 @@ paths:
           name: voter
           schema:
             description: As their app names them.
+            type: string
+        - description: How the vote came to be.
+          explode: false
+          in: query
+          name: source
+          schema:
+            description: How the vote came to be.
+            enum:
+              - ballot
+              - swipe
+              - import
             type: string
         - description: "Leaves out the votes with no text: imported, forgotten or expired."
           explode: false
@@ -4236,6 +4370,42 @@ paths:
         - developer
         - app
         - visitor
+  /api/v1/replies/{reply}/feedback:
+    post:
+      operationId: give-thumb
+      parameters:
+        - description: The completion's id.
+          in: path
+          name: reply
+          required: true
+          schema:
+            description: The completion's id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewThumb"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/NewThumb"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Give a thumb and a comment on a single reply from /v1
+      x-roles:
+        - admin
+        - app
   /api/v1/rewards:
     get:
       operationId: list-rewards
@@ -4485,10 +4655,12 @@ paths:
     get:
       operationId: get-submission
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       responses:
         "200":
@@ -4514,10 +4686,12 @@ paths:
     get:
       operationId: list-battles
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
         - description: The next_cursor of the page before.
           explode: false
@@ -4568,10 +4742,12 @@ paths:
     post:
       operationId: chat
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       requestBody:
         content:
@@ -4602,10 +4778,12 @@ paths:
     post:
       operationId: deactivate
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       responses:
         "200":
@@ -4630,10 +4808,12 @@ paths:
     post:
       operationId: evaluate
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       responses:
         "200":
@@ -4658,10 +4838,12 @@ paths:
     get:
       operationId: list-feedback
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
         - description: The next_cursor of the page before.
           explode: false
@@ -4703,10 +4885,12 @@ paths:
     get:
       operationId: get-logs
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
         - description: The number of the last line that you have.
           explode: false
@@ -4749,10 +4933,12 @@ paths:
     post:
       operationId: promote
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       requestBody:
         content:
@@ -4782,10 +4968,12 @@ paths:
     post:
       operationId: redeploy
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       requestBody:
         content:
@@ -4815,10 +5003,12 @@ paths:
     post:
       operationId: resubmit
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
         - description: Send the same value again to repeat a call without creating twice.
           in: header
@@ -4856,10 +5046,12 @@ paths:
     get:
       operationId: get-safety
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       responses:
         "200":
@@ -4884,10 +5076,12 @@ paths:
     get:
       operationId: get-succession
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       responses:
         "200":
@@ -4912,10 +5106,12 @@ paths:
     post:
       operationId: teardown
       parameters:
-        - in: path
+        - description: The submission's id, or its name if that means only one.
+          in: path
           name: id
           required: true
           schema:
+            description: The submission's id, or its name if that means only one.
             type: string
       responses:
         "200":

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/unicode/norm"
 
 	"gauntlet/internal/evaluation/rating"
 	"gauntlet/internal/evaluation/votefile"
@@ -89,7 +90,7 @@ func (c *cli) warnOfOddVotes(tallies []rating.Tally, result votefile.Ratings) {
 	}
 	spellings := map[string]string{}
 	for _, m := range result.Models {
-		folded := strings.ToLower(strings.Join(strings.Fields(m.Model), ""))
+		folded := strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(strings.TrimRight(m.Model, "."))), ""))
 		if other, ok := spellings[folded]; ok {
 			fmt.Fprintf(c.stderr, "Warning: %q and %q are rated as two models. If they are one, spell them alike.\n", other, m.Model)
 		}

@@ -2,6 +2,7 @@ package votefile
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -64,9 +65,11 @@ func snapshotLengths(snapshot gjson.Result, rated string, rivals int) (lengths [
 
 // deliverFeedback delivers a vote for each rival.
 func (r *rowReader) deliverFeedback(f feedback, line int) error {
-	rating, _ := strconv.ParseFloat(clean(f.rating), 64) // anything else is no thumb
+	rating, err := strconv.ParseFloat(clean(f.rating), 64)
 	digest := sha256.Sum256([]byte(clean(f.id) + "\n" + clean(f.user)))
 	switch {
+	case err != nil && !isMissing(f.rating): // to leave out "(1)" would lose every thumb down
+		return r.reject(line, fmt.Errorf("rating %s is not a plain number: write 1 or -1", rowfile.Quote(f.rating)))
 	case rating != 1 && rating != -1:
 		r.leaveOut(NoThumb)
 		return nil

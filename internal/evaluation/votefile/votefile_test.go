@@ -79,6 +79,7 @@ var refusals = map[string]struct{ text, want string }{
 	"day or month first":  {"left,right,winner,date\nx,y,a,01/02/2024\n", `date "01/02/2024" is not a clear time`},
 	"spreadsheet's day":   {"left,right,winner,date\nx,y,a,45518.5\n", "is not a clear time"},
 	"unclear anony":       {"left,right,winner,anony\nx,y,a,maybe\n", `anony "maybe" is not a mark`},
+	"dressed thumb down":  {"model_id,sibling_model_ids,rating\nx,y,1\nx,y,(1)\n", `line 3: rating "(1)" is not a plain number`},
 	"only lone thumbs":    {thumb("1", `{"rating":1,"model_id":"x"}`), "the reply had no rival"},
 	"a thumb on nothing":  {thumb("1", `{"rating":1,"sibling_model_ids":["x"]}`), `model_id "" names no model`},
 	"pandas's columns":    {`{"model_a":{"0":"x"},"model_b":{"0":"y"},"winner":{"0":"tie"}}`, `orient="records"`},
