@@ -19,7 +19,6 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/overview"
 	"gauntlet/internal/platform/account"
-	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/openid"
@@ -110,10 +109,8 @@ func (c *Console) Mount(mux *web.Mux) {
 	}
 	c.signInRoutes(mux)
 	mux.HandleFunc("GET /static/", serveStatic)
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { c.fail(w, r, account.Caller{}, errNoPage) })
+	mux.HandleFunc("/", c.fallback(mux))
 }
-
-var errNoPage = fault.New(fault.NotFound, "no_such_page", "there is no page at this address")
 
 func (c *Console) serve(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {

@@ -70,6 +70,7 @@ func size(r submission.Record) *float64 {
 
 // sentence dresses a fault's words, which are made to follow a colon. An id or a field's name keeps its case.
 func sentence(text string) string {
+	text = forWeb(text)
 	word, _, _ := strings.Cut(text, " ")
 	if first, n := utf8.DecodeRuneInString(text); n > 0 && !strings.ContainsAny(word, "_-/.") {
 		text = string(unicode.ToUpper(first)) + text[n:]

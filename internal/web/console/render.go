@@ -21,7 +21,10 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // A visit is who is looking, and at which address. Templates find it in their context.
 type visit struct {
 	account.Caller
-	url *url.URL
+	url     *url.URL
+	address string // see [addressOf]
+	posted  bool
+	refused bool
 }
 
 type visitKey struct{}
@@ -54,7 +57,8 @@ func render(w http.ResponseWriter, r *http.Request, caller account.Caller, statu
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.WriteHeader(status)
-	_ = page.Render(context.WithValue(r.Context(), visitKey{}, visit{caller, r.URL}), w) // it fails only when the browser has gone
+	v := visit{Caller: caller, url: r.URL, address: addressOf(r), posted: r.Method == http.MethodPost, refused: status >= http.StatusBadRequest}
+	_ = page.Render(context.WithValue(r.Context(), visitKey{}, v), w) // it fails only when the browser has gone
 }
 
 func fromHTMX(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
@@ -80,10 +84,8 @@ func (c *Console) refuse(w http.ResponseWriter, r *http.Request, caller account.
 // fail answers an error that no page has a place for. A page that htmx is updating stays as it is, under a notice.
 func (c *Console) fail(w http.ResponseWriter, r *http.Request, caller account.Caller, err error) {
 	switch f := fault.From(err); {
-	case f.Kind == fault.Unauthenticated && r.Method == http.MethodGet:
-		_, _ = leave(w, r, "/login?next="+url.QueryEscape(r.URL.RequestURI()))
 	case f.Kind == fault.Unauthenticated:
-		_, _ = leave(w, r, "/login")
+		_, _ = leave(w, r, signInURL(addressOf(r)))
 	case fromHTMX(r):
 		w.Header().Set("HX-Retarget", "#toast")
 		w.Header().Set("HX-Reswap", "innerHTML")
@@ -105,5 +107,5 @@ func problemWith(f *fault.Error, field string) string {
 			messages = append(messages, p.Message)
 		}
 	}
-	return strings.Join(messages, "; ")
+	return forWeb(strings.Join(messages, "; "))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +19,22 @@ var static embed.FS
 
 // reportSheet is served like a static file, but belongs to package report.
 const reportSheet = "report.css"
+
+// What every page loads: first what the others build on, and then the rest by name.
+var (
+	styleSheets = append(staticFiles("*.css", "base.css"), reportSheet)
+	scripts     = staticFiles("*.js", "htmx/htmx.min.js", "idiomorph/idiomorph-ext.min.js", "console.js")
+)
+
+func staticFiles(pattern string, names ...string) []string {
+	paths, _ := fs.Glob(static, "static/"+pattern) // the patterns are valid
+	for _, path := range paths {
+		if name := strings.TrimPrefix(path, "static/"); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // staticVersion changes with any static file, so browsers may keep each for ever.
 var staticVersion = sync.OnceValue(func() string {

@@ -3,7 +3,7 @@
 
 /**
  * @param {string} name
- * @param {(event: CustomEvent<{elt: Element}>) => void} listener
+ * @param {(event: CustomEvent<{elt: Element, xhr: XMLHttpRequest}>) => void} listener
  */
 function onHtmx(name, listener) {
   document.addEventListener(`htmx:${name}`, /** @type {EventListener} */ (listener));
@@ -35,6 +35,12 @@ onHtmx("beforeRequest", (event) => {
     echo.textContent = source.querySelector("textarea")?.value ?? "";
     requestAnimationFrame(() => source.scrollIntoView({ block: "nearest" }));
   }
+});
+
+// Filters and chats change the address after the page is made.
+onHtmx("replacedInHistory", () => {
+  const next = encodeURIComponent(location.pathname + location.search);
+  document.querySelector("[data-sign-in]")?.setAttribute("href", `/login?next=${next}`);
 });
 
 onHtmx("beforeSwap", () => toast(""));
