@@ -20,6 +20,48 @@ components:
       required:
         - count
       type: object
+    Arena:
+      additionalProperties: false
+      properties:
+        closes_at:
+          description: Nor from this time on. Its champion goes on answering.
+          format: date-time
+          type: string
+        created_at:
+          description: Null for default.
+          format: date-time
+          type:
+            - string
+            - "null"
+        final:
+          description: Whether its leaderboard is frozen, as it is soon after it closes.
+          type: boolean
+        name:
+          type: string
+        opens_at:
+          description: It takes no submissions or votes before this.
+          format: date-time
+          type: string
+        rule:
+          $ref: "#/components/schemas/Rule"
+          description: Of the trials that open from now on.
+        state:
+          enum:
+            - upcoming
+            - open
+            - closed
+          type: string
+        title:
+          type: string
+        trial:
+          $ref: "#/components/schemas/Terms"
+      required:
+        - name
+        - state
+        - final
+        - rule
+        - created_at
+      type: object
     Batch:
       additionalProperties: false
       properties:
@@ -1619,6 +1661,8 @@ components:
           description: In place of the server's limit; 0 means none.
           format: int64
           type: integer
+        arena:
+          type: string
         created_at:
           format: date-time
           type: string
@@ -1643,6 +1687,7 @@ components:
           type: integer
       required:
         - id
+        - arena
         - owner
         - role
         - is_internal_developer
@@ -1727,6 +1772,27 @@ components:
       required:
         - submission_id
       type: object
+    NewArena:
+      additionalProperties: false
+      properties:
+        closes_at:
+          description: Nor from this time on. Its champion goes on answering.
+          format: date-time
+          type: string
+        name:
+          description: Up to 32 small letters, digits and dashes, from a letter. It never changes.
+          type: string
+        opens_at:
+          description: It takes no submissions or votes before this.
+          format: date-time
+          type: string
+        title:
+          type: string
+        trial:
+          $ref: "#/components/schemas/Terms"
+      required:
+        - name
+      type: object
     NewBattle:
       additionalProperties: false
       properties:
@@ -1809,6 +1875,9 @@ components:
           description: In place of the server's limit; 0 means none.
           format: int64
           type: integer
+        arena:
+          description: The arena that its submissions, battles, champion and leaderboard belong to. It is its maker's if left out.
+          type: string
         is_internal_developer:
           type: boolean
         owner:
@@ -1861,6 +1930,22 @@ components:
         tool_calls: {}
       required:
         - role
+      type: object
+    PageArena:
+      additionalProperties: false
+      properties:
+        next_cursor:
+          description: Pass it as cursor to get the next page. Null on the last.
+          type:
+            - string
+            - "null"
+        rows:
+          items:
+            $ref: "#/components/schemas/Arena"
+          type: array
+      required:
+        - rows
+        - next_cursor
       type: object
     PageCharacter:
       additionalProperties: false
@@ -2764,6 +2849,22 @@ components:
         - empty
         - not_measured
       type: object
+    Settings:
+      additionalProperties: false
+      properties:
+        closes_at:
+          description: Nor from this time on. Its champion goes on answering.
+          format: date-time
+          type: string
+        opens_at:
+          description: It takes no submissions or votes before this.
+          format: date-time
+          type: string
+        title:
+          type: string
+        trial:
+          $ref: "#/components/schemas/Terms"
+      type: object
     SignInLink:
       additionalProperties: false
       properties:
@@ -2869,6 +2970,25 @@ components:
         - deactivate
         - teardown
         - successor
+      type: object
+    Terms:
+      additionalProperties: false
+      properties:
+        budget:
+          format: int64
+          type: integer
+        error_rate:
+          format: double
+          type: number
+        margin:
+          format: double
+          type: number
+        preset:
+          description: default, personal or fixed.
+          type: string
+        promotion:
+          description: manual or auto.
+          type: string
       type: object
     ToolCall:
       additionalProperties: false
@@ -3112,6 +3232,134 @@ info:
   version: "1"
 openapi: 3.1.0
 paths:
+  /api/v1/arenas:
+    get:
+      operationId: list-arenas
+      parameters:
+        - description: The next_cursor of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_cursor of the page before.
+            pattern: ^[\w-]{0,64}$
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 100
+            format: int64
+            maximum: 1000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PageArena"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: List your arena; an operator gets all
+      x-roles:
+        - admin
+        - developer
+        - app
+    post:
+      operationId: create-arena
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewArena"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Arena"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Make an arena, with a champion and a leaderboard of its own
+      x-roles:
+        - operator
+  /api/v1/arenas/{arena}:
+    get:
+      operationId: get-arena
+      parameters:
+        - in: path
+          name: arena
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Arena"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Read your arena's rule, dates and state
+      x-roles:
+        - admin
+        - developer
+        - app
+    patch:
+      operationId: change-arena
+      parameters:
+        - in: path
+          name: arena
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Settings"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Arena"
+          description: OK
+        default:
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/ProblemDetails"
+          description: Error
+      security:
+        - key: []
+      summary: Change the fields that you send; null resets one
+      x-roles:
+        - operator
   /api/v1/battles:
     post:
       operationId: battle

@@ -121,7 +121,7 @@ func (r request) oddHeaders() (odd []request) {
 		for _, name := range []string{"Idempotency-Key", "Developer_key", "X-Forwarded-For", "Accept", "Accept-Encoding", "Range"} {
 			changed = changed.with(name, text)
 		}
-		odd = append(odd, changed)
+		odd = append(odd, changed, r.with("Gauntlet-Arena", text))
 	}
 	return odd
 }

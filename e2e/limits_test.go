@@ -114,7 +114,9 @@ func probes(tr *tour) map[string][]probe {
 			r.body = `{"side": "a", "thumbs_up": true, "text": "` + strings.Repeat("é", size) + `"}`
 			return refusalIn(tr.visit("app", r))
 		}},
-		"A key's owner": {filled("/api/v1/keys", `{"owner": "%s", "role": "app"}`, letters)},
+		"An arena's name":  {filled("/api/v1/arenas", `{"name": "%s"}`, letters)},
+		"An arena's title": {filled("/api/v1/arenas", `{"name": "titled", "title": "%s"}`, letters)},
+		"A key's owner":    {filled("/api/v1/keys", `{"owner": "%s", "role": "app"}`, letters)},
 		"`Idempotency-Key`, under `/api/v1`": {func(size int) string {
 			return refusalIn(tr.visit("admin", tr.specimen("POST /api/v1/submissions").with("Idempotency-Key", noise(size))))
 		}},

@@ -112,7 +112,9 @@ func (tr *tour) signIn(caller string) {
 		b.request(http.MethodPost, "/login", "key="+tr.keys[caller])
 	}
 	for _, cookie := range b.Cookies() {
-		tr.secrets = append(tr.secrets, cookie.Value)
+		if cookie.Value != "" { // one that is being dropped
+			tr.secrets = append(tr.secrets, cookie.Value)
+		}
 	}
 }
 
@@ -125,6 +127,7 @@ func (tr *tour) furnish() {
 		}
 	}
 	tr.compareReplies()
+	tr.newArena("spare")
 	tr.spareKey = string(must(tr.CreateKey(tr.t.Context(), account.NewKey{Owner: "spare", Role: account.App})).ID)
 	tr.battle = strings.TrimPrefix(tr.visit("app", tr.specimen("POST /battles")).Header.Get("Location"), "/battles/")
 	for _, got := range []answer{
@@ -196,7 +199,7 @@ func (tr *tour) specimen(route string) request {
 		case part == "{invitation}":
 			return string(tr.invite(tr.compareReplies(), typed).ID)
 		case !isID:
-			return map[string]string{"{action}": "redeploy", "{version}": "1", "{model...}": "champion"}[part]
+			return map[string]string{"{action}": "redeploy", "{version}": "1", "{arena}": "spare", "{model...}": "champion"}[part]
 		case kind == "battles/":
 			return kind + tr.battle
 		case kind == "keys/":
@@ -304,6 +307,9 @@ var (
 	typedRecipe   = spell(`{"endpoint": "engine2", "model_name": TYPED, "hf_token": "` + hubToken + `", "reward_model": "likelihood",
 		"formatter": {"preset": "ChatML", "memory_template": "{memory}"}, "generation_params": {"best_of": 1, "stopping_words": [TYPED]}}`)
 	recipeForm = fields("endpoint", "engine2", "model_name", typed, "formatter", "ChatML", "stopping_words", typed, "best_of", "1", "hf_token", hubToken, "once", "")
+	typedArena = spell(`"title": TYPED, "opens_at": "2020-01-01T00:00:00Z", "closes_at": "2999-01-01T00:00:00Z",
+		"trial": {"preset": "fixed", "margin": 0.1, "error_rate": 0.05, "budget": 100, "promotion": "auto"}`)
+	arenaForm  = fields("title", typed, "opens_at", "2020-01-01T00:00", "closes_at", "", "preset", "", "margin", "", "budget", "", "promotion", "")
 	turnForm   = fields("conversation", typedChat, "message", typed, "shared", "on")
 	boardQuery = fields("search", "", "status", "", "ranking_group", "", "roll_up", "", "sort", "", "page", "")
 	sampling   = spell(`"model": "champion", "n": 1, "max_tokens": 8, "temperature": 1, "top_k": 1, "stop": ["!"], "user": TYPED, "stream": false`)
@@ -328,6 +334,12 @@ var specimens = map[string]string{
 	"POST /api/v1/votes": spell(`{"source": "file", "offset": 0, "votes": [{"model_a": "=1+1", "model_b": "<x-typed>", "winner": "a", "voter": TYPED,
 		"count": 1, "a_length": 1, "b_length": 1, "time": "2026-01-02T03:04:05Z"}]}`),
 	"GET /api/v1/export": "format=csv&name_voters=true&counts=true",
+
+	"POST /api/v1/arenas":          `{"name": "new", ` + typedArena + `}`,
+	"PATCH /api/v1/arenas/{arena}": `{` + typedArena + `}`,
+	"POST /arenas":                 "name=newer&" + arenaForm,
+	"POST /arenas/{arena}":         arenaForm,
+	"GET /chaiverse/competitions":  fields("status", ""),
 
 	"POST /chaiverse/models/submit":       typedRecipe,
 	"POST /chaiverse/models/submit_blend": `{"submissions": ["engine0_v1", "engine1_v1"], "weights": [1, 1], "override": {}}`,

@@ -83,6 +83,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	}
 	eligibility := submission.Eligibility{MaxOutputTokens: s.Eligibility.MaxOutputTokens, MinBattles: int64(s.Eligibility.MinBattles)}
 	a.arenas = arena.New(db, rule)
+	auth.Arenas = a.arenas
 	a.lifecycle = lifecycle.New(db, leases, a.arenas, a.fleet, lifecycle.Config{
 		AutoPromote: s.Trial.Promotion == settings.AutoPromotion, DryRun: s.Trial.DryRun, Eligibility: eligibility,
 		GracePeriod: s.Lifecycle.GracePeriod.Duration,

@@ -45,8 +45,8 @@ type cli struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
-	config, data string // the flags that every command takes
-	json         bool
+	config, data, arena string // the flags that every command takes
+	json                bool
 }
 
 // Main runs the command that the process was started with, and returns its exit code.
@@ -82,6 +82,7 @@ func (c *cli) root() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&c.config, "config", "", "the settings `file` (or GAUNTLET_CONFIG)")
 	root.PersistentFlags().StringVar(&c.data, "data", "", "the server's data `folder` (default ~/.local/share/gauntlet)")
+	root.PersistentFlags().StringVar(&c.arena, "arena", "", "as an operator, work in the arena of this `name` (or GAUNTLET_ARENA)")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
@@ -92,15 +93,15 @@ func (c *cli) root() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Run a server", c.demoCommand(), c.serveCommand())
+	group("Run a server", c.serverWide(c.demoCommand()), c.serverWide(c.serveCommand()))
 	group("Compare", c.compareCommand(), c.comparisonsCommand())
 	group("Submit and read", c.checkCommand(), c.submitCommand(), c.listCommand(), c.showCommand(), c.logsCommand(),
 		c.waitCommand(), c.chatCommand(), c.safetyCommand(), c.leaderboardCommand())
 	group("Change a submission", c.deactivateCommand(), c.redeployCommand(), c.teardownCommand(), c.resubmitCommand(), c.promoteCommand(), c.evaluateCommand())
 	group("Models", c.inspectCommand(), c.quantizeCommand())
 	group("Votes", c.rateCommand(), c.exportCommand(), c.importCommand(), c.inviteCommand(), c.votersCommand(), c.rewardCommand(), c.simulateCommand())
-	group("Operate", c.loginCommand(), c.keysCommand(), c.charactersCommand(), c.engineCommand(), c.doctorCommand(),
-		c.backupCommand(), c.restoreCommand(), c.moveCommand())
+	group("Operate", c.loginCommand(), c.arenasCommand(), c.keysCommand(), c.charactersCommand(), c.engineCommand(), c.doctorCommand(),
+		c.serverWide(c.backupCommand()), c.serverWide(c.restoreCommand()), c.serverWide(c.moveCommand()))
 	root.AddCommand(c.uploaderCommand())
 	c.complete(root)
 	return root
@@ -157,8 +158,9 @@ func (c *cli) connect() (client.Client, error) {
 		folder = folder.Demo()
 	}
 	server := client.Client{
-		URL: strings.TrimRight(cmp.Or(os.Getenv("GAUNTLET_URL"), folder.URL(), "http://"+s.Server.Listen), "/"),
-		Key: strings.TrimSpace(os.Getenv("GAUNTLET_KEY")),
+		URL:   strings.TrimRight(cmp.Or(os.Getenv("GAUNTLET_URL"), folder.URL(), "http://"+s.Server.Listen), "/"),
+		Key:   strings.TrimSpace(os.Getenv("GAUNTLET_KEY")),
+		Arena: c.chosenArena(),
 	}
 	if server.Key == "" && server.URL == folder.URL() {
 		server.Key = cmp.Or(folder.AdminKey(), givenAdminKey())

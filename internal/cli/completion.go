@@ -36,6 +36,8 @@ func (c *cli) complete(root *cobra.Command) {
 		"keys create": {"role": oneOf("admin", "developer", "app")},
 	}
 
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("arena", c.fromServer(arenaChoices)))
+
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
 		name := strings.TrimPrefix(cmd.CommandPath(), root.Name()+" ")
@@ -44,6 +46,8 @@ func (c *cli) complete(root *cobra.Command) {
 			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		case name == "keys revoke":
 			cmd.ValidArgsFunction = firstArg(c.fromServer(keyChoices))
+		case name == "arenas edit", name == "arenas show":
+			cmd.ValidArgsFunction = firstArg(c.fromServer(arenaChoices))
 		case name == "characters delete":
 			cmd.ValidArgsFunction = firstArg(c.fromServer(characterChoices))
 		case args[0] == "ID" && cmd.Parent() == root:
@@ -113,6 +117,15 @@ func keyChoices(ctx context.Context, server client.Client) (choices []string) {
 	keys, _ := server.Keys(ctx)
 	for _, key := range keys {
 		choices = append(choices, cobra.CompletionWithDesc(string(key.ID), key.Owner+", "+string(key.Role)))
+	}
+	return choices
+}
+
+func arenaChoices(ctx context.Context, server client.Client) (choices []string) {
+	server.Arena = "" // which is only half typed
+	arenas, _ := server.Arenas(ctx)
+	for _, a := range arenas {
+		choices = append(choices, cobra.CompletionWithDesc(string(a.Name), string(a.State)))
 	}
 	return choices
 }

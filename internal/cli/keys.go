@@ -37,7 +37,7 @@ func (c *cli) createKeyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(c.stderr, "Made %s for %s, with the role %s. Keep it now: it cannot be shown again.\n", key.ID, key.Owner, key.Role)
+		fmt.Fprintf(c.stderr, "Made %s for %s, with the role %s in the arena %s. Keep it now: it cannot be shown again.\n", key.ID, key.Owner, key.Role, key.Arena)
 		return c.print(key, func(w io.Writer) { fmt.Fprintln(w, key.Secret) })
 	})
 }
@@ -56,9 +56,9 @@ func limitFlag(cmd *cobra.Command, name, what string) func() *int {
 func (c *cli) listKeys(ctx context.Context, server client.Client, _ []string) error {
 	keys, err := server.Keys(ctx)
 	return c.show(rows[account.Key]{keys}, err, func(w io.Writer) {
-		fmt.Fprintln(w, "ID\tOWNER\tROLE\tMADE")
+		fmt.Fprintln(w, "ID\tOWNER\tROLE\tARENA\tMADE")
 		for _, key := range keys {
-			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", key.ID, key.Owner, key.Role, key.CreatedAt.Local().Format(time.DateTime))
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", key.ID, key.Owner, key.Role, key.Arena, key.CreatedAt.Local().Format(time.DateTime))
 		}
 	})
 }

@@ -103,7 +103,7 @@ func (c *cli) host(ctx context.Context, server *app.App, scope app.Scope, visit 
 	stopped := make(chan error, 1)
 	go func() { stopped <- server.Run(serving) }()
 	key := cmp.Or(strings.TrimSpace(os.Getenv("GAUNTLET_KEY")), server.AdminKey)
-	err := run(anyServer{client.Client{URL: server.URL, Key: key}, true})
+	err := run(anyServer{client.Client{URL: server.URL, Key: key, Arena: c.chosenArena()}, true})
 	if scope != app.RequestsOnly {
 		visit.AwaitOthers(ctx, func() { fmt.Fprintln(c.stderr, "Waiting for another command that uses this one's server.") })
 	}

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"strings"
 
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 	"gauntlet/internal/web/api"
@@ -25,6 +26,8 @@ const Unreachable fault.Code = "server_unreachable"
 type Client struct {
 	URL string
 	Key string
+	// Arena is the one to work in, which only an operator may choose. Empty means the key's own.
+	Arena account.Arena
 }
 
 // request is one call. A body of bytes is sent as it is, and any other as JSON.
@@ -82,6 +85,9 @@ func (c Client) newRequest(ctx context.Context, r request) (*http.Request, error
 	req.Header.Set("Content-Type", "application/json")
 	if c.Key != "" {
 		req.Header.Set("Authorization", "Bearer "+c.Key)
+	}
+	if c.Arena != "" {
+		req.Header.Set(web.ArenaHeader, string(c.Arena))
 	}
 	if r.idempotencyKey != "" {
 		req.Header.Set("Idempotency-Key", r.idempotencyKey)

@@ -151,6 +151,9 @@ func (c Client) SignInLink(ctx context.Context) (api.SignInLink, error) {
 	// A proxy may have hidden from the server which address reaches it.
 	if _, token, ok := strings.Cut(link.URL, web.LinkPath); ok {
 		link.URL = strings.TrimRight(c.URL, "/") + web.LinkPath + token
+		if c.Arena != "" {
+			link.URL += "&next=" + url.QueryEscape("/?arena="+string(c.Arena))
+		}
 	}
 	return link, err
 }

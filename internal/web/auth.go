@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/platform/account"
 )
 
@@ -15,6 +16,12 @@ const (
 	InvitationPath = "/invitation"
 	InvitationLink = InvitationPath + "?token="
 )
+
+// ArenaHeader names the arena that a request is for. Only an operator may name any but their own.
+const ArenaHeader = "Gauntlet-Arena"
+
+// NamedArena returns the arena in the request's [ArenaHeader], if any.
+func NamedArena(r *http.Request) account.Arena { return account.Arena(r.Header.Get(ArenaHeader)) }
 
 // Origin returns the scheme and host at which the request reached this server.
 func Origin(r *http.Request) string {
@@ -41,6 +48,7 @@ var (
 type Auth struct {
 	Keys          *account.Keys
 	Sessions      *account.Sessions
+	Arenas        *arena.Arenas
 	AddressLimits *account.AddressLimiter
 	Proxies       Proxies
 	Pseudonyms    account.Pseudonyms
@@ -49,7 +57,7 @@ type Auth struct {
 }
 
 // Admit returns the holder of key, which may be empty, if they have one of the roles
-// and are within their rate. Call it once for a request.
+// and are within their rate, in the arena that the request names. Call it once for a request.
 func (d Auth) Admit(r *http.Request, key string, roles ...account.Role) (caller account.Caller, err error) {
 	if key == "" {
 		caller.Arena, caller.Role = account.DefaultArena, account.Visitor
@@ -60,7 +68,10 @@ func (d Auth) Admit(r *http.Request, key string, roles ...account.Role) (caller 
 	if err := d.allow(caller, roles); err != nil {
 		return caller, err
 	}
-	return caller, d.spend(r, caller)
+	if err := d.spend(r, caller); err != nil || NamedArena(r) == "" {
+		return caller, err
+	}
+	return d.Arenas.Visit(r.Context(), caller, NamedArena(r))
 }
 
 // AdmitSession is [Auth.Admit] for a browser. Reading is free, since pages refresh themselves.

@@ -25,6 +25,7 @@ type Event struct {
 	Sequence   int64         `json:"sequence"`
 	Kind       string        `json:"kind"`
 	Time       time.Time     `json:"time"`
+	Arena      account.Arena `json:"arena"`
 	Submission submission.ID `json:"submission_id"`
 	Owner      string        `json:"developer_uid"`
 	Message    string        `json:"message"`
@@ -74,7 +75,7 @@ func (f *Feed) Forward(ctx context.Context) error {
 		return err
 	}
 	for _, e := range events {
-		attrs := []any{"event", e.Kind, "submission", e.Submission, "owner", e.Owner}
+		attrs := []any{"event", e.Kind, "submission", e.Submission, "owner", e.Owner, "arena", e.Arena}
 		if e.Verdict != "" {
 			attrs = append(attrs, "verdict", e.Verdict, "champion", e.Champion)
 		}
@@ -89,7 +90,7 @@ func eventsOf(rows []query.EventsAfterRow) (events []Event) {
 		if e := row.Event; slices.Contains(kinds, e.Kind) && row.Submitted {
 			events = append(events, Event{
 				Sequence: e.ID, Kind: e.Kind, Time: time.UnixMilli(e.HappenedAt).UTC(), Submission: submission.ID(e.SubmissionID),
-				Owner: row.Owner, Message: e.Message, Verdict: trial.Verdict(row.Verdict), Champion: submission.ID(row.Champion),
+				Arena: account.Arena(e.Arena), Owner: row.Owner, Message: e.Message, Verdict: trial.Verdict(row.Verdict), Champion: submission.ID(row.Champion),
 			})
 		}
 	}

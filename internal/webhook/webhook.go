@@ -12,23 +12,26 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"golang.org/x/sync/semaphore"
 
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 )
 
 // Config is a webhook as its operator describes it.
 type Config struct {
 	URL    string
-	Secret string   // empty for no signature
-	Format string   // empty to go by the URL
-	Events []string // empty for every kind
+	Secret string        // empty for no signature
+	Format string        // empty to go by the URL
+	Events []string      // empty for every kind
+	Arena  account.Arena // empty for the default
 }
 
-// A Hook is where some kinds of event are sent.
+// A Hook is where some kinds of event in one arena are sent.
 type Hook struct {
 	url    string
 	signer *standardwebhooks.Webhook
 	format format
 	kinds  []string
+	arena  account.Arena
 	slots  *semaphore.Weighted // for its requests in flight
 }
 
@@ -42,7 +45,7 @@ func New(c Config) (h Hook, problems []fault.Problem) {
 			problems = append(problems, fault.Problem{Field: field, Message: message})
 		}
 	}
-	h = Hook{url: c.URL, format: format(c.Format), kinds: c.Events, slots: semaphore.NewWeighted(requestsAtOnce)}
+	h = Hook{url: c.URL, format: format(c.Format), kinds: c.Events, arena: cmp.Or(c.Arena, account.DefaultArena), slots: semaphore.NewWeighted(requestsAtOnce)}
 	address, err := url.Parse(c.URL)
 	if err != nil {
 		address = new(url.URL)
@@ -53,6 +56,7 @@ func New(c Config) (h Hook, problems []fault.Problem) {
 	for _, kind := range c.Events {
 		need(slices.Contains(kinds, kind), "events", fmt.Sprintf("%q is not one of %v", kind, kinds))
 	}
+	need(h.arena.Check() == nil, "arena", "must be the name of one arena")
 	if c.Secret != "" {
 		h.signer, err = standardwebhooks.NewWebhook(c.Secret)
 		need(err == nil, "secret_env", "must name a variable that holds base64, as from: echo whsec_$(openssl rand -base64 32)")
@@ -60,4 +64,6 @@ func New(c Config) (h Hook, problems []fault.Problem) {
 	return h, problems
 }
 
-func (h Hook) wants(e Event) bool { return len(h.kinds) == 0 || slices.Contains(h.kinds, e.Kind) }
+func (h Hook) wants(e Event) bool {
+	return e.Arena == h.arena && (len(h.kinds) == 0 || slices.Contains(h.kinds, e.Kind))
+}

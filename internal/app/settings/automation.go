@@ -38,6 +38,7 @@ type Webhook struct {
 	SecretEnv string   `toml:"secret_env"`
 	Events    []string `toml:"events"`
 	Format    string   `toml:"format"`
+	Arena     string   `toml:"arena"`
 }
 
 // Hooks returns the webhooks, with their secrets from the environment, and all that is wrong with them.
@@ -45,7 +46,7 @@ func (s Settings) Hooks() (hooks map[string]webhook.Hook, problems []fault.Probl
 	hooks = map[string]webhook.Hook{}
 	for _, name := range slices.Sorted(maps.Keys(s.Webhooks)) {
 		w := s.Webhooks[name]
-		config := webhook.Config{URL: cmp.Or(w.URL, os.Getenv(w.URLEnv)), Secret: os.Getenv(w.SecretEnv), Format: w.Format, Events: w.Events}
+		config := webhook.Config{URL: cmp.Or(w.URL, os.Getenv(w.URLEnv)), Secret: os.Getenv(w.SecretEnv), Format: w.Format, Events: w.Events, Arena: account.Arena(w.Arena)}
 		hook, wrong := webhook.New(config)
 		// The variables go unnamed, in case the secret itself was written there.
 		if w.URLEnv != "" && config.URL == "" {

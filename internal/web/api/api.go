@@ -65,6 +65,7 @@ func (a *API) Mount(mux *web.Mux) {
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	a.huma = humago.New(mux, config)
 
+	a.arenasRoutes()
 	a.keyRoutes()
 	a.submissionRoutes()
 	a.safetyRoutes()
@@ -108,10 +109,14 @@ type output[T any] struct{ Body T }
 func handle[In, Out any](a *API, r route, handler func(context.Context, account.Caller, *In) (Out, error)) {
 	method, path, _ := strings.Cut(r.pattern, " ")
 	limit := web.BodyLimitOf(method, Prefix+path)
+	admitted := r.roles
+	if !slices.Contains(admitted, account.Operator) {
+		admitted = append([]account.Role{account.Admin}, admitted...)
+	}
 	operation := huma.Operation{
 		OperationID: r.id, Method: method, Path: Prefix + path, Summary: r.summary, MaxBodyBytes: limit.Bytes, BodyReadTimeout: limit.Time,
 		Security:    []map[string][]string{{"key": {}}},
-		Extensions:  map[string]any{"x-roles": append([]account.Role{account.Admin}, r.roles...)},
+		Extensions:  map[string]any{"x-roles": admitted},
 		Middlewares: huma.Middlewares{a.admit(r)},
 	}
 	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*output[Out], error) {

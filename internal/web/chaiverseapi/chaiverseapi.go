@@ -60,10 +60,10 @@ func (a *API) Mount(mux *web.Mux) {
 	handle(mux, a, "GET /feedback/{id}", web.KeyHolders, a.feedback)
 	handle(mux, a, "GET /leaderboard", web.Everyone, a.leaderboard)
 
-	// The client cannot send a key for this one, whose answer is a constant.
+	// The client cannot send a key for this one. Without a key it gets the default arena, which is a constant.
 	open := *a
 	open.Auth.OpenVoting = true
-	handle(mux, &open, "GET /competitions", web.Everyone, competitions)
+	handle(mux, &open, "GET /competitions", web.Everyone, a.competitions)
 
 	mux.HandleFunc(prefix+"/", func(w http.ResponseWriter, _ *http.Request) { web.WriteProblem(w, errNoRoute) })
 }

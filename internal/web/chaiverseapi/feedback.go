@@ -45,15 +45,18 @@ type sender struct {
 	UID  string `json:"uid"`
 }
 
-// feedback gives only the thumbs of an unknown submission, as Chaiverse does, and of
+// feedback is empty for an unknown submission, as Chaiverse's is. It has only the thumbs of
 // someone else's, because the client asks for every row's when it builds a leaderboard.
 func (a *API) feedback(r *http.Request, c account.Caller) (feedback, error) {
 	id := addressed(r)
 	list, err := a.Battles.Feedback(r.Context(), c, id, 0, maxFeedback)
-	if err != nil && !fault.Is(err, "submission_not_found") && !fault.Is(err, "not_owner") {
+	out := feedback{Items: map[string]feedbackItem{}}
+	if fault.Is(err, "submission_not_found") { // it may be another arena's
+		return out, nil
+	}
+	if err != nil && !fault.Is(err, "not_owner") {
 		return feedback{}, err
 	}
-	out := feedback{Items: map[string]feedbackItem{}}
 	for _, f := range list {
 		item := itemOf(id, f)
 		out.Items[fmt.Sprintf("%s_%d", item.ConversationID, f.SentAt.Unix())] = item

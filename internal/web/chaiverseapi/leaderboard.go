@@ -81,14 +81,3 @@ func isoTime(r *http.Request, name string) (time.Time, error) {
 	return time.Time{}, fault.New(fault.Invalid, "invalid_date", "%s is %.40q, which is not a date", name, text).
 		WithHint("write it as in 2026-03-28T00:00:00+00:00")
 }
-
-type competition struct {
-	ID           string `json:"id"`
-	Type         string `json:"type"`
-	UsesFeedback bool   `json:"leaderboard_should_use_feedback"`
-}
-
-// competitions is the arena as one standing competition: with no dates and no list of submissions, it takes in all.
-func competitions(*http.Request, account.Caller) ([]competition, error) {
-	return []competition{{ID: "Gauntlet", Type: "default"}}, nil
-}

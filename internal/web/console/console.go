@@ -96,6 +96,11 @@ func (c *Console) routes() []route {
 		{"POST /submit/preview", web.Developers, c.previewForm},
 		{"POST /submit", web.Developers, c.submit},
 
+		{"GET /arenas", web.Operators, c.arenas},
+		{"POST /arenas", web.Operators, c.createArena},
+		{"GET /arenas/{arena}", web.Operators, c.arenaSettings},
+		{"POST /arenas/{arena}", web.Operators, c.changeArena},
+
 		{"GET /operator", web.Operators, c.operator},
 		{"POST /operator/keys", web.Operators, c.createKey},
 		{"POST /operator/keys/{id}/revoke", web.Operators, c.revokeKey},
@@ -115,6 +120,9 @@ func (c *Console) Mount(mux *web.Mux) {
 func (c *Console) serve(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		caller, err := c.Auth.AdmitSession(r, cookie(r, sessionCookie), route.roles...)
+		if err == nil {
+			r, caller, err = c.enterArena(w, r, caller)
+		}
 		if err == nil {
 			err = web.ParseForm(r)
 		}

@@ -102,6 +102,9 @@ func (c *Console) signIn(w http.ResponseWriter, r *http.Request, next string, st
 		c.refuseSignIn(w, r, next, err)
 		return
 	}
+	if cookie(r, arenaCookie) != "" {
+		dropCookie(w, r, arenaCookie)
+	}
 	setCookie(w, r, sessionCookie, pass.Token, time.Until(pass.ExpiresAt))
 	http.Redirect(w, r, next, http.StatusSeeOther) //nolint:gosec // localPath has kept it on this site
 }

@@ -1,5 +1,5 @@
 // Package metrics is Prometheus's protocol, at /metrics, and the watch on requests that feeds it.
-// Every label's values come from the code, and none from a caller.
+// Every label's values come from the code or from an operator, and none from another caller.
 package metrics
 
 import (
@@ -34,10 +34,11 @@ func (m *Metrics) Watch(mux *web.Mux) http.Handler {
 		counter("gauntlet_battles_total", "Battles with two replies that this replica has started.", m.Battles.Counts.Battles.Load),
 		counter("gauntlet_votes_total", "Votes that this replica has taken, without repeats and imports.", m.Battles.Counts.Votes.Load),
 	)
+	byArena := prometheus.NewRegistry()
+	byArena.MustRegister(arenaCollector{m.DB})
 	// If the counting fails, the rest is still worth having.
-	scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(m.Log.Handler(), slog.LevelWarn),
-	})
+	options := promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(m.Log.Handler(), slog.LevelWarn)}
+	totals, withArenas := promhttp.HandlerFor(registry, options), promhttp.HandlerFor(prometheus.Gatherers{registry, byArena}, options)
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
 		c, err := m.Auth.Admit(r, web.BearerKey(r), account.App, account.Developer)
 		if err == nil && c.Arena != account.DefaultArena { // the figures are the whole server's
@@ -47,7 +48,11 @@ func (m *Metrics) Watch(mux *web.Mux) http.Handler {
 			web.WriteProblem(w, web.Report(m.Log, r.Pattern, err))
 			return
 		}
-		scrape.ServeHTTP(w, r)
+		if c.Operator() {
+			withArenas.ServeHTTP(w, r)
+		} else {
+			totals.ServeHTTP(w, r)
+		}
 	})
 	return requests
 }

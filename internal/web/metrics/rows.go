@@ -12,6 +12,8 @@ import (
 	"gauntlet/internal/serving/lease"
 )
 
+const countTimeout = 5 * time.Second
+
 var (
 	submissions = prometheus.NewDesc("gauntlet_submissions", "Submissions, by status.", []string{"status"}, nil)
 	engines     = prometheus.NewDesc("gauntlet_engines", "Engines that Gauntlet runs, by state.", []string{"state"}, nil)
@@ -29,7 +31,7 @@ func (rowCollector) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (c rowCollector) Collect(out chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), countTimeout)
 	defer cancel()
 	statuses, statusErr := c.db.CountSubmissionsByStatus(ctx)
 	states, stateErr := c.db.CountDeploymentsByState(ctx)
@@ -39,7 +41,7 @@ func (c rowCollector) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 
-	byStatus := map[lease.Status]float64{lease.Pending: 0, lease.Deployed: 0, lease.Failed: 0, lease.Inactive: 0, lease.Torndown: 0}
+	byStatus := noSubmissions()
 	for _, row := range statuses {
 		byStatus[lease.Status(row.Status)] = float64(row.Total)
 	}
@@ -59,6 +61,10 @@ func (c rowCollector) Collect(out chan<- prometheus.Metric) {
 	gauges(out, engines, byState)
 	gauges(out, inStage, byStage)
 	gauges(out, stageAge, ages)
+}
+
+func noSubmissions() map[lease.Status]float64 {
+	return map[lease.Status]float64{lease.Pending: 0, lease.Deployed: 0, lease.Failed: 0, lease.Inactive: 0, lease.Torndown: 0}
 }
 
 func gauges[Label ~string](out chan<- prometheus.Metric, desc *prometheus.Desc, values map[Label]float64) {

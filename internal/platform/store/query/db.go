@@ -136,6 +136,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.countPendingByStageStmt, err = db.PrepareContext(ctx, countPendingByStage); err != nil {
 		return nil, fmt.Errorf("error preparing query CountPendingByStage: %w", err)
 	}
+	if q.countSubmissionsByArenaStmt, err = db.PrepareContext(ctx, countSubmissionsByArena); err != nil {
+		return nil, fmt.Errorf("error preparing query CountSubmissionsByArena: %w", err)
+	}
 	if q.countSubmissionsByStatusStmt, err = db.PrepareContext(ctx, countSubmissionsByStatus); err != nil {
 		return nil, fmt.Errorf("error preparing query CountSubmissionsByStatus: %w", err)
 	}
@@ -1091,6 +1094,11 @@ func (q *Queries) Close() error {
 	if q.countPendingByStageStmt != nil {
 		if cerr := q.countPendingByStageStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countPendingByStageStmt: %w", cerr)
+		}
+	}
+	if q.countSubmissionsByArenaStmt != nil {
+		if cerr := q.countSubmissionsByArenaStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countSubmissionsByArenaStmt: %w", cerr)
 		}
 	}
 	if q.countSubmissionsByStatusStmt != nil {
@@ -2440,6 +2448,7 @@ type Queries struct {
 	countOthersActiveStmt              *sql.Stmt
 	countOthersPendingStmt             *sql.Stmt
 	countPendingByStageStmt            *sql.Stmt
+	countSubmissionsByArenaStmt        *sql.Stmt
 	countSubmissionsByStatusStmt       *sql.Stmt
 	countThumbsStmt                    *sql.Stmt
 	countedVotesStmt                   *sql.Stmt
@@ -2738,6 +2747,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		countOthersActiveStmt:              q.countOthersActiveStmt,
 		countOthersPendingStmt:             q.countOthersPendingStmt,
 		countPendingByStageStmt:            q.countPendingByStageStmt,
+		countSubmissionsByArenaStmt:        q.countSubmissionsByArenaStmt,
 		countSubmissionsByStatusStmt:       q.countSubmissionsByStatusStmt,
 		countThumbsStmt:                    q.countThumbsStmt,
 		countedVotesStmt:                   q.countedVotesStmt,

@@ -7,3 +7,6 @@ from leases where status = 'pending' and purpose = 'contestant' group by stage;
 
 -- name: CountDeploymentsByState :many
 select state, count(*) as total from deployments group by state;
+
+-- name: CountSubmissionsByArena :many
+select entries.arena, leases.status, count(*) as total from entries join leases on leases.id = entries.id group by entries.arena, leases.status;

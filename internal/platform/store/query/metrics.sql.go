@@ -73,6 +73,39 @@ func (q *Queries) CountPendingByStage(ctx context.Context) ([]CountPendingByStag
 	return items, nil
 }
 
+const countSubmissionsByArena = `-- name: CountSubmissionsByArena :many
+select entries.arena, leases.status, count(*) as total from entries join leases on leases.id = entries.id group by entries.arena, leases.status
+`
+
+type CountSubmissionsByArenaRow struct {
+	Arena  string
+	Status string
+	Total  int64
+}
+
+func (q *Queries) CountSubmissionsByArena(ctx context.Context) ([]CountSubmissionsByArenaRow, error) {
+	rows, err := q.query(ctx, q.countSubmissionsByArenaStmt, countSubmissionsByArena)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CountSubmissionsByArenaRow
+	for rows.Next() {
+		var i CountSubmissionsByArenaRow
+		if err := rows.Scan(&i.Arena, &i.Status, &i.Total); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const countSubmissionsByStatus = `-- name: CountSubmissionsByStatus :many
 select status, count(*) as total from leases where purpose = 'contestant' group by status
 `
