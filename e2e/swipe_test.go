@@ -17,11 +17,13 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
+	"gauntlet/internal/serving/lease"
 )
 
 // A swiper is a person at a chat client whose model is arena:swipe.
@@ -310,4 +312,45 @@ func TestAThumbOnASingleReplyReachesItsAuthorOnceItsTurnIsClosed(t *testing.T) {
 		must(s.Forget(t.Context(), arena.Voter{App: "chat-app", Name: u.user}))
 		want(all[0], "[1,0,1]")
 	})
+}
+
+func TestASwipeStaysInItsKeysArena(t *testing.T) {
+	t.Parallel()
+	s := start(t, twoWords(t))
+	must(s.storedArenas().Create(t.Context(), anOperator, "other", arena.Settings{}))
+	other, ours := s.adminIn("other"), s.deploy("Champion.", "Challenger.")
+	theirs := other.deployNamed("one")
+	other.deployNamed("two")
+	u := firstFrom(t, s.as("chat-app", account.App), "Champion.")
+	u.reply()
+	namesake := newSwiper(t, other.as("chat-app", account.App), u.user)
+	if got := namesake.reply(); got != "one" && got != "two" {
+		t.Errorf("the other arena answered %s", namesake.last.body)
+	}
+	namesake.keep(namesake.reply())
+	s.wantScore(ours[1], 0, 0, "a vote in another arena")
+	u.keep("Challenger.")
+	s.wantScore(ours[1], 1, 1, "a vote in its own")
+	if n := other.record(theirs).NumBattles; n != 1 {
+		t.Errorf("the other arena has %d votes, want its one", n)
+	}
+}
+
+func TestTheRealEngineStreamsASwipe(t *testing.T) {
+	t.Parallel()
+	s := start(t, realEngine(t))
+	var id submission.ID
+	for seed := range 2 {
+		id = s.submit(fmt.Sprintf(`{model_repo: test/tiny, generation_params: {max_input_tokens: 256, max_output_tokens: 24, seed: %d}}`, seed+1))
+		s.await(id, lease.Deployed)
+	}
+	kim := newSwiper(t, s.Client, "kim")
+	first, second := kim.reply(), kim.reply()
+	if chunks := strings.Count(kim.last.body, `"delta"`); first == second || chunks < 3 {
+		t.Fatalf("got %q, and then %q in %d chunks", first, second, chunks)
+	}
+	kim.keep(second)
+	if n := s.record(id).NumBattles; n != 1 {
+		t.Errorf("got %d votes, want 1", n)
+	}
 }
