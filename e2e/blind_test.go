@@ -46,7 +46,7 @@ var (
 	// battleID has a time, and then only random bits.
 	battleID = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}`)
 	// incidental is what else changes from one answer to the next.
-	incidental = regexp.MustCompile(`chatcmpl-[\w-]{59}|"created":\d+|Date:\[[^\]]*\]`)
+	incidental = regexp.MustCompile(`chatcmpl-[\w-]{59}|/chats/\w{26}|"created":\d+|Date:\[[^\]]*\]`)
 )
 
 // surfaces returns each way to ask for a battle. All are one app, and so its key can vote on any.
@@ -56,14 +56,13 @@ func surfaces(t *testing.T, app client.Client) map[string]func() answer {
 	}
 	const openAI = `{"model": "arena", "user": "v", "max_tokens": 32, ` + greeting
 	b := browserOf(t, app.URL, app.Key)
-	turn := fields("conversation", `{"bot_name": "Ada", "user_name": "You"}`, "message", "Hello!")
-	b.request(http.MethodPost, "/battles", turn) // the first also names the browser
 	return map[string]func() answer{
 		"the API":  post("/api/v1/battles", `{"voter": "v", "conversation": {"bot_name": "Ada"}}`),
 		"OpenAI's": post("/v1/chat/completions", openAI+`}`),
 		"a stream": post("/v1/chat/completions", openAI+`, "stream": true, "stream_options": {"include_usage": true}}`),
 		"the console": func() answer {
-			b.request(http.MethodPost, "/battles", turn)
+			b.request(http.MethodPost, "/chats", fields("character", "wren", "message", "Hello!"))
+			b.request(http.MethodGet, b.Request.URL.Path, "", "HX-Trigger", "poll") // the turn, without the list of chats
 			return b.answer
 		},
 	}
@@ -129,7 +128,7 @@ func TestNothingInABattleNamesAContestant(t *testing.T) {
 		askWithout(all[1])
 		w.wantAlike(t, "the lone replies of "+name, "200 OK")
 		askWithout(all[0], all[1])
-		w.wantAlike(t, "the failures of "+name, "503", "contestant could answer")
+		w.wantAlike(t, "the failures of "+name, map[bool]string{true: "200 OK", false: "503"}[name == "the console"], "contestant could answer")
 	}
 	if len(battles) != 25*len(ways) || len(w.battles) > 0 {
 		t.Fatalf("got %d battles, and %d more though a side failed", len(battles), len(w.battles))

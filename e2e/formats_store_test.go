@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image/color"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,6 +71,7 @@ func storeLatestFormat(t *testing.T) {
 	s.accept(t, s.invite(byPeople, "Kim")).submit("winner", "a", "reason", "It is shorter.")
 	paths = append(paths, "/comparisons/"+string(byPeople)+"/invitations")
 	browserOf(t, s.URL, developer.Key)
+	browserOf(t, s.URL, app.Key).request(http.MethodPost, "/chats", fields("character", "wren", "message", "Hello!"))
 	must(developer.SignInLink(ctx))
 	hold := s.hub.HoldWeights()
 	defer hold.Release()

@@ -51,7 +51,7 @@ func TestNoInputToAnyRouteIsAnInternalError(t *testing.T) {
 				must(s.Teardown(t.Context(), tr.idle))
 			}
 			caller := "admin"
-			if strings.Contains(route, "/battles/") {
+			if strings.Contains(route, "/battles/") || strings.Contains(route, "/chats/") {
 				caller = "app"
 			}
 			tr.visit(caller, r)
@@ -182,7 +182,7 @@ func TestTypedTextStaysTextAndSecretsStayHidden(t *testing.T) {
 	}
 	const escaped = "=1+1&lt;x-typed a=&#34;&#39;--{memory}&#34;&gt;"
 	for route, want := range map[string]string{
-		"GET /{$}": escaped, "GET /battles/{id}": escaped, "GET /characters": escaped, "GET /leaderboard": escaped,
+		"GET /{$}": escaped, "GET /chats": escaped, "GET /chats/{id}": escaped, "GET /characters": escaped, "GET /leaderboard": escaped,
 		"GET /models/{id}": escaped, "GET /models/{id}/battles": escaped, "GET /models/{id}/log": "Failed to answer a battle",
 		"GET /leaderboard.csv": `'=1+1<x-typed`, "GET /api/v1/export": "'-1-1_v1", "GET /metrics": "gauntlet_votes_total 1",
 	} {

@@ -39,7 +39,7 @@ func visitorsJourney(t *testing.T, chrome context.Context) {
 	p.see("No submission is ready")
 
 	one := s.deploy("One.")[0]
-	p.press(kb.Enter) // the message is still there, and has the focus
+	p.reach("Try again")
 	p.see("Anyone there?", "One.", "nothing to vote on")
 
 	two, release := s.deploy("Two.")[0], make(chan struct{})
@@ -56,7 +56,7 @@ func visitorsJourney(t *testing.T, chrome context.Context) {
 
 	p.do(chromedp.Reload())
 	p.see("A is better")
-	p.press(map[bool]string{true: "1", false: "2"}[strings.HasPrefix(p.text(".reply .prose"), two.text)])
+	p.press(kb.Escape + map[bool]string{true: "1", false: "2"}[strings.HasPrefix(p.text(".reply .markdown"), two.text)])
 	p.see("your pick")
 	wantInOrder(t, p.text(".reply.won"), two.text, string(two.id))
 	if wins := s.record(two.id).NumWins; wins != 1 {
@@ -66,10 +66,10 @@ func visitorsJourney(t *testing.T, chrome context.Context) {
 	p.press("More!" + kb.Enter)
 	p.see("A is better")
 	wantInOrder(t, p.text(".bubble"), "Anyone there?", "One.", "And then?", "Two.", "More!")
-	p.press("4")
+	p.press(kb.Escape + "4")
 	p.reach("ask for two new replies")
 	p.see("A is better")
-	p.press("3")
+	p.press(kb.Escape + "3")
 	p.see("A tie.")
 	if r := s.record(two.id); r.NumBattles != 3 || r.NumTies != 2 || strings.Count(p.text(".bubble"), "More!") != 1 {
 		t.Errorf("got %d battles and %d ties, after:\n%s", r.NumBattles, r.NumTies, p.text(".bubble"))
@@ -234,7 +234,7 @@ func everyPage(t *testing.T, chrome context.Context) {
 	p.fill("message", markup+kb.Enter)
 	p.see("A is better")
 	check()
-	p.press("1")
+	p.press(kb.Escape + "1")
 	p.see("your pick", markup)
 	check()
 	eventually(t, "it is rated", func() bool { return s.record(id).Rating != nil })

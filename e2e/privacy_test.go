@@ -171,12 +171,12 @@ func TestTheShareBoxDecidesWhatTwoNewRepliesShare(t *testing.T) {
 	b.submit("message", unsharedMessage, "shared", "on")
 	page := b.submit("winner", "both_bad")
 	wantShared(1)
-	if form := postedForm.FindString(page); strings.Count(page, `name="shared"`) != 1 || !strings.Contains(form, `name="shared"`) || !strings.Contains(form, `name="again"`) {
+	if form := postedForm.FindString(page); strings.Count(page, `name="shared"`) != 1 || !strings.Contains(form, `name="shared"`) || !strings.Contains(page, `form="composer" class="link" name="again"`) {
 		t.Fatalf("want one box, in the form that asks again:\n%s", page)
 	}
 
 	b.submit("again", "on")
-	battle := b.Request.URL.Path
+	battle := "/battles/" + battleID.FindString(b.body)
 	b.submit("winner", "both_bad")
 	wantShared(1)
 	// Nor can another visitor who has the battle's address share it.

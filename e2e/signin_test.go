@@ -160,7 +160,7 @@ func TestVisitorsAreLimitedByAddressAndReadPagesForFree(t *testing.T) {
 	ask := func(headers ...string) answer {
 		return call(t, client.Client{URL: s.URL}, http.MethodGet, "/api/v1/leaderboard", "", headers...)
 	}
-	vote := func(h holder) answer { return h.send(http.MethodPost, s.URL+"/battles/none/vote", "winner=a") }
+	vote := func(h holder) answer { return h.send(http.MethodPost, s.URL+"/chats/none/vote", "winner=a") }
 	visitor, app := holder{t, &http.Cookie{Value: "ended"}}, holderOf(t, signInWith(t, s.URL, s.as("app", account.App).Key))
 	read := func() {
 		t.Helper()

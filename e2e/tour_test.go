@@ -56,6 +56,7 @@ type tour struct {
 	contestants      []*contestant
 	idle             submission.ID // which never answers, and so can be changed at will
 	battle, spareKey string
+	chat             string
 	comparison       comparison.ID // the owner's, of ready replies that await people's votes
 }
 
@@ -129,7 +130,7 @@ func (tr *tour) furnish() {
 	tr.compareReplies()
 	tr.newArena("spare")
 	tr.spareKey = string(must(tr.CreateKey(tr.t.Context(), account.NewKey{Owner: "spare", Role: account.App})).ID)
-	tr.battle = strings.TrimPrefix(tr.visit("app", tr.specimen("POST /battles")).Header.Get("Location"), "/battles/")
+	tr.battle = battleID.FindString(tr.browsers["app"].open(tr.chatOfApp()))
 	for _, got := range []answer{
 		tr.visit("app", tr.specimen("POST /api/v1/battles/{id}/vote")),
 		tr.visit("app", tr.specimen("POST /api/v1/battles/{id}/feedback")),
@@ -158,6 +159,15 @@ func (tr *tour) compareReplies() comparison.ID {
 		}
 	}
 	return tr.comparison
+}
+
+// chatOfApp returns the address of the app's chat, which an earlier request may have deleted.
+func (tr *tour) chatOfApp() string {
+	b := tr.browsers["app"]
+	if b.open(tr.chat); tr.chat == "" || b.StatusCode != http.StatusOK {
+		tr.chat = tr.visit("app", tr.specimen("POST /chats")).Header.Get("Location")
+	}
+	return tr.chat
 }
 
 func (tr *tour) client(caller string) client.Client {
@@ -202,6 +212,8 @@ func (tr *tour) specimen(route string) request {
 			return map[string]string{"{action}": "redeploy", "{version}": "1", "{arena}": "spare", "{model...}": "champion"}[part]
 		case kind == "battles/":
 			return kind + tr.battle
+		case kind == "chats/":
+			return strings.TrimPrefix(tr.chatOfApp(), "/")
 		case kind == "keys/":
 			return kind + tr.spareKey
 		case kind == "characters/": // which an earlier request may have deleted
@@ -310,7 +322,7 @@ var (
 	typedArena = spell(`"title": TYPED, "opens_at": "2020-01-01T00:00:00Z", "closes_at": "2999-01-01T00:00:00Z",
 		"trial": {"preset": "fixed", "margin": 0.1, "error_rate": 0.05, "budget": 100, "promotion": "auto"}`)
 	arenaForm  = fields("title", typed, "opens_at", "2020-01-01T00:00", "closes_at", "", "preset", "", "margin", "", "budget", "", "promotion", "")
-	turnForm   = fields("conversation", typedChat, "message", typed, "shared", "on")
+	turnForm   = fields("conversation", typedChat, "message", typed)
 	boardQuery = fields("search", "", "status", "", "ranking_group", "", "roll_up", "", "sort", "", "page", "")
 	sampling   = spell(`"model": "champion", "n": 1, "max_tokens": 8, "temperature": 1, "top_k": 1, "stop": ["!"], "user": TYPED, "stream": false`)
 )
@@ -363,9 +375,9 @@ var specimens = map[string]string{
 	"POST /v1/chat/completions": `{"messages": ` + typedMessages + `, ` + sampling + `}`,
 	"POST /v1/completions":      spell(`{"prompt": TYPED, ` + sampling + `}`),
 
-	"GET /{$}":                   fields("character", "", "name", typed),
-	"POST /battles":              turnForm,
-	"POST /battles/{id}/vote":    fields("winner", "a"),
+	"GET /{$}":                   fields("character", "", "name", typed, "new", "on"),
+	"POST /chats":                fields("chat", "", "character", "wren", "name", typed, "message", typed, "again", "", "shared", "on"),
+	"POST /chats/{id}/vote":      fields("battle", "", "winner", "a"),
 	"GET /characters":            fields("after", ""),
 	"POST /characters":           fields("name", typed, "tagline", typed, "persona", typed, "scenario", typed, "greeting", typed),
 	"POST /characters/import":    typedCard,

@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/chat"
 	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
@@ -115,13 +116,15 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 	job.Register(a.jobs, webhook.Policy, webhook.Sender{Hooks: hooks, Log: a.log}.Task)
 
 	characters := character.Catalog{DB: db}
+	chats := chat.New(db, a.battles, a.atOnce, a.log)
+	a.onClose(chats.Close)
 	mux := new(web.Mux)
 	web.Health(mux, db.Ping)
 	(&api.API{Auth: auth, DB: db, Arenas: a.arenas, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Comparisons: a.comparisons, Characters: characters, Evaluator: evaluator, Rewards: trainer, Eligibility: eligibility, Log: a.log}).Mount(mux)
 	(&chaiverseapi.API{Auth: auth, DB: db, Arenas: a.arenas, Lifecycle: a.lifecycle, Battles: a.battles, Board: a.board, Evaluator: evaluator, Eligibility: eligibility, Log: a.log}).Mount(mux)
 	(&openaiapi.API{Auth: auth, Battles: a.battles, Log: a.log}).Mount(mux)
 	(&console.Console{
-		Auth: auth, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arenas: a.arenas, Battles: a.battles, Comparisons: a.comparisons, Board: a.board, Evaluator: evaluator, Characters: characters,
+		Auth: auth, Provider: openid.New(s.OIDC.Config()), DB: db, Lifecycle: a.lifecycle, Arenas: a.arenas, Battles: a.battles, Comparisons: a.comparisons, Board: a.board, Evaluator: evaluator, Characters: characters, Chats: chats,
 		Overview: overview.Reader{DB: db, Folder: string(a.Folder), Budget: int64(s.Models.DiskBudget)}, Eligibility: eligibility, Log: a.log,
 	}).Mount(mux)
 	a.handler = (&metrics.Metrics{Auth: auth, DB: db, Battles: a.battles, Log: a.log}).Watch(mux)

@@ -133,6 +133,12 @@ func (bs *Battles) askAll(ctx context.Context, m match, request Request, onText 
 			r.OnText, r.OnProgress = onText, onProgress
 		})
 	}
+	previewed := func(ctx context.Context, side int, onProgress func()) attempt {
+		return request.Preview.follow(side, func(onText func(string)) attempt { return ask(ctx, m[side], onText, onProgress) })
+	}
+	if request.Preview.begin(len(m)); len(m) == 1 && request.Preview != nil {
+		return []attempt{previewed(ctx, 0, nil)}
+	}
 	if len(m) == 1 {
 		request.noteAuthor(m[0])
 		return []attempt{ask(ctx, m[0], onText, nil)}
@@ -147,9 +153,7 @@ func (bs *Battles) askAll(ctx context.Context, m match, request Request, onText 
 				return ask(ctx, m[side], onText, onProgress)
 			})
 	}
-	return askBoth(ctx, bs.config.SecondReplyWait, func(ctx context.Context, side int, onProgress func()) attempt {
-		return ask(ctx, m[side], nil, onProgress)
-	})
+	return askBoth(ctx, bs.config.SecondReplyWait, previewed)
 }
 
 func (bs *Battles) attempt(ctx context.Context, s submission.Submission, c prompt.Conversation, change func(*reply.Request)) attempt {

@@ -43,6 +43,7 @@ type Request struct {
 	Shared         bool // the contestants' owners may read it once it has its vote
 	IdempotencyKey string
 	Overrides      Overrides
+	Preview        *Preview // if it is set, follows the replies of [Battles.Battle] as they are written
 
 	// These are for [Battles.Serve].
 	Swipe     bool          // give one reply, and its rival's if the user regenerates
@@ -63,7 +64,7 @@ const maxVoterBytes = 200
 
 // Battle draws two contestants and returns their replies, blind.
 func (bs *Battles) Battle(ctx context.Context, c account.Caller, request Request) (Battle, error) {
-	c, err := bs.asVoter(c)
+	c, err := bs.AsVoter(c)
 	if err != nil {
 		return Battle{}, err
 	}

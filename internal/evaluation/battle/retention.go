@@ -15,7 +15,7 @@ const textChunk = 64
 var errTextGone = fault.New(fault.NotFound, errNoBattle.Code, "this battle's text has been deleted").
 	WithHint("any vote on it still counts; start a new battle, with a new Idempotency-Key if you send one")
 
-// ExpireTexts deletes the conversations, replies and feedback that are past the retention period, oldest first.
+// ExpireTexts deletes the conversations, replies, feedback and chats that are past the retention period, oldest first.
 // Each chunk shares a commit with the votes of its moment, so a long backlog keeps none of them waiting.
 func (bs *Battles) ExpireTexts(ctx context.Context) error {
 	if bs.config.Retention == 0 {
@@ -23,6 +23,11 @@ func (bs *Battles) ExpireTexts(ctx context.Context) error {
 	}
 	old := query.ExpireConversationsParams{Before: time.Now().Add(-bs.config.Retention).UnixMilli(), RowLimit: textChunk}
 	if err := bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) { return tx.ExpireConversations(ctx, old) }); err != nil {
+		return err
+	}
+	if err := bs.erase(ctx, func(ctx context.Context, tx store.Tx) (int64, error) {
+		return tx.ExpireChats(ctx, query.ExpireChatsParams(old))
+	}); err != nil {
 		return err
 	}
 	return bs.eraseCopies(ctx)

@@ -36,7 +36,7 @@ func resultOf(row query.Vote) Result {
 // Vote casts the ballot of a battle's own voter, and returns once it is durable. The same vote
 // again gets the same result, and counts once; a different one is refused.
 func (bs *Battles) Vote(ctx context.Context, c account.Caller, id ID, winner arena.Winner) (Result, error) {
-	c, err := bs.asVoter(c)
+	c, err := bs.AsVoter(c)
 	if err != nil {
 		return Result{}, err
 	}

@@ -67,7 +67,7 @@ func voidVote(ctx context.Context, tx store.Tx, which query.GetVoteParams) (int6
 	return vote.Votes, tally(ctx, tx, vote, -vote.Votes)
 }
 
-// Forget deletes the text of a voter's conversations, and returns how many there were. Their votes stay,
+// Forget deletes a voter's chats and the text of their conversations, and returns how many of those there were. Their votes stay,
 // but no longer under the address that they signed in with.
 func (bs *Battles) Forget(ctx context.Context, in account.Arena, v arena.Voter) (int64, error) {
 	deleted, err := bs.eachVoteOf(ctx, in, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
@@ -76,6 +76,9 @@ func (bs *Battles) Forget(ctx context.Context, in account.Arena, v arena.Voter) 
 	if err == nil {
 		var lone int64
 		err = bs.db.WriteGrouped(ctx, func(ctx context.Context, tx store.Tx) (err error) {
+			if err := tx.DeleteVotersChats(ctx, query.DeleteVotersChatsParams{Arena: string(in), App: v.App, Voter: v.Name}); err != nil {
+				return err
+			}
 			lone, err = tx.DeleteLoneReplies(ctx, query.DeleteLoneRepliesParams{Arena: string(in), App: v.App, Voter: v.Name})
 			return err
 		})

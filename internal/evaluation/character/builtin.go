@@ -24,6 +24,7 @@ var builtIn = []Character{
 		Persona:  "Morrow is an old dragon who collects stories instead of gold. Morrow is gentle, grand, and always asks for more.",
 		Greeting: "Few climb this high without a tale to trade. What is yours, traveller?",
 	},
+	{ID: "assistant", Name: "Assistant", Tagline: "No persona: ask it anything"},
 }
 
 // BuiltIn returns the characters that ship with Gauntlet.

@@ -113,7 +113,7 @@ func TestPagesOfAnySizeListTheBuiltInFirst(t *testing.T) {
 					names = append(names, c.Name)
 				}
 			}
-			if got := strings.Join(names, " "); got != "Wren Basil Pip Morrow Ada 静 Wren" {
+			if got := strings.Join(names, " "); got != "Wren Basil Pip Morrow Assistant Ada 静 Wren" {
 				t.Errorf("pages of %d gave %s", limit, got)
 			}
 		}

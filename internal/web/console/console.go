@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/chat"
 	"gauntlet/internal/evaluation/comparison"
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
@@ -30,6 +31,7 @@ type Console struct {
 	Provider    *openid.Provider // nil if people sign in only with keys
 	DB          *store.DB
 	Battles     *battle.Battles
+	Chats       *chat.Chats
 	Comparisons *comparison.Comparisons
 	Board       *leaderboard.Board
 	Arenas      *arena.Arenas
@@ -55,9 +57,12 @@ type handler func(http.ResponseWriter, *http.Request, account.Caller) (templ.Com
 func (c *Console) routes() []route {
 	return []route{
 		{"GET /{$}", slices.Concat(web.InArena, web.AtBallot), c.opening},
-		{"POST /battles", web.InArena, c.say},
-		{"GET /battles/{id}", web.InArena, c.battle},
-		{"POST /battles/{id}/vote", web.InArena, c.vote},
+		{"GET /chats", web.InArena, c.forVoter(c.listChats)},
+		{"POST /chats", web.InArena, c.forVoter(c.say)},
+		{"GET /chats/{id}", web.InArena, c.forVoter(c.showChat)},
+		{"POST /chats/{id}/vote", web.InArena, c.forVoter(c.vote)},
+		{"POST /chats/{id}/stop", web.InArena, c.forVoter(c.stopReplies)},
+		{"POST /chats/{id}/delete", web.InArena, c.forVoter(c.deleteChat)},
 
 		{"GET /characters", web.InArena, c.characters},
 		{"GET /characters/{id}/picture", web.InArena, c.picture},

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -88,22 +87,6 @@ func compareURL(a, b submission.ID) string {
 func hue(name string) string { return "hue" + strconv.Itoa(int(crc32.ChecksumIEEE([]byte(name))%6)) }
 
 func initial(name string) string { return strings.ToUpper(fmt.Sprintf("%.1s", name)) }
-
-// A span is a stretch of a message. Role-players put actions between asterisks.
-type span struct {
-	text   string
-	action bool
-}
-
-var action = regexp.MustCompile(`\B\*[^*\s](?:[^*\n]*[^*\s])?\*\B`)
-
-func spans(message string) (all []span) {
-	from := 0
-	for _, at := range action.FindAllStringIndex(message, -1) {
-		all, from = append(all, span{message[from:at[0]], false}, span{message[at[0]+1 : at[1]-1], true}), at[1]
-	}
-	return append(all, span{message[from:], false})
-}
 
 // asJSON is for people to read, so it leaves < and > alone. It is "" for nil.
 func asJSON(value any) string {

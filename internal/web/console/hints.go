@@ -29,7 +29,9 @@ var webHints = []struct {
 	{regexp.MustCompile("`([^`\n]+)`"), "“$1”"},
 }
 
-func command(name string) *regexp.Regexp { return regexp.MustCompile("`(gauntlet " + name + "(?: [^`]*)?)`") }
+func command(name string) *regexp.Regexp {
+	return regexp.MustCompile("`(gauntlet " + name + "(?: [^`]*)?)`")
+}
 
 // forWeb returns one of the server's messages as a page shows it.
 func forWeb(text string) string {

@@ -195,7 +195,7 @@ func layout(title string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = navLink("/", "Arena", v.url.Path == "/" || v.under("/battles")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = navLink("/", "Arena", v.url.Path == "/" || v.under("/chats")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

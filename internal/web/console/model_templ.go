@@ -1537,7 +1537,7 @@ func safetyCard(s submission.Safety, flagged []safety.FlaggedReply) templ.Compon
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				talk := answered(f.Conversation, f.Reply).ChatHistory
+				talk := extended(f.Conversation, f.Conversation.BotName, f.Reply).ChatHistory
 				templ_7745c5c3_Err = transcript(f.Conversation.BotName, talk[max(0, len(talk)-2):]).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -56,6 +56,7 @@ func (v visit) here(changes ...string) string { return v.link(v.url.Path, change
 func render(w http.ResponseWriter, r *http.Request, caller account.Caller, status int, page templ.Component) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("Gauntlet-Page", "true") // which a proxy's error page lacks
 	w.WriteHeader(status)
 	v := visit{Caller: caller, url: r.URL, address: addressOf(r), posted: r.Method == http.MethodPost, refused: status >= http.StatusBadRequest}
 	_ = page.Render(context.WithValue(r.Context(), visitKey{}, v), w) // it fails only when the browser has gone

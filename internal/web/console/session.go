@@ -26,12 +26,22 @@ func voter(w http.ResponseWriter, r *http.Request, caller account.Caller) string
 	if caller.Role == account.Voter {
 		return cmp.Or(string(caller.Invitee.ID), string(caller.Key))
 	}
-	name := cookie(r, voterCookie)
+	name := browserName(r)
 	if name == "" {
-		name = "browser-" + strings.ToLower(rand.Text())
+		name = browserPrefix + strings.ToLower(rand.Text())
 		setCookie(w, r, voterCookie, name, 365*24*time.Hour)
 	}
 	return name
+}
+
+const browserPrefix = "browser-"
+
+// browserName is "" for a name that no browser was given, or a cookie could pass for a person, and read their chats.
+func browserName(r *http.Request) string {
+	if name := cookie(r, voterCookie); strings.HasPrefix(name, browserPrefix) {
+		return name
+	}
+	return ""
 }
 
 func cookie(r *http.Request, name string) string {

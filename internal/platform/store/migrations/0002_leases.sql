@@ -484,3 +484,37 @@ create table fits (
 );
 insert into fits select 'default', anchor, effects, 0 from old_fits;
 drop table old_fits;
+
+-- A chat in the console. Its app and voter are those of its votes.
+create table chats (
+    id           text primary key,
+    arena        text not null check (arena <> ''),
+    app          text not null,
+    voter        text not null,
+    character_id text not null,
+    bot_name     text not null,
+    title        text not null,
+    shared       boolean not null,
+    updated_at   bigint not null, -- when its newest message was sent
+    opening      text not null
+);
+create index chats_by_voter on chats (arena, app, voter, updated_at);
+create index chats_by_time on chats (updated_at);
+
+create table chat_turns (
+    chat_id      text not null references chats (id) on delete cascade,
+    number       bigint not null,
+    run          text not null, -- differs for each attempt at the turn
+    state        text not null default 'writing',
+    by_visitor   boolean not null,
+    started_at   bigint not null,
+    heartbeat_at bigint not null,
+    battle_id    text not null default '',
+    winner       text not null default '',
+    a            text not null default '', -- a and b are set only with the vote
+    b            text not null default '',
+    problem      text not null default '',
+    message      text not null,
+    replies      text not null default '',
+    primary key (chat_id, number)
+);

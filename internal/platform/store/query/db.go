@@ -79,6 +79,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.characterPictureStmt, err = db.PrepareContext(ctx, characterPicture); err != nil {
 		return nil, fmt.Errorf("error preparing query CharacterPicture: %w", err)
 	}
+	if q.chatTurnsStmt, err = db.PrepareContext(ctx, chatTurns); err != nil {
+		return nil, fmt.Errorf("error preparing query ChatTurns: %w", err)
+	}
 	if q.claimRivalStmt, err = db.PrepareContext(ctx, claimRival); err != nil {
 		return nil, fmt.Errorf("error preparing query ClaimRival: %w", err)
 	}
@@ -111,6 +114,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.countArenasStmt, err = db.PrepareContext(ctx, countArenas); err != nil {
 		return nil, fmt.Errorf("error preparing query CountArenas: %w", err)
+	}
+	if q.countChatsStmt, err = db.PrepareContext(ctx, countChats); err != nil {
+		return nil, fmt.Errorf("error preparing query CountChats: %w", err)
 	}
 	if q.countComparisonCallsStmt, err = db.PrepareContext(ctx, countComparisonCalls); err != nil {
 		return nil, fmt.Errorf("error preparing query CountComparisonCalls: %w", err)
@@ -156,6 +162,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.deleteCharacterStmt, err = db.PrepareContext(ctx, deleteCharacter); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteCharacter: %w", err)
+	}
+	if q.deleteChatStmt, err = db.PrepareContext(ctx, deleteChat); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteChat: %w", err)
+	}
+	if q.deleteChatTurnStmt, err = db.PrepareContext(ctx, deleteChatTurn); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteChatTurn: %w", err)
 	}
 	if q.deleteComparisonStmt, err = db.PrepareContext(ctx, deleteComparison); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteComparison: %w", err)
@@ -204,6 +216,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.deleteUnheldDeploymentStmt, err = db.PrepareContext(ctx, deleteUnheldDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteUnheldDeployment: %w", err)
+	}
+	if q.deleteVotersChatsStmt, err = db.PrepareContext(ctx, deleteVotersChats); err != nil {
+		return nil, fmt.Errorf("error preparing query DeleteVotersChats: %w", err)
 	}
 	if q.deleteVotersThumbsStmt, err = db.PrepareContext(ctx, deleteVotersThumbs); err != nil {
 		return nil, fmt.Errorf("error preparing query DeleteVotersThumbs: %w", err)
@@ -280,6 +295,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.expireBallotsStmt, err = db.PrepareContext(ctx, expireBallots); err != nil {
 		return nil, fmt.Errorf("error preparing query ExpireBallots: %w", err)
 	}
+	if q.expireChatsStmt, err = db.PrepareContext(ctx, expireChats); err != nil {
+		return nil, fmt.Errorf("error preparing query ExpireChats: %w", err)
+	}
 	if q.expireConversationsStmt, err = db.PrepareContext(ctx, expireConversations); err != nil {
 		return nil, fmt.Errorf("error preparing query ExpireConversations: %w", err)
 	}
@@ -327,6 +345,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.getCharacterStmt, err = db.PrepareContext(ctx, getCharacter); err != nil {
 		return nil, fmt.Errorf("error preparing query GetCharacter: %w", err)
+	}
+	if q.getChatStmt, err = db.PrepareContext(ctx, getChat); err != nil {
+		return nil, fmt.Errorf("error preparing query GetChat: %w", err)
 	}
 	if q.getComparisonStmt, err = db.PrepareContext(ctx, getComparison); err != nil {
 		return nil, fmt.Errorf("error preparing query GetComparison: %w", err)
@@ -405,6 +426,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.insertArenaStmt, err = db.PrepareContext(ctx, insertArena); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertArena: %w", err)
+	}
+	if q.insertChatStmt, err = db.PrepareContext(ctx, insertChat); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertChat: %w", err)
+	}
+	if q.insertChatTurnStmt, err = db.PrepareContext(ctx, insertChatTurn); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertChatTurn: %w", err)
 	}
 	if q.insertComparisonStmt, err = db.PrepareContext(ctx, insertComparison); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertComparison: %w", err)
@@ -496,6 +523,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.largestArtifactsStmt, err = db.PrepareContext(ctx, largestArtifacts); err != nil {
 		return nil, fmt.Errorf("error preparing query LargestArtifacts: %w", err)
 	}
+	if q.lastChatTurnStmt, err = db.PrepareContext(ctx, lastChatTurn); err != nil {
+		return nil, fmt.Errorf("error preparing query LastChatTurn: %w", err)
+	}
 	if q.lastFingerprintStmt, err = db.PrepareContext(ctx, lastFingerprint); err != nil {
 		return nil, fmt.Errorf("error preparing query LastFingerprint: %w", err)
 	}
@@ -522,6 +552,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.listCharactersStmt, err = db.PrepareContext(ctx, listCharacters); err != nil {
 		return nil, fmt.Errorf("error preparing query ListCharacters: %w", err)
+	}
+	if q.listChatsStmt, err = db.PrepareContext(ctx, listChats); err != nil {
+		return nil, fmt.Errorf("error preparing query ListChats: %w", err)
 	}
 	if q.listComparisonsStmt, err = db.PrepareContext(ctx, listComparisons); err != nil {
 		return nil, fmt.Errorf("error preparing query ListComparisons: %w", err)
@@ -576,6 +609,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.measuredRepliesStmt, err = db.PrepareContext(ctx, measuredReplies); err != nil {
 		return nil, fmt.Errorf("error preparing query MeasuredReplies: %w", err)
+	}
+	if q.moveChatsStmt, err = db.PrepareContext(ctx, moveChats); err != nil {
+		return nil, fmt.Errorf("error preparing query MoveChats: %w", err)
 	}
 	if q.moveNumberStmt, err = db.PrepareContext(ctx, moveNumber); err != nil {
 		return nil, fmt.Errorf("error preparing query MoveNumber: %w", err)
@@ -727,6 +763,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.setChartedStmt, err = db.PrepareContext(ctx, setCharted); err != nil {
 		return nil, fmt.Errorf("error preparing query SetCharted: %w", err)
 	}
+	if q.setChatVoteStmt, err = db.PrepareContext(ctx, setChatVote); err != nil {
+		return nil, fmt.Errorf("error preparing query SetChatVote: %w", err)
+	}
 	if q.setComparisonProgressStmt, err = db.PrepareContext(ctx, setComparisonProgress); err != nil {
 		return nil, fmt.Errorf("error preparing query SetComparisonProgress: %w", err)
 	}
@@ -859,6 +898,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.touchArtifactStmt, err = db.PrepareContext(ctx, touchArtifact); err != nil {
 		return nil, fmt.Errorf("error preparing query TouchArtifact: %w", err)
 	}
+	if q.touchChatStmt, err = db.PrepareContext(ctx, touchChat); err != nil {
+		return nil, fmt.Errorf("error preparing query TouchChat: %w", err)
+	}
 	if q.trialPointsStmt, err = db.PrepareContext(ctx, trialPoints); err != nil {
 		return nil, fmt.Errorf("error preparing query TrialPoints: %w", err)
 	}
@@ -879,6 +921,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.updateDeploymentStmt, err = db.PrepareContext(ctx, updateDeployment); err != nil {
 		return nil, fmt.Errorf("error preparing query UpdateDeployment: %w", err)
+	}
+	if q.updateWritingTurnStmt, err = db.PrepareContext(ctx, updateWritingTurn); err != nil {
+		return nil, fmt.Errorf("error preparing query UpdateWritingTurn: %w", err)
 	}
 	if q.votersVotesStmt, err = db.PrepareContext(ctx, votersVotes); err != nil {
 		return nil, fmt.Errorf("error preparing query VotersVotes: %w", err)
@@ -1001,6 +1046,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing characterPictureStmt: %w", cerr)
 		}
 	}
+	if q.chatTurnsStmt != nil {
+		if cerr := q.chatTurnsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing chatTurnsStmt: %w", cerr)
+		}
+	}
 	if q.claimRivalStmt != nil {
 		if cerr := q.claimRivalStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing claimRivalStmt: %w", cerr)
@@ -1054,6 +1104,11 @@ func (q *Queries) Close() error {
 	if q.countArenasStmt != nil {
 		if cerr := q.countArenasStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countArenasStmt: %w", cerr)
+		}
+	}
+	if q.countChatsStmt != nil {
+		if cerr := q.countChatsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countChatsStmt: %w", cerr)
 		}
 	}
 	if q.countComparisonCallsStmt != nil {
@@ -1129,6 +1184,16 @@ func (q *Queries) Close() error {
 	if q.deleteCharacterStmt != nil {
 		if cerr := q.deleteCharacterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing deleteCharacterStmt: %w", cerr)
+		}
+	}
+	if q.deleteChatStmt != nil {
+		if cerr := q.deleteChatStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteChatStmt: %w", cerr)
+		}
+	}
+	if q.deleteChatTurnStmt != nil {
+		if cerr := q.deleteChatTurnStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteChatTurnStmt: %w", cerr)
 		}
 	}
 	if q.deleteComparisonStmt != nil {
@@ -1209,6 +1274,11 @@ func (q *Queries) Close() error {
 	if q.deleteUnheldDeploymentStmt != nil {
 		if cerr := q.deleteUnheldDeploymentStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing deleteUnheldDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.deleteVotersChatsStmt != nil {
+		if cerr := q.deleteVotersChatsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deleteVotersChatsStmt: %w", cerr)
 		}
 	}
 	if q.deleteVotersThumbsStmt != nil {
@@ -1336,6 +1406,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing expireBallotsStmt: %w", cerr)
 		}
 	}
+	if q.expireChatsStmt != nil {
+		if cerr := q.expireChatsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing expireChatsStmt: %w", cerr)
+		}
+	}
 	if q.expireConversationsStmt != nil {
 		if cerr := q.expireConversationsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing expireConversationsStmt: %w", cerr)
@@ -1414,6 +1489,11 @@ func (q *Queries) Close() error {
 	if q.getCharacterStmt != nil {
 		if cerr := q.getCharacterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing getCharacterStmt: %w", cerr)
+		}
+	}
+	if q.getChatStmt != nil {
+		if cerr := q.getChatStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing getChatStmt: %w", cerr)
 		}
 	}
 	if q.getComparisonStmt != nil {
@@ -1544,6 +1624,16 @@ func (q *Queries) Close() error {
 	if q.insertArenaStmt != nil {
 		if cerr := q.insertArenaStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertArenaStmt: %w", cerr)
+		}
+	}
+	if q.insertChatStmt != nil {
+		if cerr := q.insertChatStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertChatStmt: %w", cerr)
+		}
+	}
+	if q.insertChatTurnStmt != nil {
+		if cerr := q.insertChatTurnStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertChatTurnStmt: %w", cerr)
 		}
 	}
 	if q.insertComparisonStmt != nil {
@@ -1696,6 +1786,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing largestArtifactsStmt: %w", cerr)
 		}
 	}
+	if q.lastChatTurnStmt != nil {
+		if cerr := q.lastChatTurnStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing lastChatTurnStmt: %w", cerr)
+		}
+	}
 	if q.lastFingerprintStmt != nil {
 		if cerr := q.lastFingerprintStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing lastFingerprintStmt: %w", cerr)
@@ -1739,6 +1834,11 @@ func (q *Queries) Close() error {
 	if q.listCharactersStmt != nil {
 		if cerr := q.listCharactersStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing listCharactersStmt: %w", cerr)
+		}
+	}
+	if q.listChatsStmt != nil {
+		if cerr := q.listChatsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing listChatsStmt: %w", cerr)
 		}
 	}
 	if q.listComparisonsStmt != nil {
@@ -1829,6 +1929,11 @@ func (q *Queries) Close() error {
 	if q.measuredRepliesStmt != nil {
 		if cerr := q.measuredRepliesStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing measuredRepliesStmt: %w", cerr)
+		}
+	}
+	if q.moveChatsStmt != nil {
+		if cerr := q.moveChatsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing moveChatsStmt: %w", cerr)
 		}
 	}
 	if q.moveNumberStmt != nil {
@@ -2081,6 +2186,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing setChartedStmt: %w", cerr)
 		}
 	}
+	if q.setChatVoteStmt != nil {
+		if cerr := q.setChatVoteStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing setChatVoteStmt: %w", cerr)
+		}
+	}
 	if q.setComparisonProgressStmt != nil {
 		if cerr := q.setComparisonProgressStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing setComparisonProgressStmt: %w", cerr)
@@ -2301,6 +2411,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing touchArtifactStmt: %w", cerr)
 		}
 	}
+	if q.touchChatStmt != nil {
+		if cerr := q.touchChatStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing touchChatStmt: %w", cerr)
+		}
+	}
 	if q.trialPointsStmt != nil {
 		if cerr := q.trialPointsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing trialPointsStmt: %w", cerr)
@@ -2334,6 +2449,11 @@ func (q *Queries) Close() error {
 	if q.updateDeploymentStmt != nil {
 		if cerr := q.updateDeploymentStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing updateDeploymentStmt: %w", cerr)
+		}
+	}
+	if q.updateWritingTurnStmt != nil {
+		if cerr := q.updateWritingTurnStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing updateWritingTurnStmt: %w", cerr)
 		}
 	}
 	if q.votersVotesStmt != nil {
@@ -2429,6 +2549,7 @@ type Queries struct {
 	castVoteStmt                       *sql.Stmt
 	championIDStmt                     *sql.Stmt
 	characterPictureStmt               *sql.Stmt
+	chatTurnsStmt                      *sql.Stmt
 	claimRivalStmt                     *sql.Stmt
 	closeTrialStmt                     *sql.Stmt
 	closeTurnStmt                      *sql.Stmt
@@ -2440,6 +2561,7 @@ type Queries struct {
 	countActiveLeasesStmt              *sql.Stmt
 	countArenaVotesOfStmt              *sql.Stmt
 	countArenasStmt                    *sql.Stmt
+	countChatsStmt                     *sql.Stmt
 	countComparisonCallsStmt           *sql.Stmt
 	countComparisonVotesOfStmt         *sql.Stmt
 	countContentsStmt                  *sql.Stmt
@@ -2455,6 +2577,8 @@ type Queries struct {
 	coveringDeploymentStmt             *sql.Stmt
 	defaultRewardStmt                  *sql.Stmt
 	deleteCharacterStmt                *sql.Stmt
+	deleteChatStmt                     *sql.Stmt
+	deleteChatTurnStmt                 *sql.Stmt
 	deleteComparisonStmt               *sql.Stmt
 	deleteComparisonVotesOfStmt        *sql.Stmt
 	deleteConversationStmt             *sql.Stmt
@@ -2471,6 +2595,7 @@ type Queries struct {
 	deleteTrialVotersStmt              *sql.Stmt
 	deleteUnheldArtifactStmt           *sql.Stmt
 	deleteUnheldDeploymentStmt         *sql.Stmt
+	deleteVotersChatsStmt              *sql.Stmt
 	deleteVotersThumbsStmt             *sql.Stmt
 	deleteVotersTurnsStmt              *sql.Stmt
 	demoteRewardStmt                   *sql.Stmt
@@ -2496,6 +2621,7 @@ type Queries struct {
 	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
 	expireBallotsStmt                  *sql.Stmt
+	expireChatsStmt                    *sql.Stmt
 	expireConversationsStmt            *sql.Stmt
 	expireLoneRepliesStmt              *sql.Stmt
 	failRewardStmt                     *sql.Stmt
@@ -2512,6 +2638,7 @@ type Queries struct {
 	getArtifactStmt                    *sql.Stmt
 	getBattleTextStmt                  *sql.Stmt
 	getCharacterStmt                   *sql.Stmt
+	getChatStmt                        *sql.Stmt
 	getComparisonStmt                  *sql.Stmt
 	getComparisonPromptStmt            *sql.Stmt
 	getComparisonReplyStmt             *sql.Stmt
@@ -2538,6 +2665,8 @@ type Queries struct {
 	importedVotesAtStmt                *sql.Stmt
 	inactiveSinceStmt                  *sql.Stmt
 	insertArenaStmt                    *sql.Stmt
+	insertChatStmt                     *sql.Stmt
+	insertChatTurnStmt                 *sql.Stmt
 	insertComparisonStmt               *sql.Stmt
 	insertComparisonModelStmt          *sql.Stmt
 	insertComparisonPromptStmt         *sql.Stmt
@@ -2568,6 +2697,7 @@ type Queries struct {
 	keyByHashStmt                      *sql.Stmt
 	keyByIDStmt                        *sql.Stmt
 	largestArtifactsStmt               *sql.Stmt
+	lastChatTurnStmt                   *sql.Stmt
 	lastFingerprintStmt                *sql.Stmt
 	lastLogsStmt                       *sql.Stmt
 	lastNumberStmt                     *sql.Stmt
@@ -2577,6 +2707,7 @@ type Queries struct {
 	listArenasStmt                     *sql.Stmt
 	listArtifactsStmt                  *sql.Stmt
 	listCharactersStmt                 *sql.Stmt
+	listChatsStmt                      *sql.Stmt
 	listComparisonsStmt                *sql.Stmt
 	listDeploymentsStmt                *sql.Stmt
 	listFeedbackStmt                   *sql.Stmt
@@ -2595,6 +2726,7 @@ type Queries struct {
 	lockTrialStmt                      *sql.Stmt
 	markComparisonExpiredStmt          *sql.Stmt
 	measuredRepliesStmt                *sql.Stmt
+	moveChatsStmt                      *sql.Stmt
 	moveNumberStmt                     *sql.Stmt
 	moveVotersTalliesStmt              *sql.Stmt
 	moveVotersTrialsStmt               *sql.Stmt
@@ -2645,6 +2777,7 @@ type Queries struct {
 	setArtifactKeyStmt                 *sql.Stmt
 	setChampionStmt                    *sql.Stmt
 	setChartedStmt                     *sql.Stmt
+	setChatVoteStmt                    *sql.Stmt
 	setComparisonProgressStmt          *sql.Stmt
 	setDeploymentIDStmt                *sql.Stmt
 	setEvaluationFailingStmt           *sql.Stmt
@@ -2689,6 +2822,7 @@ type Queries struct {
 	takeSignInLinkStmt                 *sql.Stmt
 	talliesAmongStmt                   *sql.Stmt
 	touchArtifactStmt                  *sql.Stmt
+	touchChatStmt                      *sql.Stmt
 	trialPointsStmt                    *sql.Stmt
 	trialsInStateStmt                  *sql.Stmt
 	unansweredPromptsStmt              *sql.Stmt
@@ -2696,6 +2830,7 @@ type Queries struct {
 	unpinnedLeasesStmt                 *sql.Stmt
 	unsettledScorersStmt               *sql.Stmt
 	updateDeploymentStmt               *sql.Stmt
+	updateWritingTurnStmt              *sql.Stmt
 	votersVotesStmt                    *sql.Stmt
 	votesAfterStmt                     *sql.Stmt
 	votesBeforeStmt                    *sql.Stmt
@@ -2728,6 +2863,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		castVoteStmt:                       q.castVoteStmt,
 		championIDStmt:                     q.championIDStmt,
 		characterPictureStmt:               q.characterPictureStmt,
+		chatTurnsStmt:                      q.chatTurnsStmt,
 		claimRivalStmt:                     q.claimRivalStmt,
 		closeTrialStmt:                     q.closeTrialStmt,
 		closeTurnStmt:                      q.closeTurnStmt,
@@ -2739,6 +2875,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		countActiveLeasesStmt:              q.countActiveLeasesStmt,
 		countArenaVotesOfStmt:              q.countArenaVotesOfStmt,
 		countArenasStmt:                    q.countArenasStmt,
+		countChatsStmt:                     q.countChatsStmt,
 		countComparisonCallsStmt:           q.countComparisonCallsStmt,
 		countComparisonVotesOfStmt:         q.countComparisonVotesOfStmt,
 		countContentsStmt:                  q.countContentsStmt,
@@ -2754,6 +2891,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		coveringDeploymentStmt:             q.coveringDeploymentStmt,
 		defaultRewardStmt:                  q.defaultRewardStmt,
 		deleteCharacterStmt:                q.deleteCharacterStmt,
+		deleteChatStmt:                     q.deleteChatStmt,
+		deleteChatTurnStmt:                 q.deleteChatTurnStmt,
 		deleteComparisonStmt:               q.deleteComparisonStmt,
 		deleteComparisonVotesOfStmt:        q.deleteComparisonVotesOfStmt,
 		deleteConversationStmt:             q.deleteConversationStmt,
@@ -2770,6 +2909,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		deleteTrialVotersStmt:              q.deleteTrialVotersStmt,
 		deleteUnheldArtifactStmt:           q.deleteUnheldArtifactStmt,
 		deleteUnheldDeploymentStmt:         q.deleteUnheldDeploymentStmt,
+		deleteVotersChatsStmt:              q.deleteVotersChatsStmt,
 		deleteVotersThumbsStmt:             q.deleteVotersThumbsStmt,
 		deleteVotersTurnsStmt:              q.deleteVotersTurnsStmt,
 		demoteRewardStmt:                   q.demoteRewardStmt,
@@ -2795,6 +2935,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
 		expireBallotsStmt:                  q.expireBallotsStmt,
+		expireChatsStmt:                    q.expireChatsStmt,
 		expireConversationsStmt:            q.expireConversationsStmt,
 		expireLoneRepliesStmt:              q.expireLoneRepliesStmt,
 		failRewardStmt:                     q.failRewardStmt,
@@ -2811,6 +2952,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		getArtifactStmt:                    q.getArtifactStmt,
 		getBattleTextStmt:                  q.getBattleTextStmt,
 		getCharacterStmt:                   q.getCharacterStmt,
+		getChatStmt:                        q.getChatStmt,
 		getComparisonStmt:                  q.getComparisonStmt,
 		getComparisonPromptStmt:            q.getComparisonPromptStmt,
 		getComparisonReplyStmt:             q.getComparisonReplyStmt,
@@ -2837,6 +2979,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		importedVotesAtStmt:                q.importedVotesAtStmt,
 		inactiveSinceStmt:                  q.inactiveSinceStmt,
 		insertArenaStmt:                    q.insertArenaStmt,
+		insertChatStmt:                     q.insertChatStmt,
+		insertChatTurnStmt:                 q.insertChatTurnStmt,
 		insertComparisonStmt:               q.insertComparisonStmt,
 		insertComparisonModelStmt:          q.insertComparisonModelStmt,
 		insertComparisonPromptStmt:         q.insertComparisonPromptStmt,
@@ -2867,6 +3011,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		keyByHashStmt:                      q.keyByHashStmt,
 		keyByIDStmt:                        q.keyByIDStmt,
 		largestArtifactsStmt:               q.largestArtifactsStmt,
+		lastChatTurnStmt:                   q.lastChatTurnStmt,
 		lastFingerprintStmt:                q.lastFingerprintStmt,
 		lastLogsStmt:                       q.lastLogsStmt,
 		lastNumberStmt:                     q.lastNumberStmt,
@@ -2876,6 +3021,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		listArenasStmt:                     q.listArenasStmt,
 		listArtifactsStmt:                  q.listArtifactsStmt,
 		listCharactersStmt:                 q.listCharactersStmt,
+		listChatsStmt:                      q.listChatsStmt,
 		listComparisonsStmt:                q.listComparisonsStmt,
 		listDeploymentsStmt:                q.listDeploymentsStmt,
 		listFeedbackStmt:                   q.listFeedbackStmt,
@@ -2894,6 +3040,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		lockTrialStmt:                      q.lockTrialStmt,
 		markComparisonExpiredStmt:          q.markComparisonExpiredStmt,
 		measuredRepliesStmt:                q.measuredRepliesStmt,
+		moveChatsStmt:                      q.moveChatsStmt,
 		moveNumberStmt:                     q.moveNumberStmt,
 		moveVotersTalliesStmt:              q.moveVotersTalliesStmt,
 		moveVotersTrialsStmt:               q.moveVotersTrialsStmt,
@@ -2944,6 +3091,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		setArtifactKeyStmt:                 q.setArtifactKeyStmt,
 		setChampionStmt:                    q.setChampionStmt,
 		setChartedStmt:                     q.setChartedStmt,
+		setChatVoteStmt:                    q.setChatVoteStmt,
 		setComparisonProgressStmt:          q.setComparisonProgressStmt,
 		setDeploymentIDStmt:                q.setDeploymentIDStmt,
 		setEvaluationFailingStmt:           q.setEvaluationFailingStmt,
@@ -2988,6 +3136,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		takeSignInLinkStmt:                 q.takeSignInLinkStmt,
 		talliesAmongStmt:                   q.talliesAmongStmt,
 		touchArtifactStmt:                  q.touchArtifactStmt,
+		touchChatStmt:                      q.touchChatStmt,
 		trialPointsStmt:                    q.trialPointsStmt,
 		trialsInStateStmt:                  q.trialsInStateStmt,
 		unansweredPromptsStmt:              q.unansweredPromptsStmt,
@@ -2995,6 +3144,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		unpinnedLeasesStmt:                 q.unpinnedLeasesStmt,
 		unsettledScorersStmt:               q.unsettledScorersStmt,
 		updateDeploymentStmt:               q.updateDeploymentStmt,
+		updateWritingTurnStmt:              q.updateWritingTurnStmt,
 		votersVotesStmt:                    q.votersVotesStmt,
 		votesAfterStmt:                     q.votesAfterStmt,
 		votesBeforeStmt:                    q.votesBeforeStmt,

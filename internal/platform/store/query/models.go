@@ -48,6 +48,36 @@ type CharacterPicture struct {
 	Jpeg        []byte
 }
 
+type Chat struct {
+	ID          string
+	Arena       string
+	App         string
+	Voter       string
+	CharacterID string
+	BotName     string
+	Title       string
+	Shared      bool
+	UpdatedAt   int64
+	Opening     string
+}
+
+type ChatTurn struct {
+	ChatID      string
+	Number      int64
+	Run         string
+	State       string
+	ByVisitor   bool
+	StartedAt   int64
+	HeartbeatAt int64
+	BattleID    string
+	Winner      string
+	A           string
+	B           string
+	Problem     string
+	Message     string
+	Replies     string
+}
+
 type Comparison struct {
 	ID        string
 	Seq       int64

@@ -3,7 +3,7 @@
 
 /**
  * @param {string} name
- * @param {(event: CustomEvent<{elt: Element, xhr: XMLHttpRequest}>) => void} listener
+ * @param {(event: CustomEvent<{elt: Element, xhr: XMLHttpRequest, requestConfig: {elt: Element}}>) => void} listener
  */
 function onHtmx(name, listener) {
   document.addEventListener(`htmx:${name}`, /** @type {EventListener} */ (listener));
