@@ -29,10 +29,10 @@ limit @row_limit;
 -- name: SubmissionsInAllArenas :many
 select id from leases where status = @status and purpose = 'contestant' order by seq desc;
 
+-- In these two, the || keeps the plan to the name, and off the arena's index.
 -- name: NameInUse :one
-select exists (select 1 from entries where id = @id or name = @id and arena = @arena and kind <> 'imported');
+select exists (select 1 from entries where id = @id or name = @id and arena || '' = cast(@arena as text) and kind <> 'imported');
 
--- The || keeps the plan to the name, and off the arena's index.
 -- name: NameOwner :one
 select owner from entries where (name = @name or id = @name) and arena || '' = cast(@arena as text) and kind <> 'imported' order by seq limit 1;
 

@@ -304,7 +304,7 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 }
 
 const nameInUse = `-- name: NameInUse :one
-select exists (select 1 from entries where id = $1 or name = $1 and arena = $2 and kind <> 'imported')
+select exists (select 1 from entries where id = $1 or name = $1 and arena || '' = cast($2 as text) and kind <> 'imported')
 `
 
 type NameInUseParams struct {
@@ -312,6 +312,7 @@ type NameInUseParams struct {
 	Arena string
 }
 
+// In these two, the || keeps the plan to the name, and off the arena's index.
 func (q *Queries) NameInUse(ctx context.Context, arg NameInUseParams) (bool, error) {
 	row := q.queryRow(ctx, q.nameInUseStmt, nameInUse, arg.ID, arg.Arena)
 	var exists bool
@@ -328,7 +329,6 @@ type NameOwnerParams struct {
 	Arena string
 }
 
-// The || keeps the plan to the name, and off the arena's index.
 func (q *Queries) NameOwner(ctx context.Context, arg NameOwnerParams) (string, error) {
 	row := q.queryRow(ctx, q.nameOwnerStmt, nameOwner, arg.Name, arg.Arena)
 	var owner string

@@ -1,7 +1,7 @@
 -- The end of an id is random.
 -- name: SampleConversations :many
 select c.id from conversations as c join votes as v on v.id = c.id
-where v.arena = @arena and v.voted_at > 0 and v.uncounted <> @voided and v.uncounted <> @unscored
+where c.arena = @arena and v.voted_at > 0 and v.uncounted <> @voided and v.uncounted <> @unscored
   and (cast(@everyones as boolean) or v.shared and exists (select 1 from entries as e where e.id in (v.a, v.b) and e.owner = @owner))
 order by substr(c.id, 25), c.id
 limit @row_limit;

@@ -127,7 +127,7 @@ func (q *Queries) OrphanedPrompts(ctx context.Context) ([]OrphanedPromptsRow, er
 
 const sampleConversations = `-- name: SampleConversations :many
 select c.id from conversations as c join votes as v on v.id = c.id
-where v.arena = $1 and v.voted_at > 0 and v.uncounted <> $2 and v.uncounted <> $3
+where c.arena = $1 and v.voted_at > 0 and v.uncounted <> $2 and v.uncounted <> $3
   and (cast($4 as boolean) or v.shared and exists (select 1 from entries as e where e.id in (v.a, v.b) and e.owner = $5))
 order by substr(c.id, 25), c.id
 limit $6
