@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -30,6 +31,15 @@ type Resolved struct {
 	Recipe   recipe.Recipe
 	Dialect  engine.Dialect
 	Warnings []fault.Problem
+}
+
+// Foreseen returns the recipe with the preset that the pipeline will pick, if that does not depend on the model: vLLM shows no chat template.
+func (r Resolved) Foreseen() recipe.Recipe {
+	if r.Recipe.Endpoint == nil || r.Dialect != engine.VLLM || r.Recipe.Native() {
+		return r.Recipe
+	}
+	preset, _ := prompt.PresetFor("")
+	return r.Recipe.WithPreset(preset)
 }
 
 // Resolve checks a draft and fills in its defaults. dialect is the engine that the
@@ -64,7 +74,7 @@ func (l *Lifecycle) Check(draft *recipe.Draft) (Resolved, error) {
 	usual, _ := l.fleet.Site("") // with none, only endpoints are accepted
 	return Resolve(draft, usual.Engine, func(e recipe.Endpoint) (engine.Dialect, error) {
 		target, err := l.fleet.Locate(e)
-		return target.Dialect, err
+		return target.Dialect, at("endpoint", err)
 	})
 }
 
@@ -74,22 +84,24 @@ func (l *Lifecycle) Accept(ctx context.Context, c account.Caller, draft *recipe.
 	r := resolved.Recipe
 	s := submission.Submission{Lease: lease.Lease{Purpose: lease.ForContestant}, Entry: submission.Entry{Arena: c.Arena, Kind: submission.Basic, ModelName: r.ModelName}}
 	s.Recipe, s.Dialect = r, resolved.Dialect
-	switch err = cmp.Or(err, l.checkReach(c, r.Endpoint, r.ModelRepo, r.BaseRepo)); {
+	err = cmp.Or(err, at("endpoint", l.checkReach(c, r.Endpoint)),
+		at("model_repo", l.checkReach(c, nil, r.ModelRepo)), at("base_repo", l.checkReach(c, nil, r.BaseRepo)))
+	switch {
 	case err != nil:
 	case r.IsBlend():
-		s.Kind, err = submission.Blend, l.checkMembers(ctx, c, r.Submissions)
+		s.Kind, err = submission.Blend, at("submissions", l.checkMembers(ctx, c, r.Submissions))
 	case r.Endpoint == nil:
 		s.Recipe.Cluster, err = l.chooseSite(r)
 	case r.Cluster != "":
-		err = fault.New(fault.Invalid, "unknown_cluster", "an endpoint runs on no cluster of this server's").WithHint("leave cluster out")
+		err = at("cluster", fault.New(fault.Invalid, "unknown_cluster", "an endpoint runs on no cluster of this server's").WithHint("leave cluster out"))
 	}
-	if err == nil {
-		s.Reward.Scorer, err = l.chooseReward(ctx, c, r)
+	if err != nil {
+		return s, resolved.Warnings, err
 	}
-	if err == nil {
-		err = l.leases.Pin(s.Lease)
+	if s.Reward.Scorer, err = l.chooseReward(ctx, c, r); err == nil {
+		err = l.leases.Pin(s.Lease) // the model's own endpoint has been found
 	}
-	return s, resolved.Warnings, err
+	return s, resolved.Warnings, at("reward_model", err)
 }
 
 // checkReach refuses an address or a path that this caller may not send the server to.
@@ -121,7 +133,11 @@ func (l *Lifecycle) chooseSite(r recipe.Recipe) (string, error) {
 	if err == nil && site.Name == fleet.ScorersCPU {
 		err = fault.New(fault.Invalid, "unknown_cluster", "%s is for scorers", site.Name).WithHint("leave cluster out")
 	}
-	return site.Name, cmp.Or(err, l.fleet.Fits(r.GenerationParams))
+	field := "cluster"
+	if r.Cluster == "" { // then the server starts no engines
+		field = "model_repo"
+	}
+	return site.Name, cmp.Or(at(field, err), l.fleet.Fits(r.GenerationParams))
 }
 
 // checkBucket refuses an s3:// address that the operator has not allowed.

@@ -11,7 +11,7 @@ import (
 // Actions says which changes a caller may ask of a submission. One may still be refused for a cause that its error explains, such as a quota.
 type Actions struct{ Promote, Redeploy, Deactivate, Teardown, Resubmit bool }
 
-// Actions returns those that c may ask of s as it is now.
+// Actions returns those that c may ask of s as it is now. It may ask an endpoint, so no transaction may be open.
 func (l *Lifecycle) Actions(ctx context.Context, c account.Caller, s submission.Submission) (Actions, error) {
 	if !c.Manages(s.Owner) || s.Kind != submission.Basic && s.Kind != submission.Blend {
 		return Actions{}, nil
@@ -27,7 +27,7 @@ func (l *Lifecycle) Actions(ctx context.Context, c account.Caller, s submission.
 		}
 	}
 	return Actions{
-		Promote:    s.Warm() && !s.Champion && (c.Role == account.Admin || mayPromote(c, s, champion, false) == nil),
+		Promote:    !s.Champion && mayPromote(c, s, champion, false) == nil && (s.Status == lease.Deployed || l.warm(ctx, s)),
 		Redeploy:   s.Status.CanBecome(lease.Pending),
 		Deactivate: s.Status.CanBecome(lease.Inactive),
 		Teardown:   s.Status.CanBecome(lease.Torndown),

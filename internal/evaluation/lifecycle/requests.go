@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"gauntlet/internal/evaluation/submission"
@@ -49,7 +50,7 @@ func (l *Lifecycle) Deactivate(ctx context.Context, c account.Caller, id submiss
 	})
 }
 
-// Teardown releases a submission's holds. Its record and its votes stay. For a champion, see [Lifecycle.Succession].
+// Teardown releases a submission's holds. Its record, its votes and the cause of its failure stay. For a champion, see [Lifecycle.Succession].
 func (l *Lifecycle) Teardown(ctx context.Context, c account.Caller, id submission.ID) (submission.Submission, error) {
 	before, err := l.Managed(ctx, c, id)
 	if err != nil {
@@ -66,7 +67,11 @@ func (l *Lifecycle) Teardown(ctx context.Context, c account.Caller, id submissio
 		if err := l.handBack(ctx, tx, &s, succession); err != nil {
 			return err
 		}
-		return l.Change(ctx, tx, s, lease.Torndown, agentFor(c).Because("torn down by %s", c.Owner))
+		reason := agentFor(c).Because("torn down by %s", c.Owner)
+		if _, failure, _ := strings.Cut(s.Reason, ": "); s.Status == lease.Failed {
+			reason += "; before that, " + failure
+		}
+		return l.Change(ctx, tx, s, lease.Torndown, reason)
 	})
 }
 

@@ -3,27 +3,25 @@ package console
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
-	"reflect"
-	"strings"
+	"slices"
 
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 )
 
 // headToHead is two submissions side by side. Pair is empty until both are chosen.
 type headToHead struct {
-	A, B    submission.ID
-	Choices []submission.Record
-	Pair    []submission.Record
-	Score   leaderboard.Score // of A against B
-	Refusal *fault.Error
+	A, B     submission.ID
+	Choices  []submission.Record
+	Pair     []submission.Record
+	Score    leaderboard.Score // of A against B
+	Settings []submission.Contrast
+	Refusal  *fault.Error
 }
 
 // A contrast is one line of a headToHead.
@@ -40,7 +38,7 @@ func (c *Console) compare(w http.ResponseWriter, r *http.Request, caller account
 	if view.A == "" || view.B == "" {
 		return comparePage(view), nil
 	}
-	if view.Pair, view.Score, err = c.pair(r.Context(), caller, view.A, view.B); err != nil {
+	if err := c.pair(r.Context(), caller, &view); err != nil {
 		view.Refusal = fault.From(err)
 		return c.refuse(w, r, caller, err, comparePage(view))
 	}
@@ -56,19 +54,27 @@ func (v headToHead) bestBut(id submission.ID) submission.ID {
 	return ""
 }
 
-func (c *Console) pair(ctx context.Context, caller account.Caller, ids ...submission.ID) (records []submission.Record, _ leaderboard.Score, _ error) {
-	for _, id := range ids {
-		s, err := submission.GetIn(ctx, c.DB.Queries, caller.Arena, id)
-		if err != nil {
-			return nil, leaderboard.Score{}, err
-		}
-		records = append(records, s.Record(c.Eligibility, caller))
-	}
-	scores, err := c.Board.HeadToHead(ctx, caller.Arena, ids)
+// pair fills in all that v says of its two submissions.
+func (c *Console) pair(ctx context.Context, caller account.Caller, v *headToHead) error {
+	a, err := submission.GetIn(ctx, c.DB.Queries, caller.Arena, v.A)
 	if err != nil {
-		return nil, leaderboard.Score{}, err
+		return err
 	}
-	return records, scores[0][1], nil
+	b, err := submission.GetIn(ctx, c.DB.Queries, caller.Arena, v.B)
+	if err != nil {
+		return err
+	}
+	scores, err := c.Board.HeadToHead(ctx, caller.Arena, []submission.ID{v.A, v.B})
+	if err != nil {
+		return err
+	}
+	v.Pair = submission.Records([]submission.Submission{a, b}, c.Eligibility, caller)
+	v.Score, v.Settings = scores[0][1], submission.Contrasts(a, b, caller)
+	return nil
+}
+
+func (v headToHead) sameRecipe() bool {
+	return !slices.ContainsFunc(v.Settings, func(c submission.Contrast) bool { return c.Differs })
 }
 
 // contrasts pairs the lines that describe gives for each of the two.
@@ -95,31 +101,6 @@ func resultLines(r submission.Record) []submission.Field {
 	}
 }
 
-// recipeLines come from the record, so they hold nothing that only an owner may see.
-func recipeLines(r submission.Record) []submission.Field {
-	lines := []submission.Field{
-		{Name: "language_model", Value: r.LanguageModel},
-		{Name: "commit", Value: orDash(r.Commit, plain)},
-		{Name: "base_repo", Value: orDash(r.BaseRepo, plain)},
-		{Name: "quantization", Value: orDash(r.Quantization, plain)},
-		{Name: "reward", Value: orDash(r.Reward, plain)},
-		{Name: "cluster", Value: orDash(r.Cluster, plain)},
-		{Name: "weights", Value: fmt.Sprint(r.Weights)},
-		{Name: "preset", Value: orDash(r.Preset, plain)},
-	}
-	for _, section := range []any{r.GenerationParams, *cmp.Or(r.Formatter, new(prompt.Formatter))} {
-		for _, field := range reflect.VisibleFields(reflect.TypeOf(section)) {
-			if field.Anonymous {
-				continue
-			}
-			value := reflect.ValueOf(section).FieldByIndex(field.Index)
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			lines = append(lines, submission.Field{Name: name, Value: asJSON(value.Interface())})
-		}
-	}
-	return lines
-}
-
 // A difference is the part that two values do not share, between the start and the end that they do.
 type difference struct{ start, own, end string }
 
@@ -134,7 +115,7 @@ func differ(value, other string) difference {
 	}
 	const short = 16 // a number or a name reads better marked whole
 	if len(a) <= short {
-		return difference{own: value}
+		return difference{own: cmp.Or(value, dash)}
 	}
 	return difference{string(a[:from]), string(a[from : len(a)-back]), string(a[len(a)-back:])}
 }

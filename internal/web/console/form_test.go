@@ -24,6 +24,7 @@ func TestAFormFilledFromARecipeGivesThatRecipe(t *testing.T) {
 		`{model_repo: a/c, formatter: {bot_template: "{message}\n"}, reward_model: a/reward, reward_formatter: {preset: ChatML, prompt_template: ""}}`,
 		`{model_repo: a/adapter, base_repo: a/base, base_revision: v1, cluster: amd}`,
 		`{endpoint: lab}`,
+		`{endpoint: lab, reward_model: a/reward, generation_params: {best_of: 1}}`,
 		`{model_repo: a/b, defaults: chaiverse}`,
 		`{model_repo: a/b, defaults: chaiverse, formatter: native}`,
 		`{model_repo: a/b, generation_params: {top_k: off, seed: 3, dry_multiplier: 1, dry_sequence_breakers: [",", "\n"], extra: {topK: [1, null]}}}`,

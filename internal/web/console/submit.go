@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"maps"
 	"net/http"
@@ -11,146 +10,123 @@ import (
 	"strings"
 
 	"github.com/a-h/templ"
+	"github.com/dustin/go-humanize/english"
 
 	"gauntlet/internal/evaluation/submission"
-	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 )
-
-// submitView is the submit form, and what the server makes of it.
-type submitView struct {
-	Form     form
-	Defaults form
-	Once     string // makes a second press of Submit harmless
-	From     submission.ID
-
-	Problems map[string][]string // by input; "" has those that belong to none
-	Warnings []fault.Problem
-	Refusal  *fault.Error
-
-	PasteRefusal *fault.Error // the paste itself is not sent back, since it may hold a token
-
-	Prompt prompt.Segments
-	Note   string // how Prompt differs from what the model will read
-}
-
-// review checks a form as far as can be done without asking the Hub.
-func (c *Console) review(f form) (submitView, *recipe.Draft) {
-	v := submitView{Form: f, Once: rand.Text(), Problems: map[string][]string{}}
-	v.Prompt, v.Note = f.preview()
-	draft, problems := f.draft(allInputs)
-	resolved, err := c.Lifecycle.Check(draft)
-	if err != nil {
-		problems = append(problems, fault.From(err).Problems...)
-	}
-	for _, p := range problems {
-		if name := inputFor(p.Field); name != "" {
-			v.Problems[name] = append(v.Problems[name], p.Message)
-		} else {
-			v.Problems[""] = append(v.Problems[""], p.String())
-		}
-	}
-	v.Warnings = resolved.Warnings
-
-	// What blank fields stand for follows from these few, and from which templates are given.
-	basis := form{"model_repo": "a/b", "endpoint": f["endpoint"], "defaults": f["defaults"], presetInput.name: f[presetInput.name]}
-	for _, in := range formatInputs {
-		basis[in.name] = f[in.name]
-	}
-	blank, _ := basis.draft(allInputs)
-	usual, _ := c.Lifecycle.Check(blank) // a faulty one has no defaults
-	v.Defaults = valuesOf(usual.Recipe)
-	return v, draft
-}
-
-// reviewSoFar does not yet ask for the fields that are blank.
-func (c *Console) reviewSoFar(f form) submitView {
-	v, _ := c.review(f)
-	maps.DeleteFunc(v.Problems, func(name string, _ []string) bool { return name != "" && f[name] == "" })
-	return v
-}
-
-func (v submitView) problem(name string) string { return strings.Join(v.Problems[name], "; ") }
-
-// uses reports whether any of the inputs has something to show.
-func (v submitView) uses(inputs []input) bool {
-	return slices.ContainsFunc(inputs, func(in input) bool { return v.Form[in.name]+v.problem(in.name) != "" })
-}
 
 func resubmitURL(id submission.ID) string { return "/submit?from=" + url.QueryEscape(string(id)) }
 
 func (c *Console) newForm(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	from := submission.ID(r.FormValue("from"))
 	if from == "" {
-		return submitPage(c.reviewSoFar(form{})), nil
+		return submitPage(c.reviewSoFar(r.Context(), caller, form{})), nil
 	}
 	s, err := c.Lifecycle.Managed(r.Context(), caller, from)
 	if err != nil {
 		return nil, err
 	}
-	f, err := c.formFrom(s.Draft())
-	view := c.reviewSoFar(f)
+	draft, err := s.Draft()
+	if err != nil {
+		return nil, err
+	}
+	// What this server can no longer run still opens, and the form says what must change.
+	sent, _, err := draft.Resolve(recipe.Defaults{BestOf: s.Recipe.GenerationParams.BestOf})
+	view := c.reviewSoFar(r.Context(), caller, formOf(sent))
 	view.From = from
 	return submitPage(view), err
 }
 
-func (c *Console) formFrom(draft *recipe.Draft, err error) (form, error) {
-	if err != nil {
-		return nil, err
-	}
-	resolved, err := c.Lifecycle.Check(draft)
-	return formOf(resolved.Recipe), err
-}
-
-// fillForm shows the form again after a change that reaches several fields: a preset, or a pasted recipe.
+// fillForm shows the form again after a change that reaches several fields: a preset, a pasted recipe or a fresh start.
 func (c *Console) fillForm(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	f := readForm(r.PostForm)
+	var err error
 	if i := slices.IndexFunc(samplings, func(s sampling) bool { return s.name == r.PostFormValue("sampling") }); i >= 0 {
-		for _, in := range samplingInputs {
-			f[in.name] = samplings[i].values[in.name]
-		}
+		f = f.withSampling(samplings[i].values)
+	} else if r.PostForm.Has("read") {
+		f, err = c.readPaste(f, r.PostFormValue("pasted"))
+	} else if r.PostForm.Has("clear") {
+		f = form{}
 	}
-	if !r.PostForm.Has("read") {
-		return submitPage(c.reviewSoFar(f)), nil
+	view := c.reviewSoFar(r.Context(), caller, f)
+	view.noteToken(r)
+	if err != nil {
+		view.PasteRefusal = fault.From(err)
+		return c.refuse(w, r, caller, err, submitPage(view))
 	}
-	pasted, err := recipe.Read([]byte(r.PostFormValue("pasted")))
-	if err == nil && !pasted.NamesModel() { // as a sampler preset does not
-		err = pasted.Set("model_repo="+f["model_repo"], "endpoint="+f["endpoint"])
-	}
-	read, err := c.formFrom(pasted, err)
-	if err == nil {
-		return submitPage(c.reviewSoFar(read)), nil
-	}
-	view := c.reviewSoFar(f)
-	view.PasteRefusal = fault.From(err)
-	return c.refuse(w, r, caller, err, submitPage(view))
+	return submitPage(view), nil
 }
 
-func (c *Console) previewForm(_ http.ResponseWriter, r *http.Request, _ account.Caller) (templ.Component, error) {
-	return previewUpdate(c.reviewSoFar(readForm(r.PostForm))), nil
+// readPaste returns the form of a pasted recipe. One that names no model, as a sampler preset does, is laid over f.
+func (c *Console) readPaste(f form, text string) (form, error) {
+	pasted, err := recipe.Read([]byte(text))
+	if err != nil {
+		return f, err
+	}
+	whole := pasted.NamesModel()
+	if !whole {
+		_ = pasted.Set("model_repo="+f.withModel()["model_repo"], "endpoint="+f["endpoint"]) // a faulty one is marked in the form
+	}
+	resolved, err := c.Lifecycle.Check(pasted)
+	read := resolved.Recipe
+	switch {
+	case read.Subject() == "":
+		return f, err
+	case whole:
+		return formOf(read), nil
+	}
+	over := formOf(read)
+	delete(over, "model_repo")
+	delete(over, "endpoint")
+	f = f.withSampling(nil)
+	maps.Copy(f, over)
+	return f, nil
+}
+
+func (c *Console) previewForm(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
+	return previewUpdate(c.reviewSoFar(r.Context(), caller, readForm(r.PostForm))), nil
 }
 
 func (c *Console) submit(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	view, draft := c.review(readForm(r.PostForm))
-	var err error
-	if token := strings.TrimSpace(r.PostFormValue("hf_token")); len(view.Problems) > 0 {
-		err = fault.New(fault.Invalid, "invalid_recipe", "it was not submitted").WithHint("fix the marked fields")
-	} else if token != "" {
-		err = draft.Set("hf_token=" + token)
+	view, draft := c.review(r.Context(), caller, readForm(r.PostForm))
+	var err error = errNotSubmitted
+	if len(view.Problems) == 0 {
+		err = draft.Set("hf_token=" + cmp.Or(typedToken(r), pastedToken(r)))
 	}
 	if err == nil {
 		var s submission.Submission
 		if s, err = c.Lifecycle.Submit(r.Context(), caller, draft, fmt.Sprintf("%.64s", r.PostFormValue("once"))); err == nil {
 			return leave(w, r, modelURL(s.ID))
 		}
+		view.place(fault.From(err).Problems)
 	}
-	view.Refusal = fault.From(err)
+	if view.Refusal = fault.From(err); view.faults() != nil {
+		view.Refusal = errNotSubmitted.WithHint("fix %s", english.WordSeries(view.faults(), "and"))
+	}
+	view.noteToken(r)
 	return c.refuse(w, r, caller, err, submitPage(view))
 }
 
-// placeholder is what a blank input stands for.
-func (v submitView) placeholder(in input) string {
-	return cmp.Or(in.example, v.Defaults[in.name], "the model's own")
+var errNotSubmitted = fault.New(fault.Invalid, "invalid_recipe", "it was not submitted")
+
+func typedToken(r *http.Request) string { return strings.TrimSpace(r.PostFormValue("hf_token")) }
+
+func pastedToken(r *http.Request) string {
+	pasted, err := recipe.Read([]byte(r.PostFormValue("pasted")))
+	if err != nil {
+		return ""
+	}
+	return pasted.TakeToken()
+}
+
+// noteToken says what became of a token. No answer repeats one, so only a page that htmx updates in place still has it.
+func (v *submitView) noteToken(r *http.Request) {
+	if fromHTMX(r) {
+		v.PastedToken = pastedToken(r) != ""
+	} else if typedToken(r)+pastedToken(r) != "" {
+		v.Problems["hf_token"] = []string{"give it again here, since no page repeats a token"}
+	}
 }

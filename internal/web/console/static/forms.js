@@ -5,7 +5,7 @@
 
 (() => {
   const page = document.body.dataset;
-  const secret = /hf_token|\b(hf|gk)_\w{8}|api_?key|:\/\/[^\s/]*@/i;
+  const secret = /\b(hf|gk)_\w|api_?key|:\/\/[^\s/]*@/i;
   const stuckAfter = 30_000; // nothing tells a page that its reader stopped the request
   let typed = false;
 
