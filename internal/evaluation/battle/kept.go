@@ -3,6 +3,7 @@ package battle
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/serving/reply"
@@ -31,7 +32,7 @@ func tidiedText(s Side, kept string) bool {
 	}
 	var text string
 	for line := range strings.Lines(s.Text) {
-		if text == kept && hasSpeaker(line) { // it was cut where it began to speak for the user
+		if hasSpeaker(line) && isAll(text, kept) { // it was cut where it began to speak for the user
 			return true
 		}
 		text += unlabelled(line)
@@ -40,13 +41,38 @@ func tidiedText(s Side, kept string) bool {
 		if end := strings.LastIndexAny(text, ".!?。！？"); end > 0 {
 			text = text[:end]
 		}
-		return text != "" && strings.HasPrefix(kept, text)
+		_, found := cutText(kept, text)
+		return text != "" && found
 	}
-	return text == kept
+	return isAll(text, kept)
 }
 
-// speakers matches the names that open lines, as in "Ada: ".
-var speakers = regexp.MustCompile(`(?m)^(?: *[\pL\pN][\pL\pN .'-]{0,31}:)+`)
+func isAll(text, kept string) bool {
+	rest, found := cutText(kept, text)
+	return found && rest == ""
+}
+
+// macros matches what SillyTavern replaces with a name, in a model's replies too.
+var macros = regexp.MustCompile(`\{\{(?i:user|char)\}\}`)
+
+const maxNameLength = 32
+
+// cutText is [strings.CutPrefix], but a name in kept may stand for each macro in text.
+func cutText(kept, text string) (rest string, found bool) {
+	parts := macros.Split(text, -1)
+	rest, found = strings.CutPrefix(kept, parts[0])
+	for _, part := range parts[1:] {
+		name, after, follows := strings.Cut(rest, part)
+		if part == "" {
+			name, after = rest, ""
+		}
+		rest, found = after, found && follows && utf8.RuneCountInString(name) <= maxNameLength
+	}
+	return rest, found
+}
+
+// speakers matches the names that open lines, as in "Ada: " or "{{char}}: ".
+var speakers = regexp.MustCompile(`(?m)^(?: *[\pL\pN{][\pL\pN .'{}-]{0,31}:)+`)
 
 func hasSpeaker(text string) bool {
 	name, _, found := strings.Cut(text, ":")

@@ -129,6 +129,13 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 	if n > 2 || n == 2 && request.Swipe {
 		ignored = append(ignored, "n")
 	}
+	if out.head.Model == swipeModel {
+		if dropped, err := a.Battles.DropUnusableTools(r.Context(), c.Arena, &request.Conversation); err != nil {
+			return err
+		} else if dropped {
+			ignored = append(ignored, "tools")
+		}
+	}
 	yielded, err := a.Battles.IgnoredInArena(r.Context(), c.Arena, request.Overrides)
 	if err != nil {
 		return err
@@ -142,7 +149,7 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 	if out.head.Dropped = b.Dropped; b.ID != "" && !request.Swipe {
 		answers, out.head.ID, out.head.Battle = append(answers, answer{Side: b.B}), string(b.ID), b.ID
 	}
-	used := usage{Prompt: prompt.Estimate(string(conversation.Tools)), Completion: prompt.Estimate(b.A.String() + b.B.String())}
+	used := usage{Prompt: prompt.Estimate(string(request.Conversation.Tools)), Completion: prompt.Estimate(b.A.String() + b.B.String())}
 	for _, m := range conversation.Messages {
 		used.Prompt += prompt.Estimate(string(m.Content))
 	}
