@@ -170,7 +170,7 @@ func TestNeitherABadBackupNorAMistakeLosesAnything(t *testing.T) {
 	h.wantRefusal(t, "choose a folder that exists", "backup", filepath.Join(t.TempDir(), "no", "such"))
 	home{data: t.TempDir()}.wantRefusal(t, "there is no arena", "backup", file+".2")
 	wantInOrder(t, must(h.command("restore", "--check", written(t, []byte(must(h.command("backup", "-")))))), "2 votes")
-	wantInOrder(t, must(h.command("restore", "--check", file)), "sound: 2 submissions, 1 votes")
+	wantInOrder(t, must(h.command("restore", "--check", file)), "sound: 2 submissions, 1 votes", "and 0 comparisons")
 	s.stop()
 
 	contents := func() string {

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -288,4 +290,19 @@ func TestModelsCompareOneAtATimeOnAMachineThatHoldsOne(t *testing.T) {
 	if got := s.record(lease.ID(done.ID + "-judge")); got.Status != lease.Torndown {
 		t.Errorf("the judge is %s", got.Status)
 	}
+}
+
+func TestAComparisonPricesEverySampleOfBestOfAndIsCountedInABackup(t *testing.T) {
+	t.Parallel()
+	h := home{data: t.TempDir()}
+	s := start(t, h.settle, newHostedAPI(t).endpoints)
+	c := s.compare(comparing(2, "s", `{"endpoint": "mm", "generation_params": {"best_of": 3}}`))
+	models := must(s.ComparisonReport(t.Context(), c.ID)).Models
+	const call = (100*1 + 10*10) / 1e6
+	if one, three := *models[0].Cost, *models[1].Cost; math.Abs(one-2*call) > 1e-9 || math.Abs(three-6*call) > 1e-9 || *models[1].MeanTokens != 10 {
+		t.Errorf("got the costs %v and %v, want those of 2 and of 6 calls", one, three)
+	}
+	file := filepath.Join(t.TempDir(), "arena.db.gz")
+	must(h.command("backup", file))
+	wantInOrder(t, must(h.command("restore", "--check", file)), "and 1 comparisons")
 }

@@ -121,6 +121,10 @@ func TestAnEngineThatDiesIsRestartedUntilItKeepsDying(t *testing.T) {
 		eventually(t, "the engine is gone", func() bool { return syscall.Kill(pid, 0) != nil })
 	}
 	s.awaitLog(id, "status is now inactive due to system request: its engine keeps dying")
+	s.awaitLog(id, "Its engine stopped 4 times in a row")
+	if crashes, logged := s.activity("crash"), strings.Count(s.log(id), "Its engine stopped"); len(crashes) != 4 || logged != 4 {
+		t.Errorf("the operator is told %q and the owner of %d, want each of 4 deaths", crashes, logged)
+	}
 	must(s.Redeploy(t.Context(), id, ""))
 	s.await(id, lease.Deployed)
 }
@@ -139,6 +143,7 @@ func TestAnEngineThatLooksHealthyButAnswersNothingIsRestarted(t *testing.T) {
 		now := s.engines()
 		return len(now) == 1 && !slices.Equal(now, before)
 	})
+	s.awaitLog(id, "Its engine stopped, and is being restarted")
 }
 
 func TestAnEngineThatCannotStartFailsTheStageWithItsLastError(t *testing.T) {

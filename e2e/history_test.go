@@ -356,7 +356,10 @@ func TestTheOverviewShowsEnginesWeightsTheQueueAndEvents(t *testing.T) {
 
 		db, _ := s.readers()
 		o := must(overview.Reader{DB: db, Folder: s.data, Budget: 7}.Read(ctx))
-		holders := []overview.Holder{{ID: champion.SubmissionID, Champion: true}, {ID: resting, Evictable: true}}
+		named := func(id submission.ID) overview.Named {
+			return overview.Named{ID: string(id), Arena: "default", Submission: true}
+		}
+		holders := []overview.Holder{{Named: named(champion.SubmissionID), Champion: true}, {Named: named(resting), Evictable: true}}
 		if e := o.Engines[0]; len(o.Engines) != 1 || e.ID != *champion.Deployment || e.State != "ready" || e.Model != tinyRepo ||
 			!strings.Contains(e.Devices, " with ") || e.Slots == 0 || !slices.Equal(e.Holders, holders) {
 			t.Errorf("the engines are %+v", o.Engines)
@@ -367,10 +370,10 @@ func TestTheOverviewShowsEnginesWeightsTheQueueAndEvents(t *testing.T) {
 		if d := o.Disk; d.Weights != o.Weights[0].Bytes || d.Budget != 7 || d.Database == 0 || *d.Free == 0 {
 			t.Errorf("the disk is %+v", d)
 		}
-		if len(o.Queue) != 2 || o.Queue[0].ID != first || o.Queue[1].ID != second {
+		if o.Pending != 2 || len(o.Queue) != 2 || o.Queue[0].Record.ID != first || o.Queue[1].Named != named(second) {
 			t.Errorf("the queue is %+v, want %s and %s", o.Queue, first, second)
 		}
-		if e := o.Events[0]; e.Submission != second || e.Kind != "pending" || o.Events[len(o.Events)-1].Submission != champion.SubmissionID {
+		if e := o.Events[0]; e.About != named(second) || e.Kind != "pending" || o.Events[len(o.Events)-1].About != named(champion.SubmissionID) {
 			t.Errorf("the events are %+v, want the newest first", o.Events)
 		}
 		if bySize := must(s.Leaderboard(ctx, url.Values{"sort": {"size"}, "ascending": {"true"}})); bySize[0].SubmissionID != champion.SubmissionID {

@@ -230,6 +230,7 @@ func (a *App) openServing(ctx context.Context, db *store.DB, s settings.Settings
 	if storage.Folder != nil {
 		config.Refetch = a.builder.Refetch
 	}
+	config.OnCrash = lease.ReportCrash
 	a.fleet = fleet.New(db, storage.Artifacts, config, a.log)
 	return nil
 }

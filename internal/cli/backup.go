@@ -117,6 +117,6 @@ func (c *cli) restore(ctx context.Context, r io.Reader, replace bool) error {
 }
 
 func describeBackup(c backup.Contents) string {
-	return fmt.Sprintf("%s submissions, %s votes and %s conversations, as of %s",
-		humanize.Comma(c.Submissions), humanize.Comma(c.Votes), humanize.Comma(c.Conversations), c.TakenAt.Format(time.RFC3339))
+	return fmt.Sprintf("%s submissions, %s votes, %s conversations and %s comparisons, as of %s",
+		humanize.Comma(c.Submissions), humanize.Comma(c.Votes), humanize.Comma(c.Conversations), humanize.Comma(c.Comparisons), c.TakenAt.Format(time.RFC3339))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,6 +56,7 @@ func limitFlag(cmd *cobra.Command, name, what string) func() *int {
 
 func (c *cli) listKeys(ctx context.Context, server client.Client, _ []string) error {
 	keys, err := server.Keys(ctx)
+	slices.SortFunc(keys, account.NewestFirst)
 	return c.show(rows[account.Key]{keys}, err, func(w io.Writer) {
 		fmt.Fprintln(w, "ID\tOWNER\tROLE\tARENA\tMADE")
 		for _, key := range keys {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/recipe"
 	"gauntlet/internal/platform/hardware"
 	"gauntlet/internal/platform/store"
@@ -22,9 +21,9 @@ type Engine struct {
 	Holders              []Holder  // oldest first
 }
 
-// Holder is a submission that holds an engine.
+// Holder is a lease that holds an engine.
 type Holder struct {
-	ID                  submission.ID
+	Named
 	Evictable, Champion bool
 }
 
@@ -39,7 +38,11 @@ func (r Reader) engines(ctx context.Context) ([]Engine, error) {
 	}
 	holders := map[string][]Holder{}
 	for _, h := range holds {
-		holders[h.Resource] = append(holders[h.Resource], Holder{ID: submission.ID(h.Holder), Evictable: h.Evictable, Champion: h.Champion})
+		named, err := r.lease(ctx, h.Holder)
+		if err != nil {
+			return nil, err
+		}
+		holders[h.Resource] = append(holders[h.Resource], Holder{Named: named, Evictable: h.Evictable, Champion: h.Champion})
 	}
 	engines := make([]Engine, len(rows))
 	for i, row := range rows {
@@ -55,4 +58,14 @@ func (r Reader) engines(ctx context.Context) ([]Engine, error) {
 		}
 	}
 	return engines, nil
+}
+
+// CountEngines returns how many engines are in a state.
+func (o Overview) CountEngines(state fleet.State) (n int64) {
+	for _, e := range o.Engines {
+		if e.State == string(state) {
+			n++
+		}
+	}
+	return n
 }

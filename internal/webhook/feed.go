@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/account"
+	"gauntlet/internal/platform/activity"
 	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
@@ -74,6 +75,7 @@ func (f *Feed) Forward(ctx context.Context) error {
 	if err != nil || moved == 0 {
 		return err
 	}
+	f.logActivity(ctx, rows)
 	for _, e := range events {
 		attrs := []any{"event", e.Kind, "submission", e.Submission, "owner", e.Owner, "arena", e.Arena}
 		if e.Verdict != "" {
@@ -82,6 +84,15 @@ func (f *Feed) Forward(ctx context.Context) error {
 		f.Log.Info(e.Message, attrs...)
 	}
 	return nil
+}
+
+// logActivity logs the events that are for operators alone.
+func (f *Feed) logActivity(ctx context.Context, rows []query.EventsAfterRow) {
+	for _, row := range rows {
+		if level, is := activity.Kind(row.Event.Kind).Level(); is {
+			f.Log.Log(ctx, level, row.Event.Message, "event", row.Event.Kind, "about", row.Event.SubmissionID)
+		}
+	}
 }
 
 func eventsOf(rows []query.EventsAfterRow) (events []Event) {

@@ -28,6 +28,8 @@ type healthTracker struct {
 	mu     sync.Mutex
 	states map[runKey]healthState
 	due    chan struct{} // signalled when a probe is due
+
+	outages *outages
 }
 
 // runKey is one period of a submission's being deployed.
@@ -42,7 +44,7 @@ type healthState struct {
 }
 
 func newHealthTracker() *healthTracker {
-	return &healthTracker{states: map[runKey]healthState{}, due: make(chan struct{}, 1)}
+	return &healthTracker{states: map[runKey]healthState{}, due: make(chan struct{}, 1), outages: newOutages()}
 }
 
 func (h *healthTracker) state(s submission.Submission) healthState {
@@ -123,7 +125,7 @@ func (bs *Battles) CheckHealth(ctx context.Context) error {
 func (bs *Battles) check(ctx context.Context, s submission.Submission) error {
 	if state := bs.health.state(s); state.benchedAt.IsZero() && state.failuresInARow < probeAfter {
 		if !bs.endpointDown(ctx, s) {
-			return nil
+			return bs.reportRecovery(ctx, s.ID)
 		}
 		bs.health.bench(s)
 	}
@@ -131,15 +133,21 @@ func (bs *Battles) check(ctx context.Context, s submission.Submission) error {
 	switch {
 	case err == nil:
 		bs.health.succeeded(s)
-		return nil
+		return bs.reportRecovery(ctx, s.ID)
 	case ctx.Err() != nil || store.Interrupted(err):
 		return err
 	case isBusy(err) && s.Champion: // or an overload would hand its users to the challengers
 		return nil
 	}
 
-	switch cause, benched := fault.From(fault.Disclose(err)), bs.health.bench(s); {
-	case cause.Code == "engine_not_ready": // a large model may take longer than the limit to load; the fleet says if it fails
+	cause, benched := fault.From(fault.Disclose(err)), bs.health.bench(s)
+	if cause.Code == "engine_not_ready" { // a large model may take longer than the limit to load; the fleet says if it fails
+		return nil
+	}
+	if err := bs.reportOutage(ctx, s.ID, fault.From(err).Message); err != nil {
+		return err
+	}
+	switch {
 	case cause.Code == fleet.CodeEndpointChanged:
 		return bs.lifecycle.DeactivateUnhealthy(ctx, s.ID, s.Run, cause.Summary())
 	case benched > bs.config.UnhealthyLimit:
@@ -157,16 +165,17 @@ func (bs *Battles) probe(ctx context.Context, s submission.Submission) error {
 	var written progress
 	var watch sync.WaitGroup
 	defer watch.Wait()
-	ctx, cancel := context.WithCancel(ctx)
+	probing, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if wait := bs.config.SecondReplyWait; !s.Champion {
 		watch.Go(func() {
-			if written.awaitSilence(ctx, wait, wait, maxWaits*wait) {
+			if written.awaitSilence(probing, wait, wait, maxWaits*wait) {
 				bs.health.bench(s)
+				_ = bs.reportOutage(ctx, s.ID, "it is too slow with a short test message") // the probe goes on either way
 			}
 		})
 	}
-	return bs.attempt(ctx, s, probeConversation, func(r *reply.Request) { r.OnProgress = written.note }).err
+	return bs.attempt(probing, s, probeConversation, func(r *reply.Request) { r.OnProgress = written.note }).err
 }
 
 // endpointDown does not take a missing /health route for an outage.

@@ -42,7 +42,7 @@ func (m *ModelReport) measure(replies []*query.ReplyFiguresRow, price *fleet.Pri
 		if row == nil {
 			continue
 		}
-		m.Replies, input, output = m.Replies+1, input+row.PromptTokens.Int64, output+row.Tokens.Int64
+		m.Replies, input, output = m.Replies+1, input+row.PromptTokens.Int64, output+row.SampledTokens.Int64
 		if reply.FinishReason(row.FinishReason) == reply.Length {
 			m.CutOff++
 		}

@@ -31,6 +31,8 @@ type Invitation struct {
 type Guests struct {
 	Names []string `json:"names,omitempty" doc:"One link is made for each."`
 	Count int      `json:"count,omitempty" doc:"How many links to make with no name. With neither field, it is one."`
+
+	Seed account.Seed `json:"-"`
 }
 
 func (g Guests) names() ([]string, error) {
@@ -62,8 +64,8 @@ func (cs *Comparisons) Invite(ctx context.Context, c account.Caller, id ID, gues
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	err = cs.DB.Write(ctx, func(tx store.Tx) error {
 		made = nil
-		for _, name := range names {
-			invitation, token, err := account.Invite(ctx, tx, c.Arena, string(id), name, now)
+		for i, name := range names {
+			invitation, token, err := account.Invite(ctx, tx, c.Arena, string(id), name, guests.Seed.Part(i), now)
 			if err != nil {
 				return err
 			}

@@ -158,7 +158,7 @@ func (r *run) judge(ctx context.Context, l lease.Lease, fingerprint string, o or
 			return err
 		}
 	}
-	row.PromptTokens, row.Tokens = known(int64(answer.PromptTokens)), known(int64(answer.Tokens))
+	row.PromptTokens, row.Tokens = known(int64(answer.Usage.PromptTokens)), known(int64(answer.Usage.Tokens))
 	switch verdict, readable := judge.Read(answer.Text); {
 	case failure != nil:
 		row.Basis, row.Reason, row.CacheKey = string(Unreadable), fault.From(failure).Message, ""

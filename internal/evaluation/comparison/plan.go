@@ -55,7 +55,7 @@ func (cs *Comparisons) plan(ctx context.Context, a accepted) (p Plan, err error)
 			return p, err
 		}
 		p.Replies, p.Reused = p.Replies+len(a.prompts)-stored, p.Reused+stored
-		charge(m.Price, len(a.prompts)-stored, meanPrompt, usualReply)
+		charge(m.Price, (len(a.prompts)-stored)*max(1, m.lease.Recipe.GenerationParams.BestOf), meanPrompt, usualReply)
 	}
 	if a.judge != nil {
 		p.Judgments = 2 * contest.NewRace(len(a.models), len(a.prompts), a.Budget).MaxMatches()

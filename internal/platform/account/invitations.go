@@ -2,7 +2,6 @@ package account
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"strings"
 	"time"
@@ -23,12 +22,12 @@ type Invitee struct {
 }
 
 // Invite stores an invitation to a comparison, or to the arena if that is empty. It returns the token of its link, of which only the hash is kept.
-func Invite(ctx context.Context, tx store.Tx, in Arena, comparison, name string, now time.Time) (InvitationID, string, error) {
+func Invite(ctx context.Context, tx store.Tx, in Arena, comparison, name string, seed Seed, now time.Time) (InvitationID, string, error) {
 	seq, err := tx.NextNumber(ctx, "invitations")
 	if err != nil {
 		return "", "", err
 	}
-	id, token := "inv-"+strings.ToLower(rand.Text()[:12]), rand.Text()
+	id, token := "inv-"+strings.ToLower(seed.text("id")[:12]), seed.text("token")
 	return InvitationID(id), token, tx.InsertInvitation(ctx, query.InsertInvitationParams{
 		ID: id, Arena: string(in), Seq: seq, Hash: hash(token), ComparisonID: sql.NullString{String: comparison, Valid: comparison != ""}, Name: name, CreatedAt: now.UnixMilli(),
 	})

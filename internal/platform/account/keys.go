@@ -3,13 +3,14 @@ package account
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
+	"gauntlet/internal/platform/activity"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
@@ -40,6 +41,8 @@ type NewKey struct {
 	Internal bool   `json:"is_internal_developer,omitempty"`
 	Arena    Arena  `json:"arena,omitempty" doc:"The arena that its submissions, battles, champion and leaderboard belong to. It is its maker's if left out."`
 	Overrides
+
+	Seed Seed `json:"-"`
 }
 
 // Keys makes, checks and revokes keys.
@@ -54,7 +57,9 @@ type Keys struct {
 func NewKeys(db *store.DB, usual Limits) *Keys { return &Keys{db: db, usual: usual} }
 
 // NewSecret returns a fresh key with 130 random bits.
-func NewSecret() string { return "gk_" + strings.ToLower(rand.Text()) }
+func NewSecret() string { return secretOf("") }
+
+func secretOf(seed Seed) string { return "gk_" + strings.ToLower(seed.text("key")) }
 
 // Keys are random, so a fast hash is as good as a slow one.
 func hash(secret string) string {
@@ -79,7 +84,7 @@ func (n NewKey) check() error {
 }
 
 // Create makes a key in an admin's arena, or in any for an operator. A repeated idempotency key makes no second one, and is
-// refused, because the first can never be shown again.
+// refused, because the first can never be shown again. A repeated seed returns the first.
 func (k *Keys) Create(ctx context.Context, by Caller, n NewKey, idempotencyKey string) (Key, error) {
 	n.Arena = cmp.Or(n.Arena, by.Arena)
 	if _, err := by.In(n.Arena); err != nil {
@@ -88,12 +93,10 @@ func (k *Keys) Create(ctx context.Context, by Caller, n NewKey, idempotencyKey s
 	if err := n.check(); err != nil {
 		return Key{}, err
 	}
-	if idempotencyKey == "" {
-		idempotencyKey = rand.Text()
-	}
+	idempotencyKey = cmp.Or(idempotencyKey, n.Seed.text("id"))
 	key := Key{
 		ID:     KeyID("key-" + hash(n.Arena.Qualify(n.Owner) + "\n" + idempotencyKey)[:16]),
-		Secret: NewSecret(), Arena: n.Arena, Owner: n.Owner, Role: n.Role, Internal: n.Internal, Overrides: n.Overrides,
+		Secret: secretOf(n.Seed), Arena: n.Arena, Owner: n.Owner, Role: n.Role, Internal: n.Internal, Overrides: n.Overrides,
 		CreatedAt: time.Now().UTC().Truncate(time.Millisecond),
 	}
 	return key, k.db.Write(ctx, func(tx store.Tx) error {
@@ -101,12 +104,23 @@ func (k *Keys) Create(ctx context.Context, by Caller, n NewKey, idempotencyKey s
 			return err
 		}
 		added, err := tx.InsertKey(ctx, key.row())
-		if err == nil && added == 0 {
+		if err != nil {
+			return err
+		}
+		if added > 0 {
+			return key.record(ctx, tx, "made", by)
+		}
+		if _, err = tx.KeyByHash(ctx, hash(key.Secret)); store.Absent(err) {
 			return fault.New(fault.Conflict, "key_already_made", "this Idempotency-Key already made %s, and a key is shown only once", key.ID).
 				WithHint("revoke that key if you lost it, and ask again with a new Idempotency-Key")
 		}
 		return err
 	})
+}
+
+func (key Key) record(ctx context.Context, tx store.Tx, change string, by Caller) error {
+	message := fmt.Sprintf("a key was %s by %s: owner %s, role %s, arena %s", change, by.Owner, key.Owner, key.Role, key.Arena)
+	return activity.Record(ctx, tx, activity.Key, string(key.ID), message)
 }
 
 // SetFirstAdmin makes secret the key of the owner "admin", in place of the one
@@ -165,24 +179,20 @@ func (k *Keys) usualFor(role Role) Limits {
 	return k.usual
 }
 
-// List returns up to limit keys that are not revoked, in order of id, after the given one.
-// They are those of the admin's arena, or of all if that is the default one.
-func (k *Keys) List(ctx context.Context, by Caller, after KeyID, limit int) ([]Key, error) {
-	rows, err := k.db.ListKeys(ctx, query.ListKeysParams{Arena: string(by.Arena), InAllArenas: by.Arena == DefaultArena, After: string(after), RowLimit: int32(limit)})
-	keys := make([]Key, len(rows))
-	for i, row := range rows {
-		keys[i] = keyOf(row)
-	}
-	return keys, err
-}
-
 // Revoke ends a key that [Keys.List] would show, and its sessions, at once. Revoking it again changes nothing.
 func (k *Keys) Revoke(ctx context.Context, by Caller, id KeyID) error {
 	return k.db.Write(ctx, func(tx store.Tx) error {
+		live, err := tx.KeyByID(ctx, string(id))
+		if err != nil && !store.Absent(err) {
+			return err
+		}
 		found, err := tx.RevokeKey(ctx, query.RevokeKeyParams{ID: string(id), Arena: string(by.Arena), InAllArenas: by.Arena == DefaultArena})
 		if err == nil && found == 0 {
 			return fault.New(fault.NotFound, "key_not_found", "no key has that id").WithHint("`gauntlet keys list` shows the ids")
 		}
-		return err
+		if err != nil || live.ID == "" {
+			return err
+		}
+		return keyOf(live).record(ctx, tx, "revoked", by)
 	})
 }

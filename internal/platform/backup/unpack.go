@@ -23,6 +23,7 @@ type Contents struct {
 	Submissions   int64     `json:"submissions"`
 	Votes         int64     `json:"votes"`
 	Conversations int64     `json:"conversations"`
+	Comparisons   int64     `json:"comparisons"`
 }
 
 var errNoBackup = fault.New(fault.Invalid, "not_a_backup", "this is not a backup of Gauntlet's").
@@ -55,7 +56,7 @@ func Unpack(ctx context.Context, r io.Reader, path string) (c Contents, err erro
 		return c, err
 	}
 	counts, err := db.CountContents(ctx)
-	c.Submissions, c.Votes, c.Conversations = counts.Submissions, counts.Votes, counts.Conversations
+	c.Submissions, c.Votes, c.Conversations, c.Comparisons = counts.Submissions, counts.Votes, counts.Conversations, counts.Comparisons
 	return c, errors.Join(cmp.Or(err, audit(ctx, db)), db.Close())
 }
 

@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -94,13 +95,19 @@ func (db *DB) Pool() *sql.DB { return db.writer }
 // Ping reports whether the database answers.
 func (db *DB) Ping(ctx context.Context) error { return db.reader.PingContext(ctx) }
 
-// Size returns the bytes that the database takes, without its write-ahead log.
+// Size returns the bytes that the database takes on disk. SQLite's write-ahead log counts; PostgreSQL's is its whole server's, and does not.
 func (db *DB) Size(ctx context.Context) (bytes int64, err error) {
-	statement := "select page_count * page_size from pragma_page_count, pragma_page_size"
 	if db.Postgres() {
-		statement = "select pg_database_size(current_database())"
+		err = db.reader.QueryRowContext(ctx, "select pg_database_size(current_database())").Scan(&bytes)
+		return bytes, err
 	}
-	err = db.reader.QueryRowContext(ctx, statement).Scan(&bytes)
+	var path string
+	err = db.reader.QueryRowContext(ctx, "select file from pragma_database_list where name = 'main'").Scan(&path)
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		if file, err := os.Stat(path + suffix); err == nil {
+			bytes += file.Size()
+		}
+	}
 	return bytes, err
 }
 

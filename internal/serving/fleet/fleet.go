@@ -28,6 +28,8 @@ type Config struct {
 	GPUHourPrices map[string]float64 // by the name of a site
 	// Refetch brings back weights that have gone from one machine, however long that takes. It may be nil.
 	Refetch func(context.Context, Site, artifact.Key) error
+	// OnCrash is told of each engine that has died, hung or failed to start, once that is stored. It may be nil.
+	OnCrash func(context.Context, *store.DB, Deployment) error
 }
 
 // Fleet runs engines.

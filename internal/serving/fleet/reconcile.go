@@ -94,6 +94,7 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 }
 
 func (f *Fleet) apply(ctx context.Context, site Site, was observed, next move, d Deployment) error {
+	crashed := next == kill && was.stored && was.State != Failed
 	if next == start {
 		if err := f.ensure(ctx, site, d, was.replicas); errors.Is(err, errWeightsGone) && f.config.Refetch != nil {
 			return f.refetch(ctx, site, d)
@@ -102,7 +103,7 @@ func (f *Fleet) apply(ctx context.Context, site Site, was observed, next move, d
 				return err // which is no fault of the engine's
 			}
 			f.log.Error("cannot start an engine", "deployment", d.ID, "err", err)
-			d = d.died(fault.From(err).Summary(), time.Now())
+			d, crashed = d.died(fault.From(err).Summary(), time.Now()), true
 		}
 	}
 	if d.State != Ready {
@@ -111,6 +112,11 @@ func (f *Fleet) apply(ctx context.Context, site Site, was observed, next move, d
 	if !reflect.DeepEqual(d, was.Deployment) {
 		if err := f.db.Write(ctx, func(tx store.Tx) error { return save(ctx, tx, d) }); err != nil {
 			return err
+		}
+	}
+	if crashed && f.config.OnCrash != nil {
+		if err := f.config.OnCrash(ctx, f.db, d); err != nil {
+			f.log.Error("cannot record an engine's crash", "deployment", d.ID, "err", err)
 		}
 	}
 

@@ -4,12 +4,10 @@ import (
 	"context"
 	"time"
 
+	"gauntlet/internal/platform/activity"
 	"gauntlet/internal/platform/store"
 	"gauntlet/internal/platform/store/query"
 )
-
-// Events names the counter of events. It rises with each one.
-const Events = "events"
 
 // Event is a change that others act on: webhooks, the operator's page, and each replica's list of contestants.
 type Event struct {
@@ -28,7 +26,7 @@ func Announce(ctx context.Context, tx store.Tx, e Event) error {
 	if err := Log(ctx, tx, e.About, level, "%s", e.Message); err != nil {
 		return err
 	}
-	id, err := tx.NextNumber(ctx, Events)
+	id, err := tx.NextNumber(ctx, activity.Counter)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (c *Console) invitations(_ http.ResponseWriter, r *http.Request, caller acc
 
 func (c *Console) invite(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	id, names := comparisonIn(r), r.PostFormValue("names")
-	guests := comparison.Guests{Names: strings.FieldsFunc(strings.Trim(names, ", "), func(r rune) bool { return r == ',' })}
+	guests := comparison.Guests{Names: strings.FieldsFunc(strings.Trim(names, ", "), func(r rune) bool { return r == ',' }), Seed: seedOf(r)}
 	made, refusal := c.Comparisons.Invite(r.Context(), caller, id, guests, web.Origin(r)+web.InvitationLink)
 	view, err := c.invitationsView(r.Context(), caller, id, "")
 	if err != nil || refusal == nil {

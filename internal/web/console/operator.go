@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -9,31 +10,27 @@ import (
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/overview"
 	"gauntlet/internal/platform/account"
-	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/fleet"
 )
-
-const keyRows = 50
 
 // operatorView is the operator's page.
 type operatorView struct {
 	overview.Overview
-	Queued []submission.Record
-
-	Keys     []account.Key
-	NextKeys account.KeyID
-	Asked    account.NewKey // if it was refused
-	Refusal  *fault.Error
-	Made     account.Key // with its secret, this once
+	Queued []submission.Record // one for each of Queue
+	Keys   keysView
 }
 
 func (c *Console) operatorView(r *http.Request, caller account.Caller) (v operatorView, err error) {
 	if v.Overview, err = c.Overview.Read(r.Context()); err != nil {
 		return v, err
 	}
-	v.Queued = submission.Records(v.Queue, c.Eligibility, caller)
-	v.Keys, err = c.Auth.Keys.List(r.Context(), caller, account.KeyID(r.URL.Query().Get("after")), keyRows+1)
-	if len(v.Keys) > keyRows {
-		v.Keys, v.NextKeys = v.Keys[:keyRows], v.Keys[keyRows-1].ID
+	pending := make([]submission.Submission, len(v.Queue))
+	for i, p := range v.Queue {
+		pending[i] = p.Record
+	}
+	v.Queued = submission.Records(pending, c.Eligibility, caller)
+	if r.Header.Get("HX-Trigger") != "live" { // which has no keys in it
+		v.Keys, err = c.keysView(r, caller)
 	}
 	return v, err
 }
@@ -43,21 +40,24 @@ func (c *Console) operator(_ http.ResponseWriter, r *http.Request, caller accoun
 	return operatorPage(view), err
 }
 
-func (c *Console) createKey(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	asked := account.NewKey{Owner: strings.TrimSpace(r.PostFormValue("owner")), Role: account.Role(r.PostFormValue("role"))}
-	made, refusal := c.Auth.Keys.Create(r.Context(), caller, asked, r.PostFormValue("once"))
-	view, err := c.operatorView(r, caller)
-	if err != nil || refusal == nil {
-		view.Made = made
-		return operatorPage(view), err
+// enginesNote goes under the number of engines that are ready.
+func enginesNote(o overview.Overview) string {
+	parts := []string{"running"}
+	for _, state := range []fleet.State{fleet.Starting, fleet.Failed} {
+		if n := o.CountEngines(state); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, state))
+		}
 	}
-	view.Asked, view.Refusal = asked, fault.From(refusal)
-	return c.refuse(w, r, caller, refusal, operatorPage(view))
+	return strings.Join(parts, "; ")
 }
 
-func (c *Console) revokeKey(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	if err := c.Auth.Keys.Revoke(r.Context(), caller, account.KeyID(r.PathValue("id"))); err != nil {
-		return nil, err
+// pageOf returns the address of what is named, or "" if it has none.
+func pageOf(n overview.Named) string {
+	switch {
+	case n.Submission:
+		return modelURL(submission.ID(n.ID))
+	case n.Comparison != "":
+		return "/comparisons/" + n.Comparison + "?" + arenaParameter + "=" + n.Arena
 	}
-	return leave(w, r, "/operator#keys")
+	return ""
 }

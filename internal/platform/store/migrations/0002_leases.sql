@@ -344,6 +344,7 @@ create table comparison_models (
     answered      boolean not null,
     primary key (comparison_id, place)
 );
+create index comparison_models_by_lease on comparison_models (lease_id);
 
 create table comparison_prompts (
     comparison_id text not null references comparisons (id) on delete cascade,
@@ -369,8 +370,9 @@ create table comparison_replies (
     failure       text not null,
     finish_reason text not null,
     length        bigint not null, -- in characters
-    prompt_tokens bigint,
-    tokens        bigint,
+    prompt_tokens bigint, -- of all its samples, which is what it cost
+    sampled_tokens bigint, -- likewise
+    tokens        bigint, -- of the one that was picked
     latency_ms    bigint,
     text          text not null, -- as a judge or a voter reads it
     tool_calls    text not null,

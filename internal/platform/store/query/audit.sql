@@ -39,4 +39,5 @@ select count(*) from (
 -- name: CountContents :one
 select (select count(*) from entries) as submissions,
     (select cast(coalesce(sum(a_wins + b_wins + ties), 0) as bigint) from tallies) as votes,
-    (select count(*) from conversations) as conversations;
+    (select count(*) from conversations) as conversations,
+    (select count(*) from comparisons) as comparisons;

@@ -10,19 +10,26 @@ import (
 const countContents = `-- name: CountContents :one
 select (select count(*) from entries) as submissions,
     (select cast(coalesce(sum(a_wins + b_wins + ties), 0) as bigint) from tallies) as votes,
-    (select count(*) from conversations) as conversations
+    (select count(*) from conversations) as conversations,
+    (select count(*) from comparisons) as comparisons
 `
 
 type CountContentsRow struct {
 	Submissions   int64
 	Votes         int64
 	Conversations int64
+	Comparisons   int64
 }
 
 func (q *Queries) CountContents(ctx context.Context) (CountContentsRow, error) {
 	row := q.queryRow(ctx, q.countContentsStmt, countContents)
 	var i CountContentsRow
-	err := row.Scan(&i.Submissions, &i.Votes, &i.Conversations)
+	err := row.Scan(
+		&i.Submissions,
+		&i.Votes,
+		&i.Conversations,
+		&i.Comparisons,
+	)
 	return i, err
 }
 

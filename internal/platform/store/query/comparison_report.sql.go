@@ -188,19 +188,20 @@ func (q *Queries) PromptTags(ctx context.Context, comparisonID string) ([]Prompt
 }
 
 const replyFigures = `-- name: ReplyFigures :many
-select prompt, place, cast(failure <> '' as boolean) as failed, finish_reason, length, prompt_tokens, tokens, latency_ms
+select prompt, place, cast(failure <> '' as boolean) as failed, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms
 from comparison_replies where comparison_id = $1
 `
 
 type ReplyFiguresRow struct {
-	Prompt       int64
-	Place        int64
-	Failed       bool
-	FinishReason string
-	Length       int64
-	PromptTokens sql.NullInt64
-	Tokens       sql.NullInt64
-	LatencyMs    sql.NullInt64
+	Prompt        int64
+	Place         int64
+	Failed        bool
+	FinishReason  string
+	Length        int64
+	PromptTokens  sql.NullInt64
+	SampledTokens sql.NullInt64
+	Tokens        sql.NullInt64
+	LatencyMs     sql.NullInt64
 }
 
 func (q *Queries) ReplyFigures(ctx context.Context, comparisonID string) ([]ReplyFiguresRow, error) {
@@ -219,6 +220,7 @@ func (q *Queries) ReplyFigures(ctx context.Context, comparisonID string) ([]Repl
 			&i.FinishReason,
 			&i.Length,
 			&i.PromptTokens,
+			&i.SampledTokens,
 			&i.Tokens,
 			&i.LatencyMs,
 		); err != nil {

@@ -101,8 +101,8 @@ func (q *Queries) ComparisonsToExpire(ctx context.Context, before int64) ([]stri
 }
 
 const copyComparisonReply = `-- name: CopyComparisonReply :execrows
-insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, tokens, latency_ms, text, tool_calls)
-select cast($1 as text), cast($2 as bigint), cast($3 as bigint), cache_key, failure, finish_reason, length, prompt_tokens, tokens, latency_ms, text, tool_calls
+insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
+select cast($1 as text), cast($2 as bigint), cast($3 as bigint), cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls
 from comparison_replies as earlier where earlier.cache_key = $4 and earlier.cache_key <> ''
 limit 1
 on conflict do nothing
@@ -259,7 +259,7 @@ func (q *Queries) GetComparisonPrompt(ctx context.Context, arg GetComparisonProm
 }
 
 const getComparisonReply = `-- name: GetComparisonReply :one
-select comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, tokens, latency_ms, text, tool_calls from comparison_replies where comparison_id = $1 and prompt = $2 and place = $3
+select comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls from comparison_replies where comparison_id = $1 and prompt = $2 and place = $3
 `
 
 type GetComparisonReplyParams struct {
@@ -280,6 +280,7 @@ func (q *Queries) GetComparisonReply(ctx context.Context, arg GetComparisonReply
 		&i.FinishReason,
 		&i.Length,
 		&i.PromptTokens,
+		&i.SampledTokens,
 		&i.Tokens,
 		&i.LatencyMs,
 		&i.Text,
@@ -388,24 +389,25 @@ func (q *Queries) InsertComparisonPrompt(ctx context.Context, arg InsertComparis
 }
 
 const insertComparisonReply = `-- name: InsertComparisonReply :exec
-insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, tokens, latency_ms, text, tool_calls)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 on conflict do nothing
 `
 
 type InsertComparisonReplyParams struct {
-	ComparisonID string
-	Prompt       int64
-	Place        int64
-	CacheKey     string
-	Failure      string
-	FinishReason string
-	Length       int64
-	PromptTokens sql.NullInt64
-	Tokens       sql.NullInt64
-	LatencyMs    sql.NullInt64
-	Text         string
-	ToolCalls    string
+	ComparisonID  string
+	Prompt        int64
+	Place         int64
+	CacheKey      string
+	Failure       string
+	FinishReason  string
+	Length        int64
+	PromptTokens  sql.NullInt64
+	SampledTokens sql.NullInt64
+	Tokens        sql.NullInt64
+	LatencyMs     sql.NullInt64
+	Text          string
+	ToolCalls     string
 }
 
 func (q *Queries) InsertComparisonReply(ctx context.Context, arg InsertComparisonReplyParams) error {
@@ -418,6 +420,7 @@ func (q *Queries) InsertComparisonReply(ctx context.Context, arg InsertCompariso
 		arg.FinishReason,
 		arg.Length,
 		arg.PromptTokens,
+		arg.SampledTokens,
 		arg.Tokens,
 		arg.LatencyMs,
 		arg.Text,

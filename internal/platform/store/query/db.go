@@ -139,6 +139,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.countOthersPendingStmt, err = db.PrepareContext(ctx, countOthersPending); err != nil {
 		return nil, fmt.Errorf("error preparing query CountOthersPending: %w", err)
 	}
+	if q.countPendingStmt, err = db.PrepareContext(ctx, countPending); err != nil {
+		return nil, fmt.Errorf("error preparing query CountPending: %w", err)
+	}
 	if q.countPendingByStageStmt, err = db.PrepareContext(ctx, countPendingByStage); err != nil {
 		return nil, fmt.Errorf("error preparing query CountPendingByStage: %w", err)
 	}
@@ -424,6 +427,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.inactiveSinceStmt, err = db.PrepareContext(ctx, inactiveSince); err != nil {
 		return nil, fmt.Errorf("error preparing query InactiveSince: %w", err)
 	}
+	if q.insertActivityStmt, err = db.PrepareContext(ctx, insertActivity); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertActivity: %w", err)
+	}
 	if q.insertArenaStmt, err = db.PrepareContext(ctx, insertArena); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertArena: %w", err)
 	}
@@ -628,6 +634,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.nameInUseStmt, err = db.PrepareContext(ctx, nameInUse); err != nil {
 		return nil, fmt.Errorf("error preparing query NameInUse: %w", err)
 	}
+	if q.nameOfLeaseStmt, err = db.PrepareContext(ctx, nameOfLease); err != nil {
+		return nil, fmt.Errorf("error preparing query NameOfLease: %w", err)
+	}
 	if q.nameOwnerStmt, err = db.PrepareContext(ctx, nameOwner); err != nil {
 		return nil, fmt.Errorf("error preparing query NameOwner: %w", err)
 	}
@@ -654,6 +663,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.othersSubmittedSinceStmt, err = db.PrepareContext(ctx, othersSubmittedSince); err != nil {
 		return nil, fmt.Errorf("error preparing query OthersSubmittedSince: %w", err)
+	}
+	if q.ownerOfKeyStmt, err = db.PrepareContext(ctx, ownerOfKey); err != nil {
+		return nil, fmt.Errorf("error preparing query OwnerOfKey: %w", err)
 	}
 	if q.pendingLeasesStmt, err = db.PrepareContext(ctx, pendingLeases); err != nil {
 		return nil, fmt.Errorf("error preparing query PendingLeases: %w", err)
@@ -1146,6 +1158,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing countOthersPendingStmt: %w", cerr)
 		}
 	}
+	if q.countPendingStmt != nil {
+		if cerr := q.countPendingStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countPendingStmt: %w", cerr)
+		}
+	}
 	if q.countPendingByStageStmt != nil {
 		if cerr := q.countPendingByStageStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countPendingByStageStmt: %w", cerr)
@@ -1621,6 +1638,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing inactiveSinceStmt: %w", cerr)
 		}
 	}
+	if q.insertActivityStmt != nil {
+		if cerr := q.insertActivityStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertActivityStmt: %w", cerr)
+		}
+	}
 	if q.insertArenaStmt != nil {
 		if cerr := q.insertArenaStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertArenaStmt: %w", cerr)
@@ -1961,6 +1983,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing nameInUseStmt: %w", cerr)
 		}
 	}
+	if q.nameOfLeaseStmt != nil {
+		if cerr := q.nameOfLeaseStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing nameOfLeaseStmt: %w", cerr)
+		}
+	}
 	if q.nameOwnerStmt != nil {
 		if cerr := q.nameOwnerStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing nameOwnerStmt: %w", cerr)
@@ -2004,6 +2031,11 @@ func (q *Queries) Close() error {
 	if q.othersSubmittedSinceStmt != nil {
 		if cerr := q.othersSubmittedSinceStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing othersSubmittedSinceStmt: %w", cerr)
+		}
+	}
+	if q.ownerOfKeyStmt != nil {
+		if cerr := q.ownerOfKeyStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing ownerOfKeyStmt: %w", cerr)
 		}
 	}
 	if q.pendingLeasesStmt != nil {
@@ -2569,6 +2601,7 @@ type Queries struct {
 	countOtherCharactersStmt           *sql.Stmt
 	countOthersActiveStmt              *sql.Stmt
 	countOthersPendingStmt             *sql.Stmt
+	countPendingStmt                   *sql.Stmt
 	countPendingByStageStmt            *sql.Stmt
 	countSubmissionsByArenaStmt        *sql.Stmt
 	countSubmissionsByStatusStmt       *sql.Stmt
@@ -2664,6 +2697,7 @@ type Queries struct {
 	identicalRepliesStmt               *sql.Stmt
 	importedVotesAtStmt                *sql.Stmt
 	inactiveSinceStmt                  *sql.Stmt
+	insertActivityStmt                 *sql.Stmt
 	insertArenaStmt                    *sql.Stmt
 	insertChatStmt                     *sql.Stmt
 	insertChatTurnStmt                 *sql.Stmt
@@ -2732,6 +2766,7 @@ type Queries struct {
 	moveVotersTrialsStmt               *sql.Stmt
 	moveVotersVotesStmt                *sql.Stmt
 	nameInUseStmt                      *sql.Stmt
+	nameOfLeaseStmt                    *sql.Stmt
 	nameOwnerStmt                      *sql.Stmt
 	nextNumberStmt                     *sql.Stmt
 	noteRewardStmt                     *sql.Stmt
@@ -2741,6 +2776,7 @@ type Queries struct {
 	openTurnsStmt                      *sql.Stmt
 	orphanedPromptsStmt                *sql.Stmt
 	othersSubmittedSinceStmt           *sql.Stmt
+	ownerOfKeyStmt                     *sql.Stmt
 	pendingLeasesStmt                  *sql.Stmt
 	pendingOnDeploymentStmt            *sql.Stmt
 	peopleReasonsStmt                  *sql.Stmt
@@ -2883,6 +2919,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		countOtherCharactersStmt:           q.countOtherCharactersStmt,
 		countOthersActiveStmt:              q.countOthersActiveStmt,
 		countOthersPendingStmt:             q.countOthersPendingStmt,
+		countPendingStmt:                   q.countPendingStmt,
 		countPendingByStageStmt:            q.countPendingByStageStmt,
 		countSubmissionsByArenaStmt:        q.countSubmissionsByArenaStmt,
 		countSubmissionsByStatusStmt:       q.countSubmissionsByStatusStmt,
@@ -2978,6 +3015,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		identicalRepliesStmt:               q.identicalRepliesStmt,
 		importedVotesAtStmt:                q.importedVotesAtStmt,
 		inactiveSinceStmt:                  q.inactiveSinceStmt,
+		insertActivityStmt:                 q.insertActivityStmt,
 		insertArenaStmt:                    q.insertArenaStmt,
 		insertChatStmt:                     q.insertChatStmt,
 		insertChatTurnStmt:                 q.insertChatTurnStmt,
@@ -3046,6 +3084,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		moveVotersTrialsStmt:               q.moveVotersTrialsStmt,
 		moveVotersVotesStmt:                q.moveVotersVotesStmt,
 		nameInUseStmt:                      q.nameInUseStmt,
+		nameOfLeaseStmt:                    q.nameOfLeaseStmt,
 		nameOwnerStmt:                      q.nameOwnerStmt,
 		nextNumberStmt:                     q.nextNumberStmt,
 		noteRewardStmt:                     q.noteRewardStmt,
@@ -3055,6 +3094,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		openTurnsStmt:                      q.openTurnsStmt,
 		orphanedPromptsStmt:                q.orphanedPromptsStmt,
 		othersSubmittedSinceStmt:           q.othersSubmittedSinceStmt,
+		ownerOfKeyStmt:                     q.ownerOfKeyStmt,
 		pendingLeasesStmt:                  q.pendingLeasesStmt,
 		pendingOnDeploymentStmt:            q.pendingOnDeploymentStmt,
 		peopleReasonsStmt:                  q.peopleReasonsStmt,

@@ -10,3 +10,7 @@ from events left join entries on entries.id = events.submission_id left join tri
 where events.id > @after
 order by events.id
 limit @row_limit;
+
+-- InsertActivity stores an event of no arena, which so changes no arena's version.
+-- name: InsertActivity :exec
+insert into events (id, happened_at, submission_id, kind, message, arena) values (@id, @happened_at, @about, @kind, @message, '');

@@ -64,6 +64,30 @@ func (q *Queries) EventsAfter(ctx context.Context, arg EventsAfterParams) ([]Eve
 	return items, nil
 }
 
+const insertActivity = `-- name: InsertActivity :exec
+insert into events (id, happened_at, submission_id, kind, message, arena) values ($1, $2, $3, $4, $5, '')
+`
+
+type InsertActivityParams struct {
+	ID         int64
+	HappenedAt int64
+	About      string
+	Kind       string
+	Message    string
+}
+
+// InsertActivity stores an event of no arena, which so changes no arena's version.
+func (q *Queries) InsertActivity(ctx context.Context, arg InsertActivityParams) error {
+	_, err := q.exec(ctx, q.insertActivityStmt, insertActivity,
+		arg.ID,
+		arg.HappenedAt,
+		arg.About,
+		arg.Kind,
+		arg.Message,
+	)
+	return err
+}
+
 const insertEvent = `-- name: InsertEvent :exec
 insert into events (id, happened_at, submission_id, kind, message, trial_id, arena)
 values ($1, $2, $3, $4, $5, $6, coalesce((select arena from entries where entries.id = $3), ''))

@@ -1,5 +1,6 @@
 -- name: InsertInvitation :exec
-insert into invitations (id, seq, hash, comparison_id, name, created_at, arena) values (@id, @seq, @hash, @comparison_id, @name, @created_at, @arena);
+insert into invitations (id, seq, hash, comparison_id, name, created_at, arena) values (@id, @seq, @hash, @comparison_id, @name, @created_at, @arena)
+on conflict do nothing;
 
 -- name: GetInvitation :one
 select * from invitations where id = @id;

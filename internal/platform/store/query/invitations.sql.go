@@ -70,6 +70,7 @@ func (q *Queries) GetInvitation(ctx context.Context, id string) (Invitation, err
 
 const insertInvitation = `-- name: InsertInvitation :exec
 insert into invitations (id, seq, hash, comparison_id, name, created_at, arena) values ($1, $2, $3, $4, $5, $6, $7)
+on conflict do nothing
 `
 
 type InsertInvitationParams struct {

@@ -122,18 +122,19 @@ type ComparisonPrompt struct {
 }
 
 type ComparisonReply struct {
-	ComparisonID string
-	Prompt       int64
-	Place        int64
-	CacheKey     string
-	Failure      string
-	FinishReason string
-	Length       int64
-	PromptTokens sql.NullInt64
-	Tokens       sql.NullInt64
-	LatencyMs    sql.NullInt64
-	Text         string
-	ToolCalls    string
+	ComparisonID  string
+	Prompt        int64
+	Place         int64
+	CacheKey      string
+	Failure       string
+	FinishReason  string
+	Length        int64
+	PromptTokens  sql.NullInt64
+	SampledTokens sql.NullInt64
+	Tokens        sql.NullInt64
+	LatencyMs     sql.NullInt64
+	Text          string
+	ToolCalls     string
 }
 
 type ComparisonVote struct {

@@ -25,3 +25,19 @@ select cast(coalesce(sum(bytes), 0) as bigint) from artifacts;
 
 -- name: LatestEvents :many
 select * from events order by id desc limit @row_limit;
+
+-- name: CountPending :one
+select count(*) from leases where status = 'pending';
+
+-- name: NameOfLease :one
+select cast(coalesce(entries.name, compared.name, '') as text) as name, cast(coalesce(entries.arena, comparisons.arena, '') as text) as arena,
+    cast(coalesce(compared.comparison_id, '') as text) as comparison_id
+from leases
+left join entries on entries.id = leases.id
+left join comparison_models as compared on compared.lease_id = leases.id and entries.id is null
+left join comparisons on comparisons.id = compared.comparison_id
+where leases.id = @id and (leases.purpose = 'scorer' or entries.id is not null or comparisons.id is not null)
+limit 1;
+
+-- name: OwnerOfKey :one
+select cast(coalesce(max(owner), '') as text) from keys where id = @id;

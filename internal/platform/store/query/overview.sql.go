@@ -18,6 +18,17 @@ func (q *Queries) ArtifactBytes(ctx context.Context) (int64, error) {
 	return column_1, err
 }
 
+const countPending = `-- name: CountPending :one
+select count(*) from leases where status = 'pending'
+`
+
+func (q *Queries) CountPending(ctx context.Context) (int64, error) {
+	row := q.queryRow(ctx, q.countPendingStmt, countPending)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const describeEngines = `-- name: DescribeEngines :many
 
 select deployments.id, deployments.artifact_key, deployments.slots, deployments.context_tokens, deployments.site, deployments.placement, deployments.state, deployments.url, deployments.waiting, deployments.last_words, deployments.proven, deployments.deaths, deployments.changed_at, deployments.stuck, cast(coalesce(first.recipe, '{}') as text) as recipe
@@ -194,4 +205,39 @@ func (q *Queries) LatestEvents(ctx context.Context, rowLimit int32) ([]Event, er
 		return nil, err
 	}
 	return items, nil
+}
+
+const nameOfLease = `-- name: NameOfLease :one
+select cast(coalesce(entries.name, compared.name, '') as text) as name, cast(coalesce(entries.arena, comparisons.arena, '') as text) as arena,
+    cast(coalesce(compared.comparison_id, '') as text) as comparison_id
+from leases
+left join entries on entries.id = leases.id
+left join comparison_models as compared on compared.lease_id = leases.id and entries.id is null
+left join comparisons on comparisons.id = compared.comparison_id
+where leases.id = $1 and (leases.purpose = 'scorer' or entries.id is not null or comparisons.id is not null)
+limit 1
+`
+
+type NameOfLeaseRow struct {
+	Name         string
+	Arena        string
+	ComparisonID string
+}
+
+func (q *Queries) NameOfLease(ctx context.Context, id string) (NameOfLeaseRow, error) {
+	row := q.queryRow(ctx, q.nameOfLeaseStmt, nameOfLease, id)
+	var i NameOfLeaseRow
+	err := row.Scan(&i.Name, &i.Arena, &i.ComparisonID)
+	return i, err
+}
+
+const ownerOfKey = `-- name: OwnerOfKey :one
+select cast(coalesce(max(owner), '') as text) from keys where id = $1
+`
+
+func (q *Queries) OwnerOfKey(ctx context.Context, id string) (string, error) {
+	row := q.queryRow(ctx, q.ownerOfKeyStmt, ownerOfKey, id)
+	var column_1 string
+	err := row.Scan(&column_1)
+	return column_1, err
 }
