@@ -55,3 +55,23 @@ func TestAnInactiveSubmissionGivesUpItsEngineButAFormerChampionDoesNot(t *testin
 	s.await(champion, lease.Inactive)
 	must(s.Chat(ctx, champion, hello))
 }
+
+func TestChampionsShareEnginesAndLeaveRoomForChallengers(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *server) {
+		deploy := func(in remote, seed uint64) submission.ID {
+			return in.deployRecipe(fmt.Sprintf(`{model_repo: test/seed%d, generation_params: {max_input_tokens: 128, max_output_tokens: 4}}`, seed))
+		}
+		for seed := range uint64(3) {
+			s.hub.AddRepo(fmt.Sprint("test/seed", seed), modeltest.Llama{Seed: seed}.Write(t))
+		}
+		twin := s.newArena("twin")
+		first, second := deploy(s.remote, 0), deploy(twin, 0)
+		deploy(s.newArena("other"), 1)
+		deploy(twin, 2)
+		must(s.Teardown(t.Context(), first))
+		must(twin.Chat(t.Context(), second, hello))
+		if engines := s.engines(); len(engines) != 3 {
+			t.Errorf("got engines %v, want two for the champions and one for the challenger", engines)
+		}
+	}, realEngine(t), func(s *settings.Settings) { s.Lifecycle.MaxEngines = 2 })
+}

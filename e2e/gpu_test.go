@@ -89,6 +89,12 @@ func TestChallengerThatCanNeverFitBesideTheChampionFailsBeforeItsDownload(t *tes
 	// The champion's own weights need no room, and the hint is true.
 	s.await(must(s.Resubmit(t.Context(), champion, []string{"temperature=0.5"})).SubmissionID, lease.Deployed)
 	s.await(must(s.Resubmit(t.Context(), failed.SubmissionID, []string{"quantization=w4a16"})).SubmissionID, lease.Deployed)
+
+	// Every arena's champion stays, and two on one engine take its room once.
+	s.newArena("twin").deployRecipe(`{model_repo: test/champion, quantization: none, generation_params: {max_input_tokens: 256}}`)
+	s.newArena("support").deployRecipe(`{model_repo: test/challenger, quantization: w4a16, generation_params: {max_input_tokens: 256}}`)
+	model.Seed++
+	wantInOrder(t, s.await(s.submitModel("third", model, "w4a16"), lease.Failed).StatusReason, "can never fit", "beside the engines of 2 champions")
 }
 
 func TestOrganisationsCopyIsDownloadedInPlaceOfQuantizing(t *testing.T) {

@@ -181,3 +181,22 @@ func TestASwipeIsMeasuredOnlyOnceItsChatHasGoneOn(t *testing.T) {
 		t.Errorf("got %s", asJSON(f))
 	}
 }
+
+func TestAnEndpointsNewPricesAreNotChargedForItsFormerModel(t *testing.T) {
+	t.Parallel()
+	_, hosted := priced(t, "hosted")
+	s := start(t, hosted)
+	former := s.deployRecipe(`{endpoint: hosted}`)
+	chatWith(t, s.Client, former, greeting)
+	s.restart(func(s *settings.Settings) {
+		cheaper := s.Endpoints["hosted"]
+		cheaper.Model, cheaper.InputPrice, cheaper.OutputPrice = "mini", 0.1, 1
+		s.Endpoints["hosted"] = cheaper
+	})
+	mini := s.deployRecipe(`{endpoint: hosted}`)
+	chatWith(t, s.Client, former, greeting)
+	chatWith(t, s.Client, mini, greeting)
+	if old, now := *s.awaitMeasured(t, former, 2).CostPerThousand, *s.awaitMeasured(t, mini, 1).CostPerThousand; old != 0.059 || now != 0.0059 {
+		t.Errorf("got the costs %v and %v, want the second a tenth of the first", old, now)
+	}
+}

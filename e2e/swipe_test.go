@@ -52,10 +52,15 @@ func (s *swiper) reply(headers ...string) string {
 
 // keep goes on from a reply, and returns the next.
 func (s *swiper) keep(text string) string {
+	return s.say(text, fmt.Sprint("And then? ", len(s.messages)))
+}
+
+// say sends a message after a reply.
+func (s *swiper) say(reply, message string, headers ...string) string {
 	s.messages = append(s.messages,
-		prompt.ChatMessage{Role: prompt.Assistant, Content: prompt.Content(text)},
-		prompt.ChatMessage{Role: prompt.User, Content: prompt.Content(fmt.Sprint("And then? ", len(s.messages)))})
-	return s.reply()
+		prompt.ChatMessage{Role: prompt.Assistant, Content: prompt.Content(reply)},
+		prompt.ChatMessage{Role: prompt.User, Content: prompt.Content(message)})
+	return s.reply(headers...)
 }
 
 // firstFrom starts new chats until one's first reply is this text.
@@ -142,13 +147,20 @@ func TestOnlyAChoiceBetweenTwoWholeRepliesIsAVote(t *testing.T) {
 	all, app := s.deploy("Champion.", "Challenger."), s.as("chat-app", account.App)
 	challenger := all[1]
 	for why, chat := range map[string]func(*swiper){
-		"no regenerate":      func(u *swiper) { u.keep("Champion.") },
-		"an edit":            func(u *swiper) { u.keep(u.reply() + " Or not.") },
-		"a third reply":      func(u *swiper) { u.reply(); u.keep(u.reply()) },
-		"a client's retry":   func(u *swiper) { u.keep(u.reply("X-Stainless-Retry-Count", "1")) },
-		"another's messages": func(u *swiper) { u.user += "'s friend"; u.keep(u.reply()) },
-		"another app":        func(u *swiper) { u.app = s.as("other-app", account.App); u.keep(u.reply()) },
-		"another character":  func(u *swiper) { u.messages[0].Content = "You are Bo."; u.keep(u.reply()) },
+		"no regenerate": func(u *swiper) { u.keep("Champion.") },
+		"an edit":       func(u *swiper) { u.keep(u.reply() + " Or not.") },
+		"a third reply": func(u *swiper) { u.reply(); u.keep(u.reply()) },
+		"a new chat with the same opening": func(u *swiper) {
+			u.user += ", in a new chat"
+			u.reply("X-OpenWebUI-Chat-Id", "one")
+			second := u.reply("X-OpenWebUI-Chat-Id", "two")
+			u.say(second, "Oh.", "X-OpenWebUI-Chat-Id", "two")
+		},
+		"a guided regenerate": func(u *swiper) { u.say(u.reply(), "More Concise") },
+		"a client's retry":    func(u *swiper) { u.keep(u.reply("X-Stainless-Retry-Count", "1")) },
+		"another's messages":  func(u *swiper) { u.user += "'s friend"; u.keep(u.reply()) },
+		"another app":         func(u *swiper) { u.app = s.as("other-app", account.App); u.keep(u.reply()) },
+		"another character":   func(u *swiper) { u.messages[0].Content = "You are Bo."; u.keep(u.reply()) },
 		"two strangers' same opening": func(u *swiper) {
 			u.user = ""
 			if first, second := u.reply(), u.reply(); first != second {
@@ -238,6 +250,11 @@ func TestSwipesKeepToTheBattleShareAndExpire(t *testing.T) {
 	eventually(t, "all but the open turn are counted", counted(7, 0.2857))
 	s.restart(func(s *settings.Settings) { s.Arena.Retention.Duration = time.Millisecond })
 	eventually(t, "the open turn has expired", counted(8, 0.25))
+
+	s.restart(func(s *settings.Settings) { s.Arena.Retention.Duration = 0 })
+	bo := newSwiper(t, s.Client, "bo")
+	bo.keep(bo.say(bo.reply(), "Add Details"))
+	eventually(t, "a guided regenerate counts as one, and its answer as no first reply", counted(9, 0.3333))
 }
 
 func TestASwipeIsBlindAndNeitherThinkingNorToolCallsDecide(t *testing.T) {
@@ -271,7 +288,7 @@ func TestAChatClientGetsOneReplyFromAStreamedArena(t *testing.T) {
 	s := start(t)
 	s.deploy("Yes, come in.", "No, go away.")
 	for _, n := range []string{"1", "null"} {
-		got := chatWith(t, s.Client, "arena", greeting+`,"stream":true,"n":`+n)
+		got := chatWith(t, s.Client, "arena", greeting+`,"stream":true,"user":"sam","n":`+n)
 		if text, _, _, finish := firstChoice(got); text != "Yes, come in." && text != "No, go away." || finish != "stop" {
 			t.Errorf("with n of %s, got %s", n, got.body)
 		}

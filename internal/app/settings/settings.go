@@ -168,7 +168,7 @@ func (t Trial) Rule() (trial.Rule, error) {
 
 // Lifecycle is how much may be deployed, and for how long.
 type Lifecycle struct {
-	MaxEngines     int      `toml:"max_engines" min:"0" comment:"Engines that run at once on one machine; 0 means no limit. Others queue. Below 2, only recipes for the champion's weights can be tried."`
+	MaxEngines     int      `toml:"max_engines" min:"0" comment:"Engines that run at once on one machine, with all champions' counted as one; 0 means no limit. Others queue. Below 2, only recipes for the champion's weights can be tried."`
 	MaxDeployed    int      `toml:"max_deployed" min:"0" comment:"Submissions in battles at once, endpoints included; 0 means no limit. Fewer get their verdicts sooner."`
 	GracePeriod    Duration `toml:"grace_period" min:"0" comment:"How long an inactive submission keeps its engine for an instant redeploy, unless its room is needed."`
 	UnhealthyLimit Duration `toml:"unhealthy_limit" min:"1" comment:"How long a deployed submission may be unable to answer before it is deactivated."`

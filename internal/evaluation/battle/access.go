@@ -6,12 +6,12 @@ import (
 )
 
 // AsVoter returns who the caller battles and votes as. Developers have a stake in
-// trials, so they vote as visitors do, and only where visitors may.
+// trials, so they vote as visitors do, and only where visitors may, which is never outside the default arena.
 func (bs *Battles) AsVoter(c account.Caller) (account.Caller, error) {
 	switch {
 	case c.Role != account.Developer:
 		return c, nil
-	case bs.config.OpenVoting:
+	case bs.config.OpenVoting && c.Arena == account.DefaultArena:
 		return account.Caller{Arena: c.Arena, Role: account.Visitor}, nil
 	}
 	return c, fault.New(fault.Forbidden, "wrong_role", "a developer's key cannot vote here").WithHint("sign in with a key that has the role app")

@@ -22,9 +22,12 @@ func TestADeveloperVotesOnlyAsAVisitorWould(t *testing.T) {
 		{account.Visitor, open, true, false},
 		{account.Visitor, deciding, true, true},
 	} {
-		bs, c := &Battles{config: tc.config}, account.Caller{Role: tc.role}
+		bs, c := &Battles{config: tc.config}, account.Caller{Arena: account.DefaultArena, Role: tc.role}
 		if bs.MayVote(c) != tc.votes || bs.Decides(c) != tc.decides {
 			t.Errorf("%s under %+v: may vote %t, and decides %t", tc.role, tc.config, bs.MayVote(c), bs.Decides(c))
 		}
+	}
+	if bs := (&Battles{config: open}); bs.MayVote(account.Caller{Arena: "spring", Role: account.Developer}) {
+		t.Error("a developer may vote in a competition, which no visitor can reach")
 	}
 }

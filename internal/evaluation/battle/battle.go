@@ -47,6 +47,7 @@ type Request struct {
 
 	// These are for [Battles.Serve].
 	Swipe     bool          // give one reply, and its rival's if the user regenerates
+	Chat      string        // the client's own id for the chat, if it sends one
 	Retry     bool          // the client says that it sends this again after an error
 	OnReplyID func(ReplyID) // gets the id of a reply that is in no battle, before its first text
 

@@ -67,11 +67,15 @@ func (c *liveCounts) addAnswered(replies []attempt) {
 	}
 }
 
-// addSwipe counts a request that one of a pair has answered. Each gets half of it, since a whole one would tell
-// which it was. Who goes first is a fair coin, so that evens out. The reply is measured when its turn closes.
-func (c *liveCounts) addSwipe(m match) {
+// addSwipe counts a request that one of a match has answered. If the reply may win a vote, each of the pair gets half, since a whole
+// one would tell which it was. Who goes first is a fair coin, so that evens out. The reply is measured when its turn closes.
+func (c *liveCounts) addSwipe(m match, t attempt) {
+	if !mayWin(m, t) {
+		c.addRequest(t)
+		return
+	}
 	for _, s := range m {
-		c.add(s.ID, func(tally *live.Tally) { tally.AddRequest(false, 1/float64(len(m))) })
+		c.add(s.ID, func(tally *live.Tally) { tally.AddRequest(false, 0.5) })
 	}
 }
 

@@ -93,7 +93,7 @@ func (bs *Battles) Serve(ctx context.Context, c account.Caller, request Request,
 	var t turn
 	var isTurn bool
 	if request.Swipe {
-		t, isTurn = turnOf(request.Conversation)
+		t, isTurn = turnOf(request.Conversation, request.Chat)
 	}
 	request.onAuthor = func(s submission.Submission) { request.OnReplyID(newReplyID(c, request.Voter, s, t.id)) }
 	switch {

@@ -51,14 +51,15 @@ func (bs *Battles) swipe(ctx context.Context, s swipe) (Battle, error) {
 	if again >= 0 && bs.claimRival(ctx, s, open[again]) {
 		return bs.answerSecond(ctx, s, open[again])
 	}
-	for i := range open {
-		if i == again {
-			open[i].Regenerated = open[i].Regenerated || !s.Retry
-		} else if open[i].Turn == s.turn.previous && open[i].BallotID != "" {
-			bs.logLost(ctx, bs.voteForKept(ctx, s, ID(open[i].BallotID)))
+	for i, row := range open {
+		switch follows := row.Turn == s.turn.previous; {
+		case i == again, follows && s.turn.guided:
+			open[i].Regenerated = row.Regenerated || !s.Retry
+		case follows && row.BallotID != "":
+			bs.logLost(ctx, bs.voteForKept(ctx, s, ID(row.BallotID)))
 		}
 	}
-	return bs.answerFirst(ctx, s, open, again >= 0)
+	return bs.answerFirst(ctx, s, open, again >= 0 || s.turn.guided)
 }
 
 func (s swipe) repeats(row query.Swipe) bool {
@@ -148,7 +149,7 @@ func (bs *Battles) answerOne(ctx context.Context, s swipe, draw drawFunc) (match
 	if err != nil {
 		return nil, attempt{}, err
 	}
-	bs.live.addSwipe(m)
+	bs.live.addSwipe(m, replies[0])
 	if len(m) == 2 {
 		blind(replies[0].ToolCalls)
 	}

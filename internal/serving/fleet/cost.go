@@ -16,9 +16,9 @@ func (p Price) Cost(input, output int64) float64 {
 	return (p.Input*float64(input) + p.Output*float64(output)) / 1e6
 }
 
-// PriceOf returns nil if there is no endpoint, or the settings give it no price.
+// PriceOf returns nil if there is no endpoint, or the settings give it no price, or now name another model than the one that it asks for.
 func (f *Fleet) PriceOf(e *recipe.Endpoint) *Price {
-	if e == nil {
+	if e == nil || e.Pin != (recipe.Pin{}) && e.Pin.Model != f.config.Endpoints[e.Name].Model {
 		return nil
 	}
 	if price, set := f.config.Prices[e.Name]; set {

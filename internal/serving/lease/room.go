@@ -38,7 +38,7 @@ func (ls *Leases) enginesAt(ctx context.Context, q *query.Queries, site fleet.Si
 	return slices.DeleteFunc(running, func(e fleet.Running) bool { return e.Site != site.Name }), err
 }
 
-// makeRoom finds the place for a submission'l own engine. If there is none, the head of the queue
+// makeRoom finds the place for a submission's own engine. If there is none, the head of the queue
 // tears down the inactive leases in its way, and has its room once their engines have stopped.
 func (ls *Leases) makeRoom(ctx context.Context, tx store.Tx, l Lease, site fleet.Site, target checkpoint.Target, position queuePosition) (hardware.Claim, admission, error) {
 	running, err := ls.enginesAt(ctx, tx.Queries, site)
@@ -47,15 +47,12 @@ func (ls *Leases) makeRoom(ctx context.Context, tx store.Tx, l Lease, site fleet
 	}
 	beside := func(others []fleet.Running) (hardware.Claim, admission) {
 		var taken []hardware.Claim
-		generators := position.ahead
 		for _, d := range others {
-			if taken = append(taken, d.Claim); d.Scoring == nil {
-				generators++
-			}
+			taken = append(taken, d.Claim)
 		}
 		claim, fits := target.Place(l.Weights.Footprint, taken...)
 		switch {
-		case site.Cluster == nil && l.Purpose != ForScorer && ls.config.MaxEngines > 0 && generators >= int64(ls.config.MaxEngines):
+		case site.Cluster == nil && l.Purpose != ForScorer && ls.config.MaxEngines > 0 && position.ahead+countEngines(others) >= int64(ls.config.MaxEngines):
 			return claim, needsEngine
 		case !fits || position.forMemory > 0: // or small models would keep a large one waiting for ever
 			return claim, needsMemory
@@ -80,6 +77,22 @@ func (ls *Leases) makeRoom(ctx context.Context, tx store.Tx, l Lease, site fleet
 		}
 	}
 	return claim, state, err
+}
+
+// countEngines counts what MaxEngines limits. The primary leases' engines are one together: they never
+// make way, so each would otherwise take a place from all the others for good. Memory still limits them.
+func countEngines(running []fleet.Running) int64 {
+	var primary, others int64
+	for _, e := range running {
+		switch {
+		case e.Scoring != nil:
+		case e.Primary != "":
+			primary = 1
+		default:
+			others++
+		}
+	}
+	return primary + others
 }
 
 // evict does not say who needs the room, since a lease's log is read by people who may not know of the other.
