@@ -24,6 +24,9 @@ var ErrUnreachable = fault.New(fault.Unavailable, "database_unreachable", "the d
 // Its transactions that wait for a lock give up first, or each would inherit it in turn.
 const sessionLimits = "set lock_timeout = '2s'; set idle_in_transaction_session_timeout = '3s'"
 
+// readCommitted overrides any default of the server's. A transaction that has waited for a [Lock] must see what its last holder wrote.
+const readCommitted = "set default_transaction_isolation = 'read committed'"
+
 func openPostgres(ctx context.Context, location string) (*DB, error) {
 	config, err := pgxpool.ParseConfig(location)
 	if err != nil { // its text may quote the password
@@ -33,7 +36,7 @@ func openPostgres(ctx context.Context, location string) (*DB, error) {
 	watchdog := startWatchdog(&config.ConnConfig.Config)
 	pool := sql.OpenDB(connector{watchdog: watchdog, Connector: stdlib.GetConnector(*config.ConnConfig,
 		stdlib.OptionAfterConnect(func(ctx context.Context, c *pgx.Conn) error {
-			_, err := c.Exec(ctx, sessionLimits)
+			_, err := c.Exec(ctx, sessionLimits+"; "+readCommitted)
 			return err
 		}))})
 	sizePool(pool, 16)

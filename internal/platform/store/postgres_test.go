@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -32,6 +33,29 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 	if n := storetest.Number(t, location, "select count(*) from format_versions where version_id = 1"); n != 1 {
 		t.Errorf("the first migration ran %d times", n)
 	}
+}
+
+func TestWritesSeeLaterCommitsWhateverTheServersDefault(t *testing.T) {
+	t.Parallel()
+	location, err := url.Parse(storetest.NewPostgres(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	location.RawQuery += "&default_transaction_isolation=serializable"
+	db := storetest.Open(t, location.String())
+	err = db.Write(t.Context(), func(tx store.Tx) error {
+		if err := tx.Lock(t.Context(), store.Characters); err != nil { // which takes a stricter level's snapshot
+			return err
+		}
+		if err := db.Write(t.Context(), func(other store.Tx) error { return count(t.Context(), other) }); err != nil {
+			return err
+		}
+		return count(t.Context(), tx)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantCount(t, db, 2)
 }
 
 func TestGroupsOfTwoReplicasNeverDeadlock(t *testing.T) {
