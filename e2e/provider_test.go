@@ -36,6 +36,8 @@ type login struct {
 	answer   url.Values        // over the query of the callback
 	signer   *ecdsa.PrivateKey // in place of the published key
 	down     bool
+
+	noUserInfo bool // refuses its own access token
 }
 
 // provider is an OpenID Connect provider that knows one client, and insists on its secret, its address and PKCE.
@@ -156,7 +158,7 @@ func (p *provider) issue(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *provider) userInfo(w http.ResponseWriter, r *http.Request) {
-	if r.Header.Get("Authorization") != "Bearer access" {
+	if r.Header.Get("Authorization") != "Bearer access" || p.login.noUserInfo {
 		writeJSON(w, http.StatusUnauthorized, jsonObject{"error": "invalid_token"})
 		return
 	}

@@ -1,6 +1,7 @@
 package openid
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 type identity struct {
 	email    string
 	verified bool
+	answered bool // whether it said if the address is verified
 	groups   []string
 }
 
@@ -41,11 +43,14 @@ func (p *Provider) identify(ctx context.Context, provider *oidc.Provider, id *oi
 	if err := who.fill(id.Claims, p.config.GroupsClaim); err != nil {
 		return who, err
 	}
-	complete := who.email != "" && (who.groups != nil || !p.config.RoleRules.hasGroups())
-	if complete || provider.UserInfoEndpoint() == "" {
+	named := who.email != "" && (who.groups != nil || !p.config.RoleRules.hasGroups())
+	if named && who.answered || provider.UserInfoEndpoint() == "" {
 		return who, nil
 	}
 	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
+	if err != nil && named {
+		return who, nil //nolint:nilerr // Some providers verify no address and refuse UserInfo too. Their groups still count.
+	}
 	if err != nil {
 		return who, err
 	}
@@ -63,8 +68,11 @@ func (i *identity) fill(decode func(any) error, groupsClaim string) error {
 		return err
 	}
 	claims := gjson.ParseBytes(raw).Map()
-	if i.email == "" {
-		i.email, i.verified = claims["email"].Str, claims["email_verified"].String() == "true"
+	email, verified := claims["email"].Str, claims["email_verified"]
+	i.email = cmp.Or(i.email, email)
+	// Okta names the address in the ID token, and says only in UserInfo that it is verified.
+	if !i.answered && email != "" && foldEmail(email) == foldEmail(i.email) {
+		i.answered, i.verified = verified.Exists(), verified.String() == "true"
 	}
 	if i.groups == nil {
 		for _, group := range claims[groupsClaim].Array() {
