@@ -5,7 +5,7 @@ rules:
   - {apiGroups: [serving.kserve.io], resources: [inferenceservices], verbs: [get, list, create, patch, delete]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, create, delete]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
-  - {apiGroups: [""], resources: [pods, events], verbs: [list]}
+  - {apiGroups: [""], resources: [pods, events, services], verbs: [list]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

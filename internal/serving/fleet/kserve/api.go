@@ -22,6 +22,7 @@ var (
 	services        = resource{Group: "serving.kserve.io", Version: "v1beta1", Resource: "inferenceservices"}
 	jobs            = resource{Group: "batch", Version: "v1", Resource: "jobs"}
 	pods            = resource{Version: "v1", Resource: "pods"}
+	coreServices    = resource{Version: "v1", Resource: "services"}
 	events          = resource{Version: "v1", Resource: "events"}
 	secrets         = resource{Version: "v1", Resource: "secrets"}
 	serviceAccounts = resource{Version: "v1", Resource: "serviceaccounts"}

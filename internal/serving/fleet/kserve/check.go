@@ -35,6 +35,7 @@ func Rights() []Right {
 	need(secrets, "create", "delete")
 	need(events, "list")
 	need(pods, "list")
+	need(coreServices, "list")
 	return append(all, Right{Verb: "get", Resource: pods.Resource, Subresource: "log"})
 }
 

@@ -34,8 +34,7 @@ import (
 // TestOnAnAPIServer gives each test a namespace on one real API server, with only the chart's
 // rights. No controller runs there: the tests write what KServe and the kubelet would.
 func TestOnAnAPIServer(t *testing.T) {
-	server := kubetest.Start(t)
-	for _, test := range []func(*testing.T, *world){
+	runInNamespaces(t, kubetest.Start(t),
 		goldenManifestsAreAccepted,
 		podsMeetTheRestrictedStandard,
 		ensureChangesOnlyReplicas,
@@ -44,7 +43,8 @@ func TestOnAnAPIServer(t *testing.T) {
 		serviceBeingDeletedIsNeitherDeadNorInTheWay,
 		readinessIsReadFromStatusAndPods,
 		crashLoopQuotesTheLogAndEvents,
-		listTakesAtMostTwoRequests,
+		listTakesFewRequests,
+		addressesOfOlderKServesAreCorrected,
 		jobGetsItsSecretAndLosesIt,
 		secretSurvivesACrashAndStaysItsHolders,
 		othersJobsAreNeverTouched,
@@ -54,14 +54,16 @@ func TestOnAnAPIServer(t *testing.T) {
 		checkNamesWhatIsMissing,
 		refusalsArePermanent,
 		aMisspeltOverlayIsRefused,
-	} {
+	)
+}
+
+// runInNamespaces runs the tests at once, each under its function's name.
+func runInNamespaces(t *testing.T, server *kubetest.Cluster, tests ...func(*testing.T, *world)) {
+	for _, test := range tests {
 		name := filepath.Ext(runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name())[1:]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			ns := server.Namespace(t)
-			w := &world{Namespace: ns, server: server, kubeconfig: ns.Kubeconfig(t, "")}
-			w.Cluster = w.connect(t, kserve.Config{})
-			test(t, w)
+			test(t, newWorld(t, server))
 		})
 	}
 }
@@ -72,6 +74,23 @@ type world struct {
 	*kserve.Cluster
 	server     *kubetest.Cluster
 	kubeconfig string
+}
+
+func newWorld(t *testing.T, server *kubetest.Cluster) *world {
+	t.Helper()
+	ns := server.Namespace(t)
+	w := &world{Namespace: ns, server: server, kubeconfig: ns.Kubeconfig(t, "")}
+	w.Cluster = w.connect(t, kserve.Config{})
+	return w
+}
+
+// restrict has the namespace enforce the restricted Pod Security Standard.
+func (w *world) restrict(t *testing.T) {
+	t.Helper()
+	ns := parse(t, fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: restricted}}}`, w.Name))
+	namespaces := ns.GroupVersionKind().GroupVersion().WithResource("namespaces")
+	_, err := w.Admin.Resource(namespaces).Apply(t.Context(), w.Name, ns, metav1.ApplyOptions{FieldManager: "test"})
+	must(t, err)
 }
 
 // connect returns another replica's connection.
@@ -121,6 +140,7 @@ current-context: main`, server, token != "", token), 0o600))
 
 var apiVersions = map[string]string{
 	"InferenceService": "serving.kserve.io/v1beta1", "Job": "batch/v1",
+	"Deployment": "apps/v1", "ReplicaSet": "apps/v1", "Ingress": "networking.k8s.io/v1",
 	"Role": "rbac.authorization.k8s.io/v1", "RoleBinding": "rbac.authorization.k8s.io/v1",
 }
 

@@ -106,7 +106,7 @@ func checkNamesWhatIsMissing(t *testing.T, w *world) {
 	must(t, check(kserve.Config{ServiceAccount: "default"}))
 
 	must(t, w.all("RoleBinding").DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
-	w.grant(t, "most", `{apiGroups: ["*"], resources: [inferenceservices, jobs, pods, events], verbs: ["*"]}`)
+	w.grant(t, "most", `{apiGroups: ["*"], resources: [inferenceservices, jobs, pods, events, services], verbs: ["*"]}`)
 	eventually(t, "it named the rights that it lacks", func() bool {
 		err := check(kserve.Config{})
 		return fault.Is(err, "cluster_forbidden") && strings.Contains(err.Error(), "may not create secrets, delete secrets, get pods/log in")

@@ -52,8 +52,9 @@ type Cluster struct {
 	dynamic             dynamic.Interface
 	timeout             time.Duration // of one method's requests, together
 
-	mu     sync.Mutex
-	listed map[fleet.DeploymentID]types.UID // what Delete may delete; nil before the first list
+	mu       sync.Mutex
+	listed   map[fleet.DeploymentID]types.UID // what Delete may delete; nil before the first list
+	headless map[types.UID]bool               // by InferenceService; replaced, never changed
 }
 
 var _ fleet.Runtime = (*Cluster)(nil)

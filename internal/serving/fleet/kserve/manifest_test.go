@@ -61,28 +61,37 @@ spec:
     volumes: [{name: cache, persistentVolumeClaim: {claimName: kernels}}]
 `
 
+// A record is one of the models in Chaiverse's published pipeline logs.
+type record struct {
+	file     string
+	id       fleet.DeploymentID
+	gpus     int
+	config   kserve.Config
+	replicas fleet.Replicas
+}
+
+var records = []record{
+	{file: "record-000", id: "qwen-qwen3-5-35b-a3b-fp8-v9", gpus: 1},
+	{file: "record-001", id: "chaiml-q235b-kimid-v3-j-86095-v3", gpus: 2},
+	{file: "record-002", id: "chaiml-pony-d3a-mv1-plc-89556-v4", gpus: 1},
+	{file: "record-003", id: "chaiml-7b07-69d4-linea-27339-v14", gpus: 1},
+	{file: "record-004", id: "chaiml-muster-v2-q235b-77862-v3", gpus: 2},
+	{
+		file: "amd-champion", id: "chaiml-pony-d3a-mv1-plc-89556-v4", gpus: 1, replicas: fleet.Replicas{Min: 2, Max: 8},
+		config: kserve.Config{Vendor: hardware.AMD, Overlay: []byte(championOverlay)},
+	},
+}
+
+func (r record) spec() fleet.Spec {
+	spec := specOf(r.id)
+	spec.Need.Devices, spec.Replicas = r.gpus, cmp.Or(r.replicas, spec.Replicas)
+	return spec
+}
+
 func TestManifestsOfTheRecords(t *testing.T) {
-	for _, c := range []struct {
-		file     string
-		id       fleet.DeploymentID
-		gpus     int
-		config   kserve.Config
-		replicas fleet.Replicas
-	}{
-		{file: "record-000", id: "qwen-qwen3-5-35b-a3b-fp8-v9", gpus: 1},
-		{file: "record-001", id: "chaiml-q235b-kimid-v3-j-86095-v3", gpus: 2},
-		{file: "record-002", id: "chaiml-pony-d3a-mv1-plc-89556-v4", gpus: 1},
-		{file: "record-003", id: "chaiml-7b07-69d4-linea-27339-v14", gpus: 1},
-		{file: "record-004", id: "chaiml-muster-v2-q235b-77862-v3", gpus: 2},
-		{
-			file: "amd-champion", id: "chaiml-pony-d3a-mv1-plc-89556-v4", gpus: 1, replicas: fleet.Replicas{Min: 2, Max: 8},
-			config: kserve.Config{Vendor: hardware.AMD, Overlay: []byte(championOverlay)},
-		},
-	} {
-		spec := specOf(c.id)
-		spec.Need.Devices, spec.Replicas = c.gpus, cmp.Or(c.replicas, spec.Replicas)
-		c.config.ServiceAccount = "models"
-		testenv.Golden(t, filepath.Join("testdata", c.file+".yaml"), manifest(t, c.config, spec))
+	for _, r := range records {
+		r.config.ServiceAccount = "models"
+		testenv.Golden(t, filepath.Join("testdata", r.file+".yaml"), manifest(t, r.config, r.spec()))
 	}
 }
 
@@ -105,10 +114,7 @@ func goldenManifestsAreAccepted(t *testing.T, w *world) {
 
 // The CRD checks only the shape of a pod's spec. The API server checks a real pod in full.
 func podsMeetTheRestrictedStandard(t *testing.T, w *world) {
-	ns := parse(t, fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: restricted}}}`, w.Name))
-	namespaces := ns.GroupVersionKind().GroupVersion().WithResource("namespaces")
-	_, err := w.Admin.Resource(namespaces).Apply(t.Context(), w.Name, ns, metav1.ApplyOptions{FieldManager: "test"})
-	must(t, err)
+	w.restrict(t)
 	admit := func(spec map[string]any) error {
 		delete(spec, "minReplicas")
 		delete(spec, "maxReplicas")

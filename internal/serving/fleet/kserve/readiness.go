@@ -38,13 +38,6 @@ func (s service) replicas() fleet.Replicas {
 
 func (s service) ready() bool { return s.Status.Conditions.get("Ready").holds() }
 
-func (s service) url(external bool) string {
-	if external {
-		return s.Status.URL
-	}
-	return s.Status.Address.URL
-}
-
 // A diagnosis is how a service stands, and why.
 type diagnosis struct {
 	phase  fleet.Phase
@@ -54,12 +47,12 @@ type diagnosis struct {
 
 // diagnose reads a service's phase from its status and its pods. That it is not ready is no
 // failure, nor is ProgressDeadlineExceeded: any start of over ten minutes shows both.
-func (s service) diagnose(all []pod, external bool, now time.Time) diagnosis {
+func (s service) diagnose(all []pod, address string, now time.Time) diagnosis {
 	live := slices.DeleteFunc(slices.Clone(all), func(p pod) bool {
 		return p.gone() || p.Metadata.Labels[startLabel] != s.Metadata.Labels[startLabel]
 	})
 	// KServe calls a service unready while a replica is added or replaced, though the others serve.
-	if s.url(external) != "" && (s.ready() || slices.ContainsFunc(live, pod.ready)) {
+	if address != "" && (s.ready() || slices.ContainsFunc(live, pod.ready)) {
 		return diagnosis{phase: fleet.Healthy}
 	}
 

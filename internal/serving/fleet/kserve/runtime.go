@@ -70,8 +70,8 @@ func (c *Cluster) scale(ctx context.Context, s *service, to fleet.Replicas) erro
 	return c.explain(err, "patch", services)
 }
 
-// List takes one request while every service is ready, and two otherwise. An engine
-// that has failed costs two more, for its Events and its log, until it is deleted.
+// List takes one request while every service is ready, two otherwise, and one more when it finds a new
+// address. An engine that has failed costs two more, for its Events and its log, until it is deleted.
 func (c *Cluster) List(ctx context.Context) ([]fleet.Instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
@@ -83,13 +83,18 @@ func (c *Cluster) List(ctx context.Context) ([]fleet.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
+	headless, err := c.headlessServices(ctx, all)
+	if err != nil {
+		return nil, err
+	}
 	instances := make([]fleet.Instance, len(all))
 	for i, s := range all {
 		instance := fleet.Instance{ID: s.id(), Replicas: s.replicas()}
-		d := s.diagnose(podsOf[s.Metadata.Name], c.config.External, time.Now())
+		address := s.url(c.config.External, headless[s.Metadata.UID])
+		d := s.diagnose(podsOf[s.Metadata.Name], address, time.Now())
 		switch instance.Phase = d.phase; d.phase {
 		case fleet.Healthy:
-			instance.URL = s.url(c.config.External)
+			instance.URL = address
 		case fleet.Loading:
 			instance.Waiting = d.reason
 		default:

@@ -2,7 +2,10 @@ package kserve_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"gauntlet/internal/serving/fleet"
 	"gauntlet/internal/serving/fleet/kserve"
@@ -110,7 +113,7 @@ func serviceBeingDeletedIsNeitherDeadNorInTheWay(t *testing.T, w *world) {
 	}
 }
 
-func listTakesAtMostTwoRequests(t *testing.T, w *world) {
+func listTakesFewRequests(t *testing.T, w *world) {
 	requests := make(chan string, 100)
 	c := w.intercepted(t, func(_ http.ResponseWriter, r *http.Request) bool {
 		requests <- r.URL.Path
@@ -127,7 +130,36 @@ func listTakesAtMostTwoRequests(t *testing.T, w *world) {
 	for _, id := range ids {
 		w.setStatus(t, isvc, string(id), ready)
 	}
-	if listed(t, c); len(requests) != 3 {
-		t.Errorf("%d requests while all are ready", len(requests)-2)
+	if listed(t, c); len(requests) != 4 {
+		t.Errorf("%d requests as all become ready", len(requests)-2)
 	}
+	if listed(t, c); len(requests) != 5 {
+		t.Errorf("%d requests while all are ready", len(requests)-4)
+	}
+}
+
+func addressesOfOlderKServesAreCorrected(t *testing.T, w *world) {
+	for id, c := range map[fleet.DeploymentID]struct{ clusterIP, given, want string }{
+		"plain":             {"", "http://m.svc", "http://m.svc"},
+		"tls-ingress-v17":   {"", "https://m.svc", "http://m.svc"},
+		"headless-v16":      {"None", "http://m.svc", "http://m.svc:8080"},
+		"headless-tls-v16":  {"None", "https://m.svc", "http://m.svc:8080"},
+		"headless-from-v17": {"None", "http://m.svc:8080", "http://m.svc:8080"},
+	} {
+		must(t, w.Ensure(t.Context(), specOf(id)))
+		listed(t, w.Cluster) // before it has a Service
+		w.add(t, "Service", `{metadata: {name: %s-predictor, labels: {gauntlet/arena: arena-1, gauntlet/deployment: %[1]s, serving.kserve.io/inferenceservice: %[1]s}},
+spec: {clusterIP: %q, ports: [{port: 80, targetPort: 8080}]}}`, id, c.clusterIP)
+		w.setStatus(t, isvc, string(id), `conditions: [{type: Ready, status: "True"}], address: {url: "`+c.given+`"}`)
+		if got := listed(t, w.Cluster)[id].URL; got != c.want {
+			t.Errorf("%s is at %q, want %q", id, got, c.want)
+		}
+	}
+
+	must(t, w.all("RoleBinding").DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	w.grant(t, "no-services", `{apiGroups: ["*"], resources: [inferenceservices, pods], verbs: [list]}`)
+	eventually(t, "a Role without Services gave the address as KServe has it", func() bool {
+		instances, err := w.connect(t, kserve.Config{}).List(t.Context())
+		return err == nil && slices.ContainsFunc(instances, func(i fleet.Instance) bool { return i.ID == "headless-v16" && i.URL == "http://m.svc" })
+	})
 }

@@ -19,8 +19,13 @@ import (
 // Helm runs helm with the arguments and then the chart's folder, and returns what it printed.
 func Helm(t testing.TB, args ...string) (string, error) {
 	t.Helper()
+	return runHelm(t, append(args, filepath.Join(testenv.Root(), "deploy", "chart"))...)
+}
+
+func runHelm(t testing.TB, args ...string) (string, error) {
+	t.Helper()
 	var output bytes.Buffer
-	helm := child.Command(t.Context(), testenv.ClusterProgram(t, "helm"), append(args, filepath.Join(testenv.Root(), "deploy", "chart"))...)
+	helm := child.Command(t.Context(), testenv.ClusterProgram(t, "helm"), args...)
 	helm.Output = &output
 	helm.Env = []string{"HOME=" + t.TempDir(), "KUBECONFIG=" + os.DevNull}
 	if err := helm.Run(); err != nil {
@@ -34,8 +39,13 @@ func Render(t testing.TB, namespace string, flags ...string) []*unstructured.Uns
 	t.Helper()
 	output, err := Helm(t, append([]string{"template", "gauntlet", "--namespace", namespace}, flags...)...)
 	must(t, err)
+	return parseObjects(t, output)
+}
+
+func parseObjects(t testing.TB, text string) []*unstructured.Unstructured {
+	t.Helper()
 	var objects []*unstructured.Unstructured
-	for documents := yaml.NewYAMLToJSONDecoder(bytes.NewBufferString(output)); ; {
+	for documents := yaml.NewYAMLToJSONDecoder(bytes.NewBufferString(text)); ; {
 		object := new(unstructured.Unstructured)
 		err := documents.Decode(object)
 		if errors.Is(err, io.EOF) {

@@ -1,7 +1,7 @@
 // Package kubetest gives tests a real Kubernetes API server that holds KServe's CRD
 // and the chart's RBAC. No container can run there, so a [Node] stands in for the
-// kubelet and for KServe's controller. Importing the package stands in for a
-// TestMain that calls [child.Main].
+// kubelet and for KServe's controller; `make kserve` runs the real controller.
+// Importing the package stands in for a TestMain that calls [child.Main].
 package kubetest
 
 import (
@@ -39,6 +39,16 @@ type Cluster struct {
 // Start runs a cluster until the test ends.
 func Start(t testing.TB) *Cluster {
 	t.Helper()
+	c := startBare(t)
+	crd, err := readCRD()
+	must(t, err)
+	must(t, c.installCRDs(t.Context(), crd))
+	return c
+}
+
+// startBare runs a cluster that knows nothing of KServe.
+func startBare(t testing.TB) *Cluster {
+	t.Helper()
 	c := &Cluster{owner: t, dir: t.TempDir()}
 	c.identity = newIdentity(t, c.dir)
 	err := c.boot()
@@ -46,7 +56,6 @@ func Start(t testing.TB) *Cluster {
 		err = c.boot()
 	}
 	must(t, err)
-	must(t, c.installCRD(t.Context()))
 	return c
 }
 
@@ -61,10 +70,10 @@ func (c *Cluster) boot() error {
 	c.address = addresses[2]
 	c.connect()
 
-	c.launch(ctx, abandon, "etcd", "--data-dir", c.owner.TempDir(), "--unsafe-no-fsync",
+	c.launch(ctx, abandon, testenv.ClusterProgram(c.owner, "etcd"), nil, "--data-dir", c.owner.TempDir(), "--unsafe-no-fsync",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
-	c.launch(ctx, abandon, "kube-apiserver", c.serverFlags(etcd)...)
+	c.launch(ctx, abandon, testenv.ClusterProgram(c.owner, "kube-apiserver"), nil, c.serverFlags(etcd)...)
 	err := await(ctx, func() error { return c.rest.Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() })
 	if err != nil {
 		abandon(err)
@@ -102,31 +111,37 @@ func (c *Cluster) connect() {
 	c.rest, c.admin = client, dynamic.New(client)
 }
 
-// runControllers starts Kubernetes's controllers of Jobs and of garbage. Until a node
-// needs them they stay off, which leaves every status to the test.
-func (c *Cluster) runControllers() {
+// runControllers starts some of Kubernetes's controllers, once. Until they are
+// needed they stay off, which leaves every status to the test.
+func (c *Cluster) runControllers(names ...string) {
 	c.controllers.Do(func() {
-		ctx, abandon := context.WithCancelCause(context.Background())
-		c.launch(ctx, abandon, "kube-controller-manager", "--controllers=job,garbagecollector",
-			"--kubeconfig", c.identity.kubeconfig(c.owner, c.address, "default", c.identity.adminToken),
+		c.runAsAdmin(testenv.ClusterProgram(c.owner, "kube-controller-manager"), nil, "--controllers="+strings.Join(names, ","),
 			"--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000")
-		c.owner.Cleanup(func() {
-			if err := context.Cause(ctx); err != nil {
-				c.owner.Error(err)
-			}
-		})
 	})
+}
+
+// runAsAdmin runs a controller, and fails the cluster's test if it stops sooner. The context then says why.
+func (c *Cluster) runAsAdmin(path string, env []string, args ...string) context.Context {
+	ctx, abandon := context.WithCancelCause(context.Background())
+	kubeconfig := c.identity.kubeconfig(c.owner, c.address, "default", c.identity.adminToken)
+	c.launch(ctx, abandon, path, env, append(args, "--kubeconfig", kubeconfig)...)
+	c.owner.Cleanup(func() {
+		if err := context.Cause(ctx); err != nil {
+			c.owner.Error(err)
+		}
+	})
+	return ctx
 }
 
 // launch runs one of the cluster's programs until ctx or the cluster's test ends.
 // Should it stop sooner, abandon is told why.
-func (c *Cluster) launch(ctx context.Context, abandon context.CancelCauseFunc, name string, args ...string) {
-	program := child.Command(ctx, testenv.ClusterProgram(c.owner, name), args...)
+func (c *Cluster) launch(ctx context.Context, abandon context.CancelCauseFunc, path string, env []string, args ...string) {
+	program := child.Command(ctx, path, args...)
 	program.Grace = 0
-	program.Env = []string{"GOGC=200"}
+	program.Env = append([]string{"GOGC=200"}, env...)
 	must(c.owner, program.Start())
 	go func() {
-		abandon(fmt.Errorf("%s stopped: %w\n%s", name, program.Wait(), strings.Join(program.Tail(), "\n")))
+		abandon(fmt.Errorf("%s stopped: %w\n%s", filepath.Base(path), program.Wait(), strings.Join(program.Tail(), "\n")))
 	}()
 	c.owner.Cleanup(func() {
 		abandon(errors.New("the test has ended"))

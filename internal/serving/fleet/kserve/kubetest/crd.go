@@ -32,17 +32,15 @@ spec:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
 `
 
-// installCRD returns once InferenceServices are served.
-func (c *Cluster) installCRD(ctx context.Context) error {
-	crd, err := readCRD()
-	if err != nil {
-		return err
-	}
-	// The answer repeats the megabytes of the request, so it is left undecoded.
-	answer, err := c.rest.Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").
-		SetHeader("Content-Type", "application/yaml").Body(crd).DoRaw(ctx)
-	if err != nil {
-		return fmt.Errorf("install KServe's CRD: %w: %s", err, answer)
+// installCRDs returns once InferenceServices are served.
+func (c *Cluster) installCRDs(ctx context.Context, crds ...[]byte) error {
+	for _, crd := range crds {
+		// The answer repeats the megabytes of the request, so it is left undecoded.
+		answer, err := c.rest.Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").
+			SetHeader("Content-Type", "application/yaml").Body(crd).DoRaw(ctx)
+		if err != nil {
+			return fmt.Errorf("install KServe's CRD: %w: %s", err, answer)
+		}
 	}
 	return await(ctx, func() error {
 		_, err := c.admin.Resource(inferenceServices).List(ctx, meta.ListOptions{})

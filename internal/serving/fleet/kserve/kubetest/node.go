@@ -46,7 +46,7 @@ type Node struct {
 // RunNode runs a node until the test ends.
 func (ns *Namespace) RunNode(t testing.TB, config NodeConfig) *Node {
 	t.Helper()
-	ns.cluster.runControllers()
+	ns.cluster.runControllers("job", "garbagecollector")
 	n := &Node{ns: ns, config: config, vllmDir: processtest.FakeGPUHost(t), logf: t.Logf, pods: map[string]*pod{}, statuses: map[types.UID]writtenStatus{}}
 	kubelet := httptest.NewTLSServer(n.logRoutes())
 	t.Cleanup(kubelet.Close)
