@@ -35,6 +35,7 @@ func (c *Console) comparison(w http.ResponseWriter, r *http.Request, caller acco
 		return leave(w, r, comparisonURL(found.ID))
 	}
 	result, err := c.Comparisons.Report(r.Context(), caller, found.ID)
+	result.Headline, result.Comparison.Reason = forWeb(result.Headline), forWeb(result.Comparison.Reason)
 	return reportPage(result), err
 }
 

@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
+	"gauntlet/internal/web/report"
 )
 
 const invitationRows = 200
@@ -18,6 +19,7 @@ const invitationRows = 200
 // invitationsView is a comparison's invitations.
 type invitationsView struct {
 	ID      comparison.ID
+	Title   string
 	All     []comparison.Invitation
 	Next    account.InvitationID    // to list from, if there are more
 	Made    []comparison.Invitation // with their links, this once
@@ -28,7 +30,11 @@ type invitationsView struct {
 func invitationsURL(id comparison.ID) string { return comparisonURL(id) + "/invitations" }
 
 func (c *Console) invitationsView(ctx context.Context, caller account.Caller, id comparison.ID, after string) (v invitationsView, err error) {
-	v.ID = id
+	found, err := c.Comparisons.Get(ctx, caller, id)
+	if err != nil {
+		return v, err
+	}
+	v.ID, v.Title = id, report.Title(found)
 	if v.All, err = c.Comparisons.Invitations(ctx, caller, id, account.InvitationID(after), invitationRows+1); len(v.All) > invitationRows {
 		v.All, v.Next = v.All[:invitationRows], v.All[invitationRows-1].ID
 	}

@@ -17,7 +17,7 @@
   /** @param {HTMLFormElement} form */
   const fieldsOf = (form) =>
     [...form.querySelectorAll("input"), ...form.querySelectorAll("textarea"), ...form.querySelectorAll("select")].filter(
-      (field) => field.name && ["text", "number", "textarea", "select-one"].includes(field.type),
+      (field) => field.name && ["text", "number", "datetime-local", "textarea", "select-one"].includes(field.type),
     );
 
   /** @param {HTMLFormElement} form */
