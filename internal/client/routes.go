@@ -11,6 +11,7 @@ import (
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/evaluation/character"
+	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/lifecycle"
 	"gauntlet/internal/evaluation/reward"
 	"gauntlet/internal/evaluation/safety"
@@ -108,6 +109,12 @@ func (c Client) Promote(ctx context.Context, id submission.ID, force bool) (subm
 // Leaderboard reads the whole leaderboard. The query, which may be nil, has the route's filters.
 func (c Client) Leaderboard(ctx context.Context, query url.Values) ([]submission.Record, error) {
 	return all[submission.Record](ctx, c, "/leaderboard", query)
+}
+
+// Advice asks which submission to ship.
+func (c Client) Advice(ctx context.Context) (leaderboard.Advice, error) {
+	board, err := call[api.Leaderboard](ctx, c, request{method: http.MethodGet, path: "/leaderboard", query: url.Values{"limit": {"1"}}})
+	return board.Advice, err
 }
 
 // Import sends a batch of votes that were cast elsewhere.

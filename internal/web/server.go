@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"syscall"
 	"time"
 
@@ -76,7 +77,7 @@ func guard(next http.Handler) http.Handler {
 		case crossOrigin.Check(r) != nil:
 			WriteProblem(w, fault.New(fault.Forbidden, "cross_site", "a page on another site may not send this request").
 				WithHint("call Gauntlet from your app's server"))
-		case r.ContentLength > limit.Bytes:
+		case r.ContentLength > limit.Bytes && !wantsPage(r): // for a person, the route meets the limit as it reads, and answers with a page
 			WriteProblem(w, Unread(&http.MaxBytesError{Limit: limit.Bytes}))
 		case !plaintext.Valid(r.URL.Path):
 			WriteProblem(w, ErrNoRoute)
@@ -91,6 +92,8 @@ func guard(next http.Handler) http.Handler {
 		}
 	})
 }
+
+func wantsPage(r *http.Request) bool { return strings.HasPrefix(r.Header.Get("Accept"), "text/html") }
 
 // Health adds /healthz, which answers while the process runs, and /readyz, which answers while ready does.
 func Health(mux *Mux, ready func(context.Context) error) {

@@ -10,7 +10,7 @@ import (
 func (v View) check() error {
 	if _, known := figures[v.Sort]; !known {
 		return fault.New(fault.Invalid, "invalid_sort", "the leaderboard cannot be sorted by %.20q", v.Sort).
-			WithHint("use battles, win_ratio, newest, latency, size or safety, or leave it out to sort by rating")
+			WithHint("use battles, win_share, win_ratio, newest, latency, size or safety, or leave it out to sort by rating")
 	}
 	if !slices.Contains([]string{"", "single", "blended"}, v.RankingGroup) {
 		return fault.New(fault.Invalid, "invalid_filter", "%.20q is not a ranking group", v.RankingGroup).WithHint("use single or blended")

@@ -27,13 +27,14 @@ const (
 type View struct {
 	Viewer       account.Caller // decides the arena, what the records show, and which names Owner and Search can match
 	Statuses     []lease.Status
+	Imported     *bool     // only the names that files of votes brought, or only the rest
 	From, Until  time.Time // of submission; Until is not included
 	RankingGroup string
 	Owner        string
 	Search       string // in the id, name, owner or model group, whatever the case
 	RollUp       RollUp
 	Controlled   bool  // use the rating that controls for length and side
-	Sort         Order // a group has its total battles and wins, and its best submission's other figures
+	Sort         Order // a group has its total battles, wins and ties, and its best submission's other figures
 	Ascending    bool  // worst first; those with no figure stay last
 	Offset       int
 	Limit        int
@@ -94,6 +95,7 @@ func (v View) shows(e *entry) bool {
 	submitted := time.UnixMilli(e.CreatedAt)
 	found := func(text string) bool { return strings.Contains(strings.ToLower(text), v.Search) }
 	return v.showsStatus(lease.Status(e.Status)) &&
+		(v.Imported == nil || *v.Imported == (submission.Kind(e.Kind) == submission.Imported)) &&
 		!submitted.Before(v.From) && (v.Until.IsZero() || submitted.Before(v.Until)) &&
 		(v.RankingGroup == "" || v.RankingGroup == submission.Kind(e.Kind).RankingGroup()) &&
 		(v.Owner == "" || v.Owner == e.Owner) &&
@@ -120,10 +122,15 @@ func (v View) rollUp(sorted []*entry) (best []*entry, groups map[string]*submiss
 			group = &submission.RollUp{Name: name}
 			byName[name], groups[row.ID], best = group, group, append(best, row)
 		}
-		group.Submissions, group.NumBattles, group.NumWins = group.Submissions+1, group.NumBattles+row.Battles, group.NumWins+row.Wins
+		group.Submissions++
+		group.NumBattles += row.Battles
+		group.NumWins += row.Wins
+		group.NumTies += row.Ties
 	}
 	for _, row := range best {
-		row.Battles, row.Wins = groups[row.ID].NumBattles, groups[row.ID].NumWins
+		group := groups[row.ID]
+		group.WinShare = submission.WinShare(group.NumWins, group.NumTies, group.NumBattles)
+		row.Battles, row.Wins, row.Ties = group.NumBattles, group.NumWins, group.NumTies
 	}
 	return best, groups
 }

@@ -95,11 +95,12 @@ func Lock(ctx context.Context, tx store.Tx, id ID) (Submission, error) {
 
 // Filter chooses among an arena's submissions. Any other zero field chooses all.
 type Filter struct {
-	Arena  account.Arena
-	Owner  string
-	Status lease.Status
-	Before int64 // only those with a lower Seq
-	Limit  int
+	Arena    account.Arena
+	Owner    string
+	Status   lease.Status
+	Imported *bool // only the names that files of votes brought, or only the rest
+	Before   int64 // only those with a lower Seq
+	Limit    int
 }
 
 // ManagedBy narrows f to the caller's arena, and to their own submissions unless they are an admin.
@@ -114,6 +115,7 @@ func (f Filter) ManagedBy(c account.Caller) Filter {
 func List(ctx context.Context, q *query.Queries, f Filter) ([]Submission, error) {
 	ids, err := q.ListSubmissions(ctx, query.ListSubmissionsParams{
 		Arena: string(f.Arena), Owner: f.Owner, Status: string(f.Status),
+		Imported: f.Imported == nil || *f.Imported, Submitted: f.Imported == nil || !*f.Imported,
 		Before: cmp.Or(f.Before, math.MaxInt64), RowLimit: int32(cmp.Or(f.Limit, math.MaxInt32)),
 	})
 	if err != nil {

@@ -69,6 +69,7 @@ type Record struct {
 	Stress           *lease.Stress       `json:"stress"`
 	Abilities        *prompt.Abilities   `json:"abilities" doc:"What its stress check found that it takes beside text. It is left out of battles that need the rest."`
 	NumTies          int64               `json:"num_ties" doc:"Ties and both-bad votes."`
+	WinShare         *float64            `json:"win_share" doc:"Its share of the votes, with a tie as half a win. In win_ratio a tie is a loss."`
 	NumFailures      int64               `json:"num_failures" doc:"Battles in which it gave no reply."`
 	CutOffShare      *float64            `json:"cut_off_share" doc:"The share of its replies to users that reached their limit of tokens."`
 	Live             *live.Figures       `json:"live" doc:"Its speed, failures and cost with real users. While it is deployed, this and cut_off_share are null for those with no key."`
@@ -82,10 +83,12 @@ type Record struct {
 
 // RollUp is the group of submissions that a leaderboard's row stands for, as their best.
 type RollUp struct {
-	Name        string `json:"name"`
-	Submissions int    `json:"submissions"`
-	NumBattles  int64  `json:"num_battles"`
-	NumWins     int64  `json:"num_wins"`
+	Name        string   `json:"name"`
+	Submissions int      `json:"submissions"`
+	NumBattles  int64    `json:"num_battles"`
+	NumWins     int64    `json:"num_wins"`
+	NumTies     int64    `json:"num_ties"`
+	WinShare    *float64 `json:"win_share"`
 }
 
 // RankingGroup is blended for a blend, and else single.
@@ -119,6 +122,7 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 		Stage: unlessZero(s.StageName()), WaitingReason: unlessZero(s.WaitingReason), Progress: s.Progress,
 		Cluster: unlessZero(s.Recipe.Cluster), Deployment: unlessZero(string(s.Deployment)), Stress: s.Stress,
 		NumBattles: s.Standing.Battles, NumWins: s.Standing.Wins, NumTies: s.Standing.Ties,
+		WinShare:    WinShare(s.Standing.Wins, s.Standing.Ties, s.Standing.Battles),
 		NumFailures: s.Standing.Failures, Live: &s.Standing.Live, CutOffShare: s.Standing.Live.CutOffShare, Rating: s.Standing.Rating,
 	}
 	if named, err := recipe.ParseScorer(r.RewardModel); err == nil {

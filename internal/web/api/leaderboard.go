@@ -18,10 +18,11 @@ func (a *API) leaderboardRoutes() {
 	handle(a, route{"leaderboard", "GET /leaderboard", web.Everyone, "List the submissions, best first"}, a.leaderboard)
 }
 
-// Leaderboard is a page of records, and what sways voters apart from the model.
+// Leaderboard is a page of records, which of all to ship, and what sways voters apart from the model.
 type Leaderboard struct {
 	Page[submission.Record]
-	Effects *rating.Effects `json:"effects" doc:"What length and side are worth, in rating points."`
+	Advice  leaderboard.Advice `json:"advice" doc:"Which to ship, of the whole arena, whatever the filters."`
+	Effects *rating.Effects    `json:"effects" doc:"What length and side are worth, in rating points."`
 }
 
 type leaderboardInput struct {
@@ -32,7 +33,7 @@ type leaderboardInput struct {
 	RankingGroup string             `query:"ranking_group" enum:"single,blended"`
 	Owner        string             `query:"developer_uid"`
 	Search       string             `query:"search" maxLength:"200" doc:"Text in the id, name, owner or model group, whatever its case."`
-	Sort         leaderboard.Order  `query:"sort" enum:"battles,win_ratio,newest,latency,size,safety" doc:"In place of the rating. The most come first, but the lowest latency does."`
+	Sort         leaderboard.Order  `query:"sort" enum:"battles,win_share,win_ratio,newest,latency,size,safety" doc:"In place of the rating. The most come first, but the lowest latency does."`
 	Ascending    bool               `query:"ascending" doc:"Reverses the order. Rows that lack the figure stay last."`
 	RollUp       leaderboard.RollUp `query:"roll_up" enum:"model_group,developer" doc:"Shows each group as its best-rated submission."`
 	Controlled   bool               `query:"controlled" doc:"Orders by controlled_rating."`
@@ -59,6 +60,13 @@ func (a *API) leaderboard(ctx context.Context, c account.Caller, in *leaderboard
 		return board, err
 	}
 	board.Page = pageOf(records, in.Limit, func(int) string { return strconv.Itoa(view.Offset + in.Limit) })
+	own, err := a.Arenas.Get(ctx, c, c.Arena)
+	if err != nil {
+		return board, err
+	}
+	if board.Advice, err = a.Board.Advise(ctx, own); err != nil {
+		return board, err
+	}
 	board.Effects, err = a.Board.Effects(ctx, c.Arena)
 	return board, err
 }

@@ -1,17 +1,21 @@
 package console
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/evaluation/character"
 	"gauntlet/internal/evaluation/character/card"
+	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
+	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web"
 )
 
@@ -21,16 +25,26 @@ const galleryRows = 60
 type gallery struct {
 	Characters []character.Character
 	Next       character.ID
+	Search     string
+	Added      *character.Character // by the form that led here
+	ChatPage   string               // where the viewer can chat with one; empty if nowhere
 
 	Draft         character.Draft
 	DraftRefusal  *fault.Error
-	Imported      *character.Character
 	ImportRefusal *fault.Error
 }
 
 func (c *Console) showGallery(w http.ResponseWriter, r *http.Request, caller account.Caller, g gallery, refusal error) (_ templ.Component, err error) {
-	if g.Characters, err = c.Characters.List(r.Context(), caller.Arena, character.ID(r.URL.Query().Get("after")), galleryRows+1); err != nil {
+	ctx, q := r.Context(), r.URL.Query()
+	g.Search = q.Get("search")
+	if g.Characters, err = c.Characters.Search(ctx, caller.Arena, g.Search, character.ID(q.Get("after")), galleryRows+1); err != nil {
 		return nil, err
+	}
+	if g.ChatPage, err = c.chatPage(ctx, caller); err != nil {
+		return nil, err
+	}
+	if added, err := c.Characters.Get(ctx, caller.Arena, character.ID(q.Get("added"))); err == nil { // it may be deleted by now
+		g.Added = &added
 	}
 	if len(g.Characters) > galleryRows {
 		g.Characters, g.Next = g.Characters[:galleryRows], g.Characters[galleryRows-1].ID
@@ -39,6 +53,26 @@ func (c *Console) showGallery(w http.ResponseWriter, r *http.Request, caller acc
 		return c.refuse(w, r, caller, refusal, galleryPage(g))
 	}
 	return galleryPage(g), nil
+}
+
+// chatPage is the arena or, for a developer who may not vote, the chat of their newest deployed submission.
+func (c *Console) chatPage(ctx context.Context, caller account.Caller) (string, error) {
+	if c.Battles.MayVote(caller) {
+		return "/", nil
+	}
+	own, err := submission.List(ctx, c.DB.Queries, submission.Filter{Status: lease.Deployed, Limit: 1}.ManagedBy(caller))
+	if len(own) == 0 {
+		return "", err
+	}
+	return modelURL(own[0].ID) + "/chat", err
+}
+
+func (g gallery) chatWith(ch character.Character) string {
+	return g.ChatPage + "?character=" + url.QueryEscape(string(ch.ID))
+}
+
+func addedURL(ch character.Character) string {
+	return "/characters?added=" + url.QueryEscape(string(ch.ID))
 }
 
 func (c *Console) characters(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
@@ -57,7 +91,7 @@ func (c *Console) createCharacter(w http.ResponseWriter, r *http.Request, caller
 	if c.Battles.MayVote(caller) {
 		return leave(w, r, chatURL(made))
 	}
-	return leave(w, r, "/characters")
+	return leave(w, r, addedURL(made))
 }
 
 func (c *Console) importCharacter(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
@@ -67,9 +101,10 @@ func (c *Console) importCharacter(w http.ResponseWriter, r *http.Request, caller
 		imported, err = c.Characters.Import(r.Context(), caller, file)
 	}
 	if err != nil {
+		_, _ = io.Copy(io.Discard, r.Body) // a browser shows no answer until it has sent all
 		return c.showGallery(w, r, caller, gallery{ImportRefusal: fault.From(err)}, err)
 	}
-	return c.showGallery(w, r, caller, gallery{Imported: &imported}, nil)
+	return leave(w, r, addedURL(imported))
 }
 
 // uploaded returns the card that is the form's one file.
@@ -108,5 +143,11 @@ func characterURL(ch character.Character) string {
 	return "/characters/" + url.PathEscape(string(ch.ID))
 }
 
-// excerpt is the start of the persona, as a model reads it.
-func excerpt(ch character.Character) string { return fmt.Sprintf("%.240s", ch.Opening("You").Memory) }
+// excerpt is the start of the persona, as a model reads it, unless the tagline says that already.
+func excerpt(ch character.Character) string {
+	start := fmt.Sprintf("%.240s", strings.Join(strings.Fields(ch.Opening("You").Memory), " "))
+	if ch.Tagline != "" && strings.HasPrefix(start, strings.TrimSuffix(ch.Tagline, "…")) {
+		return ""
+	}
+	return start
+}

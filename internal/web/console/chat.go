@@ -21,6 +21,7 @@ import (
 type tryout struct {
 	subject
 	Characters []character.Character
+	Chosen     character.ID
 	Turn       turn
 	Reply      *reply.Reply
 	Error      *fault.Error
@@ -39,8 +40,9 @@ func (c *Console) chat(w http.ResponseWriter, r *http.Request, caller account.Ca
 	if t.Characters, err = c.Characters.List(r.Context(), caller.Arena, "", sideCharacterRows); err != nil {
 		return nil, err
 	}
+	t.Chosen = cmp.Or(character.ID(r.FormValue("character")), t.Characters[0].ID)
 	if r.Method != http.MethodPost {
-		chosen, err := c.Characters.Get(r.Context(), caller.Arena, cmp.Or(character.ID(r.FormValue("character")), t.Characters[0].ID))
+		chosen, err := c.Characters.Get(r.Context(), caller.Arena, t.Chosen)
 		t.Turn.Before = chosen.Opening("You")
 		return tryoutPage(t), err
 	}

@@ -54,7 +54,7 @@ func tryoutPage(t tryout) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, ch := range t.Characters {
-				templ_7745c5c3_Err = navLink(visitOf(ctx).here("character", string(ch.ID)), ch.Name, ch.Name == t.Turn.Before.BotName).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = navLink(visitOf(ctx).here("character", string(ch.ID)), ch.Name, ch.ID == t.Chosen).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -144,7 +144,7 @@ func tryoutForm(t turn) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		address := visitOf(ctx).url.EscapedPath()
+		address := visitOf(ctx).here()
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<form class=\"composer\" method=\"post\" action=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

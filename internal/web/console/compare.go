@@ -32,6 +32,7 @@ func (c *Console) compare(w http.ResponseWriter, r *http.Request, caller account
 	if view.Choices, err = c.Board.Rows(r.Context(), leaderboard.View{Viewer: caller, Limit: boardRows}); err != nil {
 		return nil, err
 	}
+	submission.TellApart(view.Choices)
 	chosen := func(side string) submission.ID { return submission.ID(r.FormValue(side)) }
 	view.A = cmp.Or(chosen("a"), view.bestBut(chosen("b")))
 	view.B = cmp.Or(chosen("b"), view.bestBut(view.A))
@@ -69,6 +70,7 @@ func (c *Console) pair(ctx context.Context, caller account.Caller, v *headToHead
 		return err
 	}
 	v.Pair = submission.Records([]submission.Submission{a, b}, c.Eligibility, caller)
+	submission.TellApart(v.Pair)
 	v.Score, v.Settings = scores[0][1], submission.Contrasts(a, b, caller)
 	return nil
 }
@@ -90,7 +92,7 @@ func (v headToHead) contrasts(describe func(submission.Record) []submission.Fiel
 func resultLines(r submission.Record) []submission.Field {
 	return []submission.Field{
 		{Name: "Rating", Value: orDash(r.CeloRating, points) + " (" + ratingNote(r) + ")"},
-		{Name: "Wins", Value: orDash(r.WinRatio, percent) + " of " + count(r.NumBattles)},
+		{Name: "Win share", Value: orDash(r.WinShare, percent) + " of " + count(r.NumBattles)},
 		{Name: "Trial", Value: cmp.Or(r.TrialSummary(), dash)},
 		{Name: "Latency", Value: orDash(medianLatency(r), seconds)},
 		{Name: "First token", Value: orDash(r.LiveFigures().FirstTokenP50, seconds)},

@@ -27,6 +27,11 @@ func cellsOf(r submission.Record, controlled bool) []cell {
 		value, lower, upper, rank, provisional = &rating.Value, &rating.Lower, &rating.Upper, rating.Rank, strconv.FormatBool(rating.Provisional)
 	}
 	safety, figures := cmp.Or(r.Safety, &submission.Safety{}), r.LiveFigures()
+	var group submission.RollUp
+	var groupBattles *int64
+	if r.RollUp != nil {
+		group, groupBattles = *r.RollUp, &r.RollUp.NumBattles
+	}
 	return []cell{
 		{"rank", number(rank)},
 		{"submission_id", export.AsText(string(r.SubmissionID))},
@@ -56,6 +61,10 @@ func cellsOf(r submission.Record, controlled bool) []cell {
 		{"failure_rate", exact(figures.FailureRate)},
 		{"cost_per_1000_replies", exact(figures.CostPerThousand)},
 		{"regenerate_rate", number(regenerateRate(r))},
+		{"win_share", number(r.WinShare)},
+		{"group", export.AsText(group.Name)},
+		{"group_battles", number(groupBattles)},
+		{"group_win_share", number(group.WinShare)},
 	}
 }
 

@@ -1,7 +1,9 @@
 package console
 
 import (
+	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -9,6 +11,7 @@ import (
 
 	"gauntlet/internal/evaluation/leaderboard"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/evaluation/trial"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/console/plot"
@@ -20,6 +23,7 @@ const boardRows, matrixRows, tradeoffRows = 50, 12, 60
 // board is one page of the leaderboard.
 type board struct {
 	View    leaderboard.View
+	Advice  leaderboard.Advice
 	Records []submission.Record
 	Total   int
 	Page    int // from 1
@@ -30,41 +34,70 @@ func viewOf(r *http.Request, caller account.Caller) leaderboard.View {
 	q := r.URL.Query()
 	view := leaderboard.View{
 		Viewer: caller, Search: strings.TrimSpace(q.Get("search")), RankingGroup: q.Get("ranking_group"), RollUp: leaderboard.RollUp(q.Get("roll_up")),
-		Controlled: q.Has("controlled"), Sort: leaderboard.Order(q.Get("sort")), Ascending: q.Has("ascending"),
+		Controlled: isOn(q.Get("controlled")), Sort: leaderboard.Order(q.Get("sort")), Ascending: isOn(q.Get("ascending")),
 	}
 	for status := range strings.FieldsFuncSeq(q.Get("status"), func(r rune) bool { return r == ',' }) {
 		view.Statuses = append(view.Statuses, lease.Status(status))
 	}
+	// Pages tag a name from a file of votes as imported, though its record says torndown.
+	if q.Get("status") == string(submission.Imported) {
+		view.Statuses, view.Imported = nil, new(true)
+	} else if len(view.Statuses) > 0 {
+		view.Imported = new(false)
+	}
 	return view
+}
+
+// isOn reads a checkbox, or a switch as the API takes it.
+func isOn(value string) bool {
+	on, _ := strconv.ParseBool(value) // anything else is off
+	return on || value == "on"
+}
+
+// readBoard fills in the rows of b's view, and the advice above them.
+func (c *Console) readBoard(ctx context.Context, b board) (board, error) {
+	in, err := c.Arenas.Get(ctx, b.View.Viewer, b.View.Viewer.Arena)
+	if err != nil {
+		return b, err
+	}
+	if b.Advice, err = c.Board.Advise(ctx, in); err != nil {
+		return b, err
+	}
+	b.Records, b.Total, err = c.Board.Page(ctx, b.View)
+	submission.TellApart(b.Records)
+	return b, err
 }
 
 func (c *Console) leaderboard(_ http.ResponseWriter, r *http.Request, caller account.Caller) (_ templ.Component, err error) {
 	page, _ := strconv.ParseUint(r.FormValue("page"), 10, 16) // anything else is the first
 	b := board{View: viewOf(r, caller), Page: max(1, int(page))}
 	b.View.Offset, b.View.Limit = (b.Page-1)*boardRows, boardRows
-	b.Records, b.Total, err = c.Board.Page(r.Context(), b.View)
+	b, err = c.readBoard(r.Context(), b)
 	return leaderboardPage(b), err
 }
 
 // best reads the top of the leaderboard under the filters, however its table is sorted.
-func (c *Console) best(r *http.Request, caller account.Caller, rows int) (b board, err error) {
-	b.View = viewOf(r, caller)
+func (c *Console) best(r *http.Request, caller account.Caller, rows int) (board, error) {
+	b := board{View: viewOf(r, caller)}
 	b.View.Sort, b.View.Ascending, b.View.Limit = leaderboard.ByRating, false, rows
-	b.Records, b.Total, err = c.Board.Page(r.Context(), b.View)
-	return b, err
+	return c.readBoard(r.Context(), b)
 }
 
-func (c *Console) matrix(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
-	b, err := c.best(r, caller, matrixRows)
-	if err != nil {
-		return nil, err
+// verdictOn returns a record's verdict against the present champion, if it passed.
+func (b board) verdictOn(r submission.Record) trial.Verdict {
+	if t := r.Trial; t != nil && t.Verdict != nil && t.Verdict.Passes() && b.triedLately(r) {
+		return *t.Verdict
 	}
-	ids := make([]submission.ID, len(b.Records))
-	for i, record := range b.Records {
-		ids[i] = record.SubmissionID
-	}
-	scores, err := c.Board.HeadToHead(r.Context(), caller.Arena, ids)
-	return matrixPage(b, scores), err
+	return trial.Open
+}
+
+// triedLately reports whether a record's trial is against the present champion.
+func (b board) triedLately(r submission.Record) bool {
+	return r.Trial != nil && b.Advice.Champion != nil && r.Trial.Champion == *b.Advice.Champion
+}
+
+func (b board) picks(r submission.Record) bool {
+	return slices.ContainsFunc(b.Advice.Ship, func(p leaderboard.Pick) bool { return p.SubmissionID == r.SubmissionID })
 }
 
 // split sets apart the records whose ratings are provisional or missing.
@@ -102,27 +135,4 @@ func ratingAxis(records []submission.Record, controlled bool) plot.Axis {
 		ends = provisionalEnds
 	}
 	return plot.Axis{Scale: plot.Whole}.Holding(ends...)
-}
-
-func votesIn(s leaderboard.Score) int64 { return s.Wins + s.Losses + s.Ties }
-
-// winShare counts a tie as half a win, as ratings do.
-func winShare(s leaderboard.Score) float64 {
-	return (float64(s.Wins) + float64(s.Ties)/2) / float64(votesIn(s))
-}
-
-// heat names the style sheet's shade for a score.
-func heat(s leaderboard.Score) string {
-	switch share := winShare(s); {
-	case votesIn(s) < 10:
-	case share >= 0.6:
-		return "far-ahead"
-	case share >= 0.52:
-		return "ahead"
-	case share <= 0.4:
-		return "far-behind"
-	case share <= 0.48:
-		return "behind"
-	}
-	return "level"
 }

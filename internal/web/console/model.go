@@ -195,5 +195,5 @@ func (c *Console) nameOf(ctx context.Context, caller account.Caller, id submissi
 	if err != nil {
 		return "", err
 	}
-	return s.Name(), nil
+	return submission.Label(ctx, c.DB.Queries, s)
 }

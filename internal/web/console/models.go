@@ -15,7 +15,11 @@ import (
 func (c *Console) models(_ http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {
 	filter := submission.Filter{Limit: boardRows + 1}
 	filter.Before, _ = strconv.ParseInt(r.FormValue("before"), 10, 64) // anything else is the first page
-	filter.Status = lease.Status(r.FormValue("status"))
+	chosen := r.FormValue("status")
+	// One file of votes can bring hundreds of names, so those have a list of their own.
+	if filter.Imported = new(chosen == string(submission.Imported)); !*filter.Imported {
+		filter.Status = lease.Status(chosen)
+	}
 	if err := filter.Status.Check(); err != nil && filter.Status != "" {
 		return nil, err
 	}
@@ -24,5 +28,7 @@ func (c *Console) models(_ http.ResponseWriter, r *http.Request, caller account.
 	if len(subs) > boardRows {
 		subs, older = subs[:boardRows], strconv.FormatInt(subs[boardRows-1].Seq, 10)
 	}
-	return modelsPage(submission.Records(subs, c.Eligibility, caller), filter.Status, older), err
+	records := submission.Records(subs, c.Eligibility, caller)
+	submission.TellApart(records)
+	return modelsPage(records, chosen, older), err
 }

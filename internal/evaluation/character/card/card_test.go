@@ -160,6 +160,8 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		{[]byte(`{"model_repo": "a/b"}`), "name: is required"},
 		{[]byte(`{"name": "Ada", "description": {"age": 30}}`), "description: must be text"},
 		{[]byte(`{"name": "World", "entries": {}}`), "is a lorebook"},
+		{[]byte(`{"name": "left-pad", "description": "Pads.", "version": "1.0.0"}`), `not a character card: it has "version"`},
+		{[]byte(`{"name": "My app", "icons": [], "start_url": "/"}`), `not a character card: it has "icons"`},
 		{inPNG(), "download the original"},
 		{whole[:len(whole)-40], "cut short"},
 		{bytes.ReplaceAll(whole, []byte("\r\n"), nil), "--data-binary"},

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -54,8 +55,28 @@ func readJSON(file []byte) (Card, error) {
 	if f.problems != nil {
 		return Card{}, invalid("the JSON is not a character card").WithProblems(f.problems...)
 	}
+	if name := f.foreignField(); name != "" {
+		return Card{}, invalid("the JSON is not a character card: it has %.40q, and no greeting, personality or scenario", name).
+			WithHint("choose a card's file; if this is one, add a first_mes to it")
+	}
 	f.readExtras(&c)
 	return c, nil
+}
+
+// Many kinds of file have a name and a description. Only a card has one of ownFields, and any file may have commonFields.
+var (
+	ownFields = strings.Fields(`char_name char_persona persona personality system_prompt scenario world_scenario first_mes char_greeting
+		greeting alternate_greetings mes_example example_dialogue character_book creator_notes tagline`)
+	commonFields = strings.Fields(`name nickname description context examples tags creator avatar assets extensions data`)
+)
+
+// foreignField returns a field that shows the JSON to be some other file, such as a package.json, or "".
+func (f *fields) foreignField() string {
+	names := slices.Sorted(maps.Keys(f.values))
+	if strings.HasPrefix(optional[string](f, "spec"), "chara_card") || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(ownFields, name) }) {
+		return ""
+	}
+	return cmp.Or(slices.DeleteFunc(names, func(name string) bool { return slices.Contains(commonFields, name) })...)
 }
 
 // parse lays the values under "data", where versions 2 and 3 have them, over those at the top, where version 1 does.

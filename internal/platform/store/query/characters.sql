@@ -22,3 +22,6 @@ select * from characters where arena = @arena and id > @after order by id limit 
 
 -- name: DeleteCharacter :exec
 delete from characters where id = @id;
+
+-- name: CharacterHeadings :many
+select id, name, nickname, tagline from characters where arena = @arena and id > @after order by id;

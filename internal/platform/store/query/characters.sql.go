@@ -7,6 +7,50 @@ import (
 	"context"
 )
 
+const characterHeadings = `-- name: CharacterHeadings :many
+select id, name, nickname, tagline from characters where arena = $1 and id > $2 order by id
+`
+
+type CharacterHeadingsParams struct {
+	Arena string
+	After string
+}
+
+type CharacterHeadingsRow struct {
+	ID       string
+	Name     string
+	Nickname string
+	Tagline  string
+}
+
+func (q *Queries) CharacterHeadings(ctx context.Context, arg CharacterHeadingsParams) ([]CharacterHeadingsRow, error) {
+	rows, err := q.query(ctx, q.characterHeadingsStmt, characterHeadings, arg.Arena, arg.After)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CharacterHeadingsRow
+	for rows.Next() {
+		var i CharacterHeadingsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.Nickname,
+			&i.Tagline,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const characterPicture = `-- name: CharacterPicture :one
 select jpeg from character_pictures join characters on id = character_id where id = $1 and arena = $2
 `

@@ -76,6 +76,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.championIDStmt, err = db.PrepareContext(ctx, championID); err != nil {
 		return nil, fmt.Errorf("error preparing query ChampionID: %w", err)
 	}
+	if q.characterHeadingsStmt, err = db.PrepareContext(ctx, characterHeadings); err != nil {
+		return nil, fmt.Errorf("error preparing query CharacterHeadings: %w", err)
+	}
 	if q.characterPictureStmt, err = db.PrepareContext(ctx, characterPicture); err != nil {
 		return nil, fmt.Errorf("error preparing query CharacterPicture: %w", err)
 	}
@@ -129,6 +132,12 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.countDeploymentsByStateStmt, err = db.PrepareContext(ctx, countDeploymentsByState); err != nil {
 		return nil, fmt.Errorf("error preparing query CountDeploymentsByState: %w", err)
+	}
+	if q.countFailedChallengersStmt, err = db.PrepareContext(ctx, countFailedChallengers); err != nil {
+		return nil, fmt.Errorf("error preparing query CountFailedChallengers: %w", err)
+	}
+	if q.countNamedStmt, err = db.PrepareContext(ctx, countNamed); err != nil {
+		return nil, fmt.Errorf("error preparing query CountNamed: %w", err)
 	}
 	if q.countOtherCharactersStmt, err = db.PrepareContext(ctx, countOtherCharacters); err != nil {
 		return nil, fmt.Errorf("error preparing query CountOtherCharacters: %w", err)
@@ -601,6 +610,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.listVotersStmt, err = db.PrepareContext(ctx, listVoters); err != nil {
 		return nil, fmt.Errorf("error preparing query ListVoters: %w", err)
 	}
+	if q.liveChallengesStmt, err = db.PrepareContext(ctx, liveChallenges); err != nil {
+		return nil, fmt.Errorf("error preparing query LiveChallenges: %w", err)
+	}
 	if q.lockCounterStmt, err = db.PrepareContext(ctx, lockCounter); err != nil {
 		return nil, fmt.Errorf("error preparing query LockCounter: %w", err)
 	}
@@ -907,6 +919,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.talliesAmongStmt, err = db.PrepareContext(ctx, talliesAmong); err != nil {
 		return nil, fmt.Errorf("error preparing query TalliesAmong: %w", err)
 	}
+	if q.topPlacesStmt, err = db.PrepareContext(ctx, topPlaces); err != nil {
+		return nil, fmt.Errorf("error preparing query TopPlaces: %w", err)
+	}
 	if q.touchArtifactStmt, err = db.PrepareContext(ctx, touchArtifact); err != nil {
 		return nil, fmt.Errorf("error preparing query TouchArtifact: %w", err)
 	}
@@ -1053,6 +1068,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing championIDStmt: %w", cerr)
 		}
 	}
+	if q.characterHeadingsStmt != nil {
+		if cerr := q.characterHeadingsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing characterHeadingsStmt: %w", cerr)
+		}
+	}
 	if q.characterPictureStmt != nil {
 		if cerr := q.characterPictureStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing characterPictureStmt: %w", cerr)
@@ -1141,6 +1161,16 @@ func (q *Queries) Close() error {
 	if q.countDeploymentsByStateStmt != nil {
 		if cerr := q.countDeploymentsByStateStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing countDeploymentsByStateStmt: %w", cerr)
+		}
+	}
+	if q.countFailedChallengersStmt != nil {
+		if cerr := q.countFailedChallengersStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countFailedChallengersStmt: %w", cerr)
+		}
+	}
+	if q.countNamedStmt != nil {
+		if cerr := q.countNamedStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing countNamedStmt: %w", cerr)
 		}
 	}
 	if q.countOtherCharactersStmt != nil {
@@ -1928,6 +1958,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing listVotersStmt: %w", cerr)
 		}
 	}
+	if q.liveChallengesStmt != nil {
+		if cerr := q.liveChallengesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing liveChallengesStmt: %w", cerr)
+		}
+	}
 	if q.lockCounterStmt != nil {
 		if cerr := q.lockCounterStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing lockCounterStmt: %w", cerr)
@@ -2438,6 +2473,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing talliesAmongStmt: %w", cerr)
 		}
 	}
+	if q.topPlacesStmt != nil {
+		if cerr := q.topPlacesStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing topPlacesStmt: %w", cerr)
+		}
+	}
 	if q.touchArtifactStmt != nil {
 		if cerr := q.touchArtifactStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing touchArtifactStmt: %w", cerr)
@@ -2580,6 +2620,7 @@ type Queries struct {
 	cachedJudgmentStmt                 *sql.Stmt
 	castVoteStmt                       *sql.Stmt
 	championIDStmt                     *sql.Stmt
+	characterHeadingsStmt              *sql.Stmt
 	characterPictureStmt               *sql.Stmt
 	chatTurnsStmt                      *sql.Stmt
 	claimRivalStmt                     *sql.Stmt
@@ -2598,6 +2639,8 @@ type Queries struct {
 	countComparisonVotesOfStmt         *sql.Stmt
 	countContentsStmt                  *sql.Stmt
 	countDeploymentsByStateStmt        *sql.Stmt
+	countFailedChallengersStmt         *sql.Stmt
+	countNamedStmt                     *sql.Stmt
 	countOtherCharactersStmt           *sql.Stmt
 	countOthersActiveStmt              *sql.Stmt
 	countOthersPendingStmt             *sql.Stmt
@@ -2755,6 +2798,7 @@ type Queries struct {
 	listTalliesStmt                    *sql.Stmt
 	listVoterTalliesStmt               *sql.Stmt
 	listVotersStmt                     *sql.Stmt
+	liveChallengesStmt                 *sql.Stmt
 	lockCounterStmt                    *sql.Stmt
 	lockDeploymentStmt                 *sql.Stmt
 	lockTrialStmt                      *sql.Stmt
@@ -2857,6 +2901,7 @@ type Queries struct {
 	takeRescoreStmt                    *sql.Stmt
 	takeSignInLinkStmt                 *sql.Stmt
 	talliesAmongStmt                   *sql.Stmt
+	topPlacesStmt                      *sql.Stmt
 	touchArtifactStmt                  *sql.Stmt
 	touchChatStmt                      *sql.Stmt
 	trialPointsStmt                    *sql.Stmt
@@ -2898,6 +2943,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		cachedJudgmentStmt:                 q.cachedJudgmentStmt,
 		castVoteStmt:                       q.castVoteStmt,
 		championIDStmt:                     q.championIDStmt,
+		characterHeadingsStmt:              q.characterHeadingsStmt,
 		characterPictureStmt:               q.characterPictureStmt,
 		chatTurnsStmt:                      q.chatTurnsStmt,
 		claimRivalStmt:                     q.claimRivalStmt,
@@ -2916,6 +2962,8 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		countComparisonVotesOfStmt:         q.countComparisonVotesOfStmt,
 		countContentsStmt:                  q.countContentsStmt,
 		countDeploymentsByStateStmt:        q.countDeploymentsByStateStmt,
+		countFailedChallengersStmt:         q.countFailedChallengersStmt,
+		countNamedStmt:                     q.countNamedStmt,
 		countOtherCharactersStmt:           q.countOtherCharactersStmt,
 		countOthersActiveStmt:              q.countOthersActiveStmt,
 		countOthersPendingStmt:             q.countOthersPendingStmt,
@@ -3073,6 +3121,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		listTalliesStmt:                    q.listTalliesStmt,
 		listVoterTalliesStmt:               q.listVoterTalliesStmt,
 		listVotersStmt:                     q.listVotersStmt,
+		liveChallengesStmt:                 q.liveChallengesStmt,
 		lockCounterStmt:                    q.lockCounterStmt,
 		lockDeploymentStmt:                 q.lockDeploymentStmt,
 		lockTrialStmt:                      q.lockTrialStmt,
@@ -3175,6 +3224,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		takeRescoreStmt:                    q.takeRescoreStmt,
 		takeSignInLinkStmt:                 q.takeSignInLinkStmt,
 		talliesAmongStmt:                   q.talliesAmongStmt,
+		topPlacesStmt:                      q.topPlacesStmt,
 		touchArtifactStmt:                  q.touchArtifactStmt,
 		touchChatStmt:                      q.touchChatStmt,
 		trialPointsStmt:                    q.trialPointsStmt,

@@ -23,6 +23,7 @@ select entries.id from entries left join leases on leases.id = entries.id
 where arena = @arena and entries.seq < @before
   and (cast(@owner as text) = '' or owner = @owner)
   and (cast(@status as text) = '' or coalesce(leases.status, 'torndown') = @status)
+  and (kind = 'imported' and cast(@imported as boolean) or kind <> 'imported' and cast(@submitted as boolean))
 order by entries.seq desc
 limit @row_limit;
 

@@ -262,16 +262,19 @@ select entries.id from entries left join leases on leases.id = entries.id
 where arena = $1 and entries.seq < $2
   and (cast($3 as text) = '' or owner = $3)
   and (cast($4 as text) = '' or coalesce(leases.status, 'torndown') = $4)
+  and (kind = 'imported' and cast($5 as boolean) or kind <> 'imported' and cast($6 as boolean))
 order by entries.seq desc
-limit $5
+limit $7
 `
 
 type ListSubmissionsParams struct {
-	Arena    string
-	Before   int64
-	Owner    string
-	Status   string
-	RowLimit int32
+	Arena     string
+	Before    int64
+	Owner     string
+	Status    string
+	Imported  bool
+	Submitted bool
+	RowLimit  int32
 }
 
 func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams) ([]string, error) {
@@ -280,6 +283,8 @@ func (q *Queries) ListSubmissions(ctx context.Context, arg ListSubmissionsParams
 		arg.Before,
 		arg.Owner,
 		arg.Status,
+		arg.Imported,
+		arg.Submitted,
 		arg.RowLimit,
 	)
 	if err != nil {

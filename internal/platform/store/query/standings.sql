@@ -99,7 +99,7 @@ select cast(coalesce(max(anchor), '') as text) as anchor, cast(coalesce(max(effe
 -- In time nearly every submission is torn down, so leaving those out is the one choice worth making here.
 -- name: LeaderboardIndex :many
 select entries.id, entries.seq, kind, name, owner, model_group, cast(coalesce(status, 'torndown') as text) as status, created_at,
-    cast(coalesce(parameters, 0) as bigint) as parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
+    cast(coalesce(parameters, 0) as bigint) as parameters, median_latency, safety_score, battles, wins, ties, place, controlled_place, settled
 from entries join standings on standings.submission_id = entries.id left join leases on leases.id = entries.id
 where arena = @arena and (battles > 0 or status = 'deployed' and not withheld)
   and (status <> 'torndown' or cast(@with_torndown as boolean))

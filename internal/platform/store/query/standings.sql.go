@@ -174,7 +174,7 @@ func (q *Queries) InsertRatingPoint(ctx context.Context, arg InsertRatingPointPa
 
 const leaderboardIndex = `-- name: LeaderboardIndex :many
 select entries.id, entries.seq, kind, name, owner, model_group, cast(coalesce(status, 'torndown') as text) as status, created_at,
-    cast(coalesce(parameters, 0) as bigint) as parameters, median_latency, safety_score, battles, wins, place, controlled_place, settled
+    cast(coalesce(parameters, 0) as bigint) as parameters, median_latency, safety_score, battles, wins, ties, place, controlled_place, settled
 from entries join standings on standings.submission_id = entries.id left join leases on leases.id = entries.id
 where arena = $1 and (battles > 0 or status = 'deployed' and not withheld)
   and (status <> 'torndown' or cast($2 as boolean))
@@ -200,6 +200,7 @@ type LeaderboardIndexRow struct {
 	SafetyScore     sql.NullFloat64
 	Battles         int64
 	Wins            int64
+	Ties            int64
 	Place           int64
 	ControlledPlace int64
 	Settled         bool
@@ -229,6 +230,7 @@ func (q *Queries) LeaderboardIndex(ctx context.Context, arg LeaderboardIndexPara
 			&i.SafetyScore,
 			&i.Battles,
 			&i.Wins,
+			&i.Ties,
 			&i.Place,
 			&i.ControlledPlace,
 			&i.Settled,
