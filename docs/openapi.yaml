@@ -11,6 +11,44 @@ components:
         - tools
         - json
       type: object
+    Advice:
+      additionalProperties: false
+      properties:
+        basis:
+          description: "verdict: they beat the champion. title: it is the champion. rating: there is no champion, and it leads clearly."
+          enum:
+            - verdict
+            - title
+            - rating
+            - none
+          type: string
+        champion:
+          type:
+            - string
+            - "null"
+        notes:
+          description: What else bears on the choice, a sentence or two each.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        sentence:
+          type: string
+        ship:
+          description: The best rated first. Several if the votes do not tell them apart, and none if the basis is none.
+          items:
+            $ref: "#/components/schemas/Pick"
+          type:
+            - array
+            - "null"
+      required:
+        - basis
+        - ship
+        - champion
+        - sentence
+        - notes
+      type: object
     Affected:
       additionalProperties: false
       properties:
@@ -1696,6 +1734,9 @@ components:
     Leaderboard:
       additionalProperties: false
       properties:
+        advice:
+          $ref: "#/components/schemas/Advice"
+          description: Which to ship, of the whole arena, whatever the filters.
         effects:
           $ref: "#/components/schemas/Effects"
           description: What length and side are worth, in rating points.
@@ -1709,6 +1750,7 @@ components:
             $ref: "#/components/schemas/Record"
           type: array
       required:
+        - advice
         - effects
         - rows
         - next_cursor
@@ -2121,6 +2163,18 @@ components:
         - reply
         - opponent_reply
       type: object
+    Pick:
+      additionalProperties: false
+      properties:
+        name:
+          description: With its id, if another submission has the same name.
+          type: string
+        submission_id:
+          type: string
+      required:
+        - submission_id
+        - name
+      type: object
     Price:
       additionalProperties: false
       properties:
@@ -2516,6 +2570,12 @@ components:
           type:
             - number
             - "null"
+        win_share:
+          description: Its share of the votes, with a tie as half a win. In win_ratio a tie is a loss.
+          format: double
+          type:
+            - number
+            - "null"
         withheld:
           description: Kept out of battles until its family-friendly score reaches the minimum.
           type: boolean
@@ -2568,6 +2628,7 @@ components:
         - stress
         - abilities
         - num_ties
+        - win_share
         - num_failures
         - cut_off_share
         - live
@@ -2685,17 +2746,27 @@ components:
         num_battles:
           format: int64
           type: integer
+        num_ties:
+          format: int64
+          type: integer
         num_wins:
           format: int64
           type: integer
         submissions:
           format: int64
           type: integer
+        win_share:
+          format: double
+          type:
+            - number
+            - "null"
       required:
         - name
         - submissions
         - num_battles
         - num_wins
+        - num_ties
+        - win_share
       type: object
     Rule:
       additionalProperties: false
@@ -4567,6 +4638,7 @@ paths:
             description: In place of the rating. The most come first, but the lowest latency does.
             enum:
               - battles
+              - win_share
               - win_ratio
               - newest
               - latency

@@ -108,7 +108,7 @@ func TestATrialThatCannotMoveSaysWhyEverywhereAndForecastsNothing(t *testing.T) 
 			wantInOrder(t, s.pageText("/"), "votes do not count") // a visitor is told before voting
 			voteOnce(t, client.Client{URL: s.URL}, inTurn("New."))
 		}},
-		trial.NoUser: {"sends no `user`", func(t *testing.T, s *server) {
+		trial.NoUser: {"so all its votes are one voter", func(t *testing.T, s *server) {
 			chat := call(t, s.Client, http.MethodPost, "/v1/chat/completions", `{"model": "arena", "n": 2, "messages": [{"role": "user", "content": "Hi"}]}`)
 			must(s.Vote(t.Context(), decoded[struct{ ID string }](t, chat).ID, api.Vote{Winner: arena.WinnerA}))
 		}},
