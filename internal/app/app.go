@@ -43,6 +43,7 @@ type App struct {
 	handler     http.Handler
 	atOnce      int // the most requests that it answers
 	jobs        *job.Queue
+	runtime     settings.Runtime // zero unless engines may run on this machine
 	builder     *pipeline.Builder
 	fleet       *fleet.Fleet
 	leases      *lease.Leases
@@ -116,6 +117,12 @@ func (a *App) Run(ctx context.Context) (err error) {
 	})
 	parts.Go(func() error {
 		a.runTasks(ctx, a.replicaTasks())
+		return nil
+	})
+	parts.Go(func() error {
+		if warning := GPUWarning(ctx, a.runtime); warning != "" {
+			a.log.WarnContext(ctx, "a GPU is not used", "why", warning)
+		}
 		return nil
 	})
 	err = parts.Wait()

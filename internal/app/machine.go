@@ -30,6 +30,7 @@ func (a *App) openMachine(ctx context.Context, db *store.DB, s settings.Settings
 	if s.Runtime.Kind == settings.NoRuntime {
 		return storage, nil, nil
 	}
+	a.runtime = s.Runtime
 	site, err := a.openProcesses("", s.Runtime, string(a.Folder))
 	if err != nil || !s.Scorers.CPU {
 		return storage, []fleet.Site{site}, err
@@ -100,10 +101,7 @@ func findDevices(ctx context.Context, r settings.Runtime) (hardware.Pool, error)
 				WithHint("check `nvidia-smi`, or set runtime.engine to llama.cpp")
 		}
 	default:
-		var install llamacpp.Install
-		if install, err = llamacpp.Find(r.LlamaCpp); err == nil {
-			gpus, err = install.Devices(ctx)
-		}
+		gpus, err = llamaGPUs(ctx, r)
 	}
 	if err != nil {
 		return nil, err
@@ -113,6 +111,27 @@ func findDevices(ctx context.Context, r settings.Runtime) (hardware.Pool, error)
 	}
 	processors, err := hardware.Processors()
 	return hardware.Pool{processors}, err
+}
+
+func llamaGPUs(ctx context.Context, r settings.Runtime) (hardware.Pool, error) {
+	install, err := llamacpp.Find(r.LlamaCpp)
+	if err != nil {
+		return nil, err
+	}
+	gpus, err := install.Devices(ctx)
+	if err != nil || len(r.GPUs) > 0 {
+		return gpus, err
+	}
+	return install.Preferred(ctx, gpus)
+}
+
+// GPUWarning says what to do if engines are meant to run on a GPU that llama.cpp cannot use, or is empty.
+func GPUWarning(ctx context.Context, r settings.Runtime) string {
+	install, err := llamacpp.Find(r.LlamaCpp)
+	if err != nil || r.Kind != settings.ProcessRuntime || r.Engine != engine.LlamaCpp || len(r.GPUs) > 0 {
+		return ""
+	}
+	return install.GPUWarning(ctx)
 }
 
 // chosen returns the GPUs that runtime.gpus names, or all if it is empty.

@@ -88,7 +88,7 @@ func (c *cli) demo(ctx context.Context, s settings.Settings, model string, autov
 		if err := findModel(); err != nil {
 			return err
 		}
-		if _, err := c.installEngine(ctx, s.Runtime.LlamaCpp); err != nil {
+		if _, err := llamacpp.Ensure(ctx, s.Runtime.LlamaCpp, c.stderr); err != nil {
 			return err
 		}
 	}

@@ -130,7 +130,7 @@ func outcome(check string, err error, otherwise string) checkResult {
 func checkMachine(ctx context.Context, s settings.Settings) (results []checkResult) {
 	r := s.Runtime
 	if r.Engine == engine.LlamaCpp {
-		results = checkLlamaCpp(ctx, r.LlamaCpp)
+		results = checkLlamaCpp(ctx, r)
 	} else if program, err := vllm.Find(r.VLLM); err != nil {
 		results = []checkResult{{"vllm", broken, err.Error()}}
 	} else {
@@ -146,9 +146,9 @@ func checkMachine(ctx context.Context, s settings.Settings) (results []checkResu
 	return results
 }
 
-func checkLlamaCpp(ctx context.Context, configured string) []checkResult {
+func checkLlamaCpp(ctx context.Context, r settings.Runtime) []checkResult {
 	const check = "llama.cpp"
-	install, err := llamacpp.Find(configured)
+	install, err := llamacpp.Find(r.LlamaCpp)
 	if err != nil {
 		return []checkResult{{check, broken, err.Error()}}
 	}
@@ -158,9 +158,10 @@ func checkLlamaCpp(ctx context.Context, configured string) []checkResult {
 	}
 	results := []checkResult{{check, healthy, fmt.Sprintf("%s, version %s, using %s",
 		install.Server, report.Version, strings.Join(slices.Concat(report.GPUs, report.CPUFeatures), ", "))}}
-	if report.LacksAVX2 {
-		results = append(results, checkResult{check, degraded, "it was built without AVX2, which this processor has, and runs at about half the speed: " +
-			"put a build from " + llamacpp.ReleasesURL + " or Homebrew on PATH"})
+	for _, warning := range []string{app.GPUWarning(ctx, r), install.SpeedWarning(report)} {
+		if warning != "" {
+			results = append(results, checkResult{check, degraded, warning})
+		}
 	}
 	return results
 }

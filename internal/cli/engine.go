@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gauntlet/internal/app"
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/serving/llamacpp"
 )
@@ -16,10 +17,10 @@ func (c *cli) engineCommand() *cobra.Command {
 	install := c.configured(&cobra.Command{
 		Use:   "install",
 		Short: "Install llama.cpp if it is missing, and print its folder",
-		Long: "Install llama.cpp into Gauntlet's cache with micromamba, mamba, conda or pixi, or with Homebrew,\n" +
-			"or else from its official release. One that is on PATH or named in the settings is used as it is.",
+		Long: "Install llama.cpp into Gauntlet's cache, and check that it loads. It takes the official release, checked against the SHA-256\n" +
+			"that GitHub lists, or else conda-forge's build, with micromamba, mamba or conda. One on PATH or in the settings is only checked.",
 	}, func(ctx context.Context, s settings.Settings, _ []string) error {
-		found, err := c.installEngine(ctx, s.Runtime.LlamaCpp)
+		found, err := c.installEngine(ctx, s.Runtime)
 		if err != nil {
 			return err
 		}
@@ -33,15 +34,14 @@ func (c *cli) engineCommand() *cobra.Command {
 	return engine
 }
 
-// installEngine installs llama.cpp unless it is there already, or the settings say where it should be.
-func (c *cli) installEngine(ctx context.Context, configured string) (llamacpp.Install, error) {
-	if found, err := llamacpp.Find(configured); err == nil || configured != "" {
-		return found, err
-	}
-	plan, err := llamacpp.PlanInstall()
+// installEngine returns a llama.cpp that works, and warns of a GPU that it leaves unused.
+func (c *cli) installEngine(ctx context.Context, r settings.Runtime) (llamacpp.Install, error) {
+	install, err := llamacpp.Ensure(ctx, r.LlamaCpp, c.stderr)
 	if err != nil {
-		return llamacpp.Install{}, err
+		return install, err
 	}
-	fmt.Fprintln(c.stderr, plan.Description)
-	return plan.Run(ctx, c.stderr)
+	if warning := app.GPUWarning(ctx, r); warning != "" {
+		fmt.Fprintln(c.stderr, "Warning:", warning)
+	}
+	return install, nil
 }

@@ -90,7 +90,7 @@ func (c *cli) openOwn(ctx context.Context, scope app.Scope, needsEngine bool) (*
 	}
 	s.Server.Listen = "127.0.0.1:0"
 	if needsEngine && s.Runtime.Kind == settings.ProcessRuntime && s.Runtime.Engine == engine.LlamaCpp {
-		if _, err := c.installEngine(ctx, s.Runtime.LlamaCpp); err != nil {
+		if _, err := c.installEngine(ctx, s.Runtime); err != nil {
 			return nil, err
 		}
 	}

@@ -80,7 +80,24 @@ func (c config) shape() shape {
 	s.tokenBytes = (layers - recurrent) * cached * cachedValueBytes
 	s.slotBytes = recurrent * stateValueBytes * c.number(maxCount, "linear_num_value_heads") *
 		c.number(maxWidth, "linear_key_head_dim") * c.number(maxWidth, "linear_value_head_dim")
+	s.slotBytes += c.mambaState(layers)
 	return s
+}
+
+// mambaState returns the bytes that Mamba layers keep for each sample. Each family has its own names for the sizes.
+func (c config) mambaState(layers int64) int64 {
+	const maxInner = 1 << 20
+	inner := cmp.Or(
+		c.number(maxInner, "mamba_d_ssm"),
+		c.number(maxCount, "mamba_num_heads")*c.number(maxCount, "mamba_head_dim"),
+		c.number(16, "mamba_expand", "expand")*c.number(maxInner/16, "hidden_size"),
+	)
+	kinds := c.text("layer_types").Raw + c.text("layers_block_type").Raw
+	listed := strings.Count(c.text("hybrid_override_pattern").Str, "M")
+	for _, kind := range []string{`"mamba"`, `"hybrid"`, `"linear_attention"`} {
+		listed += strings.Count(kinds, kind)
+	}
+	return cmp.Or(min(int64(listed), maxCount), layers) * stateValueBytes * inner * c.number(maxWidth, "mamba_d_state", "ssm_state_size", "state_size")
 }
 
 const (
@@ -100,7 +117,8 @@ func ggufShape(h *gguf.Header, architecture string) shape {
 	layers := number(maxCount, "block_count")
 	recurrent := layers - layers/max(1, number(maxCount, "full_attention_interval"))
 	s.tokenBytes = (layers - recurrent) * 2 * s.kvHeads * width * cachedValueBytes
-	s.slotBytes = recurrent * stateValueBytes * number(1<<20, "ssm.inner_size") * number(maxWidth, "ssm.state_size")
+	// Where no interval says which layers are recurrent, any may be.
+	s.slotBytes = cmp.Or(recurrent, layers) * stateValueBytes * number(1<<20, "ssm.inner_size") * number(maxWidth, "ssm.state_size")
 	return s
 }
 

@@ -61,3 +61,9 @@ func (c cache) lock(ctx context.Context, progress io.Writer) (io.Closer, error) 
 	}
 	return lock, err
 }
+
+// isCached reports whether Gauntlet installed i, and so may replace it.
+func (i Install) isCached() bool {
+	c, err := openCache()
+	return err == nil && filepath.Dir(i.Server) == c.bin()
+}

@@ -1,12 +1,18 @@
 package llamacpp
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"gauntlet/internal/model/checkpoint/gguf"
 	"gauntlet/internal/platform/hardware"
+	"gauntlet/internal/platform/retry"
 )
 
 // Devices returns the GPUs that this build can use, under the names that its --device takes.
@@ -17,6 +23,68 @@ func (i Install) Devices(ctx context.Context) ([]hardware.Device, error) {
 		return nil, i.broken(ctx, err)
 	}
 	return parseDevices(listing), nil
+}
+
+var chosenLine = regexp.MustCompile(`: using device (\w+) `)
+
+// Preferred returns those of the [Install.Devices] that llama.cpp would choose itself: an integrated GPU only
+// if there is no other, and each GPU once, however many back ends reach it. Its list does not tell them apart,
+// but it logs its choice just before it finds that a model is empty.
+func (i Install) Preferred(ctx context.Context, gpus []hardware.Device) ([]hardware.Device, error) {
+	if len(gpus) < 2 {
+		return gpus, nil
+	}
+	var log string
+	// On a busy machine its exit can outrun its log.
+	err := retry.Do(ctx, retry.Policy{Tries: 3, Retryable: func(error) bool { return true }}, func() (err error) {
+		log, err = i.logUntil(ctx, "error loading model", writeEmptyModel)
+		return err
+	})
+	var chosen []hardware.Device
+	for _, gpu := range gpus {
+		if slices.ContainsFunc(chosenLine.FindAllStringSubmatch(log, -1), func(m []string) bool { return m[1] == gpu.ID }) {
+			chosen = append(chosen, gpu)
+		}
+	}
+	if err != nil || len(chosen) == 0 { // a build that words its log otherwise
+		return gpus, context.Cause(ctx)
+	}
+	return chosen, nil
+}
+
+func writeEmptyModel(path string) error {
+	var model bytes.Buffer
+	if _, err := gguf.NewWriter(&model, []gguf.Field{gguf.String("general.architecture", "llama")}, nil); err != nil {
+		return err
+	}
+	return os.WriteFile(path, model.Bytes(), 0o600)
+}
+
+// GPUWarning says what to do if the machine has an NVIDIA or AMD GPU that this build cannot use, or is empty.
+// It runs nothing on a machine that has neither.
+func (i Install) GPUWarning(ctx context.Context) string {
+	present, _ := hardware.GPUs(ctx) // one whose driver does not answer is of no use to any build
+	if len(present) == 0 {
+		return ""
+	}
+	listed, err := i.Devices(ctx)
+	if err != nil || slices.ContainsFunc(listed, func(d hardware.Device) bool { return mayBe(d, present[0]) }) {
+		return ""
+	}
+	need := "its Vulkan driver and loader (libvulkan1 on Debian and Ubuntu), until `vulkaninfo` lists it"
+	if missing := i.missingLibraries(ctx, "libggml-*.so"); missing != "" {
+		need = missing
+	}
+	fix := "install " + need + ", or put a llama.cpp built for CUDA or ROCm on PATH"
+	if !i.isCached() {
+		fix = "if this build has Vulkan, " + fix + "; `gauntlet engine install` gets one with Vulkan once this one is removed"
+	}
+	return fmt.Sprintf("this machine has %s, which llama.cpp cannot use, so models run without it: %s", hardware.Pool(present), fix)
+}
+
+// mayBe reports whether a device of llama.cpp's may be the driver's GPU. Only NVIDIA gives both the same name.
+func mayBe(listed, gpu hardware.Device) bool {
+	return gpu.Kind != hardware.NVIDIA || listed.Kind == hardware.NVIDIA || strings.Contains(listed.Name, "NVIDIA") || listed.Name == gpu.Name
 }
 
 var deviceLine = regexp.MustCompile(`(?m)^  (\w+): (.+) \((\d+) MiB, \d+ MiB free\)$`)

@@ -1,6 +1,8 @@
 package llamacpp
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -34,4 +36,35 @@ func TestAServerThatCannotListItsDevicesIsBroken(t *testing.T) {
 	writeProgram(t, install.Server, "echo libcuda.so.1: cannot open shared object file >&2; exit 127")
 	_, err := install.Devices(t.Context())
 	wantFault(t, err, "llama_cpp_broken", "libcuda.so.1")
+}
+
+func TestAnIntegratedGPUIsPassedOverAsLlamaCppDoes(t *testing.T) {
+	gpus := []hardware.Device{{ID: "Vulkan0", Name: "Intel(R) UHD Graphics 770"}, {ID: "Vulkan1", Name: "NVIDIA GeForce RTX 4070"}}
+	for log, want := range map[string][]hardware.Device{
+		"I llama_prepare_model_devices: using device Vulkan1 (NVIDIA GeForce RTX 4070) (0000:01:00.0) - 11000 MiB free": gpus[1:],
+		"other words": gpus,
+	} {
+		install := writeInstall(t, t.TempDir())
+		writeProgram(t, install.Server, "echo '"+log+"'; echo error loading model; exit 1")
+		got, err := install.Preferred(t.Context(), gpus)
+		must(t, err)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
+	}
+}
+
+func TestAGPUThatTheBuildCannotUseIsNamed(t *testing.T) {
+	path, c := bareMachine(t)
+	install := writeInstall(t, c.bin())
+	if got := install.GPUWarning(t.Context()); strings.Contains(got, "NVIDIA") {
+		t.Errorf("without an NVIDIA GPU: %s", got)
+	}
+	writeProgram(t, filepath.Join(path, "nvidia-smi"), "echo '0, GPU-1, 15360, 7.5, Disabled, Tesla T4'")
+	for listed, unused := range map[string]bool{"BLAS: MKL": true, "Vulkan0: Intel(R) UHD Graphics 770": true, "Vulkan0: Tesla T4": false, "CUDA0: Tesla T4": false} {
+		writeProgram(t, install.Server, "echo '  "+listed+" (15360 MiB, 15000 MiB free)'")
+		if got := install.GPUWarning(t.Context()); strings.Contains(got, "Tesla T4") != unused {
+			t.Errorf("with %s listed, the warning is %q", listed, got)
+		}
+	}
 }

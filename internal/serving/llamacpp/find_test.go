@@ -43,7 +43,7 @@ func writeProgram(t *testing.T, path, script string) {
 func writeInstall(t *testing.T, dir string) Install {
 	t.Helper()
 	install := Install{filepath.Join(dir, serverName), filepath.Join(dir, quantizeName)}
-	writeProgram(t, install.Server, "")
+	writeProgram(t, install.Server, "echo loading model")
 	writeProgram(t, install.Quantize, "")
 	return install
 }

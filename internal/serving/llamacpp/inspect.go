@@ -3,17 +3,14 @@ package llamacpp
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/cpu"
 
-	"gauntlet/internal/platform/child"
 	"gauntlet/internal/platform/fault"
 )
 
@@ -29,76 +26,66 @@ type Report struct {
 	GPUs []string `json:"gpus"`
 }
 
-// Inspect runs llama-server without a model. If it does not run, the error is a fault that says why.
+// Inspect runs llama-server without a model. If it could serve none, the error is a fault that says why.
 func (i Install) Inspect(ctx context.Context) (Report, error) {
-	version, err := i.output(ctx, "--version")
+	report, err := i.inspect(ctx)
 	if err != nil {
 		return Report{}, i.broken(ctx, err)
+	}
+	return report, nil
+}
+
+func (i Install) inspect(ctx context.Context) (Report, error) {
+	output, err := i.selfDescription(ctx)
+	if err == nil && strings.Contains(output, "system_info: ") && !cpuSection.MatchString(output) {
+		err = errors.New("it has loaded no back end for the CPU")
+	}
+	if err == nil {
+		return parseReport(output, cpu.X86.HasAVX2), nil
+	}
+	if missing := i.missingLibraries(ctx, "libggml-cpu*.so"); missing != "" {
+		return Report{}, errors.New("this machine lacks " + missing)
+	}
+	return Report{}, err
+}
+
+func (i Install) selfDescription(ctx context.Context) (string, error) {
+	version, err := i.output(ctx, "--version")
+	if err != nil {
+		return "", err
 	}
 	devices, err := i.output(ctx, "--list-devices")
 	if err != nil {
-		return Report{}, i.broken(ctx, err)
-	}
-	start, err := i.startLog(ctx)
-	if err != nil {
-		return Report{}, err
-	}
-	return parseReport(version+devices+start, cpu.X86.HasAVX2), nil
-}
-
-// startLog returns what llama-server logs before it loads a model, the only place
-// where it names the processor's features. The model is a FIFO, at which it
-// waits to be stopped: had it failed instead, its exit could outrun its log.
-func (i Install) startLog(ctx context.Context) (string, error) {
-	dir, err := os.MkdirTemp("/tmp", "gauntlet-") // $TMPDIR may be too long for a socket
-	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
-	model := filepath.Join(dir, "none.gguf")
-	if err := syscall.Mkfifo(model, 0o600); err != nil {
-		return "", err
-	}
-
-	running, stop := context.WithTimeout(ctx, time.Minute)
-	defer stop()
-	log := &logUntil{marker: "loading model", reached: stop}
-	cmd := child.Command(running, i.Server, "--verbose", "--offline", "--model", model, "--host", filepath.Join(dir, "none.sock"))
-	cmd.Output, cmd.Grace = log, 0
-	_ = cmd.Run() // it is meant to be stopped; a build that fails here just names no features
-	return log.text.String(), context.Cause(ctx)
+	// At a FIFO it waits to be stopped. Had it failed instead, its exit could outrun its log.
+	start, err := i.logUntil(ctx, "loading model", func(path string) error { return syscall.Mkfifo(path, 0o600) })
+	return version + devices + start, err
 }
 
-// logUntil collects output, and calls reached once that holds the marker.
-type logUntil struct {
-	marker  string
-	reached func()
-	text    strings.Builder
-}
-
-func (l *logUntil) Write(p []byte) (int, error) {
-	l.text.Write(p)
-	if strings.Contains(l.text.String(), l.marker) {
-		l.reached()
-	}
-	return len(p), nil
-}
-
-// output runs llama-server to its end. The first run on a Mac compiles shaders, which takes a while.
-func (i Install) output(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New(serverName+" did not answer within a minute"))
-	defer cancel()
-	var output strings.Builder
-	err := run(ctx, &output, i.Server, args...)
-	return output.String(), err
-}
+const codeBroken fault.Code = "llama_cpp_broken"
 
 func (i Install) broken(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return fault.New(fault.Blocked, "llama_cpp_broken", "%s does not run: %v", i.Server, err).
-		WithHint("repair it, or remove it and run `gauntlet engine install`").WithCause(err)
+	hint := "repair it, or remove it and run `gauntlet engine install`"
+	if i.isCached() {
+		hint = "run `gauntlet engine install`"
+	}
+	return fault.New(fault.Blocked, codeBroken, "%s does not run: %v", i.Server, err).WithHint("%s", hint).WithCause(err)
+}
+
+// SpeedWarning says what to do about a build that is slower than it need be, or is empty.
+func (i Install) SpeedWarning(r Report) string {
+	if !r.LacksAVX2 || len(r.GPUs) > 0 {
+		return ""
+	}
+	hint := "put a build with AVX2 on PATH, or remove this one and run `gauntlet engine install`"
+	if i.isCached() {
+		hint = "once GitHub can be reached, delete " + filepath.Dir(filepath.Dir(i.Server)) + " and run `gauntlet engine install`"
+	}
+	return "this llama.cpp was built without AVX2, which the processor has, and runs at about half the speed: " + hint
 }
 
 var (

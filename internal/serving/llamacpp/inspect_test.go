@@ -1,6 +1,7 @@
 package llamacpp
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -51,4 +52,14 @@ system_info: n_threads = 4 / 8 | CUDA : USE_GRAPHS = 1 | CPU : SSE3 = 1 | AVX2 =
 			t.Errorf("(-want +got):\n%s", diff)
 		}
 	}
+}
+
+func TestABackEndThatFailsInSilenceIsTracedToItsLibrary(t *testing.T) {
+	path, _ := bareMachine(t)
+	install := writeInstall(t, t.TempDir())
+	writeProgram(t, install.Server, `echo "system_info: n_threads = 2 / 2 | "; echo loading model`)
+	writeProgram(t, filepath.Join(filepath.Dir(install.Server), "libggml-cpu-haswell.so"), "")
+	writeProgram(t, filepath.Join(path, "ldd"), `case $1 in */libggml-cpu-haswell.so) echo "	libgomp.so.1 => not found"; esac`)
+	_, err := install.Inspect(t.Context())
+	wantFault(t, err, codeBroken, "lacks libgomp.so.1 (libgomp1 on Debian and Ubuntu)")
 }

@@ -1,127 +1,98 @@
 package llamacpp
 
 import (
-	"archive/tar"
-	"compress/gzip"
+	"bytes"
 	"context"
-	"errors"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path"
-	"path/filepath"
-	"strings"
 	"time"
-
-	"gauntlet/internal/platform/fault"
 )
-
-// ReleasesURL is where llama.cpp publishes its builds. Those for x86 use the best instructions of the processor they run on.
-const ReleasesURL = "https://github.com/ggml-org/llama.cpp/releases"
 
 const (
-	maxUnpackedBytes = 1 << 30
-	downloadTimeout  = 15 * time.Minute
+	// releaseAPI lists the files of the official release, each with its SHA-256.
+	releaseAPI = "https://api.github.com/repos/ggml-org/llama.cpp/releases/tags/b" + Build
+
+	maxDownloadBytes = 256 << 20
+	// listTimeout is short, since a network that drops the request delays the next source by as much.
+	listTimeout     = 10 * time.Second
+	downloadTimeout = 15 * time.Minute
 )
 
-// releaseTargets gives each platform's name in the release's files.
+// releaseTargets gives each platform's name in the release's files. A Vulkan
+// archive has the CPU's back ends too, and uses those where it finds no GPU.
 var releaseTargets = map[platform]string{
-	{"linux", "amd64"}:  "ubuntu-x64",
-	{"linux", "arm64"}:  "ubuntu-arm64",
+	{"linux", "amd64"}:  "ubuntu-vulkan-x64",
+	{"linux", "arm64"}:  "ubuntu-vulkan-arm64",
 	{"darwin", "amd64"}: "macos-x64",
 	{"darwin", "arm64"}: "macos-arm64",
 }
 
-func releasePlan(releasesURL string, c cache, p platform) (Plan, error) {
+// releaseSource returns llama.cpp's own build, if it publishes one for the platform.
+func releaseSource(api string, c cache, p platform) (source, bool) {
 	target, ok := releaseTargets[p]
-	if !ok {
-		return Plan{}, fault.New(fault.Blocked, "llama_cpp_unsupported_platform", "Gauntlet cannot install llama.cpp on %s/%s", p.os, p.arch).
-			WithHint("build it from source, and put %s and %s on PATH", serverName, quantizeName)
-	}
-	url := fmt.Sprintf("%s/download/b%s/llama-b%[2]s-bin-%s.tar.gz", releasesURL, Build, target)
-	return Plan{
-		Description: fmt.Sprintf("Download llama.cpp build %s from %s and unpack it into %s (under 200 MB)", Build, url, c),
-		cache:       c,
-		fetch: func(ctx context.Context, progress io.Writer) (string, error) {
-			return c.bin(), download(ctx, progress, url, c.bin())
+	name := fmt.Sprintf("llama-b%s-bin-%s.tar.gz", Build, target)
+	return source{
+		name:        "the official release",
+		description: fmt.Sprintf("Download %s from llama.cpp's releases on GitHub into %s (under 200 MB)", name, c),
+		fetch: func(ctx context.Context, progress io.Writer) error {
+			file, err := findAsset(ctx, api, name)
+			if err != nil {
+				return err
+			}
+			archive, err := get(ctx, file.URL, downloadTimeout)
+			if err != nil {
+				return err
+			}
+			if digest := fmt.Sprintf("sha256:%x", sha256.Sum256(archive)); digest != file.Digest {
+				return fmt.Errorf("the download has %s, and GitHub lists %s", digest, file.Digest)
+			}
+			fmt.Fprintln(progress, "It has the digest that GitHub lists,", file.Digest)
+			return unpack(bytes.NewReader(archive), c.bin())
 		},
-	}, nil
+	}, ok
 }
 
-func download(ctx context.Context, progress io.Writer, url, dir string) error {
-	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
-	defer cancel()
+// asset is one file of a release.
+type asset struct {
+	Name   string `json:"name"`
+	URL    string `json:"browser_download_url"`
+	Digest string `json:"digest"`
+}
+
+func findAsset(ctx context.Context, api, name string) (asset, error) {
+	listing, err := get(ctx, api, listTimeout)
+	if err != nil {
+		return asset{}, err
+	}
+	var release struct {
+		Assets []asset `json:"assets"`
+	}
+	if err := json.Unmarshal(listing, &release); err != nil {
+		return asset{}, fmt.Errorf("%s did not answer with a list of files", api)
+	}
+	for _, file := range release.Assets {
+		if file.Name == name && file.Digest != "" {
+			return file, nil
+		}
+	}
+	return asset{}, fmt.Errorf("GitHub lists no SHA-256 for %s", name)
+}
+
+func get(ctx context.Context, url string, timeout time.Duration) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := (&http.Client{Timeout: timeout}).Do(req)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", url, resp.Status)
+		return nil, fmt.Errorf("%s answered %s", url, resp.Status)
 	}
-	fmt.Fprintln(progress, "Downloading", path.Base(url))
-	if err := unpack(resp.Body, dir); err != nil {
-		return fmt.Errorf("unpack %s: %w", path.Base(url), err)
-	}
-	return nil
+	return io.ReadAll(io.LimitReader(resp.Body, maxDownloadBytes))
 }
-
-// unpack writes the contents of the archive's one top folder into dir, and nowhere else.
-func unpack(archive io.Reader, dir string) error {
-	unzipped, err := gzip.NewReader(archive)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-
-	limited := io.LimitReader(unzipped, maxUnpackedBytes)
-	entries := tar.NewReader(limited)
-	for {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, limited) // gzip checks its checksum at the very end
-			return err
-		}
-		if err != nil {
-			return err
-		}
-		if err := unpackEntry(root, header, entries); err != nil {
-			return err
-		}
-	}
-}
-
-func unpackEntry(root *os.Root, header *tar.Header, content io.Reader) error {
-	_, name, _ := strings.Cut(header.Name, "/")
-	switch {
-	case name == "":
-		return nil
-	case header.Typeflag == tar.TypeDir:
-		return root.MkdirAll(name, 0o755)
-	case header.Typeflag == tar.TypeSymlink && isSibling(header.Linkname): // libllama.so, for libllama.so.0
-		return root.Symlink(header.Linkname, name)
-	case header.Typeflag == tar.TypeReg:
-		file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, header.FileInfo().Mode()&0o755)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(file, content)
-		return errors.Join(err, file.Close())
-	default:
-		return fmt.Errorf("%s is neither a file, a folder nor a link within its folder", header.Name)
-	}
-}
-
-func isSibling(target string) bool { return filepath.IsLocal(target) && !strings.Contains(target, "/") }

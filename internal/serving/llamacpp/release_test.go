@@ -4,18 +4,21 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
 // archive returns a release as llama.cpp lays it out, with more entries at its end.
 func archive(t *testing.T, more ...tar.Header) []byte {
 	t.Helper()
-	const script = "#!/bin/sh\n"
+	const script = "#!/bin/sh\necho loading model\n"
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
 	entries := tar.NewWriter(zipped)
@@ -35,64 +38,74 @@ func archive(t *testing.T, more ...tar.Header) []byte {
 	return packed.Bytes()
 }
 
-// installRelease installs from a server that has one file of build 9222.
-func installRelease(t *testing.T, p platform, name string, body []byte) (Install, error) {
-	t.Helper()
+func digestOf(body []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(body)) }
+
+// serveRelease returns the address of a release that has one file, and lists it as GitHub does.
+func serveRelease(t *testing.T, name, digest string, body []byte) string {
 	mux := http.NewServeMux()
-	mux.Handle("/download/b9222/"+name, http.RedirectHandler("/asset", http.StatusFound))
+	mux.HandleFunc("/release", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"assets":[{"name":%q,"digest":%q,"browser_download_url":"http://%s/download"}]}`, name, digest, r.Host)
+	})
+	mux.Handle("/download", http.RedirectHandler("/asset", http.StatusFound))
 	mux.HandleFunc("/asset", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) })
 	server := httptest.NewServer(mux)
-	defer server.Close()
-
-	_, c := bareMachine(t)
-	plan, err := releasePlan(server.URL, c, p)
-	if err != nil {
-		return Install{}, err
-	}
-	return plan.Run(t.Context(), io.Discard)
+	t.Cleanup(server.Close)
+	return server.URL + "/release"
 }
 
-func TestEachPlatformGetsItsOwnRelease(t *testing.T) {
+const linuxArchive = "llama-b9222-bin-ubuntu-vulkan-x64.tar.gz"
+
+func TestEachPlatformGetsItsOwnReleaseBeforeCondaForges(t *testing.T) {
+	body := archive(t)
 	for p, name := range map[platform]string{
-		{"linux", "amd64"}:  "llama-b9222-bin-ubuntu-x64.tar.gz",
-		{"linux", "arm64"}:  "llama-b9222-bin-ubuntu-arm64.tar.gz",
+		linux:               linuxArchive,
+		{"linux", "arm64"}:  "llama-b9222-bin-ubuntu-vulkan-arm64.tar.gz",
 		{"darwin", "amd64"}: "llama-b9222-bin-macos-x64.tar.gz",
 		{"darwin", "arm64"}: "llama-b9222-bin-macos-arm64.tar.gz",
 	} {
-		install, err := installRelease(t, p, name, archive(t))
+		path, c := bareMachine(t)
+		writeProgram(t, filepath.Join(path, "micromamba"), fakeConda)
+		install, err := c.install(t.Context(), io.Discard, sources(serveRelease(t, name, digestOf(body), body), c, p))
 		must(t, err)
 		wantFound(t, "", install)
-		if _, err := os.Stat(filepath.Join(filepath.Dir(install.Server), "libllama.so")); err != nil {
-			t.Errorf("the library is not beside the server: %v", err)
+		if _, err := os.Stat(filepath.Join(c.bin(), "libllama.so")); err != nil {
+			t.Errorf("the release's library is not beside the server: %v", err)
 		}
 	}
 }
 
-func TestAPlatformWithoutAReleaseIsToldToBuild(t *testing.T) {
-	_, err := installRelease(t, platform{"linux", "riscv64"}, "none", nil)
+func TestWithoutTheReleaseCondaForgesBuildIsInstalled(t *testing.T) {
+	path, c := bareMachine(t)
+	writeProgram(t, filepath.Join(path, "micromamba"), fakeConda)
+	var said strings.Builder
+	install, err := c.install(t.Context(), &said, sources(serveRelease(t, "", "", nil)+"/gone", c, linux))
+	must(t, err)
+	wantFound(t, "", install)
+	if !strings.Contains(said.String(), "404 Not Found") {
+		t.Errorf("it does not say why it passed over the release: %s", said.String())
+	}
+}
+
+func TestAPlatformWithoutABuildIsToldToMakeOne(t *testing.T) {
+	_, c := bareMachine(t)
+	_, err := c.install(t.Context(), io.Discard, sources("", c, platform{"linux", "riscv64"}))
 	wantFault(t, err, "llama_cpp_unsupported_platform", "build it from source")
 }
 
 func TestABadDownloadInstallsNothing(t *testing.T) {
-	const name = "llama-b9222-bin-ubuntu-x64.tar.gz"
 	good := archive(t)
-	corrupt := bytes.Clone(good)
-	corrupt[len(corrupt)-6] ^= 1
-
-	for _, tt := range []struct {
-		name string
-		body []byte
-		want string
-	}{
-		{"another", good, "404 Not Found"},
-		{name, []byte("<html>sign in to the network</html>"), "invalid header"},
-		{name, good[:len(good)/2], "unexpected EOF"},
-		{name, corrupt, "invalid checksum"},
-		{name, archive(t, tar.Header{Name: "llama-b9222/../../outside"}), "escapes"},
-		{name, archive(t, tar.Header{Name: "llama-b9222/up", Typeflag: tar.TypeSymlink, Linkname: ".."}), "neither a file"},
-		{name, archive(t, tar.Header{Name: "llama-b9222/pipe", Typeflag: tar.TypeFifo}), "neither a file"},
+	listed := func(body []byte) string { return serveRelease(t, linuxArchive, digestOf(body), body) }
+	for _, tt := range []struct{ api, want string }{
+		{serveRelease(t, "another", digestOf(good), good), "lists no SHA-256"},
+		{serveRelease(t, linuxArchive, "", good), "lists no SHA-256"},
+		{serveRelease(t, linuxArchive, digestOf(good), archive(t, tar.Header{Name: "llama-b9222/extra"})), "GitHub lists " + digestOf(good)},
+		{strings.TrimSuffix(listed([]byte("<html>sign in to the network")), "release") + "asset", "did not answer with a list"},
+		{listed(archive(t, tar.Header{Name: "llama-b9222/../../outside"})), "escapes"},
+		{listed(archive(t, tar.Header{Name: "llama-b9222/up", Typeflag: tar.TypeSymlink, Linkname: ".."})), "neither a file"},
+		{listed(archive(t, tar.Header{Name: "llama-b9222/pipe", Typeflag: tar.TypeFifo})), "neither a file"},
 	} {
-		_, err := installRelease(t, platform{"linux", "amd64"}, tt.name, tt.body)
+		_, c := bareMachine(t)
+		_, err := c.install(t.Context(), io.Discard, sources(tt.api, c, linux))
 		wantFault(t, err, "llama_cpp_install_failed", tt.want)
 		wantMissing(t, "", "not installed")
 	}

@@ -11,6 +11,10 @@ import (
 // MaxTemperature is the highest that vLLM samples at.
 const MaxTemperature = 2
 
+// batchTokens is vLLM's default on small GPUs. On large ones it takes up to eight
+// times as many, whose activations would not fit in the memory that an engine is given.
+const batchTokens = 2048
+
 // Serve describes one `vllm serve`, wherever it runs.
 type Serve struct {
 	// Name is the model's name in requests and in /v1/models.
@@ -72,6 +76,9 @@ func (s Serve) Args() []string {
 	}
 	if s.CacheBytes > 0 {
 		args = append(args, "--kv-cache-memory-bytes", strconv.FormatInt(s.CacheBytes, 10))
+	}
+	if s.CacheBytes > 0 && s.Task == "" { // a scorer may have to read its longest text in one batch
+		args = append(args, "--max-num-batched-tokens", strconv.Itoa(max(batchTokens, s.Slots)))
 	}
 	return args
 }

@@ -3,6 +3,7 @@ package hub
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"regexp"
@@ -68,7 +69,10 @@ func (c *Client) statusError(req request, resp *http.Response) error {
 		return fault.New(fault.NotFound, codeRepoNotFound, "%s is missing or private", req.describe()).
 			WithHint("check the name; for a private repo, submit again with --hf-token")
 	case status == http.StatusForbidden:
-		return fault.New(fault.Invalid, "repo_forbidden", "the Hub at %s refuses access to %s", c.host(), req.repo).
+		if message != "" { // it names the permission that a fine-grained token lacks
+			message = fmt.Sprintf(" (it says %.300q)", message)
+		}
+		return fault.New(fault.Invalid, "repo_forbidden", "the Hub at %s refuses access to %s%s", c.host(), req.repo, message).
 			WithHint("check the name, and submit again with an --hf-token that may read it")
 	default:
 		return c.badAnswer("status " + strconv.Itoa(status))

@@ -189,6 +189,19 @@ func TestHubAnswersBecomeFaults(t *testing.T) {
 	}
 }
 
+func TestARefusalNamesThePermissionThatATokenLacks(t *testing.T) {
+	const said = "Please enable access to public gated repositories in your fine-grained token settings"
+	f := newFixture(t)
+	f.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.Header().Set("X-Error-Message", said)
+		w.WriteHeader(http.StatusForbidden)
+		return true
+	})
+	if _, err := f.client().Open(t.Context(), repoID, ""); err == nil || !strings.Contains(err.Error(), said) {
+		t.Errorf("got %v, want the Hub's own words", err)
+	}
+}
+
 func TestShortRateLimitIsWaitedOut(t *testing.T) {
 	f := newFixture(t)
 	var requests atomic.Int32

@@ -22,7 +22,7 @@ var llamaServer = program{
 	find:    func(c Config) func() (string, error) { return c.Server },
 	command: llamaCommand,
 	grace:   3 * time.Second,
-	serving: regexp.MustCompile(`server is listening|all slots are idle|done request|processing task`),
+	serving: regexp.MustCompile(`listening on|all slots are idle|done request|processing task`),
 	errorIn: llamaErrorLine,
 	retry:   llamaRetry,
 }
@@ -111,6 +111,9 @@ var llamaRewordings = []rewording{{
 }, {
 	regexp.MustCompile(`ggml_vulkan: Device memory allocation of size (\d+) failed`),
 	"the GPU ran out of memory when llama-server asked for $1 bytes more: " + makeRoom,
+}, {
+	regexp.MustCompile(`no backends are loaded`),
+	"llama.cpp has loaded no back end: `gauntlet doctor` on the server names the library that it lacks",
 }}
 
 func llamaErrorLine(line string) string {
