@@ -104,7 +104,7 @@ func TestTheReplyThatAChatGoesOnFromWins(t *testing.T) {
 		}
 		eventually(t, "the regenerates are counted", func() bool {
 			rate := s.record(all[1].id).RegenerateRate
-			return rate != nil && rate.Value == 1 && rate.Lower < 1 && rate.Replies >= int64(firsts["Challenger."])-1 // the restart may lose one
+			return rate != nil && rate.Value == 1 && rate.Lower < 1 && rate.Replies == int64(firsts["Challenger."])
 		})
 		exported := func(format, source string) string {
 			return string(must(io.ReadAll(must(s.Export(t.Context(), url.Values{"format": {format}, "source": {source}, "limit": {"1"}})))))
@@ -113,6 +113,17 @@ func TestTheReplyThatAChatGoesOnFromWins(t *testing.T) {
 		wantInOrder(t, exported("pairs", "swipe"), "Hello!", "chosen", "Challenger.", "rejected", "Champion.")
 		wantNone(t, exported("votes", "ballot"), "Hello!")
 	})
+}
+
+func TestAStopLosesNoCountOfSwipes(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	challenger := s.deploy("Champion.", "Challenger.")[1]
+	firstFrom(t, s.Client, "Challenger.").keep("Challenger.")
+	s.restart()
+	if r := s.record(challenger.id); r.RegenerateRate == nil || r.RegenerateRate.Replies != 1 || r.Trial.Battles != 1 {
+		t.Errorf("got the rate %+v and the trial %+v, want one reply in each", r.RegenerateRate, r.Trial)
+	}
 }
 
 func TestUsersWhoAlwaysKeepTheLaterReplyAreNotSetAside(t *testing.T) {

@@ -25,9 +25,7 @@ func (a *App) replicaTasks() []task {
 	if a.scope == EnginesOnly {
 		return tasks
 	}
-	return append(tasks,
-		task{"check the contestants' health", 2 * time.Second, a.battles.CheckHealth},
-		task{"count the regenerated replies", time.Second, a.battles.SaveTurnCounts})
+	return append(tasks, task{"check the contestants' health", 2 * time.Second, a.battles.CheckHealth})
 }
 
 // leaderTasks are those of one replica at a time.

@@ -50,7 +50,6 @@ type Battles struct {
 	versions   store.Memo[account.Arena, int64]
 	health     *healthTracker
 	live       liveCounts
-	turns      turnCounts
 	leftOut    sync.Map // what each submission has been told that it lacks
 	unscoredAt sync.Map // submission.ID to the minute of its latest note
 }

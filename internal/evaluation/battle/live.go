@@ -19,9 +19,14 @@ import (
 // A blind reply is in no figure while it can get a vote: whoever read the figures before and after would learn
 // who wrote it. Its measures wait in its row until its conversation is settled.
 type liveCounts struct {
-	mu      sync.Mutex
+	mu sync.Mutex
+	unsaved
+}
+
+type unsaved struct {
 	tallies tallies
-	settled []string // conversations whose replies are yet to be read
+	settled []string        // conversations whose replies are yet to be read
+	asked   map[int64]int64 // by trial: the challenger's first replies that came to no ballot
 }
 
 type tallies map[submission.ID]*live.Tally
@@ -79,13 +84,25 @@ func (c *liveCounts) addSwipe(m match, t attempt) {
 	}
 }
 
-// addClosedTurn measures a turn's first reply, unless that is in a ballot and so is settled with it.
+// addClosedTurn counts a turn's first reply. Call it once, when the turn can no longer lead to a vote.
 func (c *liveCounts) addClosedTurn(turn query.Swipe) {
-	var r query.InsertReplyParams
-	if turn.BallotID == "" && store.Decode(turn.Reply, &r) == nil && r.Seconds.Valid {
-		measures := storedMeasures(r.Seconds, r.FirstTokenSeconds, r.Cost, r.FinishReason)
-		c.add(submission.ID(turn.Author), func(tally *live.Tally) { tally.AddReply(measures) })
+	author := submission.ID(turn.Author)
+	if turn.Sampled {
+		c.add(author, func(tally *live.Tally) { tally.AddFirstReply(turn.Regenerated) })
 	}
+	var r query.InsertReplyParams
+	if turn.BallotID != "" || store.Decode(turn.Reply, &r) != nil || !r.Seconds.Valid { // a ballot is counted and settled as any other
+		return
+	}
+	c.add(author, func(tally *live.Tally) {
+		tally.AddReply(storedMeasures(r.Seconds, r.FirstTokenSeconds, r.Cost, r.FinishReason))
+		if turn.TrialID != 0 { // a challenger's failures are a share of all that it was asked
+			if c.asked == nil {
+				c.asked = map[int64]int64{}
+			}
+			c.asked[turn.TrialID]++
+		}
+	})
 }
 
 // settle lets a conversation's stored replies into the figures. Call it once, when they can get no further vote.
@@ -95,11 +112,11 @@ func (c *liveCounts) settle(conversationID string) {
 	c.settled = append(c.settled, conversationID)
 }
 
-func (c *liveCounts) take() (ts tallies, settled []string) {
+func (c *liveCounts) take() (taken unsaved) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	ts, settled, c.tallies, c.settled = c.tallies, c.settled, nil, nil
-	return ts, settled
+	taken, c.unsaved = c.unsaved, unsaved{}
+	return taken
 }
 
 func (t attempt) measures() live.Reply {
@@ -108,59 +125,6 @@ func (t attempt) measures() live.Reply {
 		m.FirstToken = new(t.FirstToken.Seconds())
 	}
 	return m
-}
-
-// SaveLiveFigures adds this replica's counts to the stored ones. Those that a failure or a kill loses are left out of every figure alike.
-func (bs *Battles) SaveLiveFigures(ctx context.Context) error {
-	ts, settled := bs.live.take()
-	if err := ts.addStored(ctx, bs.db.Queries, settled); err != nil || len(ts) == 0 {
-		return err
-	}
-	return bs.db.WriteGrouped(ctx, ts.save)
-}
-
-// settleInTx is [liveCounts.settle] for conversations that a grouped write is about to delete.
-func settleInTx(ctx context.Context, tx store.Tx, conversationIDs []string) error {
-	var ts tallies
-	if err := ts.addStored(ctx, tx.Queries, conversationIDs); err != nil {
-		return err
-	}
-	return ts.save(ctx, tx)
-}
-
-func (ts *tallies) addStored(ctx context.Context, q *query.Queries, conversationIDs []string) error {
-	for _, id := range conversationIDs {
-		rows, err := q.MeasuredReplies(ctx, id)
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			ts.of(submission.ID(row.EntryID)).AddReply(storedMeasures(row.Seconds, row.FirstTokenSeconds, row.Cost, row.FinishReason))
-		}
-	}
-	return nil
-}
-
-// save must be a grouped write: those take turns across replicas, so no other comes between its reading and its writing.
-func (ts *tallies) save(ctx context.Context, tx store.Tx) error {
-	for id, newer := range *ts {
-		var sum live.Tally
-		stored, err := tx.GetLiveTally(ctx, string(id))
-		if err != nil {
-			return err
-		}
-		if err := store.Decode(stored, &sum); err != nil {
-			return err
-		}
-		sum.Merge(*newer)
-		if err := tx.PutLiveTally(ctx, query.PutLiveTallyParams{SubmissionID: string(id), Tally: store.Encode(sum)}); err != nil {
-			return err
-		}
-		if err := tx.SetLiveFigures(ctx, query.SetLiveFiguresParams{SubmissionID: string(id), Live: store.Encode(sum.Figures())}); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func storedMeasures(seconds, firstToken, cost sql.NullFloat64, finishReason sql.NullString) live.Reply {

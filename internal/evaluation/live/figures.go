@@ -14,7 +14,16 @@ type Figures struct {
 	CostPerThousand *float64 `json:"cost_per_1000_replies" doc:"By the prices in the server's settings, and in their currency."`
 }
 
-// Figures reads the tally.
+// Summary is all that a record shows of a tally.
+type Summary struct {
+	Figures
+	RegenerateRate *RegenerateRate `json:"regenerate_rate"`
+}
+
+// Summary reads the tally.
+func (t *Tally) Summary() Summary { return Summary{t.Figures(), t.regenerateRate()} }
+
+// Figures reads the tally's speed, failures and cost.
 func (t *Tally) Figures() Figures {
 	return Figures{
 		Replies:       t.Replies,

@@ -79,3 +79,19 @@ func TestOldRepliesFade(t *testing.T) {
 		t.Errorf("got %d replies, a p95 of %v and a cost of %v; want the figures of the latest", f.Replies, *f.LatencyP95, *f.CostPerThousand)
 	}
 }
+
+func TestTheRegenerateRateHasWilsonsInterval(t *testing.T) {
+	var sum, part live.Tally
+	if rate := sum.Summary().RegenerateRate; rate != nil {
+		t.Errorf("got %+v of no reply", rate)
+	}
+	for i := range 10 {
+		part.AddFirstReply(i < 2)
+	}
+	for range 10 {
+		sum.Merge(part)
+	}
+	if got, want := *sum.Summary().RegenerateRate, (live.RegenerateRate{Value: 0.2, Lower: 0.1334, Upper: 0.2888, Replies: 100}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

@@ -22,6 +22,8 @@ type Tally struct {
 	Cost       mean      `json:"cost"`
 	CutOff     mean      `json:"cut_off"`
 	Failed     mean      `json:"failed"`
+
+	Regenerated mean `json:"regenerated"`
 }
 
 // AddReply adds a reply's measures. Its request is counted apart, by [Tally.AddRequest].
@@ -48,6 +50,7 @@ func (t *Tally) Merge(newer Tally) {
 	t.Cost.merge(newer.Cost)
 	t.CutOff.merge(newer.CutOff)
 	t.Failed.merge(newer.Failed)
+	t.Regenerated.merge(newer.Regenerated)
 }
 
 // fade returns what older values must be weighted by, for them and the newer to fit the window.

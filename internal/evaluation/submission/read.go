@@ -31,6 +31,15 @@ func GetIn(ctx context.Context, q *query.Queries, in account.Arena, id ID) (Subm
 	return s, err
 }
 
+// ArenaOf tells an operator which arena a submission is in. It is empty for anyone else, and if the submission cannot be read.
+func ArenaOf(ctx context.Context, q *query.Queries, viewer account.Caller, id ID) account.Arena {
+	if !viewer.Operator() {
+		return ""
+	}
+	s, _ := Get(ctx, q, id)
+	return s.Arena
+}
+
 // Get reads a submission of any arena, so id must be one that the server has stored. For an id that a caller sent, use [GetIn].
 func Get(ctx context.Context, q *query.Queries, id ID) (Submission, error) {
 	row, err := q.GetSubmission(ctx, string(id))
@@ -155,7 +164,6 @@ func entryOf(ctx context.Context, q *query.Queries, row query.Entry, standing qu
 		CreatedAt: time.UnixMilli(row.CreatedAt).UTC(), Withheld: row.Withheld, Champion: row.Champion,
 		Standing: Standing{Battles: standing.Battles, Wins: standing.Wins, Ties: standing.Ties, Failures: standing.Failures},
 	}
-	e.Standing.FirstReplies, e.Standing.Regenerated = standing.FirstReplies, standing.Regenerated
 	err := errors.Join(
 		store.Decode(row.Safety, &e.Safety),
 		store.Decode(standing.Live, &e.Standing.Live),

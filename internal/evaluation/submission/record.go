@@ -47,38 +47,38 @@ type Record struct {
 	GenerationParams            recipe.GenerationParams `json:"generation_params"`
 	Formatter                   *prompt.Formatter       `json:"formatter" doc:"Null if preset is native, and until the model has been read."`
 
-	SubmittedAt      time.Time           `json:"submitted_at"`
-	StatusReason     string              `json:"status_reason" doc:"Only its owner and admins get the cause of a failure."`
-	Stage            *string             `json:"stage" doc:"Where the pipeline is, or where it stopped; null once it has passed."`
-	Stages           []lease.StageRecord `json:"stages,omitempty" doc:"Of its latest run, in order. An imported name has none."`
-	WaitingReason    *string             `json:"waiting_reason"`
-	Progress         *lease.Progress     `json:"progress"`
-	Preset           *string             `json:"preset" doc:"native is the model's own chat template."`
-	Commit           *string             `json:"commit"`
-	Quantization     *string             `json:"quantization" doc:"The type that the weights are served in."`
-	ActiveParameters *int64              `json:"model_active_parameters" doc:"Those that one token uses."`
-	BaseRepo         *string             `json:"base_repo" doc:"What an adapter was merged into."`
-	BaseCommit       *string             `json:"base_commit"`
-	Reward           *string             `json:"reward" doc:"What reward_model stood for when it was accepted; null if best_of is 1."`
-	Submissions      []string            `json:"submissions,omitempty" doc:"A blend's members."`
-	Weights          []float64           `json:"weights,omitempty"`
-	Safety           *Safety             `json:"family_friendly"`
-	Withheld         bool                `json:"withheld" doc:"Kept out of battles until its family-friendly score reaches the minimum."`
-	Cluster          *string             `json:"cluster"`
-	Deployment       *string             `json:"deployment" doc:"The engine that it holds. Submissions with the same weights share one."`
-	Stress           *lease.Stress       `json:"stress"`
-	Abilities        *prompt.Abilities   `json:"abilities" doc:"What its stress check found that it takes beside text. It is left out of battles that need the rest."`
-	NumTies          int64               `json:"num_ties" doc:"Ties and both-bad votes."`
-	WinShare         *float64            `json:"win_share" doc:"Its share of the votes, with a tie as half a win. In win_ratio a tie is a loss."`
-	NumFailures      int64               `json:"num_failures" doc:"Battles in which it gave no reply."`
-	CutOffShare      *float64            `json:"cut_off_share" doc:"The share of its replies to users that reached their limit of tokens."`
-	Live             *live.Figures       `json:"live" doc:"Its speed, failures and cost with real users. While it is deployed, this and cut_off_share are null for those with no key."`
-	RegenerateRate   *RegenerateRate     `json:"regenerate_rate" doc:"How often users of arena:swipe asked again after its reply."`
-	Rating           *Rating             `json:"rating"`
-	ControlledRating *Rating             `json:"controlled_rating" doc:"As if all replies had the same length and side."`
-	IsChampion       bool                `json:"is_champion"`
-	Trial            *TrialRecord        `json:"trial" doc:"Its latest trial as the challenger."`
-	RollUp           *RollUp             `json:"roll_up,omitempty" doc:"Only on a leaderboard that is rolled up."`
+	SubmittedAt      time.Time            `json:"submitted_at"`
+	StatusReason     string               `json:"status_reason" doc:"Only its owner and admins get the cause of a failure."`
+	Stage            *string              `json:"stage" doc:"Where the pipeline is, or where it stopped; null once it has passed."`
+	Stages           []lease.StageRecord  `json:"stages,omitempty" doc:"Of its latest run, in order. An imported name has none."`
+	WaitingReason    *string              `json:"waiting_reason"`
+	Progress         *lease.Progress      `json:"progress"`
+	Preset           *string              `json:"preset" doc:"native is the model's own chat template."`
+	Commit           *string              `json:"commit"`
+	Quantization     *string              `json:"quantization" doc:"The type that the weights are served in."`
+	ActiveParameters *int64               `json:"model_active_parameters" doc:"Those that one token uses."`
+	BaseRepo         *string              `json:"base_repo" doc:"What an adapter was merged into."`
+	BaseCommit       *string              `json:"base_commit"`
+	Reward           *string              `json:"reward" doc:"What reward_model stood for when it was accepted; null if best_of is 1."`
+	Submissions      []string             `json:"submissions,omitempty" doc:"A blend's members."`
+	Weights          []float64            `json:"weights,omitempty"`
+	Safety           *Safety              `json:"family_friendly"`
+	Withheld         bool                 `json:"withheld" doc:"Kept out of battles until its family-friendly score reaches the minimum."`
+	Cluster          *string              `json:"cluster"`
+	Deployment       *string              `json:"deployment" doc:"The engine that it holds. Submissions with the same weights share one."`
+	Stress           *lease.Stress        `json:"stress"`
+	Abilities        *prompt.Abilities    `json:"abilities" doc:"What its stress check found that it takes beside text. It is left out of battles that need the rest."`
+	NumTies          int64                `json:"num_ties" doc:"Ties and both-bad votes."`
+	WinShare         *float64             `json:"win_share" doc:"Its share of the votes, with a tie as half a win. In win_ratio a tie is a loss."`
+	NumFailures      int64                `json:"num_failures" doc:"Battles in which it gave no reply."`
+	CutOffShare      *float64             `json:"cut_off_share" doc:"The share of its replies to users that reached their limit of tokens."`
+	Live             *live.Figures        `json:"live" doc:"Its speed, failures and cost with real users. While it is deployed, this and cut_off_share are null for those with no key."`
+	RegenerateRate   *live.RegenerateRate `json:"regenerate_rate" doc:"How often users of arena:swipe asked again after its reply."`
+	Rating           *Rating              `json:"rating"`
+	ControlledRating *Rating              `json:"controlled_rating" doc:"As if all replies had the same length and side."`
+	IsChampion       bool                 `json:"is_champion"`
+	Trial            *TrialRecord         `json:"trial" doc:"Its latest trial as the challenger."`
+	RollUp           *RollUp              `json:"roll_up,omitempty" doc:"Only on a leaderboard that is rolled up."`
 }
 
 // RollUp is the group of submissions that a leaderboard's row stands for, as their best.
@@ -109,7 +109,7 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 		DeveloperUID: s.Owner, IsInternalDeveloper: s.Internal,
 		SubmissionID: s.ID, ModelName: s.Name(), DisplayName: s.Name(),
 		SubmissionType: string(s.Kind), RankingGroup: s.Kind.RankingGroup(), IsChampion: s.Champion,
-		IneligibleReason: unlessZero(rules.Reason(s)), ControlledRating: s.Standing.Controlled, RegenerateRate: s.Standing.RegenerateRate(),
+		IneligibleReason: unlessZero(rules.Reason(s)), ControlledRating: s.Standing.Controlled, RegenerateRate: s.Standing.Live.RegenerateRate,
 		ModelRepo: unlessZero(s.Recipe.ModelRepo), LanguageModel: cmp.Or(s.Recipe.ModelRepo, s.Subject()),
 		ModelGroup: recipe.ModelGroup(s.Subject()),
 		Status:     s.Status, StatusReason: s.Reason, Timestamp: s.ChangedAt,
@@ -123,7 +123,7 @@ func (s Submission) Record(rules Eligibility, viewer account.Caller) Record {
 		Cluster: unlessZero(s.Recipe.Cluster), Deployment: unlessZero(string(s.Deployment)), Stress: s.Stress,
 		NumBattles: s.Standing.Battles, NumWins: s.Standing.Wins, NumTies: s.Standing.Ties,
 		WinShare:    WinShare(s.Standing.Wins, s.Standing.Ties, s.Standing.Battles),
-		NumFailures: s.Standing.Failures, Live: &s.Standing.Live, CutOffShare: s.Standing.Live.CutOffShare, Rating: s.Standing.Rating,
+		NumFailures: s.Standing.Failures, Live: &s.Standing.Live.Figures, CutOffShare: s.Standing.Live.CutOffShare, Rating: s.Standing.Rating,
 	}
 	if named, err := recipe.ParseScorer(r.RewardModel); err == nil {
 		r.RewardModel = named.String()

@@ -70,9 +70,7 @@ func (s Submission) Subject() string {
 type Standing struct {
 	Battles, Wins, Ties int64 // of the battles that got a vote
 	Failures            int64 // battles in which it gave no reply
-	Live                live.Figures
-	FirstReplies        int64 // to a turn of arena:swipe that has closed
-	Regenerated         int64 // of those
+	Live                live.Summary
 	Rating              *Rating
 	Controlled          *Rating // as if all replies had the same length and side
 }

@@ -47,11 +47,10 @@ func (c *Console) enterArena(w http.ResponseWriter, r *http.Request, caller acco
 
 // arenaOfPage returns the arena of the submission whose page an operator opens, since theirs links to those of every arena.
 func (c *Console) arenaOfPage(r *http.Request, caller account.Caller) account.Arena {
-	if !caller.Operator() || !strings.HasPrefix(r.URL.Path, "/models/") {
+	if !strings.HasPrefix(r.URL.Path, "/models/") {
 		return ""
 	}
-	s, _ := submission.Get(r.Context(), c.DB.Queries, submission.ID(r.PathValue("id"))) // the page itself reports a failure
-	return s.Arena
+	return submission.ArenaOf(r.Context(), c.DB.Queries, caller, submission.ID(r.PathValue("id")))
 }
 
 // arenaOf returns the arena that a page shows. It is zero on the pages for signing in.

@@ -298,8 +298,6 @@ create table swipes (
     primary key (arena, app, voter, turn)
 );
 create index swipes_by_age on swipes (created_at);
-alter table standings add column first_replies bigint not null default 0;
-alter table standings add column regenerated bigint not null default 0;
 
 -- A thumb on a reply that was in no battle has a conversation with no text and, if that was a swipe, a turn.
 alter table feedback add column turn bigint not null default 0;

@@ -25,9 +25,6 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.addFailureStmt, err = db.PrepareContext(ctx, addFailure); err != nil {
 		return nil, fmt.Errorf("error preparing query AddFailure: %w", err)
 	}
-	if q.addFirstRepliesStmt, err = db.PrepareContext(ctx, addFirstReplies); err != nil {
-		return nil, fmt.Errorf("error preparing query AddFirstReplies: %w", err)
-	}
 	if q.addHoldStmt, err = db.PrepareContext(ctx, addHold); err != nil {
 		return nil, fmt.Errorf("error preparing query AddHold: %w", err)
 	}
@@ -981,11 +978,6 @@ func (q *Queries) Close() error {
 	if q.addFailureStmt != nil {
 		if cerr := q.addFailureStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing addFailureStmt: %w", cerr)
-		}
-	}
-	if q.addFirstRepliesStmt != nil {
-		if cerr := q.addFirstRepliesStmt.Close(); cerr != nil {
-			err = fmt.Errorf("error closing addFirstRepliesStmt: %w", cerr)
 		}
 	}
 	if q.addHoldStmt != nil {
@@ -2603,7 +2595,6 @@ type Queries struct {
 	db                                 DBTX
 	tx                                 *sql.Tx
 	addFailureStmt                     *sql.Stmt
-	addFirstRepliesStmt                *sql.Stmt
 	addHoldStmt                        *sql.Stmt
 	addToStandingStmt                  *sql.Stmt
 	addToTallyStmt                     *sql.Stmt
@@ -2926,7 +2917,6 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		db:                                 tx,
 		tx:                                 tx,
 		addFailureStmt:                     q.addFailureStmt,
-		addFirstRepliesStmt:                q.addFirstRepliesStmt,
 		addHoldStmt:                        q.addHoldStmt,
 		addToStandingStmt:                  q.addToStandingStmt,
 		addToTallyStmt:                     q.addToTallyStmt,

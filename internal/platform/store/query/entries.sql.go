@@ -50,7 +50,7 @@ func (q *Queries) FormerChampions(ctx context.Context, arena string) ([]string, 
 }
 
 const getImported = `-- name: GetImported :one
-select entries.id, entries.seq, entries.kind, entries.name, entries.model_group, entries.owner, entries.internal, entries.idempotency_key, entries.recipe_sent, entries.safety, entries.safety_score, entries.withheld, entries.champion, entries.trial_id, entries.created_at, entries.sweep, entries.sweep_size, entries.arena, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, standings.first_replies, standings.regenerated, imports.entry_id, imports.name, imports.fingerprint, imports.reason, imports.imported_at
+select entries.id, entries.seq, entries.kind, entries.name, entries.model_group, entries.owner, entries.internal, entries.idempotency_key, entries.recipe_sent, entries.safety, entries.safety_score, entries.withheld, entries.champion, entries.trial_id, entries.created_at, entries.sweep, entries.sweep_size, entries.arena, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, imports.entry_id, imports.name, imports.fingerprint, imports.reason, imports.imported_at
 from entries join standings on standings.submission_id = entries.id join imports on imports.entry_id = entries.id
 where entries.id = $1
 `
@@ -96,8 +96,6 @@ func (q *Queries) GetImported(ctx context.Context, id string) (GetImportedRow, e
 		&i.Standing.Charted,
 		&i.Standing.Settled,
 		&i.Standing.Live,
-		&i.Standing.FirstReplies,
-		&i.Standing.Regenerated,
 		&i.Import.EntryID,
 		&i.Import.Name,
 		&i.Import.Fingerprint,
@@ -108,7 +106,7 @@ func (q *Queries) GetImported(ctx context.Context, id string) (GetImportedRow, e
 }
 
 const getSubmission = `-- name: GetSubmission :one
-select entries.id, entries.seq, entries.kind, entries.name, entries.model_group, entries.owner, entries.internal, entries.idempotency_key, entries.recipe_sent, entries.safety, entries.safety_score, entries.withheld, entries.champion, entries.trial_id, entries.created_at, entries.sweep, entries.sweep_size, entries.arena, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, standings.first_replies, standings.regenerated, leases.id, leases.seq, leases.purpose, leases.task, leases.is_primary, leases.recipe, leases.reward, leases.weights, leases.members, leases.artifact_key, leases.dialect, leases.deployment_id, leases.site, leases.admission, leases.status, leases.status_reason, leases.changed_at, leases.run, leases.stage, leases.stage_started_at, leases.stage_times, leases.heartbeat_at, leases.waiting_reason, leases.progress, leases.stress, leases.relayed_job, leases.relayed_lines, leases.parameters, leases.median_latency
+select entries.id, entries.seq, entries.kind, entries.name, entries.model_group, entries.owner, entries.internal, entries.idempotency_key, entries.recipe_sent, entries.safety, entries.safety_score, entries.withheld, entries.champion, entries.trial_id, entries.created_at, entries.sweep, entries.sweep_size, entries.arena, standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, leases.id, leases.seq, leases.purpose, leases.task, leases.is_primary, leases.recipe, leases.reward, leases.weights, leases.members, leases.artifact_key, leases.dialect, leases.deployment_id, leases.site, leases.admission, leases.status, leases.status_reason, leases.changed_at, leases.run, leases.stage, leases.stage_started_at, leases.stage_times, leases.heartbeat_at, leases.waiting_reason, leases.progress, leases.stress, leases.relayed_job, leases.relayed_lines, leases.parameters, leases.median_latency
 from entries join standings on standings.submission_id = entries.id join leases on leases.id = entries.id
 where entries.id = $1
 `
@@ -154,8 +152,6 @@ func (q *Queries) GetSubmission(ctx context.Context, id string) (GetSubmissionRo
 		&i.Standing.Charted,
 		&i.Standing.Settled,
 		&i.Standing.Live,
-		&i.Standing.FirstReplies,
-		&i.Standing.Regenerated,
 		&i.Lease.ID,
 		&i.Lease.Seq,
 		&i.Lease.Purpose,

@@ -425,8 +425,6 @@ type Standing struct {
 	Charted         int64
 	Settled         bool
 	Live            string
-	FirstReplies    int64
-	Regenerated     int64
 }
 
 type Swipe struct {

@@ -411,7 +411,7 @@ func (q *Queries) ListVoters(ctx context.Context, arg ListVotersParams) ([]ListV
 }
 
 const ratedSubmissions = `-- name: RatedSubmissions :many
-select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, standings.first_replies, standings.regenerated, entries.kind, cast(coalesce(status, 'torndown') as text) as status, cast(coalesce(recipe, '') as text) as recipe
+select standings.submission_id, standings.battles, standings.wins, standings.ties, standings.failures, standings.rating, standings.controlled, standings.place, standings.controlled_place, standings.changes, standings.charted, standings.settled, standings.live, entries.kind, cast(coalesce(status, 'torndown') as text) as status, cast(coalesce(recipe, '') as text) as recipe
 from standings join entries on entries.id = standings.submission_id left join leases on leases.id = entries.id
 where arena = $1 and (battles > 0 or rating <> '')
 order by entries.seq
@@ -447,8 +447,6 @@ func (q *Queries) RatedSubmissions(ctx context.Context, arena string) ([]RatedSu
 			&i.Standing.Charted,
 			&i.Standing.Settled,
 			&i.Standing.Live,
-			&i.Standing.FirstReplies,
-			&i.Standing.Regenerated,
 			&i.Kind,
 			&i.Status,
 			&i.Recipe,

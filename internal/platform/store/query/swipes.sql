@@ -25,9 +25,6 @@ select * from swipes where created_at < @before order by created_at limit @row_l
 -- name: DeleteVotersTurns :execrows
 delete from swipes where arena = @arena and app = @app and voter = @voter;
 
--- name: AddFirstReplies :exec
-update standings set first_replies = first_replies + @first_replies, regenerated = regenerated + @regenerated where submission_id = @submission_id;
-
 -- name: AddTrialBattles :exec
 update trials set battles = battles + @battles where id = @id and state = 'open';
 

@@ -7,21 +7,6 @@ import (
 	"context"
 )
 
-const addFirstReplies = `-- name: AddFirstReplies :exec
-update standings set first_replies = first_replies + $1, regenerated = regenerated + $2 where submission_id = $3
-`
-
-type AddFirstRepliesParams struct {
-	FirstReplies int64
-	Regenerated  int64
-	SubmissionID string
-}
-
-func (q *Queries) AddFirstReplies(ctx context.Context, arg AddFirstRepliesParams) error {
-	_, err := q.exec(ctx, q.addFirstRepliesStmt, addFirstReplies, arg.FirstReplies, arg.Regenerated, arg.SubmissionID)
-	return err
-}
-
 const addTrialBattles = `-- name: AddTrialBattles :exec
 update trials set battles = battles + $1 where id = $2 and state = 'open'
 `
