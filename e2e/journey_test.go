@@ -24,6 +24,7 @@ func TestJourneysInABrowser(t *testing.T) {
 	t.Parallel()
 	chrome := chromium(t)
 	t.Run("a visitor chats, votes and goes on from the winner", func(t *testing.T) { visitorsJourney(t, chrome) })
+	t.Run("a chat keeps what is typed, whatever happens", func(t *testing.T) { chattersJourney(t, chrome) })
 	t.Run("a developer submits, watches, tries and retires", func(t *testing.T) { developersJourney(t, chrome) })
 	t.Run("an operator makes keys and imports a card", func(t *testing.T) { operatorsJourney(t, chrome) })
 	t.Run("every page fits a phone and runs nothing that it was sent", func(t *testing.T) { everyPage(t, chrome) })

@@ -1,4 +1,4 @@
-// Package testenv gives tests the real things that they run on: llama.cpp, Ollama,
+// Package testenv gives tests the real things that they run on: llama.cpp, Ollama, nginx,
 // PostgreSQL, S3, Kubernetes, Chromium, the Hub and the shared data. `make test-all` provides them all, and `make test` the
 // quick ones. A test that lacks one skips and says how to get it; in CI it fails instead, if `make test` provides it.
 package testenv

@@ -37,7 +37,11 @@ func (c *Console) forVoter(handle chatHandler) handler {
 		if err != nil {
 			return nil, err
 		}
-		return handle(w, r, caller, v)
+		page, err := handle(w, r, caller, v)
+		if fromHTMX(r) && caller.Role == account.Visitor && fault.Is(err, "chat_not_found") {
+			err = account.ErrNoKey // they had the chat open, so their session has ended
+		}
+		return page, err
 	}
 }
 
