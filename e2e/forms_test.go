@@ -44,10 +44,10 @@ func (b *browser) input(name, attribute string) string {
 func TestEveryRefusalOfTheSubmitFormStandsBesideItsField(t *testing.T) {
 	t.Parallel()
 	s := start(t, withLab(newContestant(t, "Hi.")))
-	b, limits := browserOf(t, s.URL, s.as("ada", account.Developer).Key), s.settings.Runtime
+	b := browserOf(t, s.URL, s.as("ada", account.Developer).Key)
 	for _, tc := range []struct{ name, value, want string }{
-		{"best_of", "32", fmt.Sprint(limits.Slots, " samples")},
-		{"max_input_tokens", fmt.Sprint(limits.ContextTokens + 1), fmt.Sprint("holds ", limits.ContextTokens)},
+		{"best_of", "32", "16 samples"},
+		{"max_input_tokens", "8192", "holds 8192"},
 		{"endpoint", "shop", "use one of lab"},
 		{"endpoint", "http://127.0.0.1:1/v1", "only an admin"},
 		{"cluster", "amd", "no cluster named"},
@@ -135,6 +135,7 @@ func TestFormsInABrowserLoseNoTextAndSendNothingTwice(t *testing.T) {
 	run := func(script string) { t.Helper(); must(evaluate[bool](p, script+"; true")) }
 	at := func(address string) { t.Helper(); p.until(`location.pathname + location.search == %s`, address) }
 	signInAgain := func() { t.Helper(); p.fill("key", s.Key+kb.Enter); p.see("Sign out") }
+	unfold := func() { run(`document.querySelectorAll("details").forEach(d => d.open = true)`) }
 	endSession := func() { execute(s.data, "DELETE FROM sessions") }
 
 	p.open("/leaderboard?sort=wins")
@@ -145,12 +146,12 @@ func TestFormsInABrowserLoseNoTextAndSendNothingTwice(t *testing.T) {
 	p.open("/submit")
 	p.fill("reward_model", "likelihood")
 	p.fill("model_repo", "lab")
-	p.until(`document.querySelector("[name=best_of]").placeholder == "8"`)
-	p.reach("Fill in from a recipe file, or a Chaiverse model page")
+	p.until(`document.querySelector("[name=best_of]").placeholder == "8" && !document.querySelector(".problem:not(:empty)")`)
+	unfold()
 	p.fill("pasted", "{model_repo: test/gated, model_name: pasted, hf_token: hf_secret}")
 	p.reach("Fill in the form")
 	p.see("The Hub token in this text")
-	p.reach("Private repos, endpoints, adapters and blends")
+	unfold()
 	p.fill("hf_token", "typed-secret")
 	p.open("/models")
 	wantNone(t, must(evaluate[string](p, `JSON.stringify({...sessionStorage})`)), "secret")
@@ -163,7 +164,7 @@ func TestFormsInABrowserLoseNoTextAndSendNothingTwice(t *testing.T) {
 	at("/submit")
 	value("model_name", "pasted")
 	p.until(`document.querySelector("[name=temperature]").value.startsWith("0")`)
-	p.reach("Fill in from a recipe file, or a Chaiverse model page")
+	unfold()
 	p.fill("pasted", "{model_repo: test/gated, hf_token: "+hubtest.ExpiredToken+"}")
 	p.reach("Fill in the form")
 	p.see("The Hub token in this text")
@@ -172,7 +173,8 @@ func TestFormsInABrowserLoseNoTextAndSendNothingTwice(t *testing.T) {
 	run("history.back()")
 	value("model_name", "sent")
 	p.open("/submit")
-	p.reach("Clear the form")
+	p.has("#clear")
+	run(`document.getElementById("clear").click()`)
 	value("model_name", "")
 
 	p.open("/operator")
@@ -201,6 +203,6 @@ func TestFormsInABrowserLoseNoTextAndSendNothingTwice(t *testing.T) {
 	p.until(`document.querySelector("[name=owner]") && !document.querySelector(".secret")`)
 
 	p.fill("owner", "private")
-	p.reach("Sign out")
+	run(`document.querySelector("[action='/logout']").requestSubmit()`)
 	p.until(`document.querySelector("[data-sign-in]") && !JSON.stringify({...sessionStorage}).includes("private")`)
 }

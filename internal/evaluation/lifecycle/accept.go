@@ -137,7 +137,8 @@ func (l *Lifecycle) chooseSite(r recipe.Recipe) (string, error) {
 	if r.Cluster == "" { // then the server starts no engines
 		field = "model_repo"
 	}
-	return site.Name, cmp.Or(at(field, err), l.fleet.Fits(r.GenerationParams))
+	// A limit that is left open needs room too.
+	return site.Name, cmp.Or(at(field, err), l.fleet.Fits(l.fleet.Fill(r.GenerationParams, 0, 0)))
 }
 
 // checkBucket refuses an s3:// address that the operator has not allowed.

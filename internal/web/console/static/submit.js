@@ -11,3 +11,9 @@ onHtmx("afterSwap", () => {
 onHtmx("afterSettle", () => {
   for (const section of document.querySelectorAll("#recipe details:has(.problem:not(:empty))")) section.setAttribute("open", "");
 });
+
+// The server never sends these two, so they outlast its answers.
+onHtmx("beforeRequest", ({ detail }) => {
+  if (detail.elt.id !== "clear") return;
+  for (const field of document.querySelectorAll("#recipe [hx-preserve]")) Object.assign(field, { value: "" });
+});
