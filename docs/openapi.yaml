@@ -2653,7 +2653,7 @@ components:
           format: double
           type: number
         replies:
-          description: Those that were the first to a user's message, and can no longer get a vote.
+          description: "Those that were the first to a user's message, and can no longer get a vote: at most the latest 10,000."
           format: int64
           type: integer
         upper:
