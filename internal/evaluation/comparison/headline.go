@@ -53,6 +53,10 @@ func headline(r Report, s contest.Standings) string {
 	}
 	running := listed(r.Running)
 	sure := fmt.Sprintf("%s are still in the running, and about %s more %s would settle it", running, humanize.Comma(int64(r.MorePrompts)), more)
+	if r.DecidedBy == FromPeople && promptsUsedUp(s, r.Comparison.Prompts) {
+		sure = fmt.Sprintf("%s are still in the running, and about %s more votes may settle it, or else it takes more than these %d prompts",
+			running, humanize.Comma(int64(r.MorePrompts)), r.Comparison.Prompts)
+	}
 	if s.Even {
 		sure = fmt.Sprintf("%s are level, and none is more than %.0f points ahead of %s", running, 100*r.Margin, r.Running[0])
 	}
@@ -62,6 +66,14 @@ func headline(r Report, s contest.Standings) string {
 		}
 	}
 	return fmt.Sprintf("Keep %s for now, as there is no winner: %s.", r.Baseline, sure)
+}
+
+// promptsUsedUp reports whether the leader has met a rival on every prompt. Further votes that only repeat those add nothing.
+func promptsUsedUp(s contest.Standings, prompts int) bool {
+	return slices.ContainsFunc(s.Pairs, func(p contest.Pair) bool {
+		open := slices.Contains(s.Running, p.A) && slices.Contains(s.Running, p.B)
+		return open && (p.A == s.Running[0] || p.B == s.Running[0]) && p.Rate.Prompts == prompts
+	})
 }
 
 func winnerHeadline(r Report, s contest.Standings, by string) string {

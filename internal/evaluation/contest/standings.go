@@ -27,7 +27,7 @@ type Standings struct {
 	Pairs    []Pair
 	Running  []int     // the leader, and then those that it is not shown to beat
 	Verdicts []Verdict // by model
-	Even     bool      // the leader is shown to be no worse than any of those
+	Even     bool      // the leader is shown to be no worse than any of those, and leads none by more than the Margin
 	More     int       // about how many more prompts, or people's votes, would settle it
 
 	duels duels
@@ -101,7 +101,7 @@ func (f Field) Standings() Standings {
 	s.Running, s.Even = e.running(), true
 	for _, rival := range s.Running[1:] {
 		t := s.duels.between(s.Running[0], rival).plain
-		s.Even = s.Even && e.test.noWorse(t)
+		s.Even = s.Even && e.test.noWorse(t) && t.mean() <= 0.5+Margin
 		if more := e.more(s.Running[0], rival); f.People {
 			s.More += more
 		} else {
