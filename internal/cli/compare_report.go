@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"gauntlet/internal/evaluation/comparison"
@@ -82,7 +83,7 @@ func (c *cli) explainVoting(server anyServer, id comparison.ID) {
 	if server.own {
 		first = "run `gauntlet serve" + folder + "`, and then "
 	}
-	fmt.Fprintf(c.stderr, "The replies are stored. To have people vote, %ssend them a link from `gauntlet invite %s%s`.\n", first, id, folder)
+	fmt.Fprintf(c.stderr, "\nThe replies are stored. To have people vote, %smake a link for each with `gauntlet invite %s NAME...%s`.\n", first, id, folder)
 	fmt.Fprintf(c.stderr, "`gauntlet comparisons show %s%s` shows what their votes say.\n", id, folder)
 }
 
@@ -100,6 +101,9 @@ func summarize(w io.Writer, r comparison.Report) {
 	}
 	if j := r.Judge; j != nil && j.OrderAgreement != nil {
 		fmt.Fprintf(w, "\nThe judge decided %.0f%% of pairs alike in both orders. Of its %d answers, %d could not be read.\n", 100**j.OrderAgreement, j.Answers, j.Failures)
+	}
+	if p := r.People; p != nil && p.Votes > 0 {
+		fmt.Fprintf(w, "\n%s cast %s.\n", english.Plural(p.Voters, "person", "people"), english.Plural(p.Votes, "vote", ""))
 	}
 	for _, t := range r.Tags {
 		if t.Regression {

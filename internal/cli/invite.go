@@ -33,8 +33,11 @@ func (c *cli) inviteCommand() *cobra.Command {
 	)
 	return c.remote(cmd, func(ctx context.Context, server client.Client, args []string) error {
 		public, err := url.Parse(cmp.Or(*address, server.URL))
-		if err != nil || public.Host == "" || *address != "" && strings.Trim(public.Path, "/") != "" {
-			return errors.New("--public-url must be an address with no path, as in https://gauntlet.example.com")
+		if err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https" || *address != "" && strings.Trim(public.Path, "/") != "" {
+			return errors.New("--public-url must be an address that starts with http:// or https:// and has no path, as in https://gauntlet.example.com")
+		}
+		if len(args) > 0 && !strings.HasPrefix(args[0], "cmp-") {
+			return fmt.Errorf("%q is not a comparison's id: put one from `gauntlet comparisons` before the names, or use --name for the arena's live battles", args[0])
 		}
 		made, err := server.Invite(ctx, comparisonIn(args), comparison.Guests{Names: append(*names, args[min(1, len(args)):]...), Count: *count})
 		if err != nil {
@@ -48,7 +51,8 @@ func (c *cli) inviteCommand() *cobra.Command {
 		}
 		fmt.Fprintln(c.stderr, "Send each person a link of their own. Keep the links now: they cannot be shown again.")
 		if host := public.Hostname(); host == "localhost" || net.ParseIP(host).IsLoopback() {
-			fmt.Fprintf(c.stderr, "They open only on this machine. For others, put the server's public address in place of %s://%s, or give --public-url.\n", public.Scheme, public.Host)
+			fmt.Fprintf(c.stderr, "They open only on this machine. Others need a proxy, a tunnel or `gauntlet serve --listen`.\n"+
+				"Put that address in place of %s://%s, or give it as --public-url.\n", public.Scheme, public.Host)
 		}
 		return c.print(rows[comparison.Invitation]{made}, func(w io.Writer) {
 			for _, i := range made {

@@ -57,7 +57,7 @@ func (f *Fleet) configured(e recipe.Endpoint) (engine.Target, error) {
 	}
 	target, ok := f.config.Endpoints[e.Name]
 	if !ok {
-		hint := "ask the operator to add it under [endpoints]"
+		hint := "add it under [endpoints] in the server's settings file, and name that file in GAUNTLET_CONFIG"
 		if names := slices.Sorted(maps.Keys(f.config.Endpoints)); len(names) > 0 {
 			hint = "use one of " + strings.Join(names, ", ")
 		}
