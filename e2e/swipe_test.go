@@ -299,13 +299,17 @@ func TestAChatClientGetsOneReplyFromAStreamedArena(t *testing.T) {
 	s := start(t)
 	s.deploy("Yes, come in.", "No, go away.")
 	for _, n := range []string{"1", "null"} {
-		got := chatWith(t, s.Client, "arena", greeting+`,"stream":true,"user":"sam","n":`+n)
+		got := chatWith(t, s.Client, "arena", greeting+`,"stream":true,"n":`+n)
 		if text, _, _, finish := firstChoice(got); text != "Yes, come in." && text != "No, go away." || finish != "stop" {
 			t.Errorf("with n of %s, got %s", n, got.body)
 		}
 		if both := strings.Contains(got.body, "Yes") && strings.Contains(got.body, "No, go"); both != (n == "null") {
 			t.Errorf("with n of %s, got %s", n, got.body)
 		}
+	}
+	got := chatWith(t, s.Client, "arena", greeting+`,"stream":true,"user":"sam"`)
+	if text, _, _, _ := firstChoice(got); !strings.Contains(text, "Yes, come in.") || !strings.Contains(text, "No, go away.") {
+		t.Errorf("an app that names its voter must get a chunk for each choice, but got %s", got.body)
 	}
 }
 

@@ -121,7 +121,7 @@ func (a *API) battle(out *response, r *http.Request, c account.Caller, p *params
 		Swipe: n == 1 || out.head.Model == swipeModel, Chat: r.Header.Get("X-OpenWebUI-Chat-Id"), OnReplyID: out.identify,
 		Retry: cmp.Or(r.Header.Get("X-Stainless-Retry-Count"), "0") != "0", // as OpenAI's own clients say it
 	}
-	out.together = n == 0 // nothing shows that it knows of battles
+	out.together = n == 0 && request.Voter == arena.Unnamed // nothing shows that it knows of battles
 	ignored, err := p.finish()
 	if err != nil {
 		return err
