@@ -89,7 +89,7 @@ func chattersJourney(t *testing.T, chrome context.Context) {
 
 	db, _ := s.readers()
 	must(db.Pool().ExecContext(t.Context(), "delete from sessions"))
-	p.press(kb.Enter)
+	p.fill("message", kb.ArrowRight+kb.Enter)
 	p.fill("key", key+kb.Enter)
 	p.see("your pick")
 	p.wantDraft("it is for 4 people")

@@ -47,7 +47,7 @@ function runChat(form, box) {
       if (box.value.startsWith(sent)) box.setRangeText("", 0, sent.length);
       showTurn();
     }
-    if (document.activeElement === document.body && matchMedia("(pointer: fine)").matches) box.focus({ preventScroll: true });
+    if (document.activeElement === document.body && !matchMedia("(pointer: coarse)").matches) box.focus({ preventScroll: true });
   });
 
   showTurn();
