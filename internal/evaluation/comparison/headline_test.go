@@ -12,9 +12,9 @@ func TestWithNoWinnerTheHeadlineSaysOnlyWhatTheVotesShow(t *testing.T) {
 		prompts, wins, ties int // of the second model
 		want                string
 	}{
-		"a wide lead is not level":        {100, 14, 6, "more votes would settle it"},
-		"nearly all ties are level":                        {400, 1, 300, "are level"},
-		"every prompt has a vote": {8, 8, 0, "or else it takes more than these 8 prompts"},
+		"a wide lead is not level":  {100, 14, 6, "more votes would settle it"},
+		"nearly all ties are level": {400, 1, 300, "are level"},
+		"every prompt has a vote":   {8, 8, 0, "or else it takes more than these 8 prompts"},
 	} {
 		field := contest.Field{Models: 2, Prompts: c.prompts, People: true}
 		for prompt := range c.wins + c.ties {
