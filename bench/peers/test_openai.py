@@ -11,7 +11,7 @@ import openai
 import pytest
 from serving import KEY, REPLIES, Engine
 
-GUIDE = Path(__file__).parents[2] / "docs" / "apps.md"
+GUIDE = Path(__file__).parents[2] / "docs" / "api.md"
 
 
 @pytest.fixture(scope="module")

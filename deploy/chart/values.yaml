@@ -8,7 +8,7 @@ image:
   # Names of Secrets, for a private registry. Both ServiceAccounts get them.
   pullSecrets: []
 
-# The settings file, as docs/settings.md describes it. The chart sets server.listen and storage.uploader_image.
+# The settings file, as docs/operating.md describes it. The chart sets server.listen and storage.uploader_image.
 settings:
   runtime:
     kind: kserve

@@ -31,7 +31,7 @@ func (l Limits) OfKeys() account.Limits {
 	return account.Limits{RequestsPerMinute: l.RequestsPerMinute, SubmissionsPerDay: l.SubmissionsPerDay, ActiveSubmissions: l.ActiveSubmissions}
 }
 
-// Webhook is where events are sent. docs/automation.md describes each field.
+// Webhook is where events are sent. docs/api.md describes each field.
 type Webhook struct {
 	URL       string   `toml:"url"`
 	URLEnv    string   `toml:"url_env"`

@@ -48,7 +48,7 @@ func load(base Settings, path string, environ []string, check func(*Settings) []
 	}
 	if problems = append(problems, check(&s)...); len(problems) > 0 {
 		return s, fault.New(fault.Invalid, "invalid_settings", "the settings are not valid").
-			WithHint("docs/settings.md lists them all").WithProblems(problems...)
+			WithHint("docs/settings.toml lists them all").WithProblems(problems...)
 	}
 	return s, nil
 }

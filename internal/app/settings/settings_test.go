@@ -147,7 +147,7 @@ func TestTheDocumentedDefaultsAreCurrentAndLoad(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	testenv.Golden(t, filepath.Join(testenv.Root(), "docs", "settings.toml"), "# Every setting, at its default. See settings.md.\n\n"+string(text))
+	testenv.Golden(t, filepath.Join(testenv.Root(), "docs", "settings.toml"), "# Every setting, at its default. See operating.md.\n\n"+string(text))
 	if _, err := load(t, string(text)); err != nil {
 		t.Error(err)
 	}
