@@ -46,7 +46,7 @@ func startOllama(t *testing.T, weights string, names ...string) (url string) {
 func TestEachEndpointInTheGuideDeploysAndStreams(t *testing.T) {
 	t.Setenv("HOSTED_KEY", "sk-secret")
 	ollama := startOllama(t, modeltest.TinyGGUF(t), "llama3.2", "their-model")
-	guide := regexp.MustCompile("(?s)```toml\n(.*?)```").FindSubmatch(must(os.ReadFile("../docs/endpoints.md")))[1]
+	guide := regexp.MustCompile("(?s)```toml\n(.*?)```").FindSubmatch(must(os.ReadFile("../docs/recipes.md")))[1]
 	file := filepath.Join(t.TempDir(), "gauntlet.toml")
 	must(0, os.WriteFile(file, []byte(strings.NewReplacer(
 		"http://10.0.0.5:8000", newContestant(t, "Well met.").URL,

@@ -128,7 +128,7 @@ def test_the_prompt_has_the_tokens_of_apply_chat_template(gauntlet, tmp_path, na
         with running(tmp_path / "data", settings) as url:
             (tmp_path / "recipe.yaml").write_text("endpoint: model\nmodel_name: model\n")
             gauntlet("submit", tmp_path / "recipe.yaml")
-            # With tools, llama-server's own BOS stays, as docs/prompts.md says.
+            # With tools, llama-server's own BOS stays, as docs/recipes.md says.
             with_tools = name in WITH_TOOLS and not (adds_bos and at_odds)
             for title, chat in (CHATS | (TOOL_CHATS if with_tools else {})).items():
                 ids = expected_tokens(tokenizer, **chat)

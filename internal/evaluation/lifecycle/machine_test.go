@@ -43,7 +43,7 @@ var admin = account.Caller{Arena: account.DefaultArena, Owner: "admin", Role: ac
 type event struct {
 	name   string
 	happen func(context.Context, *machine, submission.Submission) error
-	// leads is the table of docs/pipeline.md. From any other status, nothing changes.
+	// leads maps each status to the next. From any other status, nothing changes.
 	leads map[lease.Status]lease.Status
 }
 

@@ -1,6 +1,6 @@
 // Package rating fits Bradley-Terry ratings, with intervals and rank spreads, to
 // tallies of votes. It is pure, and its cost depends on the number of models and
-// of pairs that have met, not on the number of votes. docs/ratings.md has the method.
+// of pairs that have met, not on the number of votes. docs/trials.md has the method.
 package rating
 
 import (
