@@ -22,7 +22,7 @@ import (
 func (c *cli) arenasCommand() *cobra.Command {
 	arenas := c.remote(&cobra.Command{
 		Use: "arenas", Short: "Make, list and change arenas",
-		Long: "Each arena has its own keys, submissions, champion and leaderboard. An operator runs any command in one with --arena.",
+		Long: "Each arena has its own keys, submissions, champion and leaderboard.",
 	}, c.listArenas)
 	arenas.AddCommand(
 		c.createArenaCommand(),

@@ -28,8 +28,8 @@ func (c *cli) backupCommand() *cobra.Command {
 	return c.configured(&cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write the whole arena to a new file, while it is served",
-		Long: "Back up the database, SQLite or PostgreSQL, as it stands at one moment. Run it with the server's settings and data folder.\n" +
-			"The file appears whole or not at all, and replaces none; - is standard output. Weights and settings are not in it.",
+		Long: "Run it with the server's settings and data folder. Weights and settings are not backed up.\n" +
+			"The file appears whole or not at all, and never replaces another. A FILE of - is standard output.",
 		Example: "  gauntlet backup arena-$(date +%F).db.gz",
 	}, c.backup)
 }
@@ -70,8 +70,8 @@ func (c *cli) restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Check a backup, and make it the arena",
-		Long: "Check a backup's checksum, format and structure, and count its votes against its tallies. Only then put it in the data folder or,\n" +
-			"if database.url is set, in that empty PostgreSQL database. Stop the server first. A FILE of - is standard input.",
+		Long: "Stop the server first. The checksum, format, structure and vote counts are checked before anything changes.\n" +
+			"It restores to the data folder, or to the empty database in database.url. A FILE of - is standard input.",
 		Example: "  gauntlet restore --check arena.db.gz\n  gauntlet restore arena.db.gz --data /srv/gauntlet",
 	}
 	check := cmd.Flags().Bool("check", false, "only check it, which a running server does not hinder")

@@ -26,7 +26,7 @@ func (c *cli) charactersCommand() *cobra.Command {
 		c.remote(&cobra.Command{
 			Use:   "import FILE...",
 			Short: "Import character cards: JSON, PNG or CHARX",
-			Long:  "Import Character Cards of version 1, 2 or 3, as JSON, PNG or CHARX files. A bad file does not stop the others, and a card that is imported again adds nothing.",
+			Long:  "A bad file does not stop the others, and importing a card again adds nothing.",
 			Args:  cobra.MinimumNArgs(1),
 		}, c.importCharacters),
 		c.remote(&cobra.Command{Use: "delete ID", Short: "Delete a character of yours"}, c.deleteCharacter),

@@ -83,6 +83,8 @@ func (c *cli) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&c.config, "config", "", "the settings `file` (or GAUNTLET_CONFIG)")
 	root.PersistentFlags().StringVar(&c.data, "data", "", "the server's data `folder` (default ~/.local/share/gauntlet)")
 	root.PersistentFlags().StringVar(&c.arena, "arena", "", "as an operator, work in the arena of this `name` (or GAUNTLET_ARENA)")
+	// A command's Long adds to its Short, so help shows both.
+	root.SetHelpTemplate("{{.Short}}.\n\n{{with .Long}}{{.}}\n\n{{end}}{{.UsageString}}")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})

@@ -14,7 +14,7 @@ func (c *cli) submitWinnerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit ID",
 		Short: "Submit a comparison's winner to a live trial",
-		Long:  "Submit the winner at the commit that was measured, and print the submission's id. If it is a submission already, nothing new is started.",
+		Long:  "It submits the commit that was measured, unless that is a submission already, and prints the id.",
 	}
 	return c.starting(cmd, func(ctx context.Context, server client.Client, id, hubToken string) (submission.Record, error) {
 		return server.SubmitWinner(ctx, comparison.ID(id), hubToken)

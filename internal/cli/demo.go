@@ -43,12 +43,9 @@ func (c *cli) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run the server with three small, real submissions to vote on",
-		Long: "Install llama.cpp if it is missing, run the server, and take three recipes for one small model\n" +
-			"through the pipeline. Voting needs no key, trials use the personal preset, and winners are promoted.\n" +
-			"It prints a one-time link that signs you in to the console as its admin.\n" +
-			"Once battles are open, a safety judge is downloaded and gives each its family-friendly score.\n" +
-			"A second start downloads and converts nothing, and brings back the recipes that were retired.\n" +
-			"Unless --data is given, it keeps its data apart from that of `gauntlet serve`.",
+		Long: "It installs llama.cpp if needed, deploys three recipes for one small model, and prints an admin's sign-in link.\n" +
+			"Voting needs no key, trials use the personal preset, and winners are promoted. A safety judge is downloaded last.\n" +
+			"A second start reuses the weights, and brings back retired recipes.",
 	}
 	model := cmd.Flags().String("model", demoModel, "a `repo` on the Hub, a folder of safetensors, or a GGUF file")
 	autovote := cmd.Flags().Bool("autovote", false, "add simulated voters, to watch trials reach their verdicts")

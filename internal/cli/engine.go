@@ -17,8 +17,8 @@ func (c *cli) engineCommand() *cobra.Command {
 	install := c.configured(&cobra.Command{
 		Use:   "install",
 		Short: "Install llama.cpp if it is missing, and print its folder",
-		Long: "Install llama.cpp into Gauntlet's cache, and check that it loads. It takes the official release, checked against the SHA-256\n" +
-			"that GitHub lists, or else conda-forge's build, with micromamba, mamba or conda. One on PATH or in the settings is only checked.",
+		Long: "It puts the official release, or else conda-forge's build, in Gauntlet's cache, and checks that it loads.\n" +
+			"A build on PATH or in the settings is only checked.",
 	}, func(ctx context.Context, s settings.Settings, _ []string) error {
 		found, err := c.installEngine(ctx, s.Runtime)
 		if err != nil {

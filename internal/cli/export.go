@@ -29,8 +29,8 @@ func (c *cli) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Write out the votes, or the pairs among them to train on",
-		Long: "Stream the votes that are in the ratings, oldest first, with a pseudonym for each voter. The format `votes` is JSON Lines\n" +
-			"in LMArena's layout, `csv` is the same without text, and `pairs` is prompt, chosen and rejected for TRL's trainers.",
+		Long: "It writes the rated votes, oldest first, with a pseudonym for each voter. `votes` is JSON Lines in LMArena's layout,\n" +
+			"`csv` is the same without text, and `pairs` is prompt, chosen and rejected for TRL.",
 		Example: "  gauntlet export -o votes.jsonl\n  gauntlet export --format pairs --since 2026-03-01 -o pairs.jsonl",
 	}
 	flags := cmd.Flags()

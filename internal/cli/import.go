@@ -24,9 +24,8 @@ func (c *cli) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Add a file of votes to the server's ratings",
-		Long: "Read the formats that `gauntlet rate` reads. A model is a submission's id or name; any other name gets a\n" +
-			"record of its own. In another server's export, a model is a submission here only if its recipe is the same.\n" +
-			"A bad row stops it before anything is stored, and a file that was imported before adds only the rows that it has gained.",
+		Long: "It reads the same formats as `gauntlet rate`. A name that is no submission gets a record of its own.\n" +
+			"Another server's models are matched by recipe. A bad row stores nothing, and a repeated import adds only new rows.",
 	}
 	name := cmd.Flags().String("source", "", "a `name` by which the file's votes are known, in place of a digest of them")
 	reading := voteFileFlags(cmd)

@@ -76,9 +76,8 @@ func (c *cli) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect REPO_OR_DIR",
 		Short: "Say what a model is, how much memory it needs, and whether it fits",
-		Long: "Read a model's settings and tensor headers, as a submission does first. No server is needed, and no\n" +
-			"weight is downloaded. The engine and the hardware come from the settings. A model that is sound but\n" +
-			"does not fit, or is for the other engine, is reported and is no error.",
+		Long: "It needs no server and downloads no weights. The engine and the hardware come from the settings.\n" +
+			"A model that does not fit, or needs the other engine, is reported and is not an error.",
 	}
 	flags := addModelFlags(cmd, "runtime.engine")
 	quantization := cmd.Flags().String("quantization", "auto", "the recipe's quantization")

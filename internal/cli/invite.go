@@ -21,7 +21,7 @@ import (
 func (c *cli) inviteCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "invite [COMPARISON [NAME...]]", Short: "Make links that let people vote, and print them, this once", Args: cobra.ArbitraryArgs,
-		Long: "Invite makes one link for each person. They vote on that comparison's stored replies, and see nothing else.\n" +
+		Long: "Each person votes on that comparison's stored replies, and sees nothing else.\n" +
 			"With no comparison, an admin makes links for the arena's live battles.",
 	}
 	names := cmd.Flags().StringSlice("name", nil, "make a link for this `person`; repeat it, or use commas")

@@ -17,7 +17,7 @@ func (c *cli) loginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "login",
 		Short: "Print a one-time link that signs a browser in to the console",
-		Long:  "Print a link that signs a browser in with the key that commands use, and does not hold that key.\n" + linkTerms,
+		Long:  "The link acts as the key that commands use, but does not contain it. " + linkTerms,
 	}
 	return c.remote(cmd, func(ctx context.Context, server client.Client, _ []string) error {
 		link, err := server.SignInLink(ctx)

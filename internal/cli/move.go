@@ -15,9 +15,8 @@ func (c *cli) moveCommand() *cobra.Command {
 	return c.configured(&cobra.Command{
 		Use:   "move [POSTGRES_URL]",
 		Short: "Move an arena from SQLite to PostgreSQL",
-		Long: "Move the data folder's database into an empty PostgreSQL one, whole or not at all, with its keys and its unfinished pipelines.\n" +
-			"Stop the server first. The SQLite file is then deleted, and the folder is of no use without database.url. Model files stay in it.\n" +
-			"With no URL, database.url is used, which keeps its password out of the shell's history.",
+		Long: "Stop the server first. The database must be empty. Everything moves or nothing does, and the SQLite file is then deleted.\n" +
+			"Weights stay in the data folder. With no URL, database.url is used, which keeps the password out of your shell's history.",
 		Args: cobra.MaximumNArgs(1),
 	}, c.move)
 }

@@ -36,9 +36,8 @@ func (c *cli) quantizeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "quantize SRC DST",
 		Short: "Write a model as FP8 or W4A16 for vLLM, or as GGUF for llama.cpp",
-		Long: "Quantize a repo or a folder into the new folder DST, with no server, Python or GPU.\n" +
-			"A LoRA adapter is merged into its base on the way; --mode none only merges.\n" +
-			"DST appears whole or not at all, and a run that was cut short continues its download.",
+		Long: "SRC is a repo or a folder. It needs no server, Python or GPU. A LoRA adapter is merged; --mode none only merges.\n" +
+			"The new folder DST appears whole or not at all, and an interrupted download resumes.",
 	}
 	flags := addModelFlags(cmd, "vllm, or llama.cpp for its own types")
 	mode := cmd.Flags().String("mode", "fp8", "fp8, w4a16, none, or a type of llama.cpp's such as q4_k_m")

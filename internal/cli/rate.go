@@ -17,8 +17,7 @@ func (c *cli) rateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rate FILE",
 		Short: "Rate the models in a file of votes, with no server",
-		Long: "Rate the models in a file of votes, with no server.\n" +
-			"FILE is CSV, JSON or JSON Lines with model_a, model_b and winner, Open WebUI's feedback export, or - for standard input.",
+		Long:  "FILE is CSV, JSON or JSON Lines with model_a, model_b and winner, Open WebUI's feedback export, or - for standard input.",
 	}
 	var opts rating.Options
 	cmd.Flags().Float64Var(&opts.Prior, "prior", rating.DefaultPrior, "how many even `votes` each model starts with; 0 is the plain fit")

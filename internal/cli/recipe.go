@@ -66,7 +66,8 @@ func (c *cli) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Print a recipe with its defaults filled in, or every problem in it",
-		Long:  "Check a recipe in JSON or YAML, or a pasted Chaiverse model page. No server is needed.\nWhat it prints is JSON, and can be submitted. For a sweep it prints each combination, under `rows`.",
+		Long: "FILE is JSON, YAML or a pasted Chaiverse model page. No server is needed.\n" +
+			"The output is JSON that you can submit. A sweep's combinations are under `rows`.",
 	}
 	assignments := setFlag(cmd)
 	return c.configured(cmd, func(_ context.Context, s settings.Settings, args []string) error {

@@ -22,8 +22,7 @@ func (c *cli) rewardCommand() *cobra.Command {
 	cmd.AddCommand(
 		c.remote(&cobra.Command{
 			Use: "train", Short: "Fit a new version, and make it the default if it beats the current one",
-			Long: "Fits a new version on the server, and makes it the default if it beats the current one.\n" +
-				"Ctrl-C leaves the training running; the same command follows it again.",
+			Long: "Ctrl-C leaves the training running; the same command follows it again.",
 		}, c.trainReward),
 		c.remote(&cobra.Command{Use: "list", Short: "List the versions, and show which is the default"}, c.listRewards),
 		c.versionCommand("show", "Print a version's report", client.Client.Reward),

@@ -23,8 +23,7 @@ func (c *cli) serveCommand() *cobra.Command {
 	cmd := c.server(&cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
-		Long: "Run the API, the console, the pipeline and the engines until Ctrl-C.\n" +
-			"The first admin key is GAUNTLET_ADMIN_KEY, or else one that is made and kept in the data folder.",
+		Long:  "The first admin key is GAUNTLET_ADMIN_KEY, or else admin.key in the data folder. Ctrl-C stops it.",
 	}, settings.Default(), func(ctx context.Context, s settings.Settings) error {
 		return profiled(profile, func() error { return c.serve(ctx, s) })
 	})

@@ -17,8 +17,7 @@ func (c *cli) simulateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "simulate",
 		Short: "See what a trial rule costs in votes and days, and how often it errs",
-		Long: "Simulate runs the server's pairing and verdict code on made-up challengers and voters.\n" +
-			"It needs no server and reads no settings. The same flags always give the same figures.",
+		Long:  "It runs the real pairing and verdict code on simulated voters, with no server or settings. The same flags give the same figures.",
 		Example: "  gauntlet simulate --margin 0.05 --votes-per-day 200\n" +
 			"  gauntlet simulate --rule personal --win-rates 0.2,0.3,0.7,0.8 --votes-per-day 50",
 	}
