@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [peers]
+  build-tags: [peers, kserve]
 
 linters:
   default: standard

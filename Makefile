@@ -21,7 +21,7 @@ RUFF       := $(PYTHON)/lint/bin/ruff --config bench/pyproject.toml
 # checkouts, it replays those of one that is gone, and then cannot tell which files are generated.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
-.PHONY: build test test-all quick golden stored-database faults bench bench-arena bench-compare bench-gateway bench-rating bench-quantize bench-reward peers lint fmt generate release
+.PHONY: build test test-all quick golden stored-database faults bench bench-arena bench-compare bench-gateway bench-rating bench-quantize bench-reward peers kserve lint fmt generate release
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o gauntlet ./cmd/gauntlet
@@ -79,8 +79,18 @@ bench-reward: build $(PYTHON)/peers/installed
 peers: build $(PYTHON)/peers/installed
 	@scripts/with-real-things $(PYTHON)/peers/bin/pytest -c bench/pyproject.toml bench/peers $(ARGS)
 
+KSERVE := github.com/kserve/kserve
+
+kserve: export GAUNTLET_TEST_KSERVE = $(CURDIR)/$(BIN)/kserve-manager
+kserve: $(BIN)/kserve-manager
+	@GAUNTLET_TEST_KSERVE_SOURCE="$$(go list -C tools/kserve -m -f '{{.Dir}}' $(KSERVE))" scripts/with-real-things \
+		go test -count=1 -tags kserve -exec "'$(CURDIR)/scripts/with-only-loopback'" ./internal/serving/fleet/kserve -run KServesController $(ARGS)
+
+$(BIN)/kserve-manager: tools/kserve/go.mod
+	CGO_ENABLED=0 go build -C tools/kserve -o "$(CURDIR)/$@" $(KSERVE)/cmd/manager
+
 lint: .tools/golangci-lint@$(GOLANGCI_LINT) $(BIN)/shellcheck $(PYTHON)/lint/installed .tools/node/installed
-	go vet -tags peers $(PKG)
+	go vet -tags peers,kserve $(PKG)
 	$(BIN)/golangci-lint run --allow-parallel-runners $(PKG)
 	$(BIN)/shellcheck --external-sources .ci/run scripts/*
 	$(RUFF) check --no-cache $(PY_FILES)

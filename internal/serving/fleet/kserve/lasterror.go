@@ -86,7 +86,9 @@ type event struct {
 
 // warnings returns an object's latest Warning Events, one for each reason, the newest first.
 func (c *Cluster) warnings(ctx context.Context, about types.UID) ([]string, error) {
-	all, err := list[event](ctx, c, events, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(about)})
+	// On a cluster without Istio, KServe warns of that for every service, though none of ours needs it.
+	which := "type=Warning,reason!=VirtualServiceCRDNotFound,involvedObject.uid=" + string(about)
+	all, err := list[event](ctx, c, events, metav1.ListOptions{FieldSelector: which})
 	slices.SortStableFunc(all, func(a, b event) int { return b.LastTimestamp.Compare(a.LastTimestamp) })
 	var reasons, lines []string
 	for _, e := range all {

@@ -165,6 +165,7 @@ func crashLoopQuotesTheLogAndEvents(t *testing.T, w *world) {
 	w.warn(t, uid, "Unhealthy", "Startup probe failed", time.Now().Add(-time.Minute))
 	w.warn(t, uid, "BackOff", "an older one", time.Now().Add(-time.Hour))
 	w.warn(t, uid, "BackOff", "Back-off restarting failed container", time.Now())
+	w.warn(t, uid, "VirtualServiceCRDNotFound", "beside the point", time.Now())
 	w.warn(t, "another-pod", "FailedMount", "not ours", time.Now())
 
 	const want = `CrashLoopBackOff: kserve-container ended with exit code 1
