@@ -48,7 +48,7 @@ func (p *Provider) identify(ctx context.Context, provider *oidc.Provider, id *oi
 		return who, nil
 	}
 	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
-	if err != nil && named {
+	if named && err != nil {
 		return who, nil //nolint:nilerr // Some providers verify no address and refuse UserInfo too. Their groups still count.
 	}
 	if err != nil {
