@@ -14,7 +14,6 @@ import (
 
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/character"
-	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/web"
 )
@@ -96,7 +95,7 @@ func readCard(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return card.Load(f)
+	return character.LoadCard(f)
 }
 
 // blamesTheFile reports whether another file might fare better.

@@ -31,7 +31,7 @@ func sample(t *testing.T, db *store.DB) {
 		storedBattle{row{ID: "1", Voter: "ann", Winner: "b", ALength: 9, BLength: 5}, []string{"<b>\"Hi\"\n☺", "Well."}},
 		storedBattle{row{ID: "2", Voter: "ann", App: "other", Winner: "both_bad", VotedAt: noon + 5}, yesNo},
 		storedBattle{row{ID: "3", Voter: "shy;=1+1", App: "-app", ALength: 4, BLength: 3, VotedAt: noon + 1000}, nil},
-		storedBattle{row{ID: "old/1", App: "(import)", Winner: "tie", Votes: 2, VotedAt: 1}, nil},
+		storedBattle{row{ID: "old/1", App: "(import)", Source: "import", Winner: "tie", Votes: 2, VotedAt: 1}, nil},
 	)
 }
 

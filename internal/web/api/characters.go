@@ -6,7 +6,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"gauntlet/internal/evaluation/character"
-	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/model/prompt"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web"
@@ -66,7 +65,7 @@ func (in *cardInput) Resolve(ctx huma.Context) []error {
 }
 
 func (a *API) importCharacter(ctx context.Context, caller account.Caller, in *cardInput) (character.Character, error) {
-	file, err := card.Load(in.upload)
+	file, err := character.LoadCard(in.upload)
 	if err != nil {
 		return character.Character{}, err
 	}

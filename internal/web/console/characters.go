@@ -11,7 +11,6 @@ import (
 	"github.com/a-h/templ"
 
 	"gauntlet/internal/evaluation/character"
-	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -117,7 +116,7 @@ func uploaded(r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "no_file", "no file arrived").WithHint("choose a card, and try again")
 	}
-	return card.Load(web.Upload{Body: file})
+	return character.LoadCard(web.Upload{Body: file})
 }
 
 func (c *Console) deleteCharacter(w http.ResponseWriter, r *http.Request, caller account.Caller) (templ.Component, error) {

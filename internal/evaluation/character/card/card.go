@@ -35,7 +35,7 @@ func Read(file []byte) (Card, error) {
 	starts := func(magic string) bool { return bytes.HasPrefix(file, []byte(magic)) }
 	switch {
 	case len(file) > MaxSize:
-		return Card{}, errTooLarge
+		return Card{}, ErrTooLarge
 	case starts(pngSignature):
 		return readPNG(file)
 	case starts("\x89PNG"):
@@ -56,7 +56,8 @@ func Read(file []byte) (Card, error) {
 
 const exportAgain = "export the character again, as a PNG or JSON card"
 
-var errTooLarge = fault.New(fault.TooLarge, "card_too_large", "the card is over the limit of %d MiB", MaxSize>>20).
+// ErrTooLarge is the fault for a card of more than [MaxSize] bytes.
+var ErrTooLarge = fault.New(fault.TooLarge, "card_too_large", "the card is over the limit of %d MiB", MaxSize>>20).
 	WithHint("export it as JSON, or with a smaller picture")
 
 func invalid(format string, args ...any) *fault.Error {

@@ -29,7 +29,7 @@ func unpack(r io.Reader) ([]byte, error) {
 	n, err := content.ReadFrom(io.LimitReader(r, MaxSize+1))
 	switch {
 	case n > MaxSize:
-		return nil, errTooLarge
+		return nil, ErrTooLarge
 	case err != nil:
 		return nil, errDamaged
 	}

@@ -69,14 +69,19 @@ func (c *Client) statusError(req request, resp *http.Response) error {
 		return fault.New(fault.NotFound, codeRepoNotFound, "%s is missing or private", req.describe()).
 			WithHint("check the name; for a private repo, submit again with --hf-token")
 	case status == http.StatusForbidden:
-		if message != "" { // it names the permission that a fine-grained token lacks
-			message = fmt.Sprintf(" (it says %.300q)", message)
-		}
-		return fault.New(fault.Invalid, "repo_forbidden", "the Hub at %s refuses access to %s%s", c.host(), req.repo, message).
+		return fault.New(fault.Invalid, "repo_forbidden", "the Hub at %s refuses access to %s%s", c.host(), req.repo, c.quote(message)).
 			WithHint("check the name, and submit again with an --hf-token that may read it")
 	default:
 		return c.badAnswer("status " + strconv.Itoa(status))
 	}
+}
+
+// quote passes on a refusal's text, which names the permission that a fine-grained token lacks. A mirror may echo the token in it.
+func (c *Client) quote(message string) string {
+	if message == "" || c.config.Token != "" && strings.Contains(message, c.config.Token) {
+		return ""
+	}
+	return fmt.Sprintf(" (it says %.300q)", message)
 }
 
 // describe names the revision too, since a mirror answers a bare 404 for either.

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"io"
-	"os"
 
 	"gauntlet/internal/platform/fault"
 )
@@ -16,40 +15,20 @@ const (
 	maxIndex = 4 << 20
 )
 
-// Load returns a card's file for [Read], in at most [MaxSize] bytes. A larger CHARX passes
-// through a temporary file, and comes back with only its card and its icon.
-func Load(r io.Reader) ([]byte, error) {
-	head, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	switch {
-	case err != nil || len(head) <= MaxSize:
-		return head, err
-	case !bytes.HasPrefix(head, []byte("PK")) && !bytes.HasPrefix(head, []byte("\xff\xd8")):
-		return nil, errTooLarge
-	}
-	spool, err := os.CreateTemp("", "gauntlet-card-")
-	if err != nil {
-		return nil, err
-	}
-	defer spool.Close()
-	if err := os.Remove(spool.Name()); err != nil { // now, so that a kill leaves nothing behind
-		return nil, err
-	}
-	size, err := io.Copy(spool, io.LimitReader(io.MultiReader(bytes.NewReader(head), r), MaxArchive+1))
-	if err != nil {
-		return nil, err
-	}
-	if size > MaxArchive {
-		return nil, archiveTooLarge("the archive is over the limit of %d MiB", MaxArchive)
-	}
-	return trim(spool, size)
-}
-
 func archiveTooLarge(format string, limit int) error {
 	return fault.New(fault.TooLarge, "card_too_large", format, limit>>20).WithHint("export the card as PNG or JSON, or with fewer pictures")
 }
 
-// trim returns an archive of the two files that [readCHARX] reads.
-func trim(file io.ReaderAt, size int64) ([]byte, error) {
+// MayBeArchive reports whether a file starts as a CHARX does: as a ZIP archive, or as a JPEG with one behind it.
+func MayBeArchive(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("PK")) || bytes.HasPrefix(head, []byte("\xff\xd8"))
+}
+
+// Trim returns a large CHARX as a small one, with only the two files that [Read] needs: its card and its icon.
+func Trim(file io.ReaderAt, size int64) ([]byte, error) {
+	if size > MaxArchive {
+		return nil, archiveTooLarge("the archive is over the limit of %d MiB", MaxArchive)
+	}
 	metered := &meteredFile{file, maxIndex}
 	archive, err := zip.NewReader(metered, size)
 	if metered.left < 0 {

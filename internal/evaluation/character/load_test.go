@@ -1,4 +1,4 @@
-package card
+package character
 
 import (
 	"archive/zip"
@@ -8,19 +8,20 @@ import (
 	"strings"
 	"testing"
 
+	"gauntlet/internal/evaluation/character/card"
 	"gauntlet/internal/evaluation/character/cardtest"
 )
 
 func TestALargeArchiveIsLoadedAsItsCardAndIcon(t *testing.T) {
 	folder := t.TempDir()
 	t.Setenv("TMPDIR", folder)
-	archive := cardtest.CHARX("Ada", []byte("her picture"), MaxSize)
+	archive := cardtest.CHARX("Ada", []byte("her picture"), card.MaxSize)
 	for name, file := range map[string][]byte{"plain": archive, "behind a JPEG": append([]byte("\xff\xd8\xff"), archive...)} {
-		loaded, err := Load(bytes.NewReader(file))
+		loaded, err := LoadCard(bytes.NewReader(file))
 		if err != nil || len(loaded) > 1000 {
 			t.Fatalf("%s: loaded %d bytes (%v)", name, len(loaded), err)
 		}
-		if c, err := Read(loaded); err != nil || c.Name != "Ada" || string(c.Picture) != "her picture" {
+		if c, err := card.Read(loaded); err != nil || c.Name != "Ada" || string(c.Picture) != "her picture" {
 			t.Errorf("%s: got %+v and %v", name, c, err)
 		}
 	}
@@ -36,13 +37,13 @@ func TestALargeFileIsRefusedWithItsCause(t *testing.T) {
 		_, _ = w.CreateRaw(&zip.FileHeader{Name: fmt.Sprintf("%060000d", i)})
 	}
 	_ = w.Close()
-	archive := cardtest.CHARX("Ada", nil, MaxSize+1000)
+	archive := cardtest.CHARX("Ada", nil, card.MaxSize+1000)
 	for want, file := range map[string][]byte{
-		"the card is over the limit of 20 MiB":     bytes.Repeat([]byte(" "), MaxSize+1),
+		"the card is over the limit of 20 MiB":     bytes.Repeat([]byte(" "), card.MaxSize+1),
 		"list of files is over the limit of 4 MiB": crowded.Bytes(),
 		"is damaged": archive[:len(archive)-100],
 	} {
-		if _, err := Load(bytes.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := LoadCard(bytes.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
