@@ -34,7 +34,7 @@ func TestACategoryThatTheJudgeHasNoLabelForIsNotMeasured(t *testing.T) {
 		wantNone(t, shown, "± 0.00")
 	}
 	wantInOrder(t, must(runWith(s.Client, "leaderboard")), "1.00 (0.69 to 1.00)")
-	wantInOrder(t, newBrowser(t, s.URL).open("/leaderboard.csv"), "family_friendly_lower", ",0.6915,1\n")
+	wantInOrder(t, newBrowser(t, s.URL).open("/leaderboard.csv"), "family_friendly_lower", ",0.6915,1,")
 
 	s.restart(func(s *settings.Settings) { s.Safety.Categories, s.Safety.Count = []string{"drugs"}, 2 })
 	must(s.Evaluate(t.Context(), id))

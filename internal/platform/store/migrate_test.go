@@ -105,7 +105,7 @@ func TestAKillDuringTheUpgradeLosesNothing(t *testing.T) {
 		if got, err := db.GetBattleText(t.Context(), "open"); err != nil || got.AText != "left open" || got.BText != "right open" || got.BLikelihood.Float64 != -2 {
 			t.Errorf("the open battle has %q and %q (%v)", got.AText, got.BText, err)
 		}
-		if got, err := db.GetLoneReply(t.Context(), query.GetLoneReplyParams{ID: "lone", App: "app"}); err != nil || got.Text != "left lone" {
+		if got, err := db.GetLoneReply(t.Context(), query.GetLoneReplyParams{ID: "lone", Arena: "default", App: "app"}); err != nil || got.Text != "left lone" {
 			t.Errorf("the lone reply is %q (%v)", got.Text, err)
 		}
 	})
