@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,10 +45,10 @@ func (tr *tour) neighbour() *tour {
 
 // contents returns all that the operator can read of the default arena.
 func (tr *tour) contents() string {
-	get := func(path string) string { return call(tr.t, tr.Client, http.MethodGet, api.Prefix+path, "").body }
+	get := func(route string) string { return call(tr.t, tr.Client, http.MethodGet, api.Prefix+route, "").body }
 	parts := []string{gjson.Get(get("/keys"), `rows.#(arena=="default")#`).Raw}
-	for _, path := range []string{"/submissions", "/characters", "/export?name_voters=true", "/voters", "/invitations", "/rewards", "/comparisons"} {
-		parts = append(parts, get(path))
+	for _, list := range []string{"/submissions", "/characters", "/export?name_voters=true", "/voters", "/invitations", "/rewards", "/comparisons"} {
+		parts = append(parts, get(list))
 	}
 	for _, c := range tr.contestants {
 		parts = append(parts, get("/submissions/"+string(c.id)+"/battles"), get("/submissions/"+string(c.id)+"/feedback"))
@@ -82,7 +83,7 @@ func TestNoRouteShowsOrChangesAnotherArena(t *testing.T) {
 		requests := first.requestsFor(second.contestants[0].id, unvoted)
 		eventually(t, "the first arena's votes are rated", func() bool { return len(first.byRating()) == 4 })
 		before := first.contents()
-		trace := traces(before, first.battle, unvoted)
+		trace := traces(before, first.battle, unvoted, path.Base(first.chat))
 		if !strings.Contains(before, "x-typed") || !trace.MatchString(`"`+string(first.idle)) || !trace.MatchString(string(first.comparison)) {
 			t.Fatalf("%s would find nothing of %s", trace, before)
 		}
@@ -121,6 +122,9 @@ func TestNoRouteShowsOrChangesAnotherArena(t *testing.T) {
 		}
 		if got := strings.Count(first.contents(), "y-typed"); got > 0 {
 			t.Errorf("the first arena shows the second's text %d times", got)
+		}
+		if chat := first.browsers["app"].open(first.chat); !strings.Contains(chat, "x-typed") || strings.Contains(chat, "y-typed") {
+			t.Errorf("the first arena's chat has become %s", chat)
 		}
 		must(first.client("app").Vote(t.Context(), unvoted, api.Vote{Winner: "b"}))
 		first.await(first.contestants[0].id, lease.Deployed)

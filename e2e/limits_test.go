@@ -135,7 +135,7 @@ func probes(tr *tour) map[string][]probe {
 			filled(plan, `{`+twoModels+`, "prompts": [{"prompt": "Hi", "tags": ["%s"]}]}`, letters),
 			filled(plan, `{"judge": "people", "prompts": [{"prompt": "Hi"}], "models": [{"submission": "champion"}, {"submission": "champion", "name": "%s"}]}`, letters),
 		},
-		"Invitations in one request": {filled("/api/v1/invitations", `{"count": %s}`, strconv.Itoa), filled("/api/v1/invitations", `{"names": %s}`, list(`"Kim"`))},
+		"Invitations in one request": {filled("/api/v1/invitations", `{"count": %s}`, strconv.Itoa), filled("/api/v1/invitations", `{"names": %s}`, list(`""`))},
 		"An invited person's name":   {filled("/api/v1/invitations", `{"names": ["%s"]}`, letters)},
 		"The reason for a vote":      {filled("/api/v1/comparisons/{comparison}/votes", `{"token": "BALLOT", "winner": "a", "reason": "%s"}`, letters)},
 		"The settings file":          {file("", func(path string) error { return errOf(settings.Load(settings.Default(), path, nil)) })},

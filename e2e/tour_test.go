@@ -207,7 +207,7 @@ func (tr *tour) specimen(route string) request {
 		case part == "{reply}":
 			return gjson.Get(tr.visit("app", tr.specimen("POST /v1/chat/completions")).body, "id").Str
 		case part == "{invitation}":
-			return string(tr.invite(tr.compareReplies(), typed).ID)
+			return string(tr.invite(tr.compareReplies(), "").ID)
 		case !isID:
 			return map[string]string{"{action}": "redeploy", "{version}": "1", "{arena}": "spare", "{model...}": "champion"}[part]
 		case kind == "battles/":

@@ -88,6 +88,9 @@ func Open(ctx context.Context, s settings.Settings, env Environment) (*App, erro
 // the engines, and releases what Open claimed.
 func (a *App) Run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, a.close()) }()
+	if err := a.comparisons.ForgetAgain(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
 	if a.scope == RequestsOnly {
 		return web.Serve(ctx, a.listener, a.handler, a.atOnce, a.log)
 	}

@@ -67,7 +67,7 @@ func Restore(ctx context.Context, s settings.Settings, r io.Reader, replace bool
 		_, err = moveTo(ctx, staging, s.Database.URL)
 		return done, err
 	}
-	if err := store.KeepRevoked(ctx, staging.path(databaseFile), folder.path(databaseFile)); err != nil {
+	if err := store.KeepWithdrawn(ctx, staging.path(databaseFile), folder.path(databaseFile)); err != nil {
 		return done, err
 	}
 	done.Replaced, err = folder.adoptDatabase(staging)

@@ -30,60 +30,67 @@ func New(db *store.DB, rule trial.Rule) *Arenas { return &Arenas{Now: time.Now, 
 
 // Create makes an arena, for an operator.
 func (a *Arenas) Create(ctx context.Context, c account.Caller, name account.Arena, s Settings) (Arena, error) {
-	return a.save(ctx, c, name, s, func(tx store.Tx) error {
+	return a.save(ctx, c, name, func(tx store.Tx) (Settings, error) {
 		if err := name.Check(); err != nil {
-			return err
+			return s, err
 		}
 		added, err := tx.InsertArena(ctx, query.InsertArenaParams{Name: string(name), Now: a.Now().UnixMilli()})
 		if err != nil {
-			return err
+			return s, err
 		}
 		if added == 0 || name == account.DefaultArena {
-			return fault.New(fault.Conflict, "arena_exists", "there is an arena called %s already", name).WithHint("choose another name")
+			return s, fault.New(fault.Conflict, "arena_exists", "there is an arena called %s already", name).WithHint("choose another name")
 		}
 		count, err := tx.CountArenas(ctx)
 		if count > MaxArenas {
-			return fault.New(fault.Conflict, "too_many_arenas", "this server has reached the limit of %d arenas", MaxArenas).WithHint("reopen one that has closed")
+			return s, fault.New(fault.Conflict, "too_many_arenas", "this server has reached the limit of %d arenas", MaxArenas).WithHint("reopen one that has closed")
 		}
-		return err
+		return s, err
 	})
 }
 
-// Update replaces an arena's settings, for an operator. Open trials keep their rule. A closed arena whose new dates include the present reopens.
+// Update replaces an arena's settings. See [Arenas.Edit].
 func (a *Arenas) Update(ctx context.Context, c account.Caller, name account.Arena, s Settings) (Arena, error) {
-	return a.save(ctx, c, name, s, func(tx store.Tx) error {
+	return a.Edit(ctx, c, name, func(stored *Settings) { *stored = s })
+}
+
+// Edit changes an arena's settings, for an operator. No other edit comes between their reading and their writing.
+// Open trials keep their rule. A closed arena whose new dates include the present reopens.
+func (a *Arenas) Edit(ctx context.Context, c account.Caller, name account.Arena, change func(*Settings)) (Arena, error) {
+	return a.save(ctx, c, name, func(tx store.Tx) (Settings, error) {
 		if name == account.DefaultArena {
-			return fault.New(fault.Conflict, "default_arena", "the default arena is always open, and has the server's rule").
+			return Settings{}, fault.New(fault.Conflict, "default_arena", "the default arena is always open, and has the server's rule").
 				WithHint("change [trial] in the settings, or make another arena")
 		}
-		_, err := a.Read(ctx, tx.Queries, name)
-		return err
+		stored, err := a.Read(ctx, tx.Queries, name)
+		change(&stored.Settings)
+		return stored.Settings, err
 	})
 }
 
-// save stores the settings, once prepare has seen to it that the arena has a row.
-func (a *Arenas) save(ctx context.Context, c account.Caller, name account.Arena, s Settings, prepare func(store.Tx) error) (saved Arena, err error) {
+// save stores the settings that prepare returns, once it has seen to it that the arena has a row.
+func (a *Arenas) save(ctx context.Context, c account.Caller, name account.Arena, prepare func(store.Tx) (Settings, error)) (saved Arena, err error) {
 	if err := c.Require(account.Operator); err != nil {
 		return saved, err
-	}
-	if err := s.check(a.rule); err != nil {
-		return saved, err
-	}
-	row := query.SetArenaParams{
-		Name: string(name), Title: s.Title, Terms: store.Encode(s.Trial), OpensAt: toColumn(s.OpensAt), ClosesAt: toColumn(s.ClosesAt),
-		Closed: Arena{Settings: s}.stateAt(a.Now()) == Closed,
 	}
 	err = a.db.Write(ctx, func(tx store.Tx) error {
 		if err := lease.LockAll(ctx, tx); err != nil {
 			return err
 		}
-		if err := prepare(tx); err != nil {
+		s, err := prepare(tx)
+		if err != nil {
 			return err
 		}
-		if err := tx.SetArena(ctx, row); err != nil {
+		if err := s.check(a.rule); err != nil {
 			return err
 		}
-		saved, err = a.Read(ctx, tx.Queries, name)
+		err = tx.SetArena(ctx, query.SetArenaParams{
+			Name: string(name), Title: s.Title, Terms: store.Encode(s.Trial), OpensAt: toColumn(s.OpensAt), ClosesAt: toColumn(s.ClosesAt),
+			Closed: Arena{Settings: s}.stateAt(a.Now()) == Closed,
+		})
+		if err == nil {
+			saved, err = a.Read(ctx, tx.Queries, name)
+		}
 		return err
 	})
 	return saved, err

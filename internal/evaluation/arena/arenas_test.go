@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -110,6 +112,22 @@ func TestBadSettingsMakeNoArena(t *testing.T) {
 		f.want("default", errOf(f.Update(ctx, operator, account.DefaultArena, arena.Settings{})), "default_arena")
 		if all, err := f.List(ctx, operator); err != nil || len(all) != 2 || all[1].Title != "Kept" {
 			t.Errorf("the arenas are %+v (%v)", all, err)
+		}
+	})
+}
+
+func TestEditsAtOnceAreAllKept(t *testing.T) {
+	eachField(t, func(t *testing.T, f field) {
+		f.must(errOf(f.Create(t.Context(), operator, "spring", arena.Settings{})))
+		var edits errgroup.Group
+		for range 8 {
+			edits.Go(func() error {
+				return errOf(f.Edit(t.Context(), operator, "spring", func(s *arena.Settings) { s.Title += "x" }))
+			})
+		}
+		f.must(edits.Wait())
+		if got, err := f.Get(t.Context(), operator, "spring"); got.Title != "xxxxxxxx" {
+			t.Errorf("8 edits left the title %q (%v)", got.Title, err)
 		}
 	})
 }

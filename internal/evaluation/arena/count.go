@@ -26,6 +26,11 @@ func CountVote(ctx context.Context, tx store.Tx, id submission.TrialID, vote Vot
 		t.Score = t.Score.Skip(trial.Visitors)
 		return ByVisitor, false, saveScore(ctx, tx, t)
 	}
+	// Swipes make any gap look smaller, by as much as people regenerate regardless of the reply. So they cannot show that it is small.
+	if vote.Swipe && t.Rule.Goal == trial.NoWorse {
+		t.Score = t.Score.Skip(trial.Swipes)
+		return BySwipe, false, saveScore(ctx, tx, t)
+	}
 	if uncounted, err = addVoteToTrial(ctx, tx, t, vote); err != nil {
 		return "", false, err
 	}

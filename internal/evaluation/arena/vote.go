@@ -28,6 +28,7 @@ const Unnamed = "(unnamed)"
 // Why a vote is left out of its trial.
 const (
 	ByVisitor    = "visitor"
+	BySwipe      = "swipe" // in a trial for no_worse
 	PastVoterCap = "voter_cap"
 	AfterTrial   = "trial_over"
 	Voided       = "voided"

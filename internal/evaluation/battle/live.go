@@ -73,7 +73,7 @@ func (c *liveCounts) addAnswered(replies []attempt) {
 }
 
 // addSwipe counts a request that one of a match has answered. If the reply may win a vote, each of the pair gets half, since a whole
-// one would tell which it was. Who goes first is a fair coin, so that evens out. The reply is measured when its turn closes.
+// one would tell which it was. The rival's reply evens that out, or else the turn's closing does, which also measures the reply.
 func (c *liveCounts) addSwipe(m match, t attempt) {
 	if !mayWin(m, t) {
 		c.addRequest(t)
@@ -93,6 +93,10 @@ func (c *liveCounts) addClosedTurn(turn query.Swipe) {
 	var r query.InsertReplyParams
 	if turn.BallotID != "" || store.Decode(turn.Reply, &r) != nil || !r.Seconds.Valid { // a ballot is counted and settled as any other
 		return
+	}
+	if turn.Rival != "" {
+		c.add(author, func(tally *live.Tally) { tally.AddRequest(false, 0.5) })
+		c.add(submission.ID(turn.Rival), func(tally *live.Tally) { tally.AddRequest(false, -0.5) })
 	}
 	c.add(author, func(tally *live.Tally) {
 		tally.AddReply(storedMeasures(r.Seconds, r.FirstTokenSeconds, r.Cost, r.FinishReason))

@@ -29,7 +29,7 @@ type Invitation struct {
 
 // Guests says whom to invite.
 type Guests struct {
-	Names []string `json:"names,omitempty" doc:"One link is made for each."`
+	Names []string `json:"names,omitempty" doc:"One link is made for each. A name may have only one that works."`
 	Count int      `json:"count,omitempty" doc:"How many links to make with no name. With neither field, it is one."`
 
 	Seed account.Seed `json:"-"`
@@ -66,6 +66,9 @@ func (cs *Comparisons) Invite(ctx context.Context, c account.Caller, id ID, gues
 		made = nil
 		for i, name := range names {
 			invitation, token, err := account.Invite(ctx, tx, c.Arena, string(id), name, guests.Seed.Part(i), now)
+			if err == nil { // numbering the invitation has made other requests wait
+				err = refuseNamesake(ctx, tx, query.OtherInvitationOfParams{Arena: string(c.Arena), ComparisonID: string(id), Name: name, ID: string(invitation)})
+			}
 			if err != nil {
 				return err
 			}
@@ -74,6 +77,17 @@ func (cs *Comparisons) Invite(ctx context.Context, c account.Caller, id ID, gues
 		return nil
 	})
 	return made, err
+}
+
+// refuseNamesake keeps one person from becoming two voters.
+func refuseNamesake(ctx context.Context, tx store.Tx, of query.OtherInvitationOfParams) error {
+	if _, err := tx.OtherInvitationOf(ctx, of); store.Absent(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return fault.New(fault.Conflict, "already_invited", "%q would have two links, and so count as two voters; no link was made", of.Name).
+		WithHint("give each person a name of their own; to replace a lost link, first revoke it and remove its votes")
 }
 
 // invitingTo reads the comparison whose invitations the caller manages. It is the zero value for the arena.

@@ -174,29 +174,3 @@ func (c Choice) check() error {
 	}
 	return nil
 }
-
-// ForgetVoter erases what a voter wrote, in comparisons and in the arena, and the name on their invitation. It returns how many
-// conversations and reasons that was. Their votes stay. An owner who votes with a key is the app and the voter at once.
-func (cs *Comparisons) ForgetVoter(ctx context.Context, c account.Caller, v arena.Voter) (int64, error) {
-	var name string
-	switch {
-	case v.App == account.InvitedApp:
-		name = v.Name
-	case v.App == v.Name, account.NamesPerson(v.App) && account.NamesPerson(v.Name):
-		name = ownerAsVoter(c.Pseudonyms, v.App)
-	default:
-		return cs.Battles.Forget(ctx, c.Arena, v)
-	}
-	var reasons int64
-	err := cs.DB.Write(ctx, func(tx store.Tx) (err error) {
-		if reasons, err = tx.EraseVotersReasons(ctx, query.EraseVotersReasonsParams{Arena: string(c.Arena), Voter: name}); err != nil {
-			return err
-		}
-		return tx.EraseInvitationName(ctx, query.EraseInvitationNameParams{Arena: string(c.Arena), ID: name})
-	})
-	if err != nil {
-		return 0, err
-	}
-	conversations, err := cs.Battles.Forget(ctx, c.Arena, v) // which also takes all erased text off the disk
-	return reasons + conversations, err
-}

@@ -39,7 +39,7 @@ func (t *Tally) AddReply(r Reply) {
 	}
 }
 
-// AddRequest counts a request, or a part of one, in the failure rate.
+// AddRequest counts a request, or a part of one, in the failure rate. A negative weight takes a part back.
 func (t *Tally) AddRequest(failed bool, weight float64) { t.Failed.addShare(failed, weight) }
 
 // Merge adds a newer tally.
@@ -78,7 +78,7 @@ func (m *mean) merge(newer mean) {
 }
 
 func (m mean) times(factor float64) *float64 {
-	if m.Count == 0 {
+	if m.Count <= 0 {
 		return nil
 	}
 	return rounded(factor * m.Sum / m.Count)

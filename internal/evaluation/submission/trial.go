@@ -91,7 +91,7 @@ type TrialRecord struct {
 	DaysLeft     *float64       `json:"days_left" doc:"At the pace so far; null before the first vote."`
 	VotersNeeded *int64         `json:"voters_needed" doc:"The fewest new voters who could cast votes_left."`
 	Stalled      bool           `json:"stalled" doc:"More votes like the latest will not move it."`
-	StallReason  *trial.Stall   `json:"stall_reason" doc:"visitors, no_user, few_voters, one_sided or no_champion; null unless it is stalled."`
+	StallReason  *trial.Stall   `json:"stall_reason" doc:"visitors, no_user, few_voters, one_sided, swipes or no_champion; null unless it is stalled."`
 	StallAdvice  *string        `json:"stall_advice" doc:"The reason in words, and what to do."`
 	OpenedAt     time.Time      `json:"opened_at"`
 	ClosedAt     *time.Time     `json:"closed_at"`

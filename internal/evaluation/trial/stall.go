@@ -10,6 +10,7 @@ const (
 	NoUser     Stall = "no_user"     // the app does not name its voters
 	FewVoters  Stall = "few_voters"  // its voters have cast all the votes that count
 	OneSided   Stall = "one_sided"   // its votes are set aside
+	Swipes     Stall = "swipes"      // its votes are swipes, and its goal is NoWorse
 	NoChampion Stall = "no_champion" // the champion is out of the battles
 )
 
@@ -48,6 +49,7 @@ func (s Stall) Advice() string {
 		NoUser:     "the app sends no `user`, so all its votes are one voter's: send each person's id",
 		FewVoters:  "the voters are too few: find new ones, or set trial.preset to personal, then deactivate and redeploy",
 		OneSided:   "an app or voter always picks the same side: show both replies, and send the one that was picked",
+		Swipes:     "swipes cannot show that a model is no worse: vote on battles, or submit it with no goal",
 		NoChampion: "the champion is out of the battles: redeploy it, or promote another",
 	}[s]
 }

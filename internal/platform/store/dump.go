@@ -77,18 +77,36 @@ func finish(ctx context.Context, path string, fill func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// KeepRevoked revokes in the unpacked backup at path the keys that are revoked in the SQLite file that it will replace.
-// That file may be past reading, and then gives what it can.
-func KeepRevoked(ctx context.Context, path, replaced string) error {
-	var hashes string
-	_ = read(ctx, replaced, func(s source) error {
-		return s.QueryRowContext(ctx, "select json_group_array(hash) from keys where revoked").Scan(&hashes)
-	})
+// withdrawals are what a restore must not undo. Each is read from one database as JSON, and written to another.
+var withdrawals = []struct{ read, write string }{
+	{
+		"select json_group_array(hash) from keys where revoked",
+		"update keys set revoked = true where hash in (select value from json_each(?))",
+	},
+	{
+		"select json_group_array(hash) from invitations where revoked",
+		"update invitations set revoked = true where hash in (select value from json_each(?))",
+	},
+	{
+		"select json_group_array(json_array(id, arena, pseudonym, comparison_voter)) from forgettings",
+		"insert or ignore into forgettings select value ->> 0, value ->> 1, value ->> 2, value ->> 3, true from json_each(?)",
+	},
+}
+
+// KeepWithdrawn gives the unpacked backup at path the revoked keys and invitations, and the forgotten voters,
+// of the SQLite file that it will replace. That file may be past reading, and then gives what it can.
+func KeepWithdrawn(ctx context.Context, path, replaced string) error {
 	file, err := sql.Open("sqlite", sqliteDSN(path))
 	if err != nil {
 		return err
 	}
-	_, err = file.ExecContext(ctx, "update keys set revoked = true where hash in (select value from json_each(?))", cmp.Or(hashes, "[]"))
+	for _, w := range withdrawals {
+		var rows string
+		_ = read(ctx, replaced, func(s source) error { return s.QueryRowContext(ctx, w.read).Scan(&rows) })
+		if _, err = file.ExecContext(ctx, w.write, cmp.Or(rows, "[]")); err != nil {
+			break
+		}
+	}
 	return errors.Join(explain(err), file.Close())
 }
 

@@ -68,9 +68,6 @@ func takeEngine(ctx context.Context, tx store.Tx, id ID, site fleet.Site, chosen
 	if err := holdDeployment(ctx, tx, id, d.ID); err != nil {
 		return err
 	}
-	verb := "Using"
-	if d.State == fleet.Ready {
-		verb = "Sharing the running"
-	}
-	return Log(ctx, tx, id, Info, "%s %s, with %d slots and %d tokens, in %s", verb, site.Describe(d.ID), d.Slots, d.ContextTokens, d.Claim)
+	// That it was running already would tell of another arena's model.
+	return Log(ctx, tx, id, Info, "Using %s, with %d slots and %d tokens, in %s", site.Describe(d.ID), d.Slots, d.ContextTokens, d.Claim)
 }

@@ -56,11 +56,11 @@ func (a *API) getArena(ctx context.Context, c account.Caller, in *OfArena) (aren
 }
 
 func (a *API) changeArena(ctx context.Context, c account.Caller, in *changeArenaInput) (arena.Arena, error) {
-	now, err := a.Arenas.Get(ctx, c, in.Name)
-	if err != nil {
-		return now, err
-	}
-	s, sent := now.Settings, gjson.ParseBytes(in.RawBody)
+	return a.Arenas.Edit(ctx, c, in.Name, in.apply)
+}
+
+func (in *changeArenaInput) apply(s *arena.Settings) {
+	sent := gjson.ParseBytes(in.RawBody)
 	patch(sent, "title", &s.Title, in.Body.Title)
 	patch(sent, "opens_at", &s.OpensAt, in.Body.OpensAt)
 	patch(sent, "closes_at", &s.ClosesAt, in.Body.ClosesAt)
@@ -73,7 +73,6 @@ func (a *API) changeArena(ctx context.Context, c account.Caller, in *changeArena
 	} else {
 		patch(sent, "trial", &s.Trial, in.Body.Trial)
 	}
-	return a.Arenas.Update(ctx, c, in.Name, s)
 }
 
 // patch sets a field if it was sent, as a JSON merge patch does.

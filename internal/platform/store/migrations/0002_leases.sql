@@ -199,6 +199,10 @@ create table conversations (
     dropped      text not null default '', -- the most of it that did not fit a contestant
     arena        text not null default 'default' check (arena <> '')
 );
+-- These hold few rows. Made after the table is filled, each would read all the text again.
+create index lone_by_age on conversations (created_at) where lone = true;
+create index lone_by_voter on conversations (app, voter) where lone = true;
+create index textless_by_voter on conversations (app, voter) where conversation = '';
 
 -- What was not measured is null.
 create table replies (
@@ -242,8 +246,6 @@ drop table old_feedback;
 drop table battle_texts;
 create index feedback_by_submission on feedback (submission_id, seq);
 create index conversations_by_age on conversations (created_at);
-create index lone_by_age on conversations (created_at) where lone = true;
-create index lone_by_voter on conversations (app, voter) where lone = true;
 
 -- One voter's choice between the replies of a, on the left, and b; a pair may have many. Until winner is set it is an open
 -- ballot. The ballot of a conversation's sender has the conversation's id, which the API calls the battle's. An imported row
@@ -268,13 +270,13 @@ create table votes (
     arena           text not null default 'default' check (arena <> ''),
     primary key (id, arena) -- one file may be imported into several
 );
+create index votes_open on votes (created_at) where winner = '';
 insert into votes
 select id, case app when '(import)' then '' else id end, case app when '(import)' then 'import' else 'ballot' end,
     app, voter, a, b, a_length, b_length, created_at, winner, voted_at, votes, trial_id, uncounted, shared, 'default'
 from battles where a <> b;
 drop table battles;
 create index votes_by_voter on votes (arena, app, voter, id);
-create index votes_open on votes (created_at) where winner = '';
 create index votes_by_time on votes (arena, voted_at, id) where winner <> '';
 create index votes_on_left on votes (a, shared, voted_at) where voted_at > 0 and source not in ('import', 'judge');
 create index votes_on_right on votes (b, shared, voted_at) where voted_at > 0 and source not in ('import', 'judge');
@@ -301,7 +303,6 @@ create index swipes_by_age on swipes (created_at);
 
 -- A thumb on a reply that was in no battle has a conversation with no text and, if that was a swipe, a turn.
 alter table feedback add column turn bigint not null default 0;
-create index textless_by_voter on conversations (app, voter) where conversation = '';
 
 -- A replica of format 1 that still runs loses its lease, and cannot write the row for another.
 delete from replicas;
@@ -517,4 +518,13 @@ create table chat_turns (
     message      text not null,
     replies      text not null default '',
     primary key (chat_id, number)
+);
+
+-- Each time that a voter was forgotten, so that restoring an earlier backup does not bring their text back.
+create table forgettings (
+    id               text primary key,
+    arena            text not null,
+    pseudonym        text not null,
+    comparison_voter text not null, -- their name in comparison_votes, if they can have one
+    pending          boolean not null default false -- a restore has undone it, and the next start repeats it
 );

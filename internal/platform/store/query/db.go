@@ -301,6 +301,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.eventsAfterStmt, err = db.PrepareContext(ctx, eventsAfter); err != nil {
 		return nil, fmt.Errorf("error preparing query EventsAfter: %w", err)
 	}
+	if q.everyVoterStmt, err = db.PrepareContext(ctx, everyVoter); err != nil {
+		return nil, fmt.Errorf("error preparing query EveryVoter: %w", err)
+	}
 	if q.expireBallotsStmt, err = db.PrepareContext(ctx, expireBallots); err != nil {
 		return nil, fmt.Errorf("error preparing query ExpireBallots: %w", err)
 	}
@@ -315,6 +318,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.failRewardStmt, err = db.PrepareContext(ctx, failReward); err != nil {
 		return nil, fmt.Errorf("error preparing query FailReward: %w", err)
+	}
+	if q.finishForgettingStmt, err = db.PrepareContext(ctx, finishForgetting); err != nil {
+		return nil, fmt.Errorf("error preparing query FinishForgetting: %w", err)
 	}
 	if q.finishRewardStmt, err = db.PrepareContext(ctx, finishReward); err != nil {
 		return nil, fmt.Errorf("error preparing query FinishReward: %w", err)
@@ -471,6 +477,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	}
 	if q.insertFlaggedReplyStmt, err = db.PrepareContext(ctx, insertFlaggedReply); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertFlaggedReply: %w", err)
+	}
+	if q.insertForgettingStmt, err = db.PrepareContext(ctx, insertForgetting); err != nil {
+		return nil, fmt.Errorf("error preparing query InsertForgetting: %w", err)
 	}
 	if q.insertImportStmt, err = db.PrepareContext(ctx, insertImport); err != nil {
 		return nil, fmt.Errorf("error preparing query InsertImport: %w", err)
@@ -670,11 +679,17 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.orphanedPromptsStmt, err = db.PrepareContext(ctx, orphanedPrompts); err != nil {
 		return nil, fmt.Errorf("error preparing query OrphanedPrompts: %w", err)
 	}
+	if q.otherInvitationOfStmt, err = db.PrepareContext(ctx, otherInvitationOf); err != nil {
+		return nil, fmt.Errorf("error preparing query OtherInvitationOf: %w", err)
+	}
 	if q.othersSubmittedSinceStmt, err = db.PrepareContext(ctx, othersSubmittedSince); err != nil {
 		return nil, fmt.Errorf("error preparing query OthersSubmittedSince: %w", err)
 	}
 	if q.ownerOfKeyStmt, err = db.PrepareContext(ctx, ownerOfKey); err != nil {
 		return nil, fmt.Errorf("error preparing query OwnerOfKey: %w", err)
+	}
+	if q.pendingForgettingsStmt, err = db.PrepareContext(ctx, pendingForgettings); err != nil {
+		return nil, fmt.Errorf("error preparing query PendingForgettings: %w", err)
 	}
 	if q.pendingLeasesStmt, err = db.PrepareContext(ctx, pendingLeases); err != nil {
 		return nil, fmt.Errorf("error preparing query PendingLeases: %w", err)
@@ -1440,6 +1455,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing eventsAfterStmt: %w", cerr)
 		}
 	}
+	if q.everyVoterStmt != nil {
+		if cerr := q.everyVoterStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing everyVoterStmt: %w", cerr)
+		}
+	}
 	if q.expireBallotsStmt != nil {
 		if cerr := q.expireBallotsStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing expireBallotsStmt: %w", cerr)
@@ -1463,6 +1483,11 @@ func (q *Queries) Close() error {
 	if q.failRewardStmt != nil {
 		if cerr := q.failRewardStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing failRewardStmt: %w", cerr)
+		}
+	}
+	if q.finishForgettingStmt != nil {
+		if cerr := q.finishForgettingStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing finishForgettingStmt: %w", cerr)
 		}
 	}
 	if q.finishRewardStmt != nil {
@@ -1723,6 +1748,11 @@ func (q *Queries) Close() error {
 	if q.insertFlaggedReplyStmt != nil {
 		if cerr := q.insertFlaggedReplyStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing insertFlaggedReplyStmt: %w", cerr)
+		}
+	}
+	if q.insertForgettingStmt != nil {
+		if cerr := q.insertForgettingStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing insertForgettingStmt: %w", cerr)
 		}
 	}
 	if q.insertImportStmt != nil {
@@ -2055,6 +2085,11 @@ func (q *Queries) Close() error {
 			err = fmt.Errorf("error closing orphanedPromptsStmt: %w", cerr)
 		}
 	}
+	if q.otherInvitationOfStmt != nil {
+		if cerr := q.otherInvitationOfStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing otherInvitationOfStmt: %w", cerr)
+		}
+	}
 	if q.othersSubmittedSinceStmt != nil {
 		if cerr := q.othersSubmittedSinceStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing othersSubmittedSinceStmt: %w", cerr)
@@ -2063,6 +2098,11 @@ func (q *Queries) Close() error {
 	if q.ownerOfKeyStmt != nil {
 		if cerr := q.ownerOfKeyStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing ownerOfKeyStmt: %w", cerr)
+		}
+	}
+	if q.pendingForgettingsStmt != nil {
+		if cerr := q.pendingForgettingsStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing pendingForgettingsStmt: %w", cerr)
 		}
 	}
 	if q.pendingLeasesStmt != nil {
@@ -2687,11 +2727,13 @@ type Queries struct {
 	eraseVotersReasonsStmt             *sql.Stmt
 	evaluationsToRescoreStmt           *sql.Stmt
 	eventsAfterStmt                    *sql.Stmt
+	everyVoterStmt                     *sql.Stmt
 	expireBallotsStmt                  *sql.Stmt
 	expireChatsStmt                    *sql.Stmt
 	expireConversationsStmt            *sql.Stmt
 	expireLoneRepliesStmt              *sql.Stmt
 	failRewardStmt                     *sql.Stmt
+	finishForgettingStmt               *sql.Stmt
 	finishRewardStmt                   *sql.Stmt
 	firmHoldersOfArtifactStmt          *sql.Stmt
 	firmlyHeldStmt                     *sql.Stmt
@@ -2744,6 +2786,7 @@ type Queries struct {
 	insertEntryStmt                    *sql.Stmt
 	insertEventStmt                    *sql.Stmt
 	insertFlaggedReplyStmt             *sql.Stmt
+	insertForgettingStmt               *sql.Stmt
 	insertImportStmt                   *sql.Stmt
 	insertInvitationStmt               *sql.Stmt
 	insertJudgmentStmt                 *sql.Stmt
@@ -2810,8 +2853,10 @@ type Queries struct {
 	openTurnStmt                       *sql.Stmt
 	openTurnsStmt                      *sql.Stmt
 	orphanedPromptsStmt                *sql.Stmt
+	otherInvitationOfStmt              *sql.Stmt
 	othersSubmittedSinceStmt           *sql.Stmt
 	ownerOfKeyStmt                     *sql.Stmt
+	pendingForgettingsStmt             *sql.Stmt
 	pendingLeasesStmt                  *sql.Stmt
 	pendingOnDeploymentStmt            *sql.Stmt
 	peopleReasonsStmt                  *sql.Stmt
@@ -3009,11 +3054,13 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		eraseVotersReasonsStmt:             q.eraseVotersReasonsStmt,
 		evaluationsToRescoreStmt:           q.evaluationsToRescoreStmt,
 		eventsAfterStmt:                    q.eventsAfterStmt,
+		everyVoterStmt:                     q.everyVoterStmt,
 		expireBallotsStmt:                  q.expireBallotsStmt,
 		expireChatsStmt:                    q.expireChatsStmt,
 		expireConversationsStmt:            q.expireConversationsStmt,
 		expireLoneRepliesStmt:              q.expireLoneRepliesStmt,
 		failRewardStmt:                     q.failRewardStmt,
+		finishForgettingStmt:               q.finishForgettingStmt,
 		finishRewardStmt:                   q.finishRewardStmt,
 		firmHoldersOfArtifactStmt:          q.firmHoldersOfArtifactStmt,
 		firmlyHeldStmt:                     q.firmlyHeldStmt,
@@ -3066,6 +3113,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		insertEntryStmt:                    q.insertEntryStmt,
 		insertEventStmt:                    q.insertEventStmt,
 		insertFlaggedReplyStmt:             q.insertFlaggedReplyStmt,
+		insertForgettingStmt:               q.insertForgettingStmt,
 		insertImportStmt:                   q.insertImportStmt,
 		insertInvitationStmt:               q.insertInvitationStmt,
 		insertJudgmentStmt:                 q.insertJudgmentStmt,
@@ -3132,8 +3180,10 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		openTurnStmt:                       q.openTurnStmt,
 		openTurnsStmt:                      q.openTurnsStmt,
 		orphanedPromptsStmt:                q.orphanedPromptsStmt,
+		otherInvitationOfStmt:              q.otherInvitationOfStmt,
 		othersSubmittedSinceStmt:           q.othersSubmittedSinceStmt,
 		ownerOfKeyStmt:                     q.ownerOfKeyStmt,
+		pendingForgettingsStmt:             q.pendingForgettingsStmt,
 		pendingLeasesStmt:                  q.pendingLeasesStmt,
 		pendingOnDeploymentStmt:            q.pendingOnDeploymentStmt,
 		peopleReasonsStmt:                  q.peopleReasonsStmt,

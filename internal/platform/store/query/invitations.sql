@@ -26,3 +26,8 @@ update invitations set name = '' where comparison_id = cast(@comparison_id as te
 
 -- name: CountArenaVotesOf :one
 select count(*) from votes where arena = @arena and app = @app and voter = @voter and winner <> '' and uncounted <> 'voided';
+
+-- name: OtherInvitationOf :one
+select id from invitations
+where arena = @arena and coalesce(comparison_id, '') = cast(@comparison_id as text) and name <> '' and lower(name) = lower(cast(@name as text)) and id <> @id and not revoked
+limit 1;

@@ -168,6 +168,31 @@ func (q *Queries) ListInvitations(ctx context.Context, arg ListInvitationsParams
 	return items, nil
 }
 
+const otherInvitationOf = `-- name: OtherInvitationOf :one
+select id from invitations
+where arena = $1 and coalesce(comparison_id, '') = cast($2 as text) and name <> '' and lower(name) = lower(cast($3 as text)) and id <> $4 and not revoked
+limit 1
+`
+
+type OtherInvitationOfParams struct {
+	Arena        string
+	ComparisonID string
+	Name         string
+	ID           string
+}
+
+func (q *Queries) OtherInvitationOf(ctx context.Context, arg OtherInvitationOfParams) (string, error) {
+	row := q.queryRow(ctx, q.otherInvitationOfStmt, otherInvitationOf,
+		arg.Arena,
+		arg.ComparisonID,
+		arg.Name,
+		arg.ID,
+	)
+	var id string
+	err := row.Scan(&id)
+	return id, err
+}
+
 const revokeInvitation = `-- name: RevokeInvitation :exec
 update invitations set revoked = true where id = $1
 `

@@ -246,6 +246,14 @@ type FlaggedReply struct {
 	Flagged      string
 }
 
+type Forgetting struct {
+	ID              string
+	Arena           string
+	Pseudonym       string
+	ComparisonVoter string
+	Pending         bool
+}
+
 type Hold struct {
 	Holder    string
 	Kind      string

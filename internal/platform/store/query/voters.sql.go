@@ -7,6 +7,72 @@ import (
 	"context"
 )
 
+const everyVoter = `-- name: EveryVoter :many
+select arena, app, voter from votes
+union select arena, app, voter from conversations
+union select arena, app, voter from chats
+union select arena, app, voter from swipes
+`
+
+type EveryVoterRow struct {
+	Arena string
+	App   string
+	Voter string
+}
+
+func (q *Queries) EveryVoter(ctx context.Context) ([]EveryVoterRow, error) {
+	rows, err := q.query(ctx, q.everyVoterStmt, everyVoter)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EveryVoterRow
+	for rows.Next() {
+		var i EveryVoterRow
+		if err := rows.Scan(&i.Arena, &i.App, &i.Voter); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const finishForgetting = `-- name: FinishForgetting :exec
+update forgettings set pending = false where id = $1
+`
+
+func (q *Queries) FinishForgetting(ctx context.Context, id string) error {
+	_, err := q.exec(ctx, q.finishForgettingStmt, finishForgetting, id)
+	return err
+}
+
+const insertForgetting = `-- name: InsertForgetting :exec
+insert into forgettings (id, arena, pseudonym, comparison_voter) values ($1, $2, $3, $4)
+`
+
+type InsertForgettingParams struct {
+	ID              string
+	Arena           string
+	Pseudonym       string
+	ComparisonVoter string
+}
+
+func (q *Queries) InsertForgetting(ctx context.Context, arg InsertForgettingParams) error {
+	_, err := q.exec(ctx, q.insertForgettingStmt, insertForgetting,
+		arg.ID,
+		arg.Arena,
+		arg.Pseudonym,
+		arg.ComparisonVoter,
+	)
+	return err
+}
+
 const moveVotersTallies = `-- name: MoveVotersTallies :exec
 update voter_tallies set app = $1 where arena = $2 and app = $3 and voter = $4
 `
@@ -69,4 +135,37 @@ func (q *Queries) MoveVotersVotes(ctx context.Context, arg MoveVotersVotesParams
 		arg.Voter,
 	)
 	return err
+}
+
+const pendingForgettings = `-- name: PendingForgettings :many
+select id, arena, pseudonym, comparison_voter, pending from forgettings where pending
+`
+
+func (q *Queries) PendingForgettings(ctx context.Context) ([]Forgetting, error) {
+	rows, err := q.query(ctx, q.pendingForgettingsStmt, pendingForgettings)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Forgetting
+	for rows.Next() {
+		var i Forgetting
+		if err := rows.Scan(
+			&i.ID,
+			&i.Arena,
+			&i.Pseudonym,
+			&i.ComparisonVoter,
+			&i.Pending,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
