@@ -491,7 +491,7 @@ components:
           format: int64
           type: integer
         names:
-          description: One link is made for each.
+          description: One link is made for each. A name may have only one that works.
           items:
             type: string
           type:
@@ -3125,7 +3125,7 @@ components:
             - string
             - "null"
         stall_reason:
-          description: visitors, no_user, few_voters, one_sided or no_champion; null unless it is stalled.
+          description: visitors, no_user, few_voters, one_sided, swipes or no_champion; null unless it is stalled.
           type:
             - string
             - "null"

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -31,7 +32,7 @@ func New(db *store.DB, rule trial.Rule) *Arenas { return &Arenas{Now: time.Now, 
 // Create makes an arena, for an operator.
 func (a *Arenas) Create(ctx context.Context, c account.Caller, name account.Arena, s Settings) (Arena, error) {
 	return a.save(ctx, c, name, func(tx store.Tx) (Settings, error) {
-		if err := name.Check(); err != nil {
+		if err := cmp.Or(s.check(a.rule), name.Check()); err != nil {
 			return s, err
 		}
 		added, err := tx.InsertArena(ctx, query.InsertArenaParams{Name: string(name), Now: a.Now().UnixMilli()})

@@ -87,7 +87,7 @@ func (bs *Battles) noteLeftOut(ctx context.Context, s *submission.Submission, ne
 func (bs *Battles) answer(ctx context.Context, m match, request Request, onText func(string)) ([]attempt, error) {
 	attempts := bs.askAll(ctx, m, request, onText)
 	given := slices.DeleteFunc(slices.Clone(attempts), func(t attempt) bool { return t.err != nil })
-	if len(given) == 0 && ctx.Err() != nil {
+	if len(given) == 0 && ctx.Err() != nil && !errors.Is(attempts[0].err, errFellSilent) {
 		return nil, ctx.Err() // the user left before anyone answered, which is nobody's failure
 	}
 	for _, t := range attempts {
@@ -115,7 +115,7 @@ func (bs *Battles) answer(ctx context.Context, m match, request Request, onText 
 		}
 	}
 	if len(given) == 0 {
-		return nil, whyNoReply(attempts)
+		return nil, cmp.Or(ctx.Err(), whyNoReply(attempts))
 	}
 	return given, ctx.Err()
 }

@@ -9,7 +9,10 @@ import (
 	"gauntlet/internal/platform/fault"
 )
 
-var errSlowToStart = fault.New(fault.Unavailable, "too_slow", "it had not begun to answer when its stand-in did")
+var (
+	errSlowToStart = fault.New(fault.Unavailable, "too_slow", "it had not begun to answer when its stand-in did")
+	errFellSilent  = fault.New(fault.Unavailable, "too_slow", "it fell silent in the middle of its reply, until the user left")
+)
 
 // An askFunc has one side of a match answer.
 type askFunc func(ctx context.Context, side int, onText func(string), onProgress func()) attempt
@@ -50,8 +53,8 @@ func askWithStandIn(ctx context.Context, wait time.Duration, onBegin func(side i
 
 	standIn := sync.OnceValue(func() attempt { return answer(second, 1, nil) })
 	var onProgress func()
+	var written progress
 	if wait > 0 {
-		var written progress
 		onProgress = written.note
 		defer time.AfterFunc(wait, func() {
 			if written.awaitSilence(second, time.Nanosecond, wait, maxWaits*wait) && second.Err() == nil {
@@ -61,6 +64,9 @@ func askWithStandIn(ctx context.Context, wait time.Duration, onBegin func(side i
 	}
 	t := answer(first, 0, onProgress)
 	if speaker.Load() == 1 {
+		if at := written.at.Load(); t.err != nil && ctx.Err() != nil && at != nil && time.Since(*at) >= wait {
+			t.err = errFellSilent
+		}
 		return []attempt{t}
 	}
 	return []attempt{t, standIn()}

@@ -57,3 +57,22 @@ func TestTheStandInAnswersOnlyIfTheFirstFailsOrIsSlowerToStart(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplyThatFallsSilentIsBlamedOnlyIfTheUserWaited(t *testing.T) {
+	const wait = 5 * time.Second
+	for leaves, blamed := range map[time.Duration]bool{time.Second: false, 8 * time.Second: true} {
+		synctest.Test(t, func(t *testing.T) {
+			user, cancel := context.WithTimeout(t.Context(), leaves)
+			defer cancel()
+			attempts := askWithStandIn(user, wait, func(int) {}, func(string) {}, func(ctx context.Context, _ int, onText func(string), onProgress func()) attempt {
+				onProgress()
+				onText("Once")
+				<-ctx.Done()
+				return attempt{err: ctx.Err()}
+			})
+			if errors.Is(attempts[0].err, errFellSilent) != blamed {
+				t.Errorf("the user left after %s, and it ended with %v", leaves, attempts[0].err)
+			}
+		})
+	}
+}
