@@ -208,6 +208,25 @@ func TestACommandsOwnServerLeavesTheArenaAsItIs(t *testing.T) {
 	}
 }
 
+func TestACommandsOwnServerStartsOnlyTheEnginesThatItCompares(t *testing.T) {
+	t.Parallel()
+	p := newHostedAPI(t)
+	s := start(t, realEngine(t))
+	s.await(s.submit(`{model_repo: test/tiny, generation_params: {max_output_tokens: 4}}`), lease.Deployed)
+	s.stop()
+
+	d := newDesk(t, append(p.environment(), "GAUNTLET_RUNTIME_LLAMA_CPP="+s.settings.Runtime.LlamaCpp, "HF_ENDPOINT="+s.hub.URL)...)
+	d.data = s.data
+	p.intercept.Store(new(func(_ http.ResponseWriter, _ *http.Request, model, _ string) bool {
+		if running := s.engines(); model == "mm" && len(running) > 0 {
+			t.Errorf("the champion's engine runs, as %v", running)
+		}
+		return false
+	}))
+	d.run(0, "compare endpoint:s endpoint:mm --prompts prompts.txt --first 1 --judge people")
+	d.run(0, "compare endpoint:s champion --prompts prompts.txt --first 1 --judge people")
+}
+
 func TestComparesExitCodesGateOnTheVerdict(t *testing.T) {
 	t.Parallel()
 	p := newHostedAPI(t)

@@ -144,3 +144,23 @@ func TestModelsThatAllFailAreNotCalledLevel(t *testing.T) {
 		t.Errorf("the gate gives %s, want unknown", got)
 	}
 }
+
+func TestTheJudgeSeesACustomToolsInputAndNoReadyReplysThinking(t *testing.T) {
+	t.Parallel()
+	p, spec, questions := newHostedAPI(t), comparing(1, "s"), make(chan string, 2)
+	s := start(t, p.endpoints)
+	p.intercept.Store(new(func(w http.ResponseWriter, _ *http.Request, model, asked string) bool {
+		if model == "s" {
+			fmt.Fprint(w, `{"choices":[{"message":{"tool_calls":[{"id":"c1","type":"custom","custom":{"name":"sql","input":"select 1"}}]},"finish_reason":"tool_calls"}]}`)
+		} else {
+			questions <- asked
+		}
+		return model == "s"
+	}))
+	spec.Models = append(spec.Models, comparison.ModelSpec{Replies: []promptset.Reply{{ID: "1", Text: "<think>A secret.</think>One."}}})
+	s.compare(spec)
+	question := <-questions
+	wantInOrder(t, question, "sql with select 1")
+	wantInOrder(t, question, "\nOne.\n")
+	wantNone(t, question, "secret")
+}

@@ -12,6 +12,7 @@ import (
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/model/checkpoint"
+	"gauntlet/internal/model/checkpoint/hub"
 	"gauntlet/internal/model/checkpoint/modeltest"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/fleet/process/processtest"
@@ -101,9 +102,8 @@ func TestOrganisationsCopyIsDownloadedInPlaceOfQuantizing(t *testing.T) {
 	_, vLLM := gpuHost(t, 80<<30)
 	s := start(t, vLLM, func(s *settings.Settings) { s.Models = settings.Models{CopiesIn: "test"} })
 	made := t.TempDir()
-	plan := must(must(modeltest.Open(t, modeltest.Tiny(t))).Plan(t.Context(), "w4a16", checkpoint.Target{Format: checkpoint.Safetensors}))
+	plan := must(must(checkpoint.Places{Hub: hub.New(hub.Config{Endpoint: s.hub.URL})}.Open(t.Context(), checkpoint.Origin{Repo: tinyRepo})).Plan(t.Context(), "w4a16", checkpoint.Target{Format: checkpoint.Safetensors}))
 	must(checkpoint.Builder{Downloads: t.TempDir()}.Build(t.Context(), plan, made, checkpoint.Reporter{}))
-	must(0, os.Remove(filepath.Join(made, "gauntlet.json"))) // as if another tool had made it
 	s.hub.AddRepo(tinyRepo+"-W4A16", made)
 
 	id := s.await(s.submit(`{model_repo: test/tiny, quantization: w4a16}`), lease.Deployed).SubmissionID

@@ -105,9 +105,14 @@ func probes(tr *tour) map[string][]probe {
 			filled("/v1/chat/completions", `{"model": "arena", "messages": [{"role": "system", "content": "%s"}]}`, letters),
 		},
 		"A name in a conversation": {chat(`"bot_name": "%s"`, letters), chat(`"bot_name": "Ada", "user_name": "%s"`, letters)},
-		"A voter's id": {
-			filled("/api/v1/battles", `{"voter": "%s", "conversation": {"bot_name": "Ada"}}`, letters),
-			filled("/v1/chat/completions", `{"model": "arena", "user": "%s", `+greeting+`}`, letters),
+		"A voter's id":             {filled("/api/v1/battles", `{"voter": "%s", "conversation": {"bot_name": "Ada"}}`, letters)},
+		"A conversation's tools and response format together": {filled(plan, `{`+twoModels+`, "prompts": [{"prompt": "Hi", "tools": %s}]}`, func(size int) string {
+			const start, end = `[{"type":"function","function":{"name":"f","description":"`, `"}}]`
+			return start + letters(size-len(start+end)) + end
+		})},
+		"A prompt's tags": {filled(plan, `{`+twoModels+`, "prompts": [{"prompt": "Hi", "tags": %s}]}`, list(`"a"`))},
+		"A ready reply": {
+			filled(plan, `{"judge": "people", "prompts": [{"prompt": "Hi"}], "models": [{"submission": "champion"}, {"replies": [{"id": "1", "reply": "%s"}]}]}`, letters),
 		},
 		"Written feedback": {func(size int) string {
 			r := tr.specimen("POST /api/v1/battles/{id}/feedback")

@@ -17,6 +17,7 @@ import (
 	"gauntlet/internal/client"
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/submission"
+	"gauntlet/internal/platform/account"
 	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/engine/enginetest"
 	"gauntlet/internal/serving/lease"
@@ -165,6 +166,21 @@ func TestEveryFormThatOpenAIAllowsIsTaken(t *testing.T) {
 		{"role":"assistant","content":null,"function_call":{"name":"weather","arguments":"{}"}},{"role":"function","name":"weather","content":null},{"role":"user","content":"Again?"}]`)
 	wantJSON(t, gjson.Get(got.body, "choices.0.[message.content,message.function_call.name,finish_reason]").Raw, `[null,"weather","function_call"]`)
 	wantJSON(t, a.got("[tools.0.function.name,tool_choice.function.name,messages.2.role,messages.2.tool_call_id]"), `["weather","weather","tool",`+a.got("messages.1.tool_calls.0.id")+`]`)
+}
+
+func TestLogprobsNoTokenLimitAndAnyUserAreTaken(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.deploy("Champion.", "Challenger.")
+	app, user := s.as("app", account.App), "ann\n"+letters(300)
+	got := chatWith(t, app, "arena", greeting+`,"logprobs":true,"top_logprobs":3,"max_tokens":0,"user":`+asJSON(user)).body
+	wantJSON(t, gjson.Get(got, "[choices.#,ignored_parameters]").Raw, `[2,["logprobs","max_tokens","top_logprobs"]]`)
+	decoded[any](t, call(t, app, http.MethodPost, "/api/v1/battles/"+gjson.Get(got, "id").Str+"/vote", `{"winner":"a"}`))
+	got = chatWith(t, app, "champion", greeting+`,"user":`+asJSON(user)).body
+	decoded[any](t, call(t, app, http.MethodPost, "/api/v1/replies/"+gjson.Get(got, "id").Str+"/feedback", `{"thumbs_up":true,"voter":`+asJSON(user)+`}`))
+	if forgotten := must(s.Forget(t.Context(), arena.Voter{App: "app", Name: user})); forgotten.Count == 0 {
+		t.Error("nothing of the voter's was found under their name")
+	}
 }
 
 func TestABattleOfToolCallsIsBlindKeptAndExported(t *testing.T) {

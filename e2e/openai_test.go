@@ -146,7 +146,6 @@ func TestEveryParameterIsHonouredReportedOrRefused(t *testing.T) {
 		hi + `,"modalities":["text","audio"]`:                           "modalities",
 		hi + `,"web_search_options":{}`:                                 "web_search_options",
 		hi + `,"reasoning_effort":"lots"`:                               "reasoning_effort",
-		hi + `,"logprobs":true`:                                         "logprobs",
 		hi + `,"temperature":"hot"`:                                     "temperature",
 		hi + `,"n":1000`:                                                "n",
 		`"messages":[{"role":"user","content":[{"type":"image_url"}]}]`: "messages",

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"gauntlet/internal/platform/job"
 	"gauntlet/internal/platform/store"
 )
 
@@ -59,6 +60,16 @@ func (a *App) runtimeTasks() (tasks []task) {
 		tasks = append(tasks, task{"reconcile " + cmp.Or(site.Name, "the fleet"), round, reconcile})
 	}
 	return append(tasks, task{"sweep the artifacts", sweep, a.builder.Artifacts.Sweep})
+}
+
+// waitsForFullServer puts off a kind of job that a command's own server must not work.
+func waitsForFullServer[J any](scope Scope, task func(context.Context, J) (job.Task, error)) func(context.Context, J) (job.Task, error) {
+	if scope == Everything {
+		return task
+	}
+	return func(context.Context, J) (job.Task, error) {
+		return job.Task{Work: func(context.Context) error { return job.Wait("") }}, nil
+	}
 }
 
 // runTasks repeats each task until ctx ends.

@@ -103,7 +103,7 @@ func (a *App) wire(ctx context.Context, s settings.Settings, env Environment) er
 		return err
 	}
 	job.Register(a.jobs, stages.Config.Policy(), evaluator.EntryTask)
-	job.Register(a.jobs, evaluations.Policy(), evaluator.Task)
+	job.Register(a.jobs, evaluations.Policy(), waitsForFullServer(a.scope, evaluator.Task))
 	trainer := &reward.Trainer{
 		Config: reward.Config{Embedder: s.Scorers.Embedder, Default: s.Scorers.Reward, VisitorsDecide: s.Trial.VisitorsDecide},
 		DB:     db, Jobs: a.jobs, Leases: leases, Generator: generator, Log: a.log,
@@ -230,7 +230,7 @@ func (a *App) openServing(ctx context.Context, db *store.DB, s settings.Settings
 	if storage.Folder != nil {
 		config.Refetch = a.builder.Refetch
 	}
-	config.OnCrash = lease.ReportCrash
+	config.OnCrash, config.NoTraffic = lease.ReportCrash, a.scope == EnginesOnly
 	a.fleet = fleet.New(db, storage.Artifacts, config, a.log)
 	return nil
 }

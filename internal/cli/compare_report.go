@@ -115,7 +115,7 @@ func summarize(w io.Writer, r comparison.Report) {
 func gate(r comparison.Report, require string) error {
 	switch state := r.Comparison.State; {
 	case state == comparison.Failed:
-		return exitError{fmt.Errorf("%s failed: %s\nOnce that is fixed, the same `gauntlet compare` goes on", r.ID, r.Comparison.Reason), exitNotDeployed}
+		return exitError{fmt.Errorf("%s failed: %s\nOnce that is fixed, the same `gauntlet compare` goes on. If you leave a model out, the others' replies are reused", r.ID, r.Comparison.Reason), exitNotDeployed}
 	case state == comparison.Cancelled:
 		return exitError{fmt.Errorf("%s was cancelled: the same `gauntlet compare` goes on", r.ID), exitNotDeployed}
 	case require == "":

@@ -32,7 +32,7 @@ func (s Side) String() string {
 	}
 	lines := []string{s.Text}
 	for _, call := range s.ToolCalls {
-		lines = append(lines, call.Function.Name+"("+call.Function.Arguments+string(call.Custom)+")")
+		lines = append(lines, call.Called().Name+"("+call.Called().Arguments+")")
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

@@ -37,8 +37,8 @@ var errNoSuchReply = fault.New(fault.NotFound, "reply_not_found", "this app and 
 
 // GiveThumb keeps an opinion of a single reply, in place of any earlier one. That of a swipe is shown to nobody while it could tell who wrote an open turn's reply.
 func (bs *Battles) GiveThumb(ctx context.Context, c account.Caller, id ReplyID, voter string, o Opinion) error {
-	voter = cmp.Or(voter, arena.Unnamed)
-	if err := cmp.Or(checkVoter(voter), o.check()); err != nil {
+	voter = VoterID(cmp.Or(voter, arena.Unnamed))
+	if err := o.check(); err != nil {
 		return err
 	}
 	data, err := c.Pseudonyms.Open(replyScope(c, voter), string(id))

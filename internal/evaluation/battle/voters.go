@@ -3,6 +3,8 @@ package battle
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"gauntlet/internal/evaluation/arena"
@@ -13,6 +15,14 @@ import (
 
 // chunk is how many battles one transaction of a long job handles, so that votes are never kept waiting long.
 const chunk = 500
+
+// VoterID returns the id for a name that may be any text, as OpenAI's user may: the name itself, or its hash if that cannot be an id.
+func VoterID(name string) string {
+	if len(name) <= maxVoterBytes && plainText(name) {
+		return name
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(name)))
+}
 
 // VoterCount is a voter, and how many of their votes count.
 type VoterCount struct {
@@ -34,6 +44,7 @@ func (bs *Battles) Voters(ctx context.Context, in account.Arena, app string, off
 // open battles from counting. It returns how many votes it took out. Verdicts that
 // have been reached stand, as does a final leaderboard. If it is interrupted, calling it again finishes it.
 func (bs *Battles) Void(ctx context.Context, in account.Arena, v arena.Voter) (int64, error) {
+	v.Name = VoterID(v.Name)
 	if err := bs.arenas.CheckOpen(ctx, bs.db.Queries, in); err != nil {
 		return 0, err
 	}
@@ -70,6 +81,7 @@ func voidVote(ctx context.Context, tx store.Tx, which query.GetVoteParams) (int6
 // Forget deletes a voter's chats and the text of their conversations, and returns how many of those there were. Their votes stay,
 // but no longer under the address that they signed in with.
 func (bs *Battles) Forget(ctx context.Context, in account.Arena, v arena.Voter) (int64, error) {
+	v.Name = VoterID(v.Name)
 	deleted, err := bs.eachVoteOf(ctx, in, v, func(ctx context.Context, tx store.Tx, id string) (int64, error) {
 		return tx.DeleteConversation(ctx, id)
 	})

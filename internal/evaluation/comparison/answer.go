@@ -101,7 +101,7 @@ func (r *run) answer(ctx context.Context, l lease.Lease, row query.InsertCompari
 func shown(r reply.Reply) string {
 	lines := []string{r.Text}
 	for _, call := range r.ToolCalls {
-		lines = append(lines, fmt.Sprintf("[calls the tool %s with %s]", call.Function.Name, call.Function.Arguments))
+		lines = append(lines, fmt.Sprintf("[calls the tool %s with %s]", call.Called().Name, call.Called().Arguments))
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

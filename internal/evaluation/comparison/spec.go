@@ -18,6 +18,7 @@ import (
 	"gauntlet/internal/platform/fault"
 	"gauntlet/internal/platform/plaintext"
 	"gauntlet/internal/platform/store"
+	"gauntlet/internal/serving/engine"
 	"gauntlet/internal/serving/lease"
 )
 
@@ -26,6 +27,7 @@ const (
 	MaxModels      = 64
 	MaxPrompts     = 20_000
 	MaxRubricBytes = 16 << 10
+	maxReplyBytes  = 256 << 10
 )
 
 // Spec asks for a comparison.
@@ -188,7 +190,10 @@ func matchReplies(replies []promptset.Reply, prompts []acceptedPrompt) ([]string
 		if _, repeated := byID[r.ID]; repeated || !plaintext.Valid(r.Text) {
 			return nil, invalid("the reply to the prompt %.80q is given twice, or is not text", r.ID)
 		}
-		byID[r.ID] = strings.TrimSpace(r.Text)
+		if len(r.Text) > maxReplyBytes {
+			return nil, invalid("the reply to the prompt %.80q is over the limit of %d bytes", r.ID, maxReplyBytes).WithHint("shorten it")
+		}
+		byID[r.ID] = strings.TrimSpace(engine.WithoutThinking(r.Text))
 	}
 	texts := make([]string, len(prompts))
 	for i, p := range prompts {

@@ -48,7 +48,7 @@ func readChat(list gjson.Result) (messages []prompt.ChatMessage, err error) {
 }
 
 func readTurn(turn gjson.Result, number int) (m prompt.ChatMessage, err error) {
-	from := strings.ToLower(cmp.Or(turn.Get("role").Str, turn.Get("from").Str))
+	from := strings.ToLower(strings.TrimSpace(cmp.Or(turn.Get("role").Str, turn.Get("from").Str)))
 	value := turn.Get("value")
 	if from == "" || !value.Exists() && !turn.Get("content").Exists() && !turn.Get("tool_calls").Exists() {
 		return m, errors.New("it needs role and content, or from and value")

@@ -32,6 +32,9 @@ func (p Prompt) Conversation() (prompt.Conversation, error) {
 	if !IsLabel(p.ID) || slices.ContainsFunc(p.Tags, func(tag string) bool { return !IsLabel(tag) }) {
 		return prompt.Conversation{}, invalid("its id and each of its tags must be one line of at most %d bytes", MaxLabelBytes)
 	}
+	if len(p.Tags) > maxTags {
+		return prompt.Conversation{}, invalid("it has over %d tags", maxTags).WithHint("keep those that the report should be split by")
+	}
 	if p.Tools != nil && !gjson.ParseBytes(p.Tools).IsArray() || p.ResponseFormat != nil && !gjson.ParseBytes(p.ResponseFormat).IsObject() {
 		return prompt.Conversation{}, invalid("tools must be a list, and response_format an object").WithHint("write them as OpenAI's API takes them")
 	}
@@ -40,9 +43,13 @@ func (p Prompt) Conversation() (prompt.Conversation, error) {
 		messages = []prompt.ChatMessage{{Role: prompt.User, Content: prompt.Content(p.Text)}}
 	}
 	c, err := prompt.FromChat(messages)
-	c.Tools, c.ResponseFormat = p.Tools, p.ResponseFormat
-	return c, err
+	if err != nil {
+		return c, err
+	}
+	return c.With(p.Tools, p.ResponseFormat)
 }
+
+const maxTags = 64
 
 // MaxLabelBytes is the limit on an id, a tag or a name.
 const MaxLabelBytes = 200

@@ -35,8 +35,8 @@ func TestPromptsAreReadAsPeopleHaveThem(t *testing.T) {
 		{"p.jsonl", `{"messages": [{"role": "system", "content": "S"}, {"role": "user", "content": [{"type": "text", "text": "U"}]}, {"role": "assistant", "content": "A"}]}`, chat},
 		{"p.json", `[{"system": "S", "conversations": [{"from": "human", "value": "U"}, {"from": "gpt", "value": "A"}]}]`, chat},
 		{
-			"p.jsonl", `{"custom_id": "x", "body": {"messages": [{"role": "user", "content": "U"}], "tools": [{"type": "function"}]}}`,
-			`[{"id":"x","messages":[{"role":"user","content":"U"}],"tools":[{"type":"function"}]}]`,
+			"p.jsonl", `{"custom_id": "x", "body": {"messages": [{"role": "user", "content": "U"}], "tools": [{"type": "custom", "custom": {"name": "f"}}]}}`,
+			`[{"id":"x","messages":[{"role":"user","content":"U"}],"tools":[{"type":"custom","custom":{"name":"f"}}]}]`,
 		},
 		{
 			"p.jsonl", `{"conversations": [{"from": "function_call", "value": "{\"name\": \"f\"}"}, {"from": "observation", "value": "4"}], "tools": "[{\"name\": \"f\"}]"}`,
@@ -61,6 +61,8 @@ func TestABadRowIsReportedWithItsLine(t *testing.T) {
 		{"p.jsonl", good + `{"messages": [{"role": "assistant", "content": "Hi"}]}`, "line 3: its messages hold nothing"},
 		{"p.jsonl", good + `{"prompt": "Ho", "messages": [{"role": "user", "content": "Hi"}]}`, "line 3: it has both"},
 		{"p.jsonl", good + `{"prompt": "Hi", "tools": "search"}`, "line 3: tools must be a list"},
+		{"p.jsonl", good + `{"prompt": "Hi", "tools": [{"type": "function", "name": "f"}]}`, "line 3: tools must be a list of tools that each"},
+		{"p.jsonl", good + `{"prompt": "Hi", "response_format": {"type": "json"}}`, "line 3: response_format has no known type"},
 		{"p.jsonl", good + `{"question": "Hi", "text": "Ho"}`, "line 3: question and text"},
 		{"p.jsonl", good + `{"prompt": "Hi", "tags": ["a\u001bb"]}`, "line 3: its id and each of its tags"},
 		{"p.csv", "id,prompt\n1,\"a\nb\"\n2,Hi, you", "line 4: "},
@@ -84,6 +86,16 @@ func TestRepliesNeedAnIdAndMayBeEmpty(t *testing.T) {
 	_, err = ReadReplies(strings.NewReader("{\"reply\": \"Hi\"}\n{\"id\": 2}"), "r.jsonl")
 	if text := fmt.Sprint(err); !strings.Contains(text, "line 1: it has no id") || !strings.Contains(text, "line 2: its text is missing") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAReferenceAnswerIsNotTakenForTheReply(t *testing.T) {
+	_, err := ReadReplies(strings.NewReader(`{"id": 1, "answer": "42", "output": "41"}`), "r.jsonl")
+	if !strings.Contains(fmt.Sprint(err), "line 1: answer and output could both be the reply") {
+		t.Errorf("got %v", err)
+	}
+	if got, err := ReadReplies(strings.NewReader(`{"id": 1, "answer": "42", "reply": "41"}`), "r.jsonl"); err != nil || got[0].Text != "41" {
+		t.Errorf("got %v and %v", got, err)
 	}
 }
 

@@ -112,7 +112,7 @@ func (r row) tags() (tags []string) {
 		}
 	}
 	for _, tag := range given {
-		if tag = strings.Trim(tag, around); tag != "" && !slices.Contains(tags, tag) {
+		if tag = strings.Trim(tag, around); tag != "" && len(tags) <= maxTags && !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
 		}
 	}
@@ -174,14 +174,16 @@ func (r row) textOrChat() (string, []prompt.ChatMessage, error) {
 
 func (r row) reply() (Reply, error) {
 	id, err := r.id()
-	key := slices.IndexFunc(replyKeys, func(key string) bool { return r[key] != nil })
+	given := slices.DeleteFunc(slices.Clone(replyKeys), func(key string) bool { return r[key] == nil })
 	switch {
-	case key < 0:
+	case len(given) == 0:
 		return Reply{}, errNoText
-	case r[replyKeys[key]][0].Type == gjson.JSON:
+	case len(given) > 1 && given[0] != "reply": // one is often the reference answer
+		return Reply{}, fmt.Errorf("%s and %s could both be the reply: name the right one reply", given[0], given[1])
+	case r[given[0]][0].Type == gjson.JSON:
 		return Reply{}, errors.New("its reply is a list or an object: give it as text")
 	case err == nil && id == "":
 		return Reply{}, errors.New("it has no id: give its prompt's id or, if that has none, its number from 1")
 	}
-	return Reply{ID: id, Text: rowfile.CellOf(r[replyKeys[key]][0])}, cmp.Or(err, r.checkRepeats(idKeys, replyKeys))
+	return Reply{ID: id, Text: rowfile.CellOf(r[given[0]][0])}, cmp.Or(err, r.checkRepeats(idKeys, replyKeys))
 }

@@ -1,15 +1,10 @@
 package checkpoint
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"io"
 	"path"
-	"regexp"
 	"strings"
 
-	"gauntlet/internal/model/checkpoint/weights"
 	"gauntlet/internal/platform/fault"
 )
 
@@ -75,71 +70,16 @@ func (p Plan) checkCopy(ctx context.Context, found Plan, t Target) error {
 		return differs("it is a %s with %d parameters", other.Architecture, other.Parameters)
 	case found.WidestSplit < ours.Devices:
 		return differs("it can be split between %d GPUs, and needs %d", theirs.Devices, ours.Devices)
-	case other.files.has(provenanceFile):
-		var stated provenance
-		if err := newInspection(ctx, other.name, other.files).ReadJSON(provenanceFile, &stated); err != nil {
-			return err
-		}
-		// The commit is a hash of the content, whatever the repo was called.
-		if stated.Commit != source.Commit || stated.BaseCommit != source.Origin.BaseRevision {
-			return differs("it was made from %.100s at %.40s", stated.Source, stated.Commit)
-		}
-		return nil
-	case !strings.EqualFold(path.Dir(source.name), path.Dir(other.name)):
-		return differs("it has no %s to show that it was made from a repo outside its organisation", provenanceFile)
+	case !other.files.has(provenanceFile): // no tensor can show it: merging an adapter changes only those that are quantized
+		return differs("it has no %s to show what it was made from", provenanceFile)
 	}
-	name, err := source.firstDifference(ctx, other)
-	if err == nil && name != "" {
-		return differs("its %s differs from that of %s", name, source.name)
-	}
-	return err
-}
-
-// comparedTensors matches tensors that no quantizer changes and that training does.
-var comparedTensors = regexp.MustCompile(`^(?:model\.)?(?:language_model\.)?(?:model\.)?(?:embed_tokens|norm)\.weight$`)
-
-const sampleBytes = 16 << 10
-
-// firstDifference compares the start of a few tensors, and returns the name of one that differs, or "".
-func (s *Source) firstDifference(ctx context.Context, other *Source) (string, error) {
-	for _, name := range s.checkpoint.Tensors.Names() {
-		if !comparedTensors.MatchString(name) || s.checkpoint.Tensors[name].DType != other.checkpoint.Tensors[name].DType {
-			continue
-		}
-		ours, err := s.sample(ctx, name)
-		if err != nil {
-			return "", err
-		}
-		if theirs, err := other.sample(ctx, name); err != nil || !bytes.Equal(ours, theirs) {
-			return name, err
-		}
-	}
-	return "", nil
-}
-
-func (s *Source) sample(ctx context.Context, tensor string) ([]byte, error) {
-	shards := weights.Files{}
-	for _, name := range s.shards {
-		shards[name] = peeker{ctx, s.files[name]}
-	}
-	t := s.checkpoint.Tensors[tensor]
-	sample := make([]byte, min(sampleBytes, t.Size()))
-	if _, err := io.ReadFull(t.Open(shards), sample); err != nil {
-		return nil, fmt.Errorf("read %s: %w", tensor, err)
-	}
-	return sample, nil
-}
-
-// peeker reads parts of a file that has not been downloaded.
-type peeker struct {
-	ctx context.Context
-	file
-}
-
-func (p peeker) ReadAt(dst []byte, offset int64) (n int, err error) {
-	err = p.peek(p.ctx, p.path, func(r io.ReaderAt) (err error) {
-		n, err = r.ReadAt(dst, offset)
+	var stated provenance
+	if err := newInspection(ctx, other.name, other.files).ReadJSON(provenanceFile, &stated); err != nil {
 		return err
-	})
-	return n, err
+	}
+	// The commit is a hash of the content, whatever the repo was called.
+	if stated.Commit != source.Commit || stated.BaseCommit != source.Origin.BaseRevision {
+		return differs("it was made from %.100s at %.40s", stated.Source, stated.Commit)
+	}
+	return nil
 }

@@ -94,11 +94,9 @@ func TestOrganisationsCopyIsUsedOnlyIfItIsOfTheSameWeights(t *testing.T) {
 		stated             bool
 	}{
 		"Model already exists. Using team/chat-FP8": {"alice/chat", model, "fp8", true},
-		"Model already exists":                      {"team/chat", model, "fp8", false},
 		"There is no such copy":                     {"team/chat", "", "", false},
 		"it was made from":                          {"alice/chat", other, "fp8", true},
-		"has no gauntlet.json":                      {"alice/chat", model, "fp8", false},
-		"model.embed_tokens.weight differs":         {"team/chat", other, "fp8", false},
+		"has no gauntlet.json":                      {"team/chat", model, "fp8", false},
 		"its quantization is w4a16":                 {"team/chat", model, "w4a16", false},
 	} {
 		server := hubtest.New(t)

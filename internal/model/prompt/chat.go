@@ -208,7 +208,7 @@ func ChatText(messages []ChatMessage) string {
 	for _, m := range messages {
 		fmt.Fprintf(&text, "[%s]\n%s\n", m.Role, m.Content)
 		for _, call := range m.ToolCalls {
-			fmt.Fprintf(&text, "%s(%s)\n", call.Function.Name, call.Function.Arguments)
+			fmt.Fprintf(&text, "%s(%s)\n", call.Called().Name, call.Called().Arguments)
 		}
 	}
 	return text.String()

@@ -18,6 +18,7 @@ const (
 	maxTextBytes         = 256 << 10
 	maxMessages          = 10_000
 	maxConversationBytes = 1 << 20
+	maxToolBytes         = 1 << 20
 )
 
 const defaultUserName = "You"
@@ -74,7 +75,14 @@ func (c Conversation) excesses() []fault.Problem {
 	limit("prompt", len(c.Prompt), maxTextBytes, "bytes")
 	limit("chat_history", len(c.ChatHistory), maxMessages, "messages")
 
+	limit("tools", len(c.Tools)+len(c.ResponseFormat), maxToolBytes, "bytes, with response_format")
+
 	total := 0
+	for _, m := range c.Messages {
+		for _, call := range m.ToolCalls {
+			total += len(call.Function.Arguments) + len(call.Custom)
+		}
+	}
 	for i, m := range c.ChatHistory {
 		if len(m.Sender) > maxNameBytes || len(m.Message) > maxTextBytes {
 			limit(fmt.Sprintf("chat_history[%d].sender", i), len(m.Sender), maxNameBytes, "bytes")

@@ -43,10 +43,17 @@ func (r ChatRequest) Conversation() (Conversation, error) {
 	if err := c.takeFunctions(given(r.Functions), given(r.FunctionCall)); err != nil {
 		return c, err
 	}
-	if err := c.checkTools(); err != nil {
+	return c.With(c.Tools, c.ResponseFormat)
+}
+
+// With returns c with tools and a response format, and refuses those that every engine would.
+func (c Conversation) With(tools, format json.RawMessage) (Conversation, error) {
+	c.Tools, c.ResponseFormat = tools, format
+	if err := c.Check(); err != nil {
 		return c, err
 	}
-	return c, cmp.Or(c.checkFormat(), c.Check())
+	err := cmp.Or(c.checkTools(), c.checkFormat())
+	return c, err
 }
 
 // messages gives each function call an id, which the function's result then answers.

@@ -16,6 +16,14 @@ type ToolCall struct {
 	Extra    json.RawMessage `json:"extra_content,omitempty"` // Gemini's signature, which it demands back
 }
 
+// Called returns the call's function, or a custom tool's name and input in that form.
+func (c ToolCall) Called() Function {
+	if custom := gjson.ParseBytes(c.Custom); custom.IsObject() {
+		return Function{Name: custom.Get("name").Str, Arguments: custom.Get("input").Str}
+	}
+	return c.Function
+}
+
 // Function is what a [ToolCall] calls.
 type Function struct {
 	Name      string `json:"name"`

@@ -95,3 +95,10 @@ func TestANamedRewardModelGetsSamplesToPickFrom(t *testing.T) {
 		}
 	}
 }
+
+func TestASamplersNumberInExtraMayBeQuoted(t *testing.T) {
+	extra := resolve(t, `{endpoint: lab, generation_params: {extra: {typical_p: "0.9", user: "12"}}}`).GenerationParams.Extra
+	if string(extra["typical_p"]) != "0.9" || string(extra["user"]) != `"12"` {
+		t.Errorf("got %s", extra)
+	}
+}

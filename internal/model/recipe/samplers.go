@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -92,6 +93,9 @@ func resolveExtra(s section) map[string]json.RawMessage {
 	extra := map[string]json.RawMessage{}
 	for _, m := range v.members {
 		var w bytes.Buffer
+		if _, err := strconv.ParseFloat(m.text, 64); err == nil && m.shape == quoted && isNumericExtra(m.key) {
+			m.shape = bare // llama-server would pass over the text in silence
+		}
 		m.writeJSON(&w)
 		switch field := extraKey + "." + clip(m.key); {
 		case extra[m.key] != nil:

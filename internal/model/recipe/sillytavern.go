@@ -45,6 +45,16 @@ var tavernSamplers = map[string]tavernSampler{
 // tavernOwn are the numbers that set SillyTavern's own context and display, or tune what only its other back ends have.
 var tavernOwn = []string{"max_length", "openai_max_context", "rep_pen_size", "rep_pen_slope", "max_tokens_second", "names_behavior", "tool_call_recurse_limit"}
 
+// isNumericExtra reports whether a key of extra is one of the samplers that a preset can set, all of which are numbers.
+func isNumericExtra(key string) bool {
+	for _, s := range tavernSamplers {
+		if s.name == extraKey+"."+key {
+			return true
+		}
+	}
+	return false
+}
+
 // isTavernPreset reports whether v has keys that only SillyTavern writes.
 func isTavernPreset(v value) bool {
 	has := func(key string) bool {

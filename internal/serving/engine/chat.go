@@ -108,7 +108,7 @@ func (llamaCpp) chat(ctx context.Context, c *conn, model string, r Request, s st
 	if r.Logprobs {
 		request.TopLogprobs = 1
 	}
-	_, s.echo, _ = Tagged.split(prompt.Unfinished(r.Messages), true, false) // it repeats what it continues
+	_, s.echo, _ = Tagged.splitStart(prompt.Unfinished(r.Messages), true, false) // it repeats what it continues
 	return c.llamaSamples(ctx, chatPath, request, r, s)
 }
 

@@ -38,12 +38,28 @@ func ThinkingAfter(prompt string) Thinking {
 	return Tagged
 }
 
-// split takes the thinking from the start of a text. If the text is not ended, it returns only what
+// WithoutThinking returns the reply in a whole text that a model wrote elsewhere.
+func WithoutThinking(text string) string {
+	_, reply, _ := Tagged.split(text, true, false)
+	return reply
+}
+
+// split takes the thinking out of a text. If the text is not ended, it returns only what
 // is sure whatever follows. unopened reports that the text closed a tag that it did not open.
 func (t Thinking) split(text string, ended, cutOff bool) (thinking, reply string, unopened bool) {
 	if t == Untouched {
 		return "", text, false
 	}
+	thinking, reply, unopened = t.splitStart(text, ended, cutOff)
+	later, reply := splitLater(reply, ended, cutOff)
+	if later != nil {
+		thinking = strings.TrimSpace(thinking + "\n\n" + strings.Join(later, "\n\n"))
+	}
+	return thinking, reply, unopened
+}
+
+// splitStart is [Thinking.split] for the thinking that comes before the reply.
+func (t Thinking) splitStart(text string, ended, cutOff bool) (thinking, reply string, unopened bool) {
 	body := strings.TrimLeftFunc(text, unicode.IsSpace)
 	for _, tags := range thinkingTags {
 		if rest, found := strings.CutPrefix(body, tags[0]); found {
@@ -89,10 +105,15 @@ func cutAtCloser(text string, ended bool) (before, after string, found bool) {
 func endsThinking(text string) bool {
 	for _, tags := range thinkingTags {
 		if before, after, found := strings.Cut(text, tags[1]); found && !strings.Contains(before, tags[0]) {
-			return !strings.HasSuffix(before, "`") && (!strings.HasSuffix(before, " ") || strings.HasPrefix(after, "\n"))
+			return !mentioned(before, after)
 		}
 	}
 	return false
+}
+
+// mentioned reports whether a closing tag between these texts is a word of a sentence.
+func mentioned(before, after string) bool {
+	return strings.HasSuffix(before, "`") || strings.HasSuffix(before, " ") && !strings.HasPrefix(after, "\n")
 }
 
 func isThinkingTag(marker string) bool {

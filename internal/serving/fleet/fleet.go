@@ -26,6 +26,8 @@ type Config struct {
 	Endpoints     map[string]engine.Target
 	Prices        map[string]Price   // by the name of an endpoint
 	GPUHourPrices map[string]float64 // by the name of a site
+	// NoTraffic leaves an engine stopped if only battles would use it.
+	NoTraffic bool
 	// Refetch brings back weights that have gone from one machine, however long that takes. It may be nil.
 	Refetch func(context.Context, Site, artifact.Key) error
 	// OnCrash is told of each engine that has died, hung or failed to start, once that is stored. It may be nil.

@@ -20,6 +20,7 @@ type observed struct {
 	Deployment
 	stored   bool // false when only the instance exists
 	held     bool
+	unneeded bool     // it is held, but nothing would use it
 	replicas Replicas // that it should have
 	instance *Instance
 }
@@ -50,6 +51,10 @@ func plan(o observed, now time.Time, startTimeout time.Duration) (move, Deployme
 		return leave, d
 	case !o.held:
 		return drain, d.becomes(Starting, now)
+	case !running && o.unneeded && d.State == Ready:
+		return leave, d.becomes(Starting, now)
+	case !running && o.unneeded:
+		return leave, d
 	case !running:
 		return start, d.becomes(Starting, now)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"time"
 
 	"gauntlet/internal/model/artifact"
@@ -66,6 +67,12 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 	if err != nil {
 		return nil, err
 	}
+	var needed []string
+	if f.config.NoTraffic {
+		if needed, err = f.db.DeploymentsForWork(ctx); err != nil {
+			return nil, err
+		}
+	}
 
 	var all []observed
 	for _, row := range rows {
@@ -79,7 +86,10 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 			}
 		}
 		if d.Site == site.Name && !stopping[d.ID] {
-			all = append(all, observed{Deployment: d, stored: true, held: row.Holds > 0, replicas: site.replicas(row.PrimaryLease != ""), instance: instances[d.ID]})
+			all = append(all, observed{
+				Deployment: d, stored: true, held: row.Holds > 0, unneeded: f.config.NoTraffic && !slices.Contains(needed, string(d.ID)),
+				replicas: site.replicas(row.PrimaryLease != ""), instance: instances[d.ID],
+			})
 		}
 		if f.has(d.Site) { // two sites may be two kinds of node in one namespace
 			delete(instances, d.ID)

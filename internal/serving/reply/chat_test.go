@@ -173,17 +173,26 @@ func TestThinkingIsKeptApartFromTheReply(t *testing.T) {
 		for _, r := range []reply.Request{native(t, "user: Hi"), request(0, 1)} {
 			r.Params.StoppingWords, r.Params.MaxOutputTokens = nil, 100
 			for text, want := range map[string][2]string{
-				" <think>\nA <b> tag.\n</think>\n\nYes.": {"A <b> tag.", "Yes."},
-				"<think></think>Yes.":                    {"", "Yes."},
-				"[THINK]Hm.[/THINK]Yes.":                 {"Hm.", "Yes."},
-				"<thin ice>":                             {"", "<thin ice>"},
-				"It ends with `</think>`.":               {"", "It ends with `</think>`."},
-				"Write <think>so</think> there.":         {"", "Write <think>so</think> there."},
+				" <think>\nA <b> tag.\n</think>\n\nYes.":                     {"A <b> tag.", "Yes."},
+				"<think></think>Yes.":                                        {"", "Yes."},
+				"[THINK]Hm.[/THINK]Yes.":                                     {"Hm.", "Yes."},
+				"<think>A.</think>\n<think>B.</think>\nYes.":                 {"A.\n\nB.", "Yes."},
+				"Well.\n<think>\nHm.\n</think>\nYes. <think>So.</think> No.": {"Hm.\n\nSo.", "Well.\nYes. No."},
+				"So:\n```\n<think>Hm.</think>\n```":                          {"", "So:\n```\n<think>Hm.</think>\n```"},
+				"Two. <think> opens, and </think> ends.":                     {"", "Two. <think> opens, and </think> ends."},
+				"One.\n<think> is a tag.":                                    {"", "One.\n<think> is a tag."},
+				"<thin ice>":                                                 {"", "<thin ice>"},
+				"It ends with `</think>`.":                                   {"", "It ends with `</think>`."},
+				"Write <think>so</think> there.":                             {"", "Write <think>so</think> there."},
 			} {
 				f.answers(enginetest.Answer{Texts: []string{text}})
 				if got := bothWays(t, f.client, r); [2]string{got.Thinking, got.Text} != want {
 					t.Errorf("%q is the thinking %q and the reply %q", text, got.Thinking, got.Text)
 				}
+			}
+			f.answers(enginetest.Answer{Texts: []string{"Yes.\n<think>" + strings.Repeat("Hm. ", 100)}})
+			if got := bothWays(t, f.client, r); got.Text != "Yes." || !got.CutOff {
+				t.Errorf("later thinking that was cut off gave %+v", got)
 			}
 			r.Params.StoppingWords = []string{"\n"}
 			f.answers(enginetest.Answer{Texts: []string{"<think>\nHm.\n</think>\nYes.\nYou: No."}})

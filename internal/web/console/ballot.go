@@ -55,7 +55,7 @@ func lastTurns(c prompt.Conversation) (earlier, last []prompt.ChatMessage) {
 func textOf(m prompt.ChatMessage) string {
 	lines := []string{string(m.Content)}
 	for _, call := range m.ToolCalls {
-		lines = append(lines, call.Function.Name+"("+call.Function.Arguments+")")
+		lines = append(lines, call.Called().Name+"("+call.Called().Arguments+")")
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }

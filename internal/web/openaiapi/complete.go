@@ -110,7 +110,7 @@ func voterOf(r *http.Request, p *params) string {
 	var user, identifier string
 	p.take("user", &user)
 	p.take("safety_identifier", &identifier)
-	return cmp.Or(user, identifier, r.Header.Get("X-OpenWebUI-User-Id"), arena.Unnamed)
+	return battle.VoterID(cmp.Or(user, identifier, r.Header.Get("X-OpenWebUI-User-Id"), arena.Unnamed))
 }
 
 // battle answers with two blind choices, or with one. Usage is an estimate, since a count of tokens would tell whose they are.

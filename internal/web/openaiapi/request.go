@@ -148,8 +148,7 @@ func (p *params) overrides() (o battle.Overrides) {
 	if o.TopK != nil {
 		*o.TopK = max(*o.TopK, 0) // -1 is off too
 	}
-	o.MaxTokens = *cmp.Or(number(p, "max_completion_tokens", 1, math.MaxInt), number(p, "max_tokens", 1, math.MaxInt), new(0))
-	o.MaxTokens = min(o.MaxTokens, math.MaxInt32)
+	o.MaxTokens = cmp.Or(p.tokenLimit("max_completion_tokens"), p.tokenLimit("max_tokens"))
 	if p.take("reasoning_effort", &o.ReasoningEffort) && !slices.Contains(efforts, o.ReasoningEffort) {
 		p.refuse("reasoning_effort", "must be one of %s", strings.Join(efforts, ", "))
 	}
@@ -159,10 +158,23 @@ func (p *params) overrides() (o battle.Overrides) {
 	return o
 }
 
+// tokenLimit returns 0 for none. Clients write that as 0 or -1, which is left to be reported as ignored.
+func (p *params) tokenLimit(name string) int {
+	sent := p.left[name]
+	limit := number(p, name, math.MinInt, math.MaxInt)
+	if limit == nil {
+		return 0
+	}
+	if *limit < 1 {
+		p.left[name] = sent
+	}
+	return min(max(*limit, 0), math.MaxInt32)
+}
+
 var (
 	// unservable are the parameters without which an answer would be of another kind than the caller expects.
 	// A chat has taken the first three by then.
-	unservable = []string{"tools", "functions", "response_format", "logprobs", "top_logprobs", "audio", "echo", "suffix", "moderation"}
+	unservable = []string{"tools", "functions", "response_format", "audio", "echo", "suffix", "moderation"}
 	// asksNothing matches the values that switch a parameter off.
 	asksNothing = regexp.MustCompile(`^(?:null|false|""|\[\s*\]|\{\s*\}|\{\s*"type"\s*:\s*"text"\s*\})$`)
 	plainName   = regexp.MustCompile(`^\w{1,64}$`)

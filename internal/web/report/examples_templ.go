@@ -208,7 +208,7 @@ func example(e comparison.Example, baseline string, open bool) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var8 string
-				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(call.Function.Name)
+				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(call.Called().Name)
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/web/report/examples.templ`, Line: 52, Col: 33}
 				}
@@ -221,7 +221,7 @@ func example(e comparison.Example, baseline string, open bool) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var9 string
-				templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(call.Function.Arguments)
+				templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(call.Called().Arguments)
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `internal/web/report/examples.templ`, Line: 52, Col: 61}
 				}

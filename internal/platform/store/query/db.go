@@ -238,6 +238,9 @@ func Prepare(ctx context.Context, db DBTX) (*Queries, error) {
 	if q.demoteRewardStmt, err = db.PrepareContext(ctx, demoteReward); err != nil {
 		return nil, fmt.Errorf("error preparing query DemoteReward: %w", err)
 	}
+	if q.deploymentsForWorkStmt, err = db.PrepareContext(ctx, deploymentsForWork); err != nil {
+		return nil, fmt.Errorf("error preparing query DeploymentsForWork: %w", err)
+	}
 	if q.describeEnginesStmt, err = db.PrepareContext(ctx, describeEngines); err != nil {
 		return nil, fmt.Errorf("error preparing query DescribeEngines: %w", err)
 	}
@@ -1348,6 +1351,11 @@ func (q *Queries) Close() error {
 	if q.demoteRewardStmt != nil {
 		if cerr := q.demoteRewardStmt.Close(); cerr != nil {
 			err = fmt.Errorf("error closing demoteRewardStmt: %w", cerr)
+		}
+	}
+	if q.deploymentsForWorkStmt != nil {
+		if cerr := q.deploymentsForWorkStmt.Close(); cerr != nil {
+			err = fmt.Errorf("error closing deploymentsForWorkStmt: %w", cerr)
 		}
 	}
 	if q.describeEnginesStmt != nil {
@@ -2706,6 +2714,7 @@ type Queries struct {
 	deleteVotersThumbsStmt             *sql.Stmt
 	deleteVotersTurnsStmt              *sql.Stmt
 	demoteRewardStmt                   *sql.Stmt
+	deploymentsForWorkStmt             *sql.Stmt
 	describeEnginesStmt                *sql.Stmt
 	endArenaStmt                       *sql.Stmt
 	endComparisonStmt                  *sql.Stmt
@@ -3033,6 +3042,7 @@ func (q *Queries) WithTx(tx *sql.Tx) *Queries {
 		deleteVotersThumbsStmt:             q.deleteVotersThumbsStmt,
 		deleteVotersTurnsStmt:              q.deleteVotersTurnsStmt,
 		demoteRewardStmt:                   q.demoteRewardStmt,
+		deploymentsForWorkStmt:             q.deploymentsForWorkStmt,
 		describeEnginesStmt:                q.describeEnginesStmt,
 		endArenaStmt:                       q.endArenaStmt,
 		endComparisonStmt:                  q.endComparisonStmt,

@@ -37,3 +37,8 @@ where id = @id and not exists (select 1 from holds where kind = 'deployment' and
 
 -- name: SetStuck :exec
 update deployments set stuck = @stuck where id = @id;
+
+-- name: DeploymentsForWork :many
+select distinct holds.resource
+from holds join leases on leases.id = holds.holder
+where holds.kind = 'deployment' and (leases.purpose <> 'contestant' or leases.status = 'pending');

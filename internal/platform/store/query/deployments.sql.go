@@ -58,6 +58,35 @@ func (q *Queries) DeleteUnheldDeployment(ctx context.Context, id string) error {
 	return err
 }
 
+const deploymentsForWork = `-- name: DeploymentsForWork :many
+select distinct holds.resource
+from holds join leases on leases.id = holds.holder
+where holds.kind = 'deployment' and (leases.purpose <> 'contestant' or leases.status = 'pending')
+`
+
+func (q *Queries) DeploymentsForWork(ctx context.Context) ([]string, error) {
+	rows, err := q.query(ctx, q.deploymentsForWorkStmt, deploymentsForWork)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var resource string
+		if err := rows.Scan(&resource); err != nil {
+			return nil, err
+		}
+		items = append(items, resource)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getDeployment = `-- name: GetDeployment :one
 select id, artifact_key, slots, context_tokens, site, placement, state, url, waiting, last_words, proven, deaths, changed_at, stuck from deployments where id = $1
 `
