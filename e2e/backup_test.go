@@ -93,6 +93,10 @@ func TestABackupUnderVotesRestoresWholeOnEitherDatabase(t *testing.T) {
 		votedBattle(t, app, "spammer", favourite.text)
 		must(s.Void(ctx, arena.Voter{App: "chat-app", Name: "spammer"}))
 		unvoted := battleFor(t, app, "slow-voter")
+		kim := s.as("kim", account.Voter).Key
+		chatting := browserOf(t, s.URL, kim)
+		chat := chatting.say("character", "basil", "message", "Keep this.")
+		chatting.awaitText(chat, "A is better")
 
 		var mu sync.Mutex
 		var acknowledged []string
@@ -152,6 +156,9 @@ func TestABackupUnderVotesRestoresWholeOnEitherDatabase(t *testing.T) {
 				t.Errorf("there are %d votes, and the leaderboard has %d wins on %d sides", total, wins, battles)
 			}
 			must(client.Client{URL: r.URL, Key: app.Key}.Vote(ctx, *unvoted.ID, voteFor(favourite.text, unvoted)))
+			resumed := browserOf(t, r.URL, kim)
+			resumed.open(chat)
+			wantInOrder(t, resumed.submit("winner", "a"), "Keep this.", "Your vote is in")
 			wantProblem(t, errOf(client.Client{URL: r.URL, Key: s.Key}.Keys(ctx)), http.StatusUnauthorized, "bad_key")
 			r.awaitDeployedOnce(pending.id)
 		})

@@ -60,9 +60,11 @@ func chattersJourney(t *testing.T, chrome context.Context) {
 	p.until(`document.querySelectorAll("[data-state=writing] .markdown strong").length == 2 && !document.querySelector("#raw, .markdown img")`)
 	status.Store(http.StatusBadGateway)
 	p.see("error 502", "A soup?", "Boil")
+	p.until(`document.querySelector("#toast").getBoundingClientRect().bottom < document.querySelector("#composer").getBoundingClientRect().top`)
 	status.Store(0)
 
 	p.press("it is" + kb.Enter)
+	p.until(`document.dispatchEvent(new Event("visibilitychange")) && Object.values(sessionStorage).join().includes("it is")`)
 	p.do(chromedp.Reload())
 	p.see("Writing…", "A soup?", "Boil")
 	p.wantDraft("it is")
@@ -127,7 +129,7 @@ func TestAChatOutlastsNginxsTimeoutAndItsErrorPagesBlankNothing(t *testing.T) {
 	p := newTab(t, chrome, address)
 	p.signIn(key)
 	p.fill("message", "Who is faster?"+kb.Enter)
-	p.see("Slow green", "Quick brow") // nginx's buffers hold nothing back
+	p.see("Slow gre", "Quick br") // nginx's buffers hold nothing back
 
 	asked := make(chan context.Context, 1)
 	quick.SetReply(func(call enginetest.Call) enginetest.Answer {

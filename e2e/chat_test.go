@@ -75,8 +75,8 @@ func TestAnyReplicaShowsRepliesInStepAndStopsThem(t *testing.T) {
 	first := newBrowser(t, replicas[0].URL)
 	page := first.say("character", "assistant", "message", "Who is faster?")
 	second, id := first.at(replicas[1].URL), strings.TrimPrefix(page, "/chats/")
-	second.awaitText(page, "<p>Quick brow</p>")
-	wantInOrder(t, second.body, "Who is faster?", "<p>Slow green</p>")
+	second.awaitText(page, "<p>Quick br</p>")
+	wantInOrder(t, second.body, "Who is faster?", "<p>Slow gre</p>")
 	wantNone(t, second.body, "Hmm", "A is better")
 	second.say("chat", id, "message", "Who is faster?") // as after a lost answer
 	wantInOrder(t, second.body, "Writing…")
@@ -86,9 +86,9 @@ func TestAnyReplicaShowsRepliesInStepAndStopsThem(t *testing.T) {
 	wantInOrder(t, second.request(http.MethodPost, page+"/stop", ""), "Who is faster?", "You stopped the replies")
 	<-abandoned
 	quick.behave()
-	resume, _ := slow.pauseAfter(len("Slow"))
+	resume, _ := slow.pauseAfter(len("Slow green turtle"))
 	first.say("chat", id, "again", "on")
-	second.awaitText(page, "<p>Quic</p>")
+	second.awaitText(page, "<p>Quick brown fox.</p>")
 	resume()
 	second.awaitText(page, "A is better")
 	wantInOrder(t, second.submit("winner", "a"), "your pick")

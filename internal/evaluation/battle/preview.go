@@ -5,6 +5,10 @@ import (
 	"sync"
 )
 
+// previewStep is how many characters are shown at a time. Otherwise the slower side would
+// always end on a whole token, and the faster one in the middle of a word.
+const previewStep = 8
+
 // A Preview is what a voter may see of a battle's replies while they are written. It keeps
 // the sides in step, so that neither its speed nor its arriving whole tells who wrote one.
 // The zero value is ready, and a nil one keeps nothing.
@@ -28,7 +32,7 @@ func (p *Preview) Sides() []Side {
 		length := len(s.text)
 		for _, other := range shown {
 			if !other.ended {
-				length = min(length, len(other.text))
+				length = min(length, len(other.text)/previewStep*previewStep)
 			}
 		}
 		sides[i].Text = string(s.text[:length])

@@ -23,10 +23,10 @@ func TestAPreviewShowsNeitherSideAheadOfTheOther(t *testing.T) {
 	p.follow(0, func(slow func(string)) attempt {
 		p.follow(1, whole("Très vite.", nil))
 		want("", "")
-		slow("Slow")
-		want("Slow", "Très")
+		slow("Slow green")
+		want("Slow gre", "Très vit") // a whole word would give the slow side away
 		slow(" and much longer")
-		want("Slow and much longer", "Très vite.")
+		want("Slow green and much long", "Très vite.")
 		return attempt{err: errBlank}
 	})
 	want("Très vite.")
@@ -36,7 +36,7 @@ func TestAPreviewShowsNeitherSideAheadOfTheOther(t *testing.T) {
 		quick("Far ahead")
 		want("", "") // its rival picks the best of several, or thinks
 		p.follow(1, whole("Picked at the end.", nil))
-		want("Far ahead", "Picked at")
+		want("Far ahea", "Picked a")
 		return attempt{}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/evaluation/battle"
@@ -36,6 +37,14 @@ type Chat struct {
 // Begin returns a chat with no turns, which is stored with its first message.
 func Begin(with character.Character, userName string) Chat {
 	return Chat{ID: ID(rand.Text()), Character: with.ID, Opening: with.Opening(userName)}
+}
+
+// CheckName refuses a user's name that [Begin] would have to cut.
+func CheckName(name string) error {
+	if n := utf8.RuneCountInString(name); n > character.MaxName {
+		return fault.New(fault.Invalid, "name_too_long", "the name has %d characters, and the limit is %d", n, character.MaxName).WithHint("shorten it")
+	}
+	return nil
 }
 
 // Last returns the newest turn, or a zero one.

@@ -81,6 +81,18 @@ func (cs *Chats) Get(ctx context.Context, v Voter, id ID) (Chat, error) {
 	return chatOf(ctx, cs.db.Queries, row)
 }
 
+// ArenaOf returns the arena of a chat that an operator began, since they chat in all. It is "" for anyone else.
+func (cs *Chats) ArenaOf(ctx context.Context, c account.Caller, id ID) account.Arena {
+	if !c.Operator() {
+		return ""
+	}
+	row, err := cs.db.GetChat(ctx, string(id))
+	if err != nil || row.App != c.App() {
+		return ""
+	}
+	return account.Arena(row.Arena)
+}
+
 // LastTurn is [Chat.Last] without reading the rest.
 func (cs *Chats) LastTurn(ctx context.Context, v Voter, id ID) (Turn, error) {
 	row, err := cs.lastRow(ctx, v, id)

@@ -23,11 +23,12 @@ const sideBoardRows, sideCharacterRows, sideChatRows = 8, 30, 6
 // chatView is the arena page.
 type chatView struct {
 	chat.Chat
-	With     character.Character
-	Authors  []submission.Record // of the newest replies, once they have a vote
-	Deployed int                 // up to 2, before the first message
-	Refusal  *fault.Error
-	Draft    string // the message that was refused
+	With        character.Character
+	Authors     []submission.Record // of the newest replies, once they have a vote
+	Deployed    int                 // up to 2, before the first message
+	Refusal     *fault.Error
+	Draft       string // the message that was refused
+	RefusedName string
 
 	Characters []character.Character
 	Recent     []chat.Summary
@@ -61,6 +62,7 @@ func (c *Console) chatView(ctx context.Context, caller account.Caller, voter cha
 		return v, nil //nolint:nilerr // The leaderboard is not theirs to read, but the chat is.
 	}
 	v.Board, err = c.Board.Rows(ctx, leaderboard.View{Viewer: caller, Statuses: []lease.Status{lease.Deployed, lease.Inactive}, Limit: sideBoardRows})
+	submission.TellApart(v.Board)
 	return v, err
 }
 
@@ -75,6 +77,7 @@ func (c *Console) authorsOf(ctx context.Context, caller account.Caller, t chat.T
 		}
 		authors = append(authors, s.Record(c.Eligibility, caller))
 	}
+	submission.TellApart(authors)
 	return authors, nil
 }
 
@@ -102,8 +105,17 @@ func (c *Console) openChat(w http.ResponseWriter, r *http.Request, caller accoun
 	if err != nil {
 		return nil, err
 	}
-	view, err := c.chatView(r.Context(), caller, v, chat.Begin(with, r.FormValue("name")))
-	return chatPage(view), err
+	name := r.FormValue("name")
+	refused := chat.CheckName(name)
+	if refused != nil {
+		name = ""
+	}
+	view, err := c.chatView(r.Context(), caller, v, chat.Begin(with, name))
+	if err != nil || refused == nil {
+		return chatPage(view), err
+	}
+	view.Refusal, view.RefusedName = fault.From(refused), r.FormValue("name")
+	return c.refuse(w, r, caller, refused, chatPage(view))
 }
 
 // pickURL leads to a character, under the name that the voter has chosen.

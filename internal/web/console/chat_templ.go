@@ -49,7 +49,7 @@ func tryoutPage(t tryout) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div id=\"stage\" class=\"columns tops\" hx-target=\"#stage\" hx-select=\"#stage\" hx-swap=\"outerHTML\" hx-sync=\"#stage:drop\"><section class=\"chat\"><nav class=\"pills\" aria-label=\"Start a chat with\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div id=\"stage\" class=\"columns tops\" hx-target=\"#stage\" hx-select=\"#stage\" hx-swap=\"outerHTML\" hx-sync=\"#stage:drop\"><section class=\"chat\"><nav class=\"pills one-line\" aria-label=\"Start a chat with\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -98,9 +98,16 @@ func resultLines(r submission.Record) []submission.Field {
 		{Name: "First token", Value: orDash(r.LiveFigures().FirstTokenP50, seconds)},
 		{Name: "Failed requests", Value: orDash(r.LiveFigures().FailureRate, finePercent)},
 		{Name: "Cost of 1,000 replies", Value: orDash(r.LiveFigures().CostPerThousand, money)},
-		{Name: "Family-friendly", Value: r.Safety.Figure()},
+		{Name: "Family-friendly", Value: safetyFigure(r)},
 		{Name: "Size", Value: orDash(size(r), parameters)},
 	}
+}
+
+func safetyFigure(r submission.Record) string {
+	if r.Safety == nil || r.Safety.Score == nil {
+		return dash
+	}
+	return r.Safety.Figure()
 }
 
 // A difference is the part that two values do not share, between the start and the end that they do.

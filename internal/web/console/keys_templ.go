@@ -163,7 +163,7 @@ func keys(v keysView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "\" aria-label=\"Search the keys\" placeholder=\"Search by owner, id, role or arena\" maxlength=\"200\"></form><ul id=\"key-list\" class=\"list\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "\" aria-label=\"Search the keys\" placeholder=\"Search by owner, id, role or arena\"></form><ul id=\"key-list\" class=\"list\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/a-h/templ"
 
@@ -14,6 +15,15 @@ func (c *Console) matrix(_ http.ResponseWriter, r *http.Request, caller account.
 	b, err := c.best(r, caller, matrixRows)
 	if err != nil {
 		return nil, err
+	}
+	// Most battles are the champion's, so without it the table could be empty.
+	isChampion := func(r submission.Record) bool { return r.IsChampion }
+	if id := b.Advice.Champion; id != nil && b.Total > len(b.Records) && !slices.ContainsFunc(b.Records, isChampion) {
+		champion, err := submission.GetIn(r.Context(), c.DB.Queries, caller.Arena, *id)
+		if err != nil {
+			return nil, err
+		}
+		b.Records[len(b.Records)-1] = champion.Record(c.Eligibility, caller)
 	}
 	ids := make([]submission.ID, len(b.Records))
 	for i, record := range b.Records {

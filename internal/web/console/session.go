@@ -23,7 +23,7 @@ func voter(w http.ResponseWriter, r *http.Request, caller account.Caller) string
 	if caller.Person != "" {
 		return string(caller.Person)
 	}
-	if caller.Role == account.Voter {
+	if caller.Role == account.Voter || caller.Role == account.Developer { // such a key is one person's
 		return cmp.Or(string(caller.Invitee.ID), string(caller.Key))
 	}
 	name := browserName(r)

@@ -45,12 +45,15 @@ func (c *Console) enterArena(w http.ResponseWriter, r *http.Request, caller acco
 	return r.WithContext(context.WithValue(r.Context(), arenaKey{}, here)), moved, err
 }
 
-// arenaOfPage returns the arena of the submission whose page an operator opens, since theirs links to those of every arena.
+// arenaOfPage returns the arena of the submission or chat whose page an operator opens, whichever they last switched to.
 func (c *Console) arenaOfPage(r *http.Request, caller account.Caller) account.Arena {
-	if !strings.HasPrefix(r.URL.Path, "/models/") {
-		return ""
+	switch {
+	case strings.HasPrefix(r.URL.Path, "/models/"):
+		return submission.ArenaOf(r.Context(), c.DB.Queries, caller, submission.ID(r.PathValue("id")))
+	case strings.HasPrefix(r.URL.Path, "/chats/"):
+		return c.Chats.ArenaOf(r.Context(), caller, chatID(r))
 	}
-	return submission.ArenaOf(r.Context(), c.DB.Queries, caller, submission.ID(r.PathValue("id")))
+	return ""
 }
 
 // arenaOf returns the arena that a page shows. It is zero on the pages for signing in.

@@ -58,9 +58,13 @@
 
   document.addEventListener("input", () => (typed = true));
 
-  addEventListener("pagehide", () => {
+  function save() {
     if (typed) forms().forEach((form) => sessionStorage.setItem(keyOf(form), JSON.stringify(draftOf(form))));
-  });
+  }
+
+  // A phone unloads a hidden tab with no further event. Drafts end with their tab, so a shared computer keeps none.
+  addEventListener("pagehide", save);
+  document.addEventListener("visibilitychange", save);
 
   // A page from the browser's memory may show a secret, and its forms are spent.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
