@@ -88,8 +88,13 @@ func TestNoRouteShowsOrChangesAnotherArena(t *testing.T) {
 			t.Fatalf("%s would find nothing of %s", trace, before)
 		}
 
+		// One browser is used in both arenas, so only the arena keeps its chats apart.
+		site := must(url.Parse(first.URL))
+		browserName := slices.DeleteFunc(first.browsers["app"].http.Jar.Cookies(site), func(c *http.Cookie) bool { return !strings.HasPrefix(c.Value, "browser-") })
+
 		admitted := map[string]int{}
 		for _, r := range requests {
+			second.browsers["app"].http.Jar.SetCookies(site, browserName)
 			sent := must(url.PathUnescape(r.path+"?"+r.query)) + r.body
 			for _, caller := range neighbours {
 				got := second.visit(caller, r)

@@ -236,7 +236,7 @@ func TestOnlyAChoiceBetweenTwoWholeRepliesIsAVote(t *testing.T) {
 	u.keep("Champion.")
 	s.wantScore(all[0], 1, 1, "going back to the first reply")
 
-	u.user = ""
+	u.user, u.messages[len(u.messages)-1].Content = "", "Who am I?" // the strangers may have left their next message open
 	u.reply()
 	u.reply()
 	u.keep("Challenger.")
