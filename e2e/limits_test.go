@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -79,7 +80,27 @@ func probes(tr *tour) map[string][]probe {
 			return ""
 		}
 	}
+	// beginChat starts a new chat in the console, which redirects to it.
+	beginChat := func(caller, message string) string {
+		r := tr.specimen("POST /chats")
+		r.body = fields("chat", rand.Text(), "character", "wren", "message", message)
+		got := tr.visit(caller, r)
+		if got.StatusCode == http.StatusSeeOther {
+			return ""
+		}
+		return got.Status + " " + strings.ReplaceAll(got.body, ",", "")
+	}
+	chats := 0
 	return map[string][]probe{
+		"A message typed in the console": {func(size int) string { return beginChat("admin", strings.Repeat("é", size)) }},
+		"One voter's chats in the console": {func(size int) string {
+			for ; chats < size; chats++ {
+				if refusal := beginChat("voter", "Hi"); refusal != "" {
+					return refusal
+				}
+			}
+			return ""
+		}},
 		"A request's body": {
 			post("/api/v1/voters/void", func(size int) string { return padded(typedVoter, size) }),
 			unannounced("/api/v1/voters/void", typedVoter),
