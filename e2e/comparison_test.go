@@ -252,12 +252,12 @@ func TestABadComparisonIsRefusedBeforeAnythingIsSpent(t *testing.T) {
 	s := start(t, p.endpoints)
 	dev, theirs := s.as("dev", account.Developer), s.deploy("One.", "Two.")[1].id
 	for want, spoil := range map[string]func(*comparison.Spec){
-		"2 to 64 models":           func(c *comparison.Spec) { c.Models = c.Models[:1] },
-		"prompt 2: ":               func(c *comparison.Spec) { c.Prompts[1].Text = "" },
-		`both have the id "1"`:     func(c *comparison.Spec) { c.Prompts[1].ID = "1" },
-		"the judge: ":              func(c *comparison.Spec) { c.Judge = "endpoint:none" },
-		"only an admin may submit": func(c *comparison.Spec) { c.Judge = "/srv/judge.gguf" },
-		"none of your submissions": func(c *comparison.Spec) { c.Models[1] = comparison.ModelSpec{Submission: string(theirs)} },
+		"2 to 64 models":       func(c *comparison.Spec) { c.Models = c.Models[:1] },
+		"prompt 2: ":           func(c *comparison.Spec) { c.Prompts[1].Text = "" },
+		`both have the id "1"`: func(c *comparison.Spec) { c.Prompts[1].ID = "1" },
+		"the judge: ":          func(c *comparison.Spec) { c.Judge = "endpoint:none" },
+		"only an admin of the arena default may submit": func(c *comparison.Spec) { c.Judge = "/srv/judge.gguf" },
+		"none of your submissions":                      func(c *comparison.Spec) { c.Models[1] = comparison.ModelSpec{Submission: string(theirs)} },
 		`no reply to the prompt "2"`: func(c *comparison.Spec) {
 			c.Models[1] = comparison.ModelSpec{Replies: []promptset.Reply{{ID: "1", Text: "Hi."}}}
 		},

@@ -165,12 +165,13 @@ func TestAnExportThatBreaksOffIsNeverTakenForWhole(t *testing.T) {
 func TestAMistakenExportIsRefusedBeforeItStarts(t *testing.T) {
 	t.Parallel()
 	s := start(t)
+	id := string(s.deploy("Hi.")[0].id)
 	for query, code := range map[string]fault.Code{
-		"format=xml":                        "invalid_request",
-		"limit=-1":                          "invalid_request",
-		"since=yesterday":                   "invalid_date",
-		"since=2026-03-29&until=2026-03-28": "invalid_date",
-		"submission=x_v1&against=x_v1":      "invalid_filter",
+		"format=xml":                          "invalid_request",
+		"limit=-1":                            "invalid_request",
+		"since=yesterday":                     "invalid_date",
+		"since=2026-03-29&until=2026-03-28":   "invalid_date",
+		"submission=" + id + "&against=" + id: "invalid_filter",
 	} {
 		wantProblem(t, errOf(s.Export(t.Context(), must(url.ParseQuery(query)))), http.StatusUnprocessableEntity, code)
 	}
