@@ -132,7 +132,7 @@ func TestFormsInABrowserLoseNoTextAndSendNothingTwice(t *testing.T) {
 		t.Helper()
 		p.until(`document.querySelector(%s)?.value === %s`, "[name="+name+"]", want)
 	}
-	run := func(script string) { t.Helper(); must(evaluate[bool](p, script+"; true")) }
+	run := func(script string) { t.Helper(); must(chromedp.Run(p.ctx, chromedp.Evaluate[bool](script+"; true"))) }
 	at := func(address string) { t.Helper(); p.until(`location.pathname + location.search == %s`, address) }
 	signInAgain := func() { t.Helper(); p.fill("key", s.Key+kb.Enter); p.see("Sign out") }
 	unfold := func() { run(`document.querySelectorAll("details").forEach(d => d.open = true)`) }

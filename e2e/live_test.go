@@ -98,7 +98,10 @@ func TestTheFirstTokenIsTimedApartFromTheRest(t *testing.T) {
 	})
 	request := must(http.NewRequest(http.MethodPost, s.URL+"/v1/chat/completions", strings.NewReader(`{"model":"champion","stream":true,`+greeting+`}`)))
 	request.Header.Set("Authorization", "Bearer "+s.Key)
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	close(heard)
 	must(io.ReadAll(response.Body))

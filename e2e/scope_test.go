@@ -83,7 +83,7 @@ func TestTheSameNamesInTwoArenasNeverMeet(t *testing.T) {
 			wantRefusal(t, call(t, r.Client, http.MethodGet, "/api/v1/submissions/"+string(challengers[1-i]), ""), 404, "submission_not_found")
 			wantRefusal(t, call(t, r.Client, http.MethodGet, "/api/v1/characters/"+characters[1-i], ""), 404, "character_not_found")
 			wantRefusal(t, call(t, r.Client, http.MethodPost, "/api/v1/battles/"+battles[1-i]+"/vote", `{"winner": "tie"}`), 404, "battle_not_found")
-			if got := askFor(t, r.Client, string(challengers[1-i])); got.StatusCode != 404 {
+			if got := askFor(t, r.Client, string(challengers[1-i])); got.StatusCode != http.StatusNotFound {
 				t.Errorf("arena %d asked the other's model, and got %s", i, got.body)
 			}
 		}

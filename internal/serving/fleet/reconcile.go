@@ -78,10 +78,7 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 	for _, row := range rows {
 		d := FromRow(row.Deployment)
 		if d.Site == site.Name && row.Deployment.Stuck != "" {
-			if instance := instances[d.ID]; instance != nil && instance.Phase == Healthy {
-				instance.Phase, instance.LastError = Unhealthy, row.Deployment.Stuck
-			}
-			if err := f.ReportStuck(ctx, d.ID, ""); err != nil { // a report counts once
+			if err := f.applyStuckReport(ctx, d.ID, instances[d.ID], row.Deployment.Stuck); err != nil {
 				return nil, err
 			}
 		}
@@ -101,6 +98,14 @@ func (f *Fleet) observe(ctx context.Context, site Site) ([]observed, error) {
 		}
 	}
 	return all, nil
+}
+
+// applyStuckReport marks a healthy instance unhealthy, and clears the report so that it counts once.
+func (f *Fleet) applyStuckReport(ctx context.Context, id DeploymentID, instance *Instance, report string) error {
+	if instance != nil && instance.Phase == Healthy {
+		instance.Phase, instance.LastError = Unhealthy, report
+	}
+	return f.ReportStuck(ctx, id, "")
 }
 
 func (f *Fleet) apply(ctx context.Context, site Site, was observed, next move, d Deployment) error {

@@ -131,7 +131,7 @@ func (c *Console) deleteChat(w http.ResponseWriter, r *http.Request, _ account.C
 
 // backToChat redirects in a way that htmx follows too, and so swaps in the part that has changed.
 func backToChat(w http.ResponseWriter, r *http.Request, id chat.ID) (templ.Component, error) {
-	http.Redirect(w, r, storedChatURL(id), http.StatusSeeOther)
+	http.Redirect(w, r, storedChatURL(id), http.StatusSeeOther) //nolint:gosec // the id only ends a path of ours
 	return nil, nil
 }
 
