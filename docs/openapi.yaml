@@ -681,6 +681,10 @@ components:
             - "null"
         name:
           type: string
+        prompts_cut:
+          description: Prompts that it saw only in part, since old turns were left out to fit it.
+          format: int64
+          type: integer
         recipe:
           description: As it was resolved, without an endpoint's address. Ready replies have none.
         replies:
@@ -703,6 +707,7 @@ components:
         - replies
         - failures
         - cut_off
+        - prompts_cut
         - mean_length
         - mean_tokens
         - latency_p50_seconds
@@ -712,6 +717,9 @@ components:
     CompareModelSpec:
       additionalProperties: false
       properties:
+        bare_name:
+          description: The word by which a person named the recipe's folder or file. It is refused if it names a submission too.
+          type: string
         name:
           type: string
         recipe: {}
@@ -873,6 +881,7 @@ components:
           type:
             - array
             - "null"
+        parallel_tool_calls: {}
         prompt:
           type: string
         response_format: {}
@@ -882,6 +891,7 @@ components:
           type:
             - array
             - "null"
+        tool_choice: {}
         tools: {}
       type: object
     CompareRate:

@@ -260,6 +260,36 @@ func TestComparesExitCodesGateOnTheVerdict(t *testing.T) {
 	d.run(2, "compare endpoint:s endpoint:mm --prompts roleplay --judge endpoint:judge")
 }
 
+func TestCompareSaysWhichModelSawOnlyPartOfAPrompt(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, s *server) {
+		s.restart(newHostedAPI(t).endpoints)
+		d := newDesk(t, "GAUNTLET_URL="+s.URL, "GAUNTLET_KEY="+s.Key)
+		d.write("small.yaml", "{endpoint: mm, generation_params: {max_input_tokens: 512}}")
+		d.write("chats.jsonl", "{"+longChat(100)+"}\n"+`{"prompt": "Hi"}`)
+		const line = "compare endpoint:s small.yaml --prompts chats.jsonl --judge "
+		out, _ := d.run(0, line+"people -o report.html")
+		wantInOrder(t, out, "small saw only part of 1 prompt")
+		wantInOrder(t, string(must(os.ReadFile(filepath.Join(d.dir, "report.html")))), "Prompts cut", "1 (50.0%)")
+		reused, _ := d.run(0, line+"endpoint:judge --json")
+		wantJSON(t, gjson.Get(reused, "models.#.prompts_cut|@ugly").Raw, "[0,1]")
+	})
+}
+
+func TestCompareRefusesANameOfBothAFileAndASubmission(t *testing.T) {
+	t.Parallel()
+	s := start(t, newHostedAPI(t).endpoints)
+	d := newDesk(t, "GAUNTLET_URL="+s.URL, "GAUNTLET_KEY="+s.Key)
+	id := s.submit("{endpoint: mm, model_name: mine}")
+	if err := os.Mkdir(filepath.Join(d.dir, "mine"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	d.write("other", "endpoint: lll")
+	const line = "compare --prompts prompts.txt --judge people --dry-run other "
+	_, log := d.run(1, line+"mine")
+	wantInOrder(t, log, "mine names both", string(id), "./mine")
+	d.run(0, line+string(id))
+}
+
 func TestCompareRefusesBadInputBeforeItStartsAServer(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)

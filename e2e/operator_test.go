@@ -10,6 +10,8 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
+	"gauntlet/internal/evaluation/arena"
+	"gauntlet/internal/evaluation/battle"
 	"gauntlet/internal/overview"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/web/api"
@@ -46,6 +48,25 @@ func TestAnOutageIsReportedOnceWithoutTheEnginesWords(t *testing.T) {
 			wantNone(t, text, "CUDA")
 		}
 	})
+}
+
+func TestAnImportIsOneLineOfActivity(t *testing.T) {
+	t.Parallel()
+	s, batch := start(t), battle.Batch{Source: "old"}
+	for i := range 60 {
+		batch.Votes = append(batch.Votes, battle.ImportedVote{A: "base", B: fmt.Sprint("tune-", i), Winner: arena.Tie})
+	}
+	must(s.Import(t.Context(), batch))
+	if lines := s.activity("imported"); len(lines) != 1 || !strings.Contains(lines[0], "on it and on 60 other new models") {
+		t.Errorf("got %q", lines)
+	}
+}
+
+func TestAnErrorPageHasAPlainTitle(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	page := browserOf(t, s.URL, s.Key).open("/comparisons/none")
+	wantInOrder(t, page, "<title>Nothing is here", "<h1>Nothing is here</h1>")
 }
 
 var shownOnce = regexp.MustCompile(`<code class="secret">([^<]+)`)

@@ -99,6 +99,11 @@ func summarize(w io.Writer, r comparison.Report) {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%d\t%.0f\n", m.Name, rate, verdict, m.Failures, m.CutOff, m.MeanLength)
 	}
+	for _, m := range r.Models {
+		if m.PromptsCut > 0 {
+			fmt.Fprintf(w, "\n%s saw only part of %s: old turns were left out to fit its context or max_input_tokens.\n", m.Name, english.Plural(m.PromptsCut, "prompt", ""))
+		}
+	}
 	if j := r.Judge; j != nil && j.OrderAgreement != nil {
 		fmt.Fprintf(w, "\nThe judge decided %.0f%% of pairs alike in both orders. Of its %d answers, %d could not be read.\n", 100**j.OrderAgreement, j.Answers, j.Failures)
 	}

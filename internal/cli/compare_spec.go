@@ -124,6 +124,7 @@ func (c *cli) readModels(source string, assignments []string) ([]comparison.Mode
 	stem := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
 	info, statErr := os.Stat(source)
 	isFile := statErr == nil && !info.IsDir()
+	isBare := source != "-" && !strings.Contains(source, "/") && !slices.Contains(modelExtensions, extension)
 	switch {
 	case strings.HasPrefix(source, endpointPrefix): // a draft, whatever its name looks like
 	case extension == ".jsonl" || extension == ".csv":
@@ -131,7 +132,7 @@ func (c *cli) readModels(source string, assignments []string) ([]comparison.Mode
 		return []comparison.ModelSpec{{Name: stem, Replies: replies}}, err
 	case errors.Is(statErr, fs.ErrNotExist) && (filepath.IsAbs(source) || strings.HasPrefix(source, ".")):
 		return nil, fmt.Errorf("%w: give a folder or a file that exists", statErr)
-	case statErr != nil && source != "-" && !strings.Contains(source, "/") && !slices.Contains(modelExtensions, extension):
+	case statErr != nil && isBare:
 		if len(assignments) > 0 {
 			return nil, fmt.Errorf("--set cannot change the submission %s: give a recipe file in its place", source)
 		}
@@ -144,7 +145,11 @@ func (c *cli) readModels(source string, assignments []string) ([]comparison.Mode
 	if !isFile || extension == ".gguf" {
 		stem = ""
 	}
-	return draftModels(draft, stem, assignments)
+	models, err := draftModels(draft, stem, assignments)
+	if len(models) > 0 && statErr == nil && isBare {
+		models[0].BareName = source
+	}
+	return models, err
 }
 
 // draftModels gives name to a recipe that has none of its own.

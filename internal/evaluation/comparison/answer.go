@@ -92,6 +92,7 @@ func (r *run) answer(ctx context.Context, l lease.Lease, row query.InsertCompari
 		row.ToolCalls = store.Encode(answer.ToolCalls)
 	}
 	row.Length, row.FinishReason = int64(utf8.RuneCountInString(row.Text)), string(answer.FinishReason)
+	row.PromptCut = answer.Dropped != prompt.Dropped{}
 	row.PromptTokens, row.SampledTokens = known(int64(answer.Usage.PromptTokens)), known(int64(answer.Usage.Tokens))
 	row.Tokens, row.LatencyMs = known(int64(answer.Tokens)), sql.NullInt64{Int64: answer.Latency.Milliseconds(), Valid: failure == nil}
 	return r.keep(ctx, 1, func(ctx context.Context, tx store.Tx) error { return tx.InsertComparisonReply(ctx, row) })

@@ -46,6 +46,9 @@ func (m *ModelReport) measure(replies []*query.ReplyFiguresRow, price *fleet.Pri
 		if reply.FinishReason(row.FinishReason) == reply.Length {
 			m.CutOff++
 		}
+		if row.PromptCut {
+			m.PromptsCut++
+		}
 		if row.Failed {
 			m.Failures++
 			continue

@@ -27,6 +27,7 @@ type Preference struct {
 	Reason        string               `json:"reason"`
 
 	Tools          json.RawMessage `json:"tools,omitempty"`
+	ToolChoice     json.RawMessage `json:"tool_choice,omitempty"`
 	ResponseFormat json.RawMessage `json:"response_format,omitempty"`
 }
 
@@ -126,7 +127,8 @@ func (p Preferences) writeRow(ctx context.Context, lines *json.Encoder, number i
 		return err
 	}
 	row := Preference{
-		Prompt: pair.Conversation.Chat(), Tools: pair.Conversation.Tools, ResponseFormat: pair.Conversation.ResponseFormat, QuestionID: asked.PromptID,
+		Prompt: pair.Conversation.Chat(), Tools: pair.Conversation.Tools, ToolChoice: pair.Conversation.ToolChoice,
+		ResponseFormat: pair.Conversation.ResponseFormat, QuestionID: asked.PromptID,
 		Source: choice.by, ChosenModel: p.of.Models[choice.winner].Name, RejectedModel: p.of.Models[choice.loser].Name, Reason: choice.reason,
 	}
 	if row.Chosen, err = asWritten(pair.A); err != nil {

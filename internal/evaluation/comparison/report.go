@@ -71,6 +71,7 @@ type ModelReport struct {
 	Replies    int      `json:"replies" doc:"With the failures."`
 	Failures   int      `json:"failures" doc:"Failed or blank replies. Each is a loss."`
 	CutOff     int      `json:"cut_off" doc:"Replies that ran into the limit on tokens."`
+	PromptsCut int      `json:"prompts_cut" doc:"Prompts that it saw only in part, since old turns were left out to fit it."`
 	MeanLength float64  `json:"mean_length" doc:"In characters, without the failures."`
 	MeanTokens *float64 `json:"mean_tokens"`
 	LatencyP50 *float64 `json:"latency_p50_seconds" doc:"Of a whole reply, with every slot busy."`

@@ -47,6 +47,7 @@ type ModelSpec struct {
 	Recipe     json.RawMessage   `json:"recipe,omitempty"`
 	Submission string            `json:"submission,omitempty" doc:"An id or a name: one of yours, or the champion."`
 	Replies    []promptset.Reply `json:"replies,omitempty"`
+	BareName   string            `json:"bare_name,omitempty" doc:"The word by which a person named the recipe's folder or file. It is refused if it names a submission too."`
 }
 
 // accepted is a spec that has been checked, with its models resolved.
@@ -152,6 +153,9 @@ func acceptPrompts(rows []promptset.Prompt) ([]acceptedPrompt, error) {
 func (cs *Comparisons) acceptModel(ctx context.Context, c account.Caller, m ModelSpec, a accepted) (acceptedModel, error) {
 	switch hasRecipe, hasSubmission, hasReplies := m.Recipe != nil, m.Submission != "", m.Replies != nil; {
 	case hasRecipe && !hasSubmission && !hasReplies:
+		if err := cs.checkUnambiguous(ctx, c, m.BareName); err != nil {
+			return acceptedModel{}, err
+		}
 		return cs.acceptRecipe(ctx, c, m.Recipe, a.HubToken)
 	case hasSubmission && !hasRecipe && !hasReplies:
 		s, err := cs.Lifecycle.Comparable(ctx, c, m.Submission)
@@ -162,6 +166,19 @@ func (cs *Comparisons) acceptModel(ctx context.Context, c account.Caller, m Mode
 		return acceptedModel{Model: Model{Name: "replies", answered: true}, replies: replies}, err
 	}
 	return acceptedModel{}, invalid("it needs exactly one of recipe, submission and replies")
+}
+
+func (cs *Comparisons) checkUnambiguous(ctx context.Context, c account.Caller, name string) error {
+	if name == "" {
+		return nil
+	}
+	s, err := cs.Lifecycle.Comparable(ctx, c, name)
+	if fault.Is(err, "submission_not_found") {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return invalid("%s names both a submission and a folder or file", name).WithHint("write %s for the submission, or ./%s for the other", s.ID, name)
 }
 
 func (cs *Comparisons) acceptRecipe(ctx context.Context, c account.Caller, file []byte, token string) (acceptedModel, error) {

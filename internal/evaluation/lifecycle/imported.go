@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"gauntlet/internal/evaluation/submission"
 	"gauntlet/internal/platform/account"
 	"gauntlet/internal/platform/fault"
@@ -38,6 +40,7 @@ func (l *Lifecycle) Adopt(ctx context.Context, c account.Caller, models []submis
 		if ids, err = known.identify(models); err != nil {
 			return err
 		}
+		var added []submission.ID
 		for _, m := range slices.SortedFunc(slices.Values(models), func(a, b submission.Import) int { return strings.Compare(a.Name, b.Name) }) {
 			if ids[m] != "" {
 				continue
@@ -49,10 +52,31 @@ func (l *Lifecycle) Adopt(ctx context.Context, c account.Caller, models []submis
 			if ids[m], err = insertImported(ctx, tx, c, name, m); err != nil {
 				return err
 			}
+			added = append(added, ids[m])
 		}
-		return nil
+		return announceImported(ctx, tx, c, added)
 	})
 	return ids, err
+}
+
+// announceImported makes one event of them all, or a file of many models would crowd out every other.
+func announceImported(ctx context.Context, tx store.Tx, c account.Caller, added []submission.ID) error {
+	if len(added) == 0 {
+		return nil
+	}
+	message := func(id submission.ID, models string) string {
+		return fmt.Sprintf("%s was added due to %s", id, agentFor(c).Because("%s imported votes on %s", c.Owner, models))
+	}
+	for _, id := range added[1:] {
+		if err := lease.Log(ctx, tx, id, lease.Info, "%s", message(id, "it")); err != nil {
+			return err
+		}
+	}
+	models := "it"
+	if len(added) > 1 {
+		models += " and on " + english.Plural(len(added)-1, "other new model", "")
+	}
+	return announce(ctx, tx, added[0], "imported", message(added[0], models))
 }
 
 type knownModels struct {
@@ -112,8 +136,5 @@ func insertImported(ctx context.Context, tx store.Tx, c account.Caller, name str
 	}
 	reason := agentFor(c).Because("%s imported votes on it", c.Owner)
 	err := tx.InsertImport(ctx, query.InsertImportParams{EntryID: string(s.ID), Name: m.Name, Fingerprint: m.Fingerprint, Reason: reason, Now: time.Now().UnixMilli()})
-	if err != nil {
-		return "", err
-	}
-	return s.ID, announce(ctx, tx, s.ID, "imported", fmt.Sprintf("%s was added due to %s", s.ID, reason))
+	return s.ID, err
 }

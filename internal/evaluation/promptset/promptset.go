@@ -22,6 +22,9 @@ type Prompt struct {
 	Tags           []string             `json:"tags,omitempty"`
 	Tools          json.RawMessage      `json:"tools,omitempty"`
 	ResponseFormat json.RawMessage      `json:"response_format,omitempty"`
+
+	ToolChoice        json.RawMessage `json:"tool_choice,omitempty"`
+	ParallelToolCalls json.RawMessage `json:"parallel_tool_calls,omitempty"`
 }
 
 // Conversation returns what the models are sent.
@@ -46,6 +49,7 @@ func (p Prompt) Conversation() (prompt.Conversation, error) {
 	if err != nil {
 		return c, err
 	}
+	c.ToolChoice, c.ParallelToolCalls = p.ToolChoice, p.ParallelToolCalls
 	return c.With(p.Tools, p.ResponseFormat)
 }
 

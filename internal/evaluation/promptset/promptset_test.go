@@ -50,6 +50,22 @@ func TestPromptsAreReadAsPeopleHaveThem(t *testing.T) {
 	}
 }
 
+func TestARowsChoiceOfToolsReachesTheModels(t *testing.T) {
+	const named = `{"type":"function","function":{"name":"f"}}`
+	for _, c := range []struct{ name, file, want string }{
+		{"p.jsonl", `{"prompt": "Hi", "tools": [{"name": "f"}], "tool_choice": ` + named + `, "parallel_tool_calls": false}`, named},
+		{"p.csv", "prompt,tools,tool_choice,parallel_tool_calls\n" + `Hi,"[{""name"": ""f""}]",Required,FALSE`, `"required"`},
+	} {
+		prompts, err := Read(strings.NewReader(c.file), c.name, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := prompts[0].Conversation(); err != nil || string(got.ToolChoice) != c.want || string(got.ParallelToolCalls) != "false" {
+			t.Errorf("%s: got %s and %v", c.name, asJSON(got), err)
+		}
+	}
+}
+
 func TestABadRowIsReportedWithItsLine(t *testing.T) {
 	const good = "{\"prompt\": \"Hi\"}\n\n"
 	for _, c := range []struct{ name, file, want string }{
@@ -60,6 +76,7 @@ func TestABadRowIsReportedWithItsLine(t *testing.T) {
 		{"p.jsonl", good + `{"messages": [{"role": "robot", "content": "Hi"}]}`, `line 3: messages[0] has the role "robot"`},
 		{"p.jsonl", good + `{"messages": [{"role": "assistant", "content": "Hi"}]}`, "line 3: its messages hold nothing"},
 		{"p.jsonl", good + `{"prompt": "Ho", "messages": [{"role": "user", "content": "Hi"}]}`, "line 3: it has both"},
+		{"p.jsonl", good + `{"prompt": "Hi", "tool_choice": "required"}`, "line 3: tool_choice picks none of the tools"},
 		{"p.jsonl", good + `{"prompt": "Hi", "tools": "search"}`, "line 3: tools must be a list"},
 		{"p.jsonl", good + `{"prompt": "Hi", "tools": [{"type": "function", "name": "f"}]}`, "line 3: tools must be a list of tools that each"},
 		{"p.jsonl", good + `{"prompt": "Hi", "response_format": {"type": "json"}}`, "line 3: response_format has no known type"},

@@ -88,6 +88,19 @@ func (r row) raw(key string) json.RawMessage {
 	return json.RawMessage(value.Get("@ugly").Raw)
 }
 
+// option is [row.raw] for a value that may also be a word, which a spreadsheet may have put in capitals.
+func (r row) option(key string) json.RawMessage {
+	value := r.structured(key)
+	if value.Type == gjson.Null || value.Type == gjson.JSON {
+		return r.raw(key)
+	}
+	word := strings.ToLower(strings.TrimSpace(value.String()))
+	if word == "true" || word == "false" {
+		return json.RawMessage(word)
+	}
+	return gjson.AppendJSONString(nil, word)
+}
+
 func (r row) id() (string, error) {
 	id := r.get(idKeys...)
 	if id.Type == gjson.JSON {
@@ -121,6 +134,7 @@ func (r row) tags() (tags []string) {
 
 func (r row) prompt() (p Prompt, err error) {
 	p = Prompt{Tags: r.tags(), Tools: wrapTools(r.raw("tools")), ResponseFormat: r.raw("responseformat")}
+	p.ToolChoice, p.ParallelToolCalls = r.option("toolchoice"), r.option("paralleltoolcalls")
 	if p.ID, err = r.id(); err != nil {
 		return p, err
 	}

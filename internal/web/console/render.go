@@ -82,6 +82,20 @@ func (c *Console) refuse(w http.ResponseWriter, r *http.Request, caller account.
 	return nil, nil
 }
 
+// titles head the page of an error in plain words, which the names of HTTP's statuses are not.
+var titles = map[fault.Kind]string{
+	fault.Internal:        "Something went wrong",
+	fault.Invalid:         "That did not work",
+	fault.TooLarge:        "That is too large",
+	fault.NotFound:        "Nothing is here",
+	fault.Conflict:        "That cannot be done now",
+	fault.Unauthenticated: "Sign in first",
+	fault.Forbidden:       "You do not have access",
+	fault.Busy:            "Try again later",
+	fault.Unavailable:     "Not available right now",
+	fault.Blocked:         "The server needs its operator",
+}
+
 // fail answers an error that no page has a place for. A page that htmx is updating stays as it is, under a notice.
 func (c *Console) fail(w http.ResponseWriter, r *http.Request, caller account.Caller, err error) {
 	switch f := fault.From(err); {
@@ -93,7 +107,7 @@ func (c *Console) fail(w http.ResponseWriter, r *http.Request, caller account.Ca
 		w.Header().Set("HX-Reselect", ".notice")
 		_, _ = c.refuse(w, r, caller, err, refusal(f))
 	default:
-		_, _ = c.refuse(w, r, caller, err, problemPage(web.ProblemFor(f).Title, f))
+		_, _ = c.refuse(w, r, caller, err, problemPage(titles[f.Kind], f))
 	}
 }
 

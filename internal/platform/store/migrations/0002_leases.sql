@@ -368,6 +368,7 @@ create table comparison_replies (
     cache_key     text not null,
     failure       text not null,
     finish_reason text not null,
+    prompt_cut    boolean not null default false, -- part of the prompt was left out to fit the model
     length        bigint not null, -- in characters
     prompt_tokens bigint, -- of all its samples, which is what it cost
     sampled_tokens bigint, -- likewise

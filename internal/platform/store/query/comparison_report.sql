@@ -1,5 +1,5 @@
 -- name: ReplyFigures :many
-select prompt, place, cast(failure <> '' as boolean) as failed, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms
+select prompt, place, cast(failure <> '' as boolean) as failed, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms
 from comparison_replies where comparison_id = @comparison_id;
 
 -- name: IdenticalReplies :many

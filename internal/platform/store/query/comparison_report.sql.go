@@ -188,7 +188,7 @@ func (q *Queries) PromptTags(ctx context.Context, comparisonID string) ([]Prompt
 }
 
 const replyFigures = `-- name: ReplyFigures :many
-select prompt, place, cast(failure <> '' as boolean) as failed, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms
+select prompt, place, cast(failure <> '' as boolean) as failed, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms
 from comparison_replies where comparison_id = $1
 `
 
@@ -197,6 +197,7 @@ type ReplyFiguresRow struct {
 	Place         int64
 	Failed        bool
 	FinishReason  string
+	PromptCut     bool
 	Length        int64
 	PromptTokens  sql.NullInt64
 	SampledTokens sql.NullInt64
@@ -218,6 +219,7 @@ func (q *Queries) ReplyFigures(ctx context.Context, comparisonID string) ([]Repl
 			&i.Place,
 			&i.Failed,
 			&i.FinishReason,
+			&i.PromptCut,
 			&i.Length,
 			&i.PromptTokens,
 			&i.SampledTokens,

@@ -59,16 +59,16 @@ where p.comparison_id = @comparison_id
 order by number;
 
 -- name: InsertComparisonReply :exec
-insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
-values (@comparison_id, @prompt, @place, @cache_key, @failure, @finish_reason, @length, @prompt_tokens, @sampled_tokens, @tokens, @latency_ms, @text, @tool_calls)
+insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
+values (@comparison_id, @prompt, @place, @cache_key, @failure, @finish_reason, @prompt_cut, @length, @prompt_tokens, @sampled_tokens, @tokens, @latency_ms, @text, @tool_calls)
 on conflict do nothing;
 
 -- name: HasComparisonReply :one
 select exists (select 1 from comparison_replies where cache_key = @cache_key and cache_key <> '');
 
 -- name: CopyComparisonReply :execrows
-insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
-select cast(@comparison_id as text), cast(@prompt as bigint), cast(@place as bigint), cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls
+insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
+select cast(@comparison_id as text), cast(@prompt as bigint), cast(@place as bigint), cache_key, failure, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls
 from comparison_replies as earlier where earlier.cache_key = @cache_key and earlier.cache_key <> ''
 limit 1
 on conflict do nothing;

@@ -101,8 +101,8 @@ func (q *Queries) ComparisonsToExpire(ctx context.Context, before int64) ([]stri
 }
 
 const copyComparisonReply = `-- name: CopyComparisonReply :execrows
-insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
-select cast($1 as text), cast($2 as bigint), cast($3 as bigint), cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls
+insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
+select cast($1 as text), cast($2 as bigint), cast($3 as bigint), cache_key, failure, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls
 from comparison_replies as earlier where earlier.cache_key = $4 and earlier.cache_key <> ''
 limit 1
 on conflict do nothing
@@ -259,7 +259,7 @@ func (q *Queries) GetComparisonPrompt(ctx context.Context, arg GetComparisonProm
 }
 
 const getComparisonReply = `-- name: GetComparisonReply :one
-select comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls from comparison_replies where comparison_id = $1 and prompt = $2 and place = $3
+select comparison_id, prompt, place, cache_key, failure, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls from comparison_replies where comparison_id = $1 and prompt = $2 and place = $3
 `
 
 type GetComparisonReplyParams struct {
@@ -278,6 +278,7 @@ func (q *Queries) GetComparisonReply(ctx context.Context, arg GetComparisonReply
 		&i.CacheKey,
 		&i.Failure,
 		&i.FinishReason,
+		&i.PromptCut,
 		&i.Length,
 		&i.PromptTokens,
 		&i.SampledTokens,
@@ -389,8 +390,8 @@ func (q *Queries) InsertComparisonPrompt(ctx context.Context, arg InsertComparis
 }
 
 const insertComparisonReply = `-- name: InsertComparisonReply :exec
-insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+insert into comparison_replies (comparison_id, prompt, place, cache_key, failure, finish_reason, prompt_cut, length, prompt_tokens, sampled_tokens, tokens, latency_ms, text, tool_calls)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
 on conflict do nothing
 `
 
@@ -401,6 +402,7 @@ type InsertComparisonReplyParams struct {
 	CacheKey      string
 	Failure       string
 	FinishReason  string
+	PromptCut     bool
 	Length        int64
 	PromptTokens  sql.NullInt64
 	SampledTokens sql.NullInt64
@@ -418,6 +420,7 @@ func (q *Queries) InsertComparisonReply(ctx context.Context, arg InsertCompariso
 		arg.CacheKey,
 		arg.Failure,
 		arg.FinishReason,
+		arg.PromptCut,
 		arg.Length,
 		arg.PromptTokens,
 		arg.SampledTokens,

@@ -128,6 +128,7 @@ type ComparisonReply struct {
 	CacheKey      string
 	Failure       string
 	FinishReason  string
+	PromptCut     bool
 	Length        int64
 	PromptTokens  sql.NullInt64
 	SampledTokens sql.NullInt64
