@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -129,9 +128,7 @@ func (a *App) Run(ctx context.Context) (err error) {
 		return nil
 	})
 	err = parts.Wait()
-	saving, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer stop()
-	_ = a.battles.SaveLiveFigures(saving) // a second's worth is no reason to fail a stop
+	_ = a.battles.SaveLiveFigures(ctx) // a second's worth is no reason to fail a stop
 	return err
 }
 

@@ -2,6 +2,7 @@ package battle
 
 import (
 	"context"
+	"time"
 
 	"gauntlet/internal/evaluation/live"
 	"gauntlet/internal/evaluation/submission"
@@ -9,8 +10,13 @@ import (
 	"gauntlet/internal/platform/store/query"
 )
 
+// saveTimeout bounds how long a save may delay a stop.
+const saveTimeout = 5 * time.Second
+
 // SaveLiveFigures adds this replica's counts to the stored ones. Those that a failure or a kill loses are left out of every figure alike.
 func (bs *Battles) SaveLiveFigures(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout) // or a stop would lose what has been taken
+	defer cancel()
 	u := bs.live.take()
 	if err := u.tallies.addStored(ctx, bs.db.Queries, u.settled); err != nil || len(u.tallies) == 0 {
 		return err
