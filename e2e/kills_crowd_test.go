@@ -56,7 +56,7 @@ func (c *crowd) note(do func()) {
 }
 
 // arrive uses the server until it goes. underWay closes once it has taken a few votes, or have found it gone.
-func (c *crowd) arrive(ctx context.Context, server client.Client, seed uint64) (underWay <-chan struct{}, left func()) {
+func (c *crowd) arrive(ctx context.Context, server client.Client, comparer *comparer, seed uint64) (underWay <-chan struct{}, left func()) {
 	c.askAgain(ctx, server)
 	begun := make(chan struct{})
 	begin := sync.OnceFunc(func() { close(begun) })
@@ -81,6 +81,7 @@ func (c *crowd) arrive(ctx context.Context, server client.Client, seed uint64) (
 		})
 	}
 	keep(crowdVoters, 600*time.Millisecond, func(random *rand.Rand) error { return c.develop(ctx, server, random) })
+	keep(crowdVoters+1, 50*time.Millisecond, func(*rand.Rand) error { return errOf(comparer.keepOneRunning(ctx, server)) })
 	return begun, people.Wait
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,21 +14,25 @@ import (
 
 	"gauntlet/internal/evaluation/arena"
 	"gauntlet/internal/model/checkpoint/modeltest"
+	"gauntlet/internal/platform/store"
+	"gauntlet/internal/platform/store/storetest"
 	"gauntlet/internal/serving/lease"
 	"gauntlet/internal/web/api"
 )
 
 var (
 	faultSeed = flag.Uint64("faults.seed", 1, "chooses the moments of the kills, and what is asked of the server between them")
-	killCount = flag.Int("faults.kills", 8, "how often the server is killed")
+	killCount = flag.Int("faults.kills", 4, "how often the server is killed, on each database")
 )
 
 // siege is a server that is killed again and again while a crowd uses it.
 type siege struct {
 	*process
-	crowd  *crowd
-	random *rand.Rand
-	temp   string // its TMPDIR
+	crowd    *crowd
+	comparer *comparer
+	postgres string // its database's URL; empty on SQLite
+	random   *rand.Rand
+	temp     string // its TMPDIR
 
 	startUp                          time.Duration // how long the latest took
 	whileStarting, enginesInTheirWay int
@@ -37,7 +42,13 @@ type siege struct {
 func TestKillsAtRandomMomentsLoseNothingAndLeaveNothing(t *testing.T) {
 	t.Parallel()
 	t.Logf("seed %d", *faultSeed)
-	s := newSiege(t)
+	storetest.EachLocation(t, func(t *testing.T, location string) {
+		t.Parallel()
+		testKills(t, newSiege(t, location))
+	})
+}
+
+func testKills(t *testing.T, s *siege) {
 	for kill := 1; kill <= *killCount && !t.Failed(); kill++ {
 		if s.random.IntN(6) == 0 {
 			s.killWhileStarting()
@@ -45,44 +56,55 @@ func TestKillsAtRandomMomentsLoseNothingAndLeaveNothing(t *testing.T) {
 			s.killWhileServing()
 		}
 		if kill%20 == 0 {
-			t.Logf("%d kills: %s", kill, s.crowd)
+			t.Logf("%d kills: %s; %s", kill, s.crowd, s.comparer)
 		}
 	}
 
 	s.run()
 	s.crowd.askAgain(t.Context(), s.Client)
 	s.finishEveryPipeline()
-	books := openBooks(t, s.data)
+	books := s.openBooks()
+	s.comparer.wantAllFinished(s.remote, books)
 	books.wantAllThatWasAcknowledged(s.crowd)
 	books.wantBalanced()
+	if s.postgres == "" {
+		books.wantUndamagedFile()
+	}
 	s.wantNothingLeft(books)
 	s.wantNoErrorLogged()
-	t.Logf("%d kills, %d of them during start-up, with %d engines running at them: %s; %s", *killCount, s.whileStarting, s.enginesInTheirWay, s.crowd, books)
+	t.Logf("%d kills, %d of them during start-up, with %d engines running at them: %s; %s; %s",
+		*killCount, s.whileStarting, s.enginesInTheirWay, s.crowd, s.comparer, books)
 }
 
-// newSiege returns a server that is down, and has three contestants, a vote and a pipeline under way.
+// newSiege returns a server that is down, and has three contestants, a vote, and a pipeline and a comparison under way.
 // A stage has one attempt, so a kill that cost it one would fail it.
-func newSiege(t *testing.T) *siege {
+func newSiege(t *testing.T, location string) *siege {
 	data := must(os.MkdirTemp("/tmp", "kills")) //nolint:usetesting // The sockets are elsewhere if the path is long.
 	t.Cleanup(func() { _ = os.RemoveAll(data) })
-	s, hub := &siege{random: rand.New(rand.NewPCG(*faultSeed, 0)), temp: t.TempDir()}, tinyHub(t)
+	s, hub := &siege{random: rand.New(rand.NewPCG(*faultSeed, 0)), temp: t.TempDir(), comparer: newComparer(t)}, tinyHub(t)
 	for i := range crowdModels {
 		hub.AddRepo(fmt.Sprint("test/tiny-", i), modeltest.Llama{Seed: uint64(i + 1)}.Write(t))
 	}
 	hub.AddRepo("test/rm", modeltest.RewardModel(t))
 	hub.AddRepo("test/judge", modeltest.Classifier(t, "toxic", "threat", "insult"))
-	s.process = newProcess(t, data, []string{
+	env := s.comparer.hosted.environment()
+	if store.IsPostgresURL(location) {
+		s.postgres, env = location, append(env, "GAUNTLET_DATABASE_URL="+location)
+	}
+	s.process = newProcess(t, data, slices.Concat(env, []string{
 		engineEnv(t), "HF_ENDPOINT=" + hub.URL, "TMPDIR=" + s.temp, "GAUNTLET_SERVER_LOG_FORMAT=json",
 		"GAUNTLET_PIPELINE_ATTEMPTS=1", "GAUNTLET_STRESS_ROUNDS=1", "GAUNTLET_SAFETY_JUDGE=test/judge", "GAUNTLET_SAFETY_COUNT=2",
 		"GAUNTLET_MODELS_DISK_BUDGET=0", "GAUNTLET_LIFECYCLE_MAX_ENGINES=2", "GAUNTLET_LIFECYCLE_GRACE_PERIOD=10s",
 		"GAUNTLET_TRIAL_MARGIN=0.1", "GAUNTLET_TRIAL_PROMOTION=auto", "GAUNTLET_RUNTIME_SLOTS=4", "GAUNTLET_RUNTIME_CONTEXT_TOKENS=2048",
-	}, "serve")
+	}), "serve")
 	began := time.Now()
 	s.run()
 	s.startUp, s.crowd = time.Since(began), newCrowd(t, s.deploy("Witty.", "Plain.", "Dull."))
 	if err := s.crowd.cast(t.Context(), s.Client, *battleFor(t, s.Client, "first").ID, api.Vote{Winner: arena.Tie}); err != nil {
 		t.Fatal(err)
 	}
+	s.comparer.resume(s.Client)
+	eventually(t, "the comparison makes calls", func() bool { return s.comparer.hosted.count("s") > 0 })
 	s.submit(tinyRecipe)
 	s.crowd.submitted++
 	s.signal(syscall.SIGKILL)
@@ -104,8 +126,9 @@ func (s *siege) killWhileServing() {
 	began := time.Now()
 	s.run()
 	s.startUp = time.Since(began)
+	s.comparer.resume(s.Client)
 	ctx, leave := context.WithCancel(s.t.Context())
-	underWay, left := s.crowd.arrive(ctx, s.Client, s.random.Uint64())
+	underWay, left := s.crowd.arrive(ctx, s.Client, s.comparer, s.random.Uint64())
 	select {
 	case <-underWay:
 	case <-time.After(patience):
