@@ -67,3 +67,8 @@ func (i Install) isCached() bool {
 	c, err := openCache()
 	return err == nil && filepath.Dir(i.Server) == c.bin()
 }
+
+// reinstall says how to replace a cached install that still runs.
+func (i Install) reinstall() string {
+	return "delete " + filepath.Dir(filepath.Dir(i.Server)) + " and run `gauntlet engine install`"
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -76,10 +77,21 @@ func (i Install) GPUWarning(ctx context.Context) string {
 		need = missing
 	}
 	fix := "install " + need + ", or put a llama.cpp built for CUDA or ROCm on PATH"
-	if !i.isCached() {
+	switch {
+	case !i.isCached():
 		fix = "if this build has Vulkan, " + fix + "; `gauntlet engine install` gets one with Vulkan once this one is removed"
+	case !i.hasVulkan(): // an earlier release's download, or conda-forge's build for Arm
+		fix = "this build has no Vulkan; put one that uses the GPU on PATH or, for the official release, " + i.reinstall()
 	}
 	return fmt.Sprintf("this machine has %s, which llama.cpp cannot use, so models run without it: %s", hardware.Pool(present), fix)
+}
+
+// hasVulkan looks for that back end where a release keeps it, and where conda does.
+func (i Install) hasVulkan() bool {
+	return slices.ContainsFunc([]string{"/", "/../lib/"}, func(folder string) bool {
+		_, err := os.Stat(filepath.Dir(i.Server) + folder + "libggml-vulkan.so") // not cleaned, since bin may be a link
+		return err == nil
+	})
 }
 
 // mayBe reports whether a device of llama.cpp's may be the driver's GPU. Only NVIDIA gives both the same name.

@@ -68,3 +68,16 @@ func TestAGPUThatTheBuildCannotUseIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestADriverIsAdvisedOnlyForABuildThatHasVulkan(t *testing.T) {
+	for file, want := range map[string]string{
+		"bin/libggml-cpu.so": "gauntlet engine install", "bin/libggml-vulkan.so": "vulkaninfo", "lib/libggml-vulkan.so": "vulkaninfo",
+	} {
+		path, c := bareMachine(t)
+		writeProgram(t, filepath.Join(path, "nvidia-smi"), "echo '0, GPU-1, 15360, 7.5, Disabled, Tesla T4'")
+		writeProgram(t, filepath.Join(string(c), file), "")
+		if got := writeInstall(t, c.bin()).GPUWarning(t.Context()); !strings.Contains(got, want) {
+			t.Errorf("with %s, the warning is %q, want %q in it", file, got, want)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package llamacpp
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,7 +82,7 @@ func (i Install) SpeedWarning(r Report) string {
 	}
 	hint := "put a build with AVX2 on PATH, or remove this one and run `gauntlet engine install`"
 	if i.isCached() {
-		hint = "once GitHub can be reached, delete " + filepath.Dir(filepath.Dir(i.Server)) + " and run `gauntlet engine install`"
+		hint = "once GitHub can be reached, " + i.reinstall()
 	}
 	return "this llama.cpp was built without AVX2, which the processor has, and runs at about half the speed: " + hint
 }

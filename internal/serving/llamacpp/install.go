@@ -29,8 +29,7 @@ func Ensure(ctx context.Context, dir string, progress io.Writer) (Install, error
 		return Install{}, err
 	}
 	if err == nil {
-		// A slow machine is no reason to replace it.
-		if _, err = found.Inspect(ctx); !found.isCached() || !fault.Is(err, codeBroken) || errors.Is(err, errSilent) {
+		if _, err = found.Inspect(ctx); !found.isCached() || !needsReplacing(err) {
 			return found, err
 		}
 	}
@@ -40,6 +39,9 @@ func Ensure(ctx context.Context, dir string, progress io.Writer) (Install, error
 	}
 	return c.install(ctx, progress, sources(releaseAPI, c, platform{runtime.GOOS, runtime.GOARCH}))
 }
+
+// needsReplacing reads the error of [Install.Inspect]. A slow machine is no reason to replace a build.
+func needsReplacing(err error) bool { return fault.Is(err, codeBroken) && !errors.Is(err, errSilent) }
 
 // sources lists the builds for a platform, fastest first. The official ones choose their
 // instructions on the processor that they run on, and conda-forge's for x86 use only SSE3.
@@ -63,7 +65,7 @@ func (c cache) install(ctx context.Context, progress io.Writer, sources []source
 
 	if install, ok := c.find(); ok {
 		_, err := install.Inspect(ctx)
-		if !fault.Is(err, codeBroken) {
+		if !needsReplacing(err) {
 			return install, err
 		}
 		fmt.Fprintln(progress, "Installing llama.cpp again, because", fault.From(err).Message)
