@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"gauntlet/internal/app/settings"
 	"gauntlet/internal/evaluation/submission"
@@ -58,7 +57,7 @@ func TestDiskBudgetEvictsWhatNothingHoldsFromTheLongestUnused(t *testing.T) {
 			ids = append(ids, s.await(s.submitModel(name, modeltest.Llama{Seed: uint64(seed)}, "none"), lease.Deployed).SubmissionID)
 		}
 		must(s.Teardown(t.Context(), ids[2]))
-		time.Sleep(2 * time.Millisecond) // a last use is kept to the millisecond
+		eventually(t, "the first engine has stopped, which is its weights' last use", func() bool { return len(s.engines()) == 2 })
 		must(s.Teardown(t.Context(), ids[1]))
 		eventually(t, "one engine is left", func() bool { return len(s.engines()) == 1 })
 		for _, c := range []struct {

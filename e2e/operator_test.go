@@ -87,8 +87,8 @@ func TestWithNoScriptAFormSentTwiceShowsTheSameSecretsBothTimes(t *testing.T) {
 				t.Errorf("%s showed another session the same secrets", path)
 			}
 		}
-		if made, invited := s.activity("key"), strings.Count(b.open(invitations), "<b>Kim</b>"); len(made) != 2 || invited != 2 {
-			t.Errorf("got the keys %q and %d invitations of Kim, want one for each session", made, invited)
+		if made, invited := s.activity("key"), strings.Count(b.open(invitations), "<b>Kim</b>"); len(made) != 2 || invited != 1 {
+			t.Errorf("got the keys %q and %d invitations of Kim, want a key for each session and one Kim", made, invited)
 		}
 	})
 }

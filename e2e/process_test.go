@@ -247,6 +247,17 @@ func TestTheDemoKeepsAwayFromTheArenaThatTheSettingsName(t *testing.T) {
 	}
 }
 
+func TestTheDemoNamesTheLibraryThatItsEngineLacks(t *testing.T) {
+	t.Parallel()
+	broken := t.TempDir()
+	for _, name := range []string{"llama-server", "llama-quantize"} {
+		must(0, os.WriteFile(filepath.Join(broken, name), []byte("#!/bin/sh\necho libgomp.so.1: cannot open shared object file >&2; exit 127\n"), 0o700))
+	}
+	p := newProcess(t, t.TempDir(), []string{"GAUNTLET_RUNTIME_LLAMA_CPP=" + broken, "HF_ENDPOINT=" + closedPort()}, "demo")
+	p.spawn()
+	p.awaitOutput("libgomp.so.1")
+}
+
 func TestASecondServerOnADataFolderIsRefusedAndHarmsNothing(t *testing.T) {
 	t.Parallel()
 	hub := tinyHub(t)

@@ -81,9 +81,9 @@ func (c *cli) demo(ctx context.Context, s settings.Settings, model string, autov
 	}
 	// The model is looked for before anything slow, and only when it is needed, so a second start works offline.
 	findModel := sync.OnceValue(func() error { return findDemoModel(ctx, model) })
-	if _, err := llamacpp.Find(s.Runtime.LlamaCpp); err != nil && s.Runtime.Engine == engine.LlamaCpp {
-		if err := findModel(); err != nil {
-			return err
+	if s.Runtime.Engine == engine.LlamaCpp {
+		if _, err := llamacpp.Find(s.Runtime.LlamaCpp); err != nil && findModel() != nil {
+			return findModel()
 		}
 		if _, err := llamacpp.Ensure(ctx, s.Runtime.LlamaCpp, c.stderr); err != nil {
 			return err
