@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"database/sql/driver"
+	"errors"
 
 	"gauntlet/internal/platform/fault"
 )
@@ -37,7 +39,7 @@ func (db *DB) Confirm(ctx context.Context) error {
 
 // Interrupted reports whether err is an outage or a failed fence, which is no fault of the work that met it.
 func Interrupted(err error) bool {
-	return fault.Is(err, ErrUnreachable.Code) || fault.Is(err, ErrSuperseded.Code)
+	return fault.Is(err, ErrUnreachable.Code) || errors.Is(err, driver.ErrBadConn) || fault.Is(err, ErrSuperseded.Code)
 }
 
 func (f Fence) check(ctx context.Context, tx Tx) error {
