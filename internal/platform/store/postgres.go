@@ -101,11 +101,17 @@ func (c conn) explain(ctx context.Context, err error) error {
 	if sqlState(err) == readOnly {
 		_ = c.Close()
 	}
+	if errors.Is(err, driver.ErrBadConn) && ctx.Err() != nil { // pgx says so of a query that was cancelled before it was sent
+		return ctx.Err()
+	}
 	if err != nil && ctx.Err() == nil && c.Conn.Conn().IsClosed() {
 		return ErrUnreachable.WithCause(err)
 	}
 	return err
 }
+
+// IsValid keeps a closed connection out of the pool. A full pool hands what is returned to whoever waits, who has only three tries.
+func (c conn) IsValid() bool { return !c.Conn.Conn().IsClosed() }
 
 func (c conn) Ping(ctx context.Context) error { return c.explain(ctx, c.Conn.Ping(ctx)) }
 
