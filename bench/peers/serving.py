@@ -26,11 +26,12 @@ class Engine(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path == "/tokenize":
-            self.answer(tokens=list(request["prompt"].encode()))
-        elif request.get("stream"):
-            self.answer("data: ", choices=[{"text": REPLIES[request["model"]], "finish_reason": "stop"}])
-        else:
-            self.answer(choices=[{"text": REPLIES[request["model"]], "finish_reason": "stop"}])
+            text = request.get("prompt") or "".join(message["content"] for message in request["messages"])
+            self.answer(tokens=list(text.encode()), count=len(text.encode()))
+            return
+        text, stream = REPLIES[request["model"]], request.get("stream")
+        choice = {"delta" if stream else "message": {"content": text}} if "messages" in request else {"text": text}
+        self.answer("data: " if stream else "", choices=[choice | {"finish_reason": "stop"}])
 
     def answer(self, prefix="", **body):
         self.send_response(200)
