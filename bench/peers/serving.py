@@ -31,12 +31,14 @@ class Engine(BaseHTTPRequestHandler):
             return
         text, stream = REPLIES[request["model"]], request.get("stream")
         choice = {"delta" if stream else "message": {"content": text}} if "messages" in request else {"text": text}
-        self.answer("data: " if stream else "", choices=[choice | {"finish_reason": "stop"}])
+        self.answer(stream, choices=[choice | {"finish_reason": "stop"}])
 
-    def answer(self, prefix="", **body):
+    def answer(self, stream=False, **body):
         self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream" if stream else "application/json")
         self.end_headers()
-        self.wfile.write((prefix + json.dumps(body)).encode())
+        text = json.dumps(body)
+        self.wfile.write((f"data: {text}\n\ndata: [DONE]\n\n" if stream else text).encode())
 
     def log_message(self, *_):
         pass
